@@ -1,0 +1,1 @@
+"""The appliance: processes, cameras, PLC, remote control and records."""

@@ -1,0 +1,34 @@
+"""The part of a recipe that says how pixels become features."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from oksa_fastpath.features.block_settings import BlockSettings
+from oksa_fastpath.features.learned_settings import LearnedSettings
+
+Level = Annotated[int, Meta(ge=0, le=255)]
+Channel = Annotated[int, Meta(ge=0, le=2)]
+Index = Annotated[int, Meta(ge=0)]
+
+
+class Belt(Struct, frozen=True):
+    """A pixel looks like the belt when each of its channels lies from `low` to `high`."""
+
+    low: tuple[Level, ...]
+    high: tuple[Level, ...]
+
+
+class ClassicSettings(BlockSettings, frozen=True, kw_only=True, tag="classic"):
+    """The thesis's features, in this order: centiles, differences of centiles, LBP bins."""
+
+    centiles: tuple[tuple[Channel, Annotated[float, Meta(ge=0, le=1)]], ...]  # (channel, share of the pixels below)
+    differences: tuple[tuple[Index, Index], ...] = ()  # indices into `centiles`
+    lbp_codes: tuple[Level, ...] = ()  # counted on the first channel
+
+
+class ContextSettings(BlockSettings, frozen=True, kw_only=True, tag="context"):
+    """Centiles and gradients of a block, relative to the board, its lane and its neighbours."""
+
+
+FeatureSettings = ClassicSettings | ContextSettings | LearnedSettings

@@ -1,0 +1,75 @@
+"""A map: a trained projection with a codebook and sample thumbnails."""
+
+from functools import cached_property
+
+import numpy as np
+from msgspec import Struct
+
+from oksa_fastpath.storage import content_hash
+
+MAX_NODES = 10_000
+
+
+def check_array(name: str, array: np.ndarray, dtype: type, *shape: int | None) -> None:
+    """Kernels trust their arrays, so whatever comes from a file is checked here. None is any length but 0."""
+    fits = array.ndim == len(shape) and all(n > 0 and m in (n, None) for n, m in zip(array.shape, shape, strict=True))
+    if array.dtype != dtype or not fits:
+        raise ValueError(f"{name} is {array.dtype}{list(array.shape)}, not {np.dtype(dtype)}{list(shape)}")
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} holds values that are not finite")
+
+
+class Layer(Struct, frozen=True, eq=False):
+    """`vectors @ weights + bias`. Negative values are set to 0 between two layers."""
+
+    weights: np.ndarray
+    bias: np.ndarray
+
+    def __post_init__(self) -> None:
+        check_array("weights", self.weights, np.float32, None, None)
+        check_array("bias", self.bias, np.float32, self.weights.shape[1])
+
+
+class Map(Struct, frozen=True, kw_only=True, eq=False, dict=True):
+    columns: int
+    rows: int
+    projection: str
+    embedding: list[Layer]  # from features to the space in which the codebook lies
+    codebook: np.ndarray  # float32 [nodes, dimensions]
+    cells: np.ndarray  # int32 [nodes]: row * columns + column. Projections that keep distances leave cells empty.
+    reach: np.ndarray  # float32 [nodes]: the squared distance past which a look is unknown
+    hits: np.ndarray  # int32 [nodes]: training samples
+    suspicion: np.ndarray  # float32 [nodes], 0 to 1: from labels, or from how unusual the node is
+    typical: np.ndarray  # float32 [nodes, features]: the mean features of the node's samples
+    thumbnails: list[list[bytes]]  # JPEG or PNG files for each node, the most typical first
+    search: str = "fastest"
+
+    def __post_init__(self) -> None:
+        if min(self.columns, self.rows) < 1 or self.columns * self.rows > MAX_NODES:
+            raise ValueError(f"a map has 1 to {MAX_NODES} cells")
+        if not self.embedding:
+            raise ValueError("the embedding has no layer")
+        width = self.feature_count
+        for layer in self.embedding:
+            check_array("weights", layer.weights, np.float32, width, None)
+            width = layer.weights.shape[1]
+        check_array("codebook", self.codebook, np.float32, None, width)
+        for name, dtype in ("cells", np.int32), ("hits", np.int32), ("reach", np.float32), ("suspicion", np.float32):
+            check_array(name, getattr(self, name), dtype, self.nodes)
+        check_array("typical", self.typical, np.float32, self.nodes, self.feature_count)
+        if len(np.intersect1d(self.cells, np.arange(self.columns * self.rows))) != self.nodes:
+            raise ValueError("each node needs a cell of its own")
+        if len(self.thumbnails) != self.nodes:
+            raise ValueError("each node needs a list of thumbnails")
+
+    @property
+    def nodes(self) -> int:
+        return len(self.codebook)
+
+    @property
+    def feature_count(self) -> int:
+        return self.embedding[0].weights.shape[0]
+
+    @cached_property
+    def hash(self) -> str:
+        return content_hash(self)

@@ -1,0 +1,54 @@
+"""A recipe: everything that judges a piece, in one file."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct, structs
+
+from oksa_fastpath.boundaries import Boundaries
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.features.settings import Belt, FeatureSettings
+from oksa_fastpath.grading import Grading
+from oksa_fastpath.maps import Map
+from oksa_fastpath.result import PixelSize
+from oksa_fastpath.storage import FileFormat, content_hash
+
+
+class Recipe(Struct, frozen=True, kw_only=True, eq=False, dict=True):
+    channels: Literal[1, 3]
+    belt: Belt | None  # None when the piece fills the image
+    features: FeatureSettings
+    detection: Map
+    recognition: Map
+    boundaries: Boundaries
+    grading: Grading
+    pixel_size: PixelSize | None = None  # of the training images; a station states its own
+
+    def __post_init__(self) -> None:
+        painted = self.boundaries
+        if (painted.detection_map, painted.recognition_map) != (self.detection.hash, self.recognition.hash):
+            raise OksaError("the boundaries were made for another map; paint this recipe, or push the whole recipe")
+        if (len(painted.detection), len(painted.recognition)) != (self.detection.nodes, self.recognition.nodes):
+            raise OksaError("the boundaries do not have one class for each node")
+        self.grading.check_classes(painted.defect_classes)
+
+    @cached_property
+    def revision(self) -> str:
+        """The content hash. The maps enter by their own hashes, so a repainted recipe has its revision at once."""
+        parts = structs.asdict(self) | {"detection": self.detection.hash, "recognition": self.recognition.hash}
+        return content_hash(parts)
+
+    def replace(self, **changes: Any) -> "Recipe":
+        """A checked copy with some fields changed."""
+        return Recipe(**structs.asdict(self) | changes)
+
+    @staticmethod
+    def load(path: str | Path) -> "Recipe":
+        return RECIPE_FILE.load(path)
+
+    def save(self, path: str | Path) -> None:
+        RECIPE_FILE.save(self, path)
+
+
+RECIPE_FILE = FileFormat("recipe", 1, Recipe, max_bytes=64 << 20)

@@ -1,0 +1,1 @@
+"""From suspect blocks to outlined, described regions."""

@@ -1,0 +1,1 @@
+"""The engineer's side: command line, training, evaluation, studio and simulators."""

@@ -1,0 +1,1 @@
+"""The `oksa` command."""
