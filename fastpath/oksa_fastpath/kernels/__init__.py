@@ -1,0 +1,1 @@
+"""Compiled building blocks, written with explicit vectors."""
