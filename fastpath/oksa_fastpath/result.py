@@ -1,8 +1,9 @@
 """What the inspector reports. Positions are (x, y, width, height): x across the belt, y along it."""
 
 import math
+from typing import Any
 
-from msgspec import Struct, field
+from msgspec import Struct, field, to_builtins
 
 NOT_INSPECTED = "not inspected"
 
@@ -25,6 +26,7 @@ class Defect(Struct, kw_only=True):
     area_mm2: float
     node: int  # on the recognition map
     face: int = 0
+    descriptors: bytes = b""  # float32: its shape and histogram features, for the learned decision
 
 
 class Face(Struct, kw_only=True):
@@ -36,6 +38,27 @@ class Face(Struct, kw_only=True):
     fault: str | None = None  # why the face was not wholly inspected
 
 
+class Cause(Struct, kw_only=True):
+    """The limit that kept a piece out of a better grade."""
+
+    grade: str  # the grade it missed
+    rule: str
+    measure: str
+    value: float
+    limit: float
+    unit: str
+    defects: list[int]  # indices into the result's defects
+    face: int | None = None  # None when the faces were counted together
+
+
+class Opinion(Struct, kw_only=True):
+    """What the learned decision thought of a piece."""
+
+    accept: bool
+    certainty: float  # 0 for a toss-up, 1 for sure
+    sorted: bool  # False in shadow mode, and when a hard rule overrode it
+
+
 class Result(Struct, kw_only=True):
     grade: str  # NOT_INSPECTED when it was not
     grade_number: int  # 1 is the best grade; 0 is not inspected
@@ -43,10 +66,20 @@ class Result(Struct, kw_only=True):
     reason: str
     defects: list[Defect]
     revision: str
+    cause: Cause | None = None  # None for the best grade
+    learned: Opinion | None = None
+    face_sizes_mm: list[tuple[float, float]] = field(default_factory=list)  # width and length
 
     @property
     def inspected(self) -> bool:
         return self.grade_number > 0
+
+    def readable(self) -> dict[str, Any]:
+        """Plain data for people and their scripts: no descriptors."""
+        plain = to_builtins(self, builtin_types=[bytes])
+        for defect in plain["defects"]:
+            del defect["descriptors"]
+        return plain
 
     @classmethod
     def not_inspected(cls, reason: str, revision: str) -> "Result":

@@ -1,0 +1,159 @@
+"""Applies rules to one piece."""
+
+from collections.abc import Sequence
+from operator import attrgetter
+
+from oksa_fastpath.boundaries import UNKNOWN
+from oksa_fastpath.grading.amounts import parse_amount
+from oksa_fastpath.grading.measures import Mark, Measured, largest, worst_cluster, worst_window
+from oksa_fastpath.grading.rules import Grade, Limit, Rules
+from oksa_fastpath.result import Cause, Face
+
+_ROUNDING = 1e-6  # so that 3 x 0.1 mm holds a limit of 0.3 mm
+
+
+class Judge:
+    def __init__(self, rules: Rules, faces: Sequence[Face]) -> None:
+        self._rules = rules
+        self._sizes = [(face.width_mm, face.length_mm, face.width_mm * face.length_mm) for face in faces]
+        self._marks: dict[str, list[Mark]] = {}
+        number = 0
+        for face_number, face in enumerate(faces):
+            for defect in face.defects:
+                x, y, width, length = defect.bbox_mm
+                values = number, face_number, x, y, width, length, width if width > length else length, defect.area_mm2
+                self._marks.setdefault(defect.class_name, []).append(tuple.__new__(Mark, values))
+                number += 1
+        self._drop_ignored()
+
+    def best_grade(self) -> tuple[int, Cause | None]:
+        """The index of the best grade whose limits all hold, and what kept the piece out of the one above."""
+        cause = None
+        for index, grade in enumerate(self._rules.grades[:-1]):
+            broken = self.first_broken(grade)
+            if broken is None:
+                return index, cause
+            cause = broken
+        return len(self._rules.grades) - 1, cause
+
+    def first_broken(self, grade: Grade, hard_only: bool = False) -> Cause | None:
+        for limit in grade.limits:
+            if (limit.hard or not hard_only) and (cause := self._check(grade, limit)):
+                return cause
+        for name in unlisted_classes(self._rules, grade, list(self._marks)):
+            return self._check(grade, Limit(name=f"{name} is not listed", classes=(name,), measure="count", max=0))
+        return None
+
+    def _drop_ignored(self) -> None:
+        for ignore in self._rules.ignore:
+            size, area = ignore.below_mm or float("inf"), ignore.below_mm2 or float("inf")
+            names = self._rules.members(ignore.classes) if ignore.classes else self._marks.keys() - {UNKNOWN}
+            for name in self._marks.keys() & names:
+                self._marks[name] = [mark for mark in self._marks[name] if mark.size >= size or mark.area >= area]
+                if not self._marks[name]:
+                    del self._marks[name]
+
+    def _check(self, grade: Grade, limit: Limit) -> Cause | None:
+        marks = self._select(limit)
+        if not marks:
+            return None
+        faces = [face for face in range(len(self._sizes)) if not limit.faces or face in limit.faces]
+        if len(faces) == 1 or (limit.adds_up and not limit.per_face):
+            return self._compare(grade, limit, marks, faces)
+        for face in faces:
+            own = [mark for mark in marks if mark.face == face]
+            if own and (cause := self._compare(grade, limit, own, [face])):
+                return cause
+        return None
+
+    def _select(self, limit: Limit) -> list[Mark]:
+        members = self._rules.members(limit.classes)
+        marks: list[Mark] = []
+        for name, own in self._marks.items():
+            if not members or name in members:
+                marks += own
+        if limit.faces:
+            marks = [mark for mark in marks if mark.face in limit.faces]
+        if limit.over_mm:
+            over = [parse_amount(limit.over_mm).of(*size) + _ROUNDING for size in self._sizes]
+            marks = [mark for mark in marks if mark.size > over[mark.face]]
+        if limit.zone and limit.zone_mm is not None:
+            marks = self._in_zone(marks, limit.zone, limit.zone_mm)
+        return marks
+
+    def _in_zone(self, marks: list[Mark], zone: str, written_depth: float | str) -> list[Mark]:
+        """A defect is in each zone that any part of it reaches."""
+        along = zone.endswith("ends")
+        depths = [parse_amount(written_depth).of(*size) for size in self._sizes]
+        far = [size[along] - depth for size, depth in zip(self._sizes, depths, strict=True)]
+        spans = [(m, m.y, m.y + m.length) for m in marks] if along else [(m, m.x, m.x + m.width) for m in marks]
+        if zone.startswith("between"):
+            return [m for m, start, end in spans if max(start, depths[m.face]) < min(end, far[m.face])]
+        return [m for m, start, end in spans if start < depths[m.face] or end > far[m.face]]
+
+    def _compare(self, grade: Grade, limit: Limit, marks: list[Mark], faces: list[int]) -> Cause | None:
+        width = length = area = 0.0
+        for face in faces:
+            face_width, face_length, _ = self._sizes[face]
+            face_length = min(face_length, limit.window_mm or face_length)
+            width, length, area = max(width, face_width), max(length, face_length), area + face_width * face_length
+        allowed = parse_amount(limit.max).of(width, length, area)
+        value, culprits = _measure(limit, marks, allowed)
+        if value <= allowed + _ROUNDING:
+            return None
+        return Cause(
+            grade=grade.name,
+            rule=limit.name or describe_limit(limit),
+            measure=limit.measure,
+            value=round(value, 6),
+            limit=round(allowed, 6),
+            unit=limit.unit,
+            defects=sorted([mark.number for mark in culprits]),
+            face=faces[0] if len(faces) == 1 else None,
+        )
+
+
+def _measure(limit: Limit, marks: list[Mark], allowed: float) -> Measured:
+    """A window or a cluster is searched for only when the whole piece is over the limit."""
+    kind, _, quantity = limit.measure.partition("_")
+    if kind == "largest":
+        return largest(marks, attrgetter(quantity))
+    weights = list(map(attrgetter(quantity), marks)) if quantity else [1] * len(marks)
+    total = sum(weights)
+    if total > allowed and limit.window_mm:
+        return worst_window(marks, weights, limit.window_mm)
+    if total > allowed and limit.within_mm:
+        return worst_cluster(marks, limit.within_mm)
+    return total, marks
+
+
+def unlisted_classes(rules: Rules, grade: Grade, names: Sequence[str]) -> list[str]:
+    """The classes that a grade says nothing about. It allows none of them, so a newly painted class cannot slip by."""
+    listed = grade.allow
+    for limit in grade.limits:
+        if not (limit.classes or limit.zone or limit.faces or limit.within_mm):
+            return []
+        listed += limit.classes
+    members = rules.members(listed)
+    return [name for name in names if name not in members]
+
+
+def describe_limit(limit: Limit) -> str:
+    def mm(written: float | str | None) -> str:
+        return written if isinstance(written, str) else f"{written:g} mm"
+
+    words = [limit.measure.replace("sum_", "summed ").replace("_", " "), "of", ", ".join(limit.classes) or "defects"]
+    if limit.over_mm:
+        words.append(f"over {mm(limit.over_mm)}")
+    if limit.within_mm:
+        words.append(f"within {mm(limit.within_mm)}")
+    if limit.window_mm:
+        words.append(f"in any {mm(limit.window_mm)}")
+    if limit.zone:
+        nearness = "more than" if limit.zone.startswith("between") else "less than"
+        words.append(f"{nearness} {mm(limit.zone_mm)} from the {limit.zone.removeprefix('between_')}")
+    if limit.faces:
+        words.append(f"on face {', '.join(map(str, limit.faces))}")
+    if limit.per_face:
+        words.append("per face")
+    return " ".join(words)
