@@ -1,0 +1,46 @@
+"""A revision as the few kilobytes that set it apart from others with the same maps."""
+
+from msgspec import Struct, structs
+
+from oksa_fastpath.boundaries import Boundaries
+from oksa_fastpath.grading import Grading
+from oksa_fastpath.recipe import RECIPE_FILE, Recipe
+from oksa_fastpath.storage import FileFormat, content_hash
+
+
+class Repaint(Struct, frozen=True, eq=False):
+    core: str
+    boundaries: Boundaries
+    grading: Grading
+
+    @classmethod
+    def of(cls, recipe: Recipe) -> "Repaint":
+        return cls(core_hash(recipe), recipe.boundaries, recipe.grading)
+
+    def apply(self, recipe: Recipe) -> Recipe:
+        return recipe.replace(boundaries=self.boundaries, grading=self.grading)
+
+
+REPAINT_FILE = FileFormat("revision", 1, Repaint, RECIPE_FILE.max_bytes)
+
+
+def core_hash(recipe: Recipe) -> str:
+    """Of all that training made: everything but the boundaries and the grading."""
+    parts = structs.asdict(recipe) | {"detection": recipe.detection.hash, "recognition": recipe.recognition.hash}
+    return content_hash({name: part for name, part in parts.items() if name not in ("boundaries", "grading")})
+
+
+def describe_change(old: Recipe, new: Recipe) -> str:
+    """For the history: `12 detection nodes, grading`."""
+    if core_hash(old) != core_hash(new):
+        return "whole recipe"
+    parts = []
+    for name in "detection", "recognition":
+        nodes = zip(getattr(old.boundaries, name), getattr(new.boundaries, name), strict=True)
+        if count := sum(before != after for before, after in nodes):
+            parts.append(f"{count} {name} node{'s' * (count > 1)}")
+    if old.boundaries.classes != new.boundaries.classes:
+        parts.append("classes")
+    if content_hash(old.grading) != content_hash(new.grading):
+        parts.append("grading")
+    return ", ".join(parts) or "nothing"

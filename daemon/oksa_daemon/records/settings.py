@@ -1,0 +1,27 @@
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+Gigabytes = Annotated[float, Meta(ge=0, le=100_000)]
+Share = Annotated[float, Meta(gt=0, le=1)]
+
+
+class AlarmSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The `[records.alarms]` table."""
+
+    window: Annotated[int, Meta(ge=5, le=10_000)] = 50  # pieces
+    rejects: Share = 0.6  # of the pieces in the window
+    lighting: Share = 0.15  # change of the level from the reference
+    unknown: Share = 0.1  # of the blocks in the window
+
+
+class RecordsSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The `[records]` table."""
+
+    database_gb: Annotated[float, Meta(ge=0.001, le=100_000)] = 10
+    images_gb: Gigabytes = 10
+    keep_free_gb: Gigabytes = 1  # images give way, so that records and pushes find room
+    sample_every: Annotated[int, Meta(ge=0, le=1_000_000)] = 20  # one accepted piece in so many has its image kept
+    metrics_host: str = "127.0.0.1"
+    metrics_port: Annotated[int, Meta(ge=1, le=65535)] | None = None
+    alarms: AlarmSettings = AlarmSettings()
