@@ -1,0 +1,171 @@
+"""Image files to the pixels that the inspector takes."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, UnidentifiedImageError
+
+from oksa_fastpath.errors import OksaError
+
+IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".pnm"})
+MAX_PIXELS = 1 << 29
+Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow's own limit is below a long line-scan board
+
+_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "PPM")
+_SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN"}
+_ORIENTATION_TAG, _BITS_TAG = 274, 258
+# EXIF orientation: (transpose, then flip top to bottom, then flip left to right)
+TURNS = {
+    2: (False, False, True),
+    3: (False, True, True),
+    4: (False, True, False),
+    5: (True, False, False),
+    6: (True, False, True),
+    7: (True, True, True),
+    8: (True, True, False),
+}
+UPRIGHT = (False, False, False)
+
+
+def natural_order(path: Path) -> tuple[list[str | int], str]:
+    """A sort key that puts 2.png before 10.png."""
+    parts = re.split(r"([0-9]+)", str(path).casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], str(path)
+
+
+def list_files(folder: str | Path) -> list[Path]:
+    """Every file in and below a folder, in natural order, without hidden files and file managers' leavings."""
+
+    def refuse(error: OSError) -> None:
+        raise OksaError(f"{error.filename}: cannot list the folder: {error.strerror}") from error
+
+    files: list[Path] = []
+    seen: set[Path] = set()
+    for name, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        parent = Path(name)
+        if parent.resolve() in seen:
+            folders.clear()
+            continue
+        seen.add(parent.resolve())
+        folders[:] = sorted(each for each in folders if each[0] != "." and each not in _SYSTEM_FOLDERS)
+        files += [parent / each for each in names if each[0] != "."]
+    return sorted(files, key=natural_order)
+
+
+def is_image(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_SUFFIXES
+
+
+def list_images(folder: str | Path) -> list[Path]:
+    """The images in and below a folder, in natural order. It is an error if there is none."""
+    images = [path for path in list_files(folder) if is_image(path)]
+    if not images:
+        raise OksaError(f"{folder}: holds no JPEG, PNG, BMP, TIFF or PPM image")
+    return images
+
+
+def read_image(path: str | Path) -> np.ndarray:
+    """uint8, H x W x 3 (RGB) or H x W, turned as its EXIF tag says. Alpha is dropped and deeper pixels are scaled."""
+    with _opened(path) as image:
+        if _is_deep(image):
+            return _turned(_read_deep(image, path), image)
+        if image.mode in ("1", "LA") or (image.mode == "P" and _has_grey_palette(image)):
+            return _turned(np.array(image.convert("LA").getchannel(0)), image)
+        if image.mode in ("L", "RGB"):
+            return _turned(np.array(image), image)
+        return _turned(np.array(image.convert("RGBA"))[..., :3], image)
+
+
+def image_size(path: str | Path) -> tuple[int, int]:
+    """The (width, height) of what `read_image` gives, from the header alone."""
+    with _opened(path) as image:
+        return (image.height, image.width) if _turn(image)[0] else image.size
+
+
+def image_turn(path: str | Path) -> tuple[bool, bool, bool]:
+    """How `read_image` turns the stored pixels: one of TURNS, or UPRIGHT."""
+    with _opened(path) as image:
+        return _turn(image)
+
+
+def scale_to_bytes(pixels: np.ndarray, white: int) -> np.ndarray:
+    """uint8 or uint16 pixels to uint8, with `white` becoming 255."""
+    levels = np.arange(1 << 8 * pixels.itemsize) * (255 / white)
+    return levels.round().clip(0, 255).astype(np.uint8)[pixels]
+
+
+@contextmanager
+def _opened(path: str | Path) -> Iterator[Image.Image]:
+    try:
+        with Image.open(path, formats=_FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            yield image
+    except Image.DecompressionBombError:
+        raise OksaError(f"{path}: more than {MAX_PIXELS:,} pixels; cut it into pieces") from None
+    except UnidentifiedImageError:
+        raise OksaError(f"{path}: not a JPEG, PNG, BMP, TIFF or PPM image; remove or replace it") from None
+    except (OSError, ValueError, SyntaxError, EOFError, TypeError) as error:
+        if cause := getattr(error, "strerror", None):
+            raise OksaError(f"{path}: cannot read the image: {cause}") from error
+        raise OksaError(f"{path}: the image is damaged ({error}); remove or replace it") from error
+
+
+def _turn(image: Image.Image) -> tuple[bool, bool, bool]:
+    # Both decoders turn a TIFF themselves. Asking a PNG without the chunk would decode it.
+    if image.format == "TIFF" or "exif" not in image.info:
+        return UPRIGHT
+    return TURNS.get(image.getexif().get(_ORIENTATION_TAG, 1), UPRIGHT)
+
+
+def _turned(pixels: np.ndarray, image: Image.Image) -> np.ndarray:
+    transpose, flip_rows, flip_columns = _turn(image)
+    pixels = pixels.swapaxes(0, 1) if transpose else pixels
+    return np.ascontiguousarray(pixels[:: -1 if flip_rows else 1, :: -1 if flip_columns else 1])
+
+
+def _has_grey_palette(image: Image.Image) -> bool:
+    colours = np.reshape(image.getpalette() or [], (-1, 3))
+    return bool((colours == colours[:, :1]).all())
+
+
+def _is_deep(image: Image.Image) -> bool:
+    """Pillow reads 16-bit colour as its top byte, which leaves 16 levels of 12-bit data."""
+    if image.format == "TIFF":
+        return bool(np.max(image.getexif().get(_BITS_TAG, 1)) > 8)
+    if image.format == "PNG":
+        return ";16" in str(image.tile[0].args)  # type: ignore[attr-defined]
+    return image.mode in ("I", "F") or (_declared_white(image) or 0) > 255
+
+
+def _declared_white(image: Image.Image) -> int | None:
+    """A PPM file's maxval, unless it is only the size of the word."""
+    arguments = image.tile[0].args  # type: ignore[attr-defined]
+    return arguments[-1] if image.format == "PPM" and isinstance(arguments, tuple) else None
+
+
+def _read_deep(image: Image.Image, path: str | Path) -> np.ndarray:
+    import cv2
+
+    pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
+    if pixels is None:
+        raise ValueError("its pixels cannot be decoded")
+    if pixels.dtype != np.uint16:
+        raise OksaError(f"{path}: has pixels of type {pixels.dtype}; save it with 8 or 16 unsigned bits")
+    if pixels.ndim == 3:
+        grey = ";16" in (stored := str(image.tile[0].args)) and stored.startswith("LA")  # type: ignore[attr-defined]
+        pixels = pixels[..., 0] if grey else pixels[..., 2::-1]
+    white = _declared_white(image)
+    return scale_to_bytes(pixels, white if white not in (None, 0xFFFF) else _guess_white(pixels))
+
+
+def _guess_white(pixels: np.ndarray) -> int:
+    """Cameras save 10 and 12-bit data in the low bits of 16-bit files, and the files do not say so."""
+    used = int(np.bitwise_or.reduce(pixels, axis=None))
+    if used >= 1 << 12 or used & 0xF == 0 or not (pixels % 257).any():  # the last two: dark, but scaled up
+        return 0xFFFF
+    return (1 << 12) - 1 if used >= 1 << 10 else (1 << 10) - 1

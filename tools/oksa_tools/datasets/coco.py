@@ -1,0 +1,154 @@
+"""COCO: one JSON file of images, categories and annotations with boxes, polygons or run-length masks."""
+
+import json
+import os
+from collections import defaultdict
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.images import image_size
+from oksa_fastpath.storage import write_durably
+from oksa_tools.datasets.dataset import Box, Dataset, Label, Polygon, bounds, pairs
+from oksa_tools.datasets.folder import Canvas, Folder, Labelling, blame, read_bytes, read_text
+from oksa_tools.datasets.masks import trace_runs
+
+Id = int | str
+
+
+class _Image(Struct):
+    id: Id
+    file_name: str
+    width: float | None = None
+    height: float | None = None
+
+
+class _Category(Struct):
+    id: Id
+    name: str
+    supercategory: str | None = None
+
+
+class _Runs(Struct):
+    counts: list[int] | str
+    size: tuple[int, int]
+
+
+class _Annotation(Struct):
+    image_id: Id
+    category_id: Id
+    bbox: list[float] | None = None
+    segmentation: list[list[float]] | _Runs | None = None
+
+
+class _File(Struct):
+    images: list[_Image]
+    annotations: list[_Annotation] = []
+    categories: list[_Category] = []
+
+
+def read_coco(folder: Folder, only: Path | None = None) -> Labelling:
+    labelling = Labelling("COCO")
+    for source in [only] if only else folder.with_suffix(".json"):
+        if only or _looks_like_coco(source):
+            _read_file(source, folder, labelling)
+    return labelling
+
+
+def _looks_like_coco(path: Path) -> bool:
+    data = read_bytes(path).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")  # whatever its encoding
+    return data.startswith(b"{") and any(key in data for key in (b'"file_name"', b'"category_id"', b'"supercategory"'))
+
+
+def _read_file(source: Path, folder: Folder, labelling: Labelling) -> None:
+    try:
+        file = msgspec.json.decode(read_text(source), type=_File, strict=False)
+    except (msgspec.MsgspecError, RecursionError) as error:
+        raise OksaError(f"{source}: not a valid COCO file: {error}; export it again") from error
+    names = {str(category.id): category.name.strip() for category in file.categories}
+    by_image = defaultdict(list)
+    for index, annotation in enumerate(file.annotations):
+        by_image[str(annotation.image_id)].append((index, annotation))
+    image_ids = {str(image.id) for image in file.images}
+    if len(image_ids) < len(file.images) or len(names) < len(file.categories):
+        raise OksaError(f"{source}: two images or two categories have the same id; export it again")
+    if strays := by_image.keys() - image_ids:
+        raise OksaError(f"{source}: an annotation names image {min(strays)}, which is not listed; export it again")
+
+    for image in file.images:
+        path = folder.image_for(image.file_name, source)
+        if path is None:
+            labelling.absent.append(f"{source}: {image.file_name}")
+            continue
+        with blame(f"{source}: {image.file_name}"):
+            canvas = Canvas(path, (image.width or 0, image.height or 0))
+        labels = labelling.labels.setdefault(path, [])
+        for index, annotation in by_image[str(image.id)]:
+            with blame(f"{source}: annotations[{index}] of {image.file_name}"):
+                if str(annotation.category_id) not in names:
+                    raise ValueError(f"category {annotation.category_id} is not listed")
+                labels.append(canvas.place(Label(names[str(annotation.category_id)], *_shape(annotation))))
+
+    used = {str(annotation.category_id) for annotation in file.annotations}
+    parents = {category.supercategory for category in file.categories if category.supercategory != category.name}
+    # Roboflow lists the project as a category of its own.
+    labelling.classes += [name for key, name in names.items() if key in used or name not in parents]
+
+
+def _shape(annotation: _Annotation) -> tuple[Box, tuple[Polygon, ...]]:
+    if isinstance(annotation.segmentation, _Runs):
+        box, polygons = trace_runs(annotation.segmentation.counts, *annotation.segmentation.size)
+    else:
+        polygons = tuple(pairs(numbers) for numbers in annotation.segmentation or [] if numbers)
+        box = bounds(polygons) if polygons else None
+    if annotation.bbox and (any(annotation.bbox) or box is None):
+        if len(annotation.bbox) != 4:
+            raise ValueError("bbox is not [x, y, width, height]")
+        x, y, width, height = annotation.bbox
+        box = x, y, width, height
+    if box is None:
+        raise ValueError("it has neither a box nor a segmentation")
+    return box, polygons
+
+
+def write_coco(dataset: Dataset, path: str | Path) -> None:
+    """Write the labelled samples. File names are relative to the folder of `path`."""
+    path = Path(path)
+    samples = [sample for sample in dataset.samples if sample.labels is not None]
+    names = [*dataset.classes, *(label.class_name for sample in samples for label in sample.labels or [])]
+    categories = {name: number for number, name in enumerate(dict.fromkeys(names), 1)}
+    images, annotations = [], []
+    for number, sample in enumerate(samples, 1):
+        width, height = image_size(sample.path)
+        name = Path(os.path.relpath(sample.path, path.parent)).as_posix()
+        images.append({"id": number, "file_name": name, "width": width, "height": height})
+        for label in sample.labels or []:
+            outlines = [np.asarray(polygon, float) for polygon in label.polygons]
+            annotations.append(
+                {
+                    "image_id": number,
+                    "category_id": categories[label.class_name],
+                    "bbox": [float(value) for value in label.bbox],
+                    "area": sum(map(_area, outlines)) or float(label.bbox[2] * label.bbox[3]),
+                    "iscrowd": 0,
+                    "segmentation": [outline.ravel().tolist() for outline in outlines],
+                }
+            )
+    document = {
+        "info": {"description": "Oksa labels", "version": "1"},
+        "images": images,
+        "annotations": [{"id": number} | annotation for number, annotation in enumerate(annotations, 1)],
+        "categories": [{"id": number, "name": name} for name, number in categories.items()],
+    }
+    try:
+        write_durably(path, json.dumps(document).encode())
+    except OSError as error:
+        raise OksaError(f"{path}: cannot write the labels: {error.strerror}") from error
+
+
+def _area(outline: np.ndarray) -> float:
+    x, y = outline.T
+    return float(abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2)
