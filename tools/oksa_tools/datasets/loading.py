@@ -1,14 +1,21 @@
 """From a folder to a data set, whichever labels it holds."""
 
+from collections import defaultdict
 from pathlib import Path
+from statistics import median_high
 
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.images import is_image
+from oksa_fastpath.images import image_size, is_image, list_images
 from oksa_tools.datasets.coco import read_coco
-from oksa_tools.datasets.dataset import Dataset, Sample
+from oksa_tools.datasets.dataset import Dataset, Label, Sample
 from oksa_tools.datasets.folder import Folder, Labelling
 from oksa_tools.datasets.voc import read_voc
 from oksa_tools.datasets.yolo import read_yolo
+
+# A label is debris, as a stray click or a speck in a traced mask leaves, when its longer side is below all three.
+DEBRIS_PX = 12
+DEBRIS_OF_IMAGE_WIDTH = 0.0043
+DEBRIS_OF_USUAL_LABEL = 0.2
 
 
 def load_dataset(path: str | Path) -> Dataset:
@@ -18,14 +25,57 @@ def load_dataset(path: str | Path) -> Dataset:
         raise OksaError(f"{path}: no such folder")
     if path.is_file() and is_image(path):
         return Dataset([Sample(path, None)], [])
+    if path.is_file() and path.suffix.lower() != ".json":
+        raise OksaError(f"{path}: not a folder or a COCO file; give the folder that holds the images and labels")
     folder = Folder(path if path.is_dir() else path.parent)
-    labelling = read_coco(folder, only=path) if path.is_file() else _find_labels(folder)
-    samples = [Sample(image, labelling.labels.get(image)) for image in folder.images]
-    return Dataset(samples, list(dict.fromkeys(labelling.classes)))
+    images = folder.images or list_images(folder.root)
+    notes: list[str] = []
+    labelling = read_coco(folder, only=path) if path.is_file() else _find_labels(folder, notes)
+    if labelling.absent and not labelling.labels:
+        raise OksaError(f"{labelling.absent[0]}: no image under {folder.root} has this name; add the labelled images")
+    if labelling.absent:
+        notes.append(f"left out the labels of {len(labelling.absent)} missing images, such as {labelling.absent[0]}")
+    if labelling.labels and (bare := [image for image in images if image not in labelling.labels]):
+        notes.append(f"{len(bare)} of {len(images)} images are not labelled, such as {bare[0]}")
+    if not labelling.labels and path.name == "images" and _has_labels_beside(path):
+        notes.append(f"there are labels beside {path}; give {path.parent} to use them")
+    _drop_debris(labelling.labels, notes)
+    samples = [Sample(image, labelling.labels.get(image)) for image in images]
+    return Dataset(samples, list(dict.fromkeys(labelling.classes)), notes)
 
 
-def _find_labels(folder: Folder) -> Labelling:
+def _find_labels(folder: Folder, notes: list[str]) -> Labelling:
+    """Where several formats label one image, the richest counts."""
+    merged = Labelling("mixed")
     for read in read_coco, read_voc, read_yolo:
-        if (labelling := read(folder)).labels:
-            return labelling
-    return Labelling("none")
+        found = read(folder)
+        merged.absent += found.absent
+        if twice := found.labels.keys() & merged.labels.keys():
+            notes.append(f"left out the {found.format} labels of {len(twice)} images that are also in another format")
+        if len(twice) < len(found.labels):
+            merged.labels = found.labels | merged.labels
+            merged.classes += found.classes
+    return merged
+
+
+def _has_labels_beside(images: Path) -> bool:
+    return any(path.stem in ("labels", "annotations", "result") for path in images.parent.iterdir())
+
+
+def _drop_debris(labelled: dict[Path, list[Label]], notes: list[str]) -> None:
+    sizes = defaultdict(list)
+    for labels in labelled.values():
+        for label in labels:
+            sizes[label.class_name].append(max(label.bbox[2:]))
+    limits = {name: min(DEBRIS_PX, DEBRIS_OF_USUAL_LABEL * median_high(each)) for name, each in sizes.items()}
+
+    def is_debris(label: Label, image: Path) -> bool:
+        size = max(label.bbox[2:])
+        return size < limits[label.class_name] and size < DEBRIS_OF_IMAGE_WIDTH * image_size(image)[0]
+
+    dropped: list[Path] = []
+    for image, labels in labelled.items():
+        labelled[image] = [label for label in labels if not is_debris(label, image)]
+        dropped += [image] * (len(labels) - len(labelled[image]))
+    if dropped:
+        notes.append(f"left out {len(dropped)} labels of a few pixels as debris, the first on {dropped[0]}")

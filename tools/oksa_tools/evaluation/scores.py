@@ -1,0 +1,83 @@
+"""Error rates over many images."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from oksa_tools.evaluation.matching import GOOD_FIT, Matching
+
+
+def percent(part: int, whole: int) -> float:
+    return round(100 * part / max(whole, 1), 1)
+
+
+@dataclass
+class Scores:
+    # (labelled class, reported class). None stands for no detection (an escape) or no label (a false alarm).
+    confusion: Counter[tuple[str | None, str | None]] = field(default_factory=Counter)
+    images: Counter[tuple[bool, bool]] = field(default_factory=Counter)  # (has a label, has a detection)
+    detections: int = 0
+    fitted: int = 0
+
+    def add(self, matching: Matching) -> None:
+        for label, best in zip(matching.labels, matching.best, strict=True):
+            self.confusion[label.class_name, None if best is None else matching.defects[best].class_name] += 1
+        self.confusion.update((None, matching.defects[index].class_name) for index in matching.false_alarms)
+        self.images[bool(matching.labels), bool(matching.defects)] += 1
+        self.detections += len(matching.defects)
+        self.fitted += sum(fit >= GOOD_FIT for fit in matching.fit)
+
+    @property
+    def per_class(self) -> dict[str, tuple[int, int, int]]:
+        """For each labelled class, the most common first: its labels, escapes, and labels found under another name."""
+        labels: Counter[str] = Counter()
+        for (name, _), count in self.confusion.items():
+            if name is not None:
+                labels[name] += count
+        return {
+            name: (count, self.confusion[name, None], count - self.confusion[name, None] - self.confusion[name, name])
+            for name, count in labels.most_common()
+        }
+
+    @property
+    def defects(self) -> int:
+        return sum(labels for labels, _, _ in self.per_class.values())
+
+    @property
+    def escapes(self) -> int:
+        return sum(escapes for _, escapes, _ in self.per_class.values())
+
+    @property
+    def false_alarms(self) -> int:
+        return sum(count for (name, _), count in self.confusion.items() if name is None)
+
+    @property
+    def misnamed(self) -> int:
+        return sum(misnamed for _, _, misnamed in self.per_class.values())
+
+    @property
+    def escape(self) -> float:
+        return percent(self.escapes, self.defects)
+
+    @property
+    def false_alarm(self) -> float:
+        return percent(self.false_alarms, self.detections)
+
+    @property
+    def wrong_class(self) -> float:
+        return percent(self.misnamed, self.defects - self.escapes)
+
+    @property
+    def found_iou50(self) -> float:
+        return percent(self.fitted, self.defects)
+
+    def summary(self) -> dict[str, float]:
+        names = "escape", "false_alarm", "wrong_class", "found_iou50", "defects", "detections"
+        return {name: getattr(self, name) for name in names}
+
+
+def score(matchings: Iterable[Matching]) -> Scores:
+    scores = Scores()
+    for matching in matchings:
+        scores.add(matching)
+    return scores
