@@ -1,0 +1,1 @@
+"""One process for each camera: cuts its rows into faces and puts them in the ring."""

@@ -1,0 +1,13 @@
+"""The kinds of camera. A kind's module is imported only by the process that opens it."""
+
+from importlib import import_module
+
+from oksa_daemon.cameras.camera import Camera
+from oksa_daemon.cameras.settings import GeneratedSettings, ReplaySettings
+
+KINDS = {"replay": "ReplayCamera", "generated": "GeneratedCamera"}
+AnyCameraSettings = ReplaySettings | GeneratedSettings
+
+
+def open_camera(settings: AnyCameraSettings, triggered: bool) -> Camera:
+    return getattr(import_module(f"{__name__}.{settings.source}"), KINDS[settings.source])(settings, triggered)

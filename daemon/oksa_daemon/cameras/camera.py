@@ -1,0 +1,37 @@
+"""What acquisition asks of a camera."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from oksa_fastpath.errors import OksaError
+
+
+class CameraError(OksaError):
+    """The camera is absent or has failed. Its process ends, and the supervisor starts a new one, which reconnects."""
+
+
+@dataclass(slots=True)
+class Strip:
+    pixels: np.ndarray  # uint8 [rows, width, 1 or 3 (RGB)], any strides; valid until the next `read`
+    last: bool = True  # these rows end one of the camera's images
+    lost: bool = False  # rows are missing before these. After an incomplete buffer, `pixels` may have no rows.
+
+
+class Camera(ABC):
+    """Made as `Kind(settings, triggered)`, where `triggered` says that the PLC triggers each piece."""
+
+    on_demand: bool  # it sends nothing but one image after each `trigger`
+
+    @abstractmethod
+    def trigger(self, piece: int) -> None:
+        """Called at the start of each triggered piece. Pieces count from 1."""
+
+    @abstractmethod
+    def read(self, timeout: float) -> Strip | None:
+        """The next rows, or None after `timeout` seconds (a few ms, never 0). Raises CameraError."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """May hang: the supervisor then kills the process."""

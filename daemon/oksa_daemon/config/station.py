@@ -1,0 +1,45 @@
+"""A station's TOML file. Each setting stands here, or in its subject's `settings.py`, with its default and bounds."""
+
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta, field
+
+from oksa_daemon.acquisition.settings import PieceSettings, RingSettings
+from oksa_daemon.cameras import AnyCameraSettings
+from oksa_daemon.config.section import Section
+from oksa_daemon.control.settings import ControlSettings
+from oksa_daemon.ejector.settings import EjectorSettings
+from oksa_daemon.plc.settings import PlcSettings
+from oksa_daemon.records.settings import RecordsSettings
+from oksa_daemon.supervisor.settings import ProcessSettings
+
+MAX_FACES = 4
+
+
+class Station(Section, frozen=True, kw_only=True):
+    version: Annotated[int, Meta(ge=1, le=1)] = 1
+    name: Annotated[str, Meta(min_length=1, max_length=64)] = "oksa"
+    recipe: Path  # number 1
+    other_recipes: dict[Annotated[int, Meta(ge=2, le=65_535)], Path] = field(default_factory=dict)  # by number
+    state: Path  # a folder for all that the station writes; `state` beside the station file when left out
+    cameras: Annotated[list[AnyCameraSettings], Meta(min_length=1, max_length=MAX_FACES)] = field(name="camera")
+    pieces: PieceSettings = PieceSettings()
+    plc: PlcSettings = PlcSettings()
+    ejector: EjectorSettings | None = None
+    processes: ProcessSettings = ProcessSettings()
+    ring: RingSettings = RingSettings()
+    control: ControlSettings = ControlSettings()
+    records: RecordsSettings = RecordsSettings()
+
+    def __post_init__(self) -> None:
+        for output in self.ejector.outputs if self.ejector else ():
+            if output.delay_ms is not None and output.delay_ms <= self.plc.deadline_ms:
+                raise ValueError(
+                    f"ejector.output.delay_ms is {output.delay_ms}, so a piece could reach coil {output.coil} before "
+                    f"its result; use more than plc.deadline_ms, which is {self.plc.deadline_ms}"
+                )
+
+    @property
+    def recipes(self) -> dict[int, Path]:
+        return {1: self.recipe} | self.other_recipes

@@ -1,0 +1,1 @@
+"""The process that drives coils on a remote I/O module."""

@@ -1,0 +1,1 @@
+"""The process that owns piece order and deadlines, grades, and answers the PLC."""

@@ -1,0 +1,1 @@
+"""The Modbus server and the handshake with the PLC."""

@@ -1,0 +1,76 @@
+"""Who is up, in shared memory: one row for each process, read by all of them."""
+
+import mmap
+import os
+import time
+from dataclasses import dataclass
+
+_STARTED, _READY, _BEAT, _PROGRESS, _PID, _RESTARTS = range(6)
+_ROW = 8  # 64-bit words: a cache line
+
+
+@dataclass(frozen=True)
+class ProcessStatus:
+    name: str
+    up: bool
+    pid: int
+    restarts: int
+    cores: list[int]
+
+
+class Roster:
+    """Each start of a process is a new generation, with its own inbox, so no message reaches a successor."""
+
+    def __init__(self, descriptor: int, cores: dict[str, list[int]]) -> None:
+        self._cores = cores
+        self._rows = {name: index * _ROW for index, name in enumerate(cores)}
+        size = len(cores) * _ROW * 8
+        os.posix_fallocate(descriptor, 0, size)
+        self._words = memoryview(mmap.mmap(descriptor, size)).cast("q")
+
+    def generation(self, name: str) -> int:
+        """0 unless the process is ready."""
+        row = self._rows.get(name)
+        return 0 if row is None or self._words[row + _READY] != self._words[row] else self._words[row + _STARTED]
+
+    def silence(self, name: str) -> float:
+        """Seconds since the process last came round its loop."""
+        return self._age(name, _BEAT)
+
+    def standstill(self, name: str) -> float:
+        """Seconds since the process last said that its work is getting done."""
+        return self._age(name, _PROGRESS)
+
+    def processes(self) -> list[ProcessStatus]:
+        words = self._words
+        return [
+            ProcessStatus(name, self.generation(name) > 0, words[row + _PID], words[row + _RESTARTS], self._cores[name])
+            for name, row in self._rows.items()
+        ]
+
+    # Written by the supervisor
+
+    def mark_started(self, name: str, generation: int, pid: int, restarts: int) -> None:
+        row = self._rows[name]
+        self._words[row + _STARTED] = generation
+        self._words[row + _PID] = pid
+        self._words[row + _RESTARTS] = restarts
+
+    def mark_dead(self, name: str) -> None:
+        row = self._rows[name]
+        self._words[row + _READY] = self._words[row + _PID] = 0
+
+    # Written by the process itself
+
+    def mark_ready(self, name: str, generation: int) -> None:
+        self.beat(name)
+        self._words[self._rows[name] + _READY] = generation
+
+    def beat(self, name: str) -> None:
+        self._words[self._rows[name] + _BEAT] = time.monotonic_ns()
+
+    def mark_progress(self, name: str) -> None:
+        self._words[self._rows[name] + _PROGRESS] = time.monotonic_ns()
+
+    def _age(self, name: str, column: int) -> float:
+        return (time.monotonic_ns() - self._words[self._rows[name] + column]) / 1e9

@@ -1,0 +1,1 @@
+"""Starts, pins and watches the processes."""
