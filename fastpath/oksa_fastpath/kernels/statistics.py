@@ -4,15 +4,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-NEIGHBOURS = (0, 0), (0, 1), (0, 2), (1, 0), (1, 2), (2, 0), (2, 1), (2, 2)
-
-
-def _mirror(index: np.ndarray | int, length: np.ndarray | int) -> np.ndarray:
-    folded = np.mod(index, 2 * length)
-    return np.minimum(folded, 2 * length - 1 - folded)
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.kernels.centiles import Centiles, make_centiles, measure_centiles
+from oksa_fastpath.kernels.compiled import aligned, kernel, read_only, step
+from oksa_fastpath.kernels.texture import BINS, Patterns, make_patterns, measure_gradient, measure_patterns
+from oksa_fastpath.kernels.tiles import Tile, choose_rows, gather, make_tile, patch_block
+from oksa_fastpath.kernels.transpose import LANES, transpose_floats
 
 
 class BlockStatistics:
+    """In this order: the centiles, the share of each LBP code, and the gradients across and along.
+
+    The centile `(channel, share)` is the pixel at index `int(share * area)` of the sorted block. Its kernel holds the
+    GIL, which is what lets threads share one of these.
+    """
+
     def __init__(
         self,
         block: int,
@@ -21,50 +27,100 @@ class BlockStatistics:
         lbp_codes: Sequence[int] = (),
         gradients: bool = False,
     ) -> None:
-        self.block, self.centiles, self.codes, self.gradients = block, centiles, list(lbp_codes), gradients
-        self.lookahead = 1 if self.codes else 0
+        if any(not 0 <= channel < channels for channel, _ in centiles):
+            raise OksaError(f"a centile is of a channel that the images lack: they have {channels}")
         colours = ["grey"] if channels == 1 else ["red", "green", "blue"]
         self.names = [f"{colours[channel]} {100 * share:.3g} %" for channel, share in centiles]
         self.names += [f"LBP {code}" for code in lbp_codes]
         self.names += ["gradient across", "gradient along"] if gradients else []
+        self.lookahead = 1 if len(lbp_codes) else 0  # pixel rows that are read past the last block row
+        self._tile = make_tile(block, channels, self.lookahead)
+        self._plan = (
+            self._tile,
+            make_centiles(self._tile, centiles),
+            make_patterns(lbp_codes),
+            bool(gradients),
+            len(self.names),
+            aligned((len(self.names) + BINS) * LANES, np.float32),
+            np.zeros(LANES, np.int64),
+        )
 
     def measure(self, pixels: np.ndarray, spans: np.ndarray, first: int, last: int, out: np.ndarray) -> None:
-        block, columns, area = self.block, out.shape[1], self.block**2
-        for row in range(first, last):
-            top, found = row * block, out[row - first, :, : len(self.names)]
-            found[:] = 0
-            on = [y for y in range(top - 1, top + block + 1) if 0 <= y < len(pixels) and spans[y, 1] > spans[y, 0]]
-            piece = [y for y in on if top <= y < top + block]
-            if not piece:
-                continue
-            ys = []
-            for y in range(top, top + block):
-                seen = sum(p <= y for p in piece)
-                ys.append(
-                    piece[_mirror(seen - 1 + y - piece[seen - 1], seen) if seen else _mirror(y - piece[0], len(piece))]
-                )
-            end = top + block
-            ys = [
-                top - 1 if top - 1 in on and top in on else ys[0],
-                *ys,
-                end if end in on and end - 1 in on else ys[-1],
-            ]
-            left, right = spans[ys, :1], spans[ys, 1:]
-            band = pixels[
-                np.array(ys)[:, None], left + _mirror(np.arange(-1, columns * block + 1) - left, right - left)
-            ]
+        """Fills the leading features of `out[last - first, block columns, features]`, for those block rows.
 
-            def cut(plane: np.ndarray) -> np.ndarray:
-                return plane.reshape(block, columns, block).swapaxes(0, 1).reshape(columns, area)
+        What lies outside a row's span is replaced by the piece, mirrored at its edge, and so are rows without piece.
+        Blocks with no piece in their columns get zeros. LANES blocks are measured at once, so give it many.
+        """
+        height, width, channels = pixels.shape
+        shape = last - first, -(-width // self._tile.block)
+        if channels != self._tile.channels or out.shape[:2] != shape or out.shape[2] < len(self.names):
+            raise ValueError(f"the features {out.shape} do not fit {shape[0]} block rows of the image {pixels.shape}")
+        if out.dtype != np.float32 or not out.flags.c_contiguous:
+            raise ValueError("the features must be float32, in C order")
+        flat = read_only(pixels, np.uint8).reshape(-1)
+        _measure(flat, width, read_only(spans[:height], np.int32), first, out, *self._plan)
 
-            ordered = [np.sort(cut(band[1:-1, 1:-1, c]).astype(np.uint16)) for c in range(band.shape[2])]
-            values = [ordered[channel][:, min(int(share * area), area - 1)] for channel, share in self.centiles]
-            if self.codes:
-                red = band[..., 0]
-                shifted = [red[y : y + block, x : x + columns * block] for y, x in NEIGHBOURS]
-                codes = cut(sum((s >= red[1:-1, 1:-1]).view(np.uint8) << bit for bit, s in enumerate(shifted)))
-                values += [(codes == code).mean(1) for code in self.codes]
-            if self.gradients:
-                green = band[..., band.shape[2] // 2].astype(np.int16)
-                values += [cut(abs(green[1:-1, 1:-1] - g)).mean(1) for g in (green[1:-1, :-2], green[:-2, 1:-1])]
-            found[:] = np.stack(values, 1)
+
+@step
+def _write(results: np.ndarray, features: int, blocks: np.ndarray, count: int, out: np.ndarray) -> None:
+    """From [features, LANES] to the blocks' own vectors. Four neighbours at a time are a transposition."""
+    depth, columns = out.shape[2], out.shape[1]
+    lane = 0
+    while lane < count:
+        if features >= 8 and lane + 4 <= count and blocks[lane + 3] == blocks[lane] + 3:
+            for feature in range(0, features, 8):
+                start = min(feature, features - 8)
+                transpose_floats(results, start * LANES + lane, LANES, out, blocks[lane] * depth + start, depth)
+            lane += 4
+        else:
+            target = out[blocks[lane] // columns, blocks[lane] % columns]
+            for feature in range(features):
+                target[feature] = results[feature * LANES + lane]
+            lane += 1
+
+
+@kernel
+def _measure(
+    pixels: np.ndarray,
+    width: int,
+    spans: np.ndarray,
+    first: int,
+    out: np.ndarray,
+    tile: Tile,
+    centiles: Centiles,
+    patterns: Patterns,
+    gradients: bool,
+    features: int,
+    results: np.ndarray,
+    blocks: np.ndarray,
+) -> None:
+    block, halo, channels = tile.block, tile.halo, tile.channels
+    rows, columns, stride = out.shape[0], out.shape[1], width * tile.channels
+    last_start = len(pixels) - (len(tile.source_rows) - 1) * stride - len(tile.places)
+    count = 0
+    for row in range(rows):
+        top = (first + row) * block
+        left, right, plain_left, plain_right = choose_rows(tile, spans, width, top)
+        for column in range(columns):
+            x = column * block
+            if x < right and x + block > left:
+                start = (top - halo) * stride + (x - halo) * channels
+                if plain_left <= x - halo and x + block + halo <= plain_right and start <= last_start:
+                    tile.addresses[count], tile.strides[count] = np.int64(pixels.ctypes.data) + start, stride
+                else:
+                    patch_block(tile, count, pixels, width, spans, x - halo)
+                blocks[count] = row * columns + column
+                count += 1
+            else:
+                for feature in range(features):
+                    out[row, column, feature] = 0
+            if count == LANES or (count and row == rows - 1 and column == columns - 1):
+                gather(tile, count)
+                if len(patterns.wanted):
+                    measure_patterns(tile, patterns, results, len(centiles.ranks) * LANES)
+                if gradients:
+                    for along in range(2):
+                        measure_gradient(tile, along == 1, results, (features - 2 + along) * LANES)
+                measure_centiles(tile, centiles, results)
+                _write(results, features, blocks, count, out)
+                count = 0

@@ -1,0 +1,121 @@
+"""Exact centiles of the blocks in a tile, by sorting them all at once."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from oksa_fastpath.kernels.compiled import aligned, step
+from oksa_fastpath.kernels.networks import MERGED, RUN, merge_rows, settle_rows, sort_run
+from oksa_fastpath.kernels.tiles import Tile
+from oksa_fastpath.kernels.transpose import LANES
+from oksa_fastpath.kernels.vectors import convert, load, mask_bits, maximum, minimum, splat, store
+
+STRIDE = 8  # candidates for a centile that are tried between two branches
+GUARD = 2 * STRIDE  # rows of the lowest value before a list, and of the highest after it
+PIXELS_A_CENTILE = 48  # picking a centile from two lists takes as long as merging so many pixels
+
+
+class Centiles(NamedTuple):
+    channels: np.ndarray
+    ranks: np.ndarray
+    places: np.ndarray  # [lists, length]: the pixels of each list, in a plane of the tile
+    rows: np.ndarray  # int8 [lists, GUARD + a power of two + GUARD, LANES], flat
+
+
+def make_centiles(tile: Tile, centiles: Sequence[tuple[int, float]]) -> Centiles:
+    """When few centiles are wanted, the even and the odd rows are sorted apart, which spares the last merge."""
+    area = tile.block**2
+    channels = np.array([channel for channel, _ in centiles], np.int64)
+    ranks = np.array([min(int(share * area), area - 1) for _, share in centiles], np.int64)
+    lists = 2 if np.bincount(channels, minlength=1).max() * PIXELS_A_CENTILE < area else 1
+    length = -(-area // (lists * RUN)) * RUN
+    inside = np.arange(tile.block) + tile.halo
+    pixels = (np.r_[inside[::2], inside[1::2]][:, None] * tile.pitch + inside * LANES).ravel()
+    places = np.full((lists, length), tile.plane - LANES)
+    for target, some in zip(places, np.array_split(pixels, lists), strict=True):
+        target[: len(some)] = some
+    rows = aligned(lists * (2 * GUARD + (1 << (length - 1).bit_length())) * LANES, np.int8)
+    rows[:] = 127
+    rows.reshape(lists, -1, LANES)[:, :GUARD] = -128
+    return Centiles(channels, ranks, places, rows)
+
+
+@step
+def _merge(rows: np.ndarray, start: int, size: int, length: int) -> None:
+    """A bitonic merge of two sorted halves of `size` rows, in passes that fit the registers.
+
+    The rows from `length` on are padding, and stay where they are.
+    """
+    span = size // MERGED
+    for k in range(span):
+        merge_rows(rows, start + k * LANES, start + (size // 2 + span - 1 - k) * LANES, span * LANES)
+    end = start + min(size, length) * LANES
+    if span > 32:
+        for chunk in range(start, end, span * LANES):
+            for k in range(span // 8):
+                settle_rows(rows, chunk + k * LANES, span // 8 * LANES, 8)
+        span //= 8
+    if span == 4:
+        for chunk in range(start, end, 4 * LANES):
+            settle_rows(rows, chunk, LANES, 4)
+    elif span == 8:
+        for chunk in range(start, end, 8 * LANES):
+            settle_rows(rows, chunk, LANES, 8)
+    elif span == 16:
+        for chunk in range(start, end, 16 * LANES):
+            settle_rows(rows, chunk, LANES, 16)
+    else:
+        for chunk in range(start, end, 32 * LANES):
+            settle_rows(rows, chunk, LANES, 32)
+
+
+@step
+def _sort(rows: np.ndarray, start: int, values: np.ndarray, plane: int, places: np.ndarray) -> None:
+    length = len(places)
+    for first in range(0, length, RUN):
+        sort_run(rows, start + first * LANES, values, plane, places, first)
+    size = 2 * RUN
+    while size // 2 < length:
+        for first in range(0, length - size // 2, size):
+            _merge(rows, start + first * LANES, size, length - first)
+        size *= 2
+
+
+@step
+def _select(rows: np.ndarray, a: int, b: int, rank: int, results: np.ndarray, place: int) -> None:
+    """The value of a rank in two sorted lists is the least of max(a[i], b[rank - 1 - i]) over i.
+
+    The lists are alike, so it is near the middle: walk from there to each side, until the lists have crossed.
+    """
+    best = splat(np.int8(127), LANES)
+    a, b = a + rank // 2 * LANES, b + (rank - 1 - rank // 2) * LANES
+    for rising, falling in ((a, b), (b + LANES, a - LANES)):
+        while True:
+            for _ in range(STRIDE):
+                up, down = load(rows, rising, LANES), load(rows, falling, LANES)
+                best = minimum(best, maximum(up, down))
+                rising, falling = rising + LANES, falling - LANES
+            if not mask_bits(down > up):
+                break
+    store(results, place, convert(best, np.float32) + splat(np.float32(128), LANES))
+
+
+@step
+def measure_centiles(tile: Tile, centiles: Centiles, results: np.ndarray) -> None:
+    rows, lists = centiles.rows, len(centiles.places)
+    first, apart = GUARD * LANES, len(rows) // lists
+    for channel in range(tile.channels):
+        ordered = False
+        for k in range(len(centiles.ranks)):
+            if centiles.channels[k] != channel:
+                continue
+            if not ordered:
+                ordered = True
+                for which in range(lists):
+                    _sort(rows, first + which * apart, tile.values, channel * tile.plane, centiles.places[which])
+            if lists == 2:
+                _select(rows, first, first + apart, centiles.ranks[k], results, k * LANES)
+            else:
+                value = load(rows, first + centiles.ranks[k] * LANES, LANES)
+                store(results, k * LANES, convert(value, np.float32) + splat(np.float32(128), LANES))

@@ -1,0 +1,130 @@
+"""Gathers LANES blocks into a tile: a vector for each pixel position and channel, with a block in each lane.
+
+What follows then needs no shuffles, and works the same for every block size.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oksa_fastpath.kernels.compiled import aligned, step
+from oksa_fastpath.kernels.transpose import CHUNK, LANES, bytes_to_lanes
+from oksa_fastpath.kernels.vectors import load, store
+
+
+class Tile(NamedTuple):
+    block: int
+    channels: int
+    halo: int  # pixels around the block that are gathered with it: 0 or 1
+    pitch: int  # from a row to the next in `values`
+    plane: int  # from a channel to the next; its last vector is always 127, to pad lists with
+    values: np.ndarray  # int8 [channels, rows, columns, LANES], flat: the grey level less 128
+    places: np.ndarray  # where each byte of an image row goes in a row of `values`
+    addresses: np.ndarray  # [LANES]: of each block's first pixel, in the image or in `patches`
+    strides: np.ndarray  # [LANES]: bytes from a row to the next
+    patches: np.ndarray  # uint8 [LANES, rows, bytes]: copies of the blocks that need mirroring
+    source_rows: np.ndarray  # the image row that stands for each row of the current block row
+
+
+def make_tile(block: int, channels: int, halo: int) -> Tile:
+    side = block + 2 * halo
+    row_bytes = -(-side * channels // CHUNK) * CHUNK
+    pitch = -(-row_bytes // channels) * LANES
+    column, channel = np.divmod(np.arange(row_bytes), channels)
+    plane = side * pitch + 2 * LANES
+    values = aligned(channels * plane, np.int8)
+    values[:] = 127
+    return Tile(
+        block=block,
+        channels=channels,
+        halo=halo,
+        pitch=pitch,
+        plane=plane,
+        values=values,
+        places=channel * plane + column * LANES,
+        addresses=np.zeros(LANES, np.int64),
+        strides=np.zeros(LANES, np.int64),
+        patches=np.zeros((LANES, side, row_bytes), np.uint8),
+        source_rows=np.zeros(side, np.int64),
+    )
+
+
+@step
+def _mirror(index: int, length: int) -> int:
+    """Folds an index into range(length): ... 1 0 | 0 1 2 | 2 1 ..."""
+    if index < 0:
+        index = -1 - index
+    if index >= 2 * length:
+        index %= 2 * length
+    return index if index < length else 2 * length - 1 - index
+
+
+@step
+def _on_piece(spans: np.ndarray, width: int, y: int) -> bool:
+    return 0 <= y < len(spans) and 0 <= spans[y, 0] < spans[y, 1] <= width
+
+
+@step
+def choose_rows(tile: Tile, spans: np.ndarray, width: int, top: int) -> tuple[int, int, int, int]:
+    """Fills `source_rows` for the block row at `top`.
+
+    Returns the columns that some row of the piece covers, then those in which nothing needs mirroring.
+    """
+    rows, halo, block = tile.source_rows, tile.halo, tile.block
+    left, right, seen, first = 1 << 31, 0, 0, 0
+    for y in range(block):
+        if _on_piece(spans, width, top + y):
+            left, right = min(left, spans[top + y, 0]), max(right, spans[top + y, 1])
+            first = first if seen else y
+            seen = y + 1 - first
+            rows[halo + y] = top + y
+        elif seen:
+            rows[halo + y] = rows[halo + first + _mirror(y - first, seen)]
+    if not seen:
+        return 0, 0, 0, 0
+    for y in range(first):
+        rows[halo + y] = rows[halo + first + _mirror(y - first, seen)]
+    if halo:
+        end = top + block
+        rows[0] = top - 1 if rows[1] == top and _on_piece(spans, width, top - 1) else rows[1]
+        rows[block + 1] = end if rows[block] == end - 1 and _on_piece(spans, width, end) else rows[block]
+    plain_left, plain_right = left, right
+    for y in range(len(rows)):
+        plain_left, plain_right = max(plain_left, spans[rows[y], 0]), min(plain_right, spans[rows[y], 1])
+        if rows[y] != top - halo + y:
+            plain_right = 0
+    return left, right, plain_left, plain_right
+
+
+@step
+def patch_block(tile: Tile, lane: int, pixels: np.ndarray, width: int, spans: np.ndarray, start: int) -> None:
+    """Copies the columns from `start` into the lane's patch, with the piece mirrored over whatever is not piece."""
+    channels, side, row_bytes = tile.channels, len(tile.source_rows), len(tile.places)
+    for y in range(side):
+        row, patch = tile.source_rows[y], tile.patches[lane, y]
+        left, right = spans[row, 0], spans[row, 1]
+        source = (row * width + start) * channels
+        skip_from, skip_to = side, side
+        if source >= 0 and source + row_bytes <= len(pixels):
+            for k in range(0, row_bytes, CHUNK):
+                store(patch, k, load(pixels, source + k, CHUNK))
+            skip_from, skip_to = min(max(left - start, 0), side), min(max(right - start, 0), side)
+        for k in range(side - (skip_to - skip_from)):
+            x = k if k < skip_from else k + skip_to - skip_from
+            source = (row * width + left + _mirror(start + x - left, right - left)) * channels
+            if channels == 1:
+                store(patch, x, load(pixels, source, 1))
+            else:
+                store(patch, 3 * x, load(pixels, source, 3))
+    tile.addresses[lane], tile.strides[lane] = tile.patches[lane].ctypes.data, row_bytes
+
+
+@step
+def gather(tile: Tile, count: int) -> None:
+    """Fills `values` from the first `count` of `addresses`, which are used up."""
+    for lane in range(count, LANES):
+        tile.addresses[lane], tile.strides[lane] = tile.addresses[0], tile.strides[0]
+    for y in range(len(tile.source_rows)):
+        for offset in range(0, len(tile.places), CHUNK):
+            bytes_to_lanes(tile.addresses, offset, tile.values, y * tile.pitch, tile.places)
+        store(tile.addresses, 0, load(tile.addresses, 0, LANES) + load(tile.strides, 0, LANES))

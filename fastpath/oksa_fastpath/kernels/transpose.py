@@ -1,0 +1,66 @@
+"""Operations that turn rows into lanes and back."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+
+from oksa_fastpath.kernels.vectors import Code, nothing, operation
+
+LANES = 32  # blocks that are worked on at once, one in each byte of a vector
+CHUNK = 16  # bytes that are read from each of them at a time
+
+
+def _transpose_halves(code: Code, rows: list[Any]) -> list[Any]:
+    """Transposes the square in the first 16 bytes of the rows, and that in the last: x86 shuffles keep to halves."""
+    original = rows[0].type
+    count = len(rows)
+    while count > 1:
+        wide = ir.VectorType(ir.IntType(128 // count), 2 * count)
+        zipped = np.arange(4 * count).reshape(2, 2, 2, count // 2).transpose(2, 1, 3, 0).reshape(2, -1)
+        rows = [code.builder.bitcast(row, wide) for row in rows]
+        rows = [
+            code.shuffle(rows[k], rows[k + 1], order)
+            for start in range(0, len(rows), count)
+            for order in zipped
+            for k in range(start, start + count, 2)
+        ]
+        count //= 2
+    return [code.builder.bitcast(row, original) for row in rows]
+
+
+def _join(code: Code, low: Any, high: Any) -> Any:
+    return code.shuffle(low, high, range(2 * low.type.count))
+
+
+@operation(nothing)
+def bytes_to_lanes(code: Code, addresses: Any, offset: Any, tile: Any, start: Any, places: Any) -> None:
+    """For k in offset + range(CHUNK): tile[start + places[k] + lane] = (the byte at addresses[lane] + k) - 128.
+
+    The bytes are made signed because x86 has no unsigned comparison.
+    """
+    builder, integer = code.builder, offset.type
+    chunk = ir.VectorType(ir.IntType(8), CHUNK).as_pointer()
+
+    def read(lane: int) -> Any:
+        address = builder.add(code.item(0, addresses, integer(lane)), offset)
+        return builder.load(builder.inttoptr(address, chunk), align=1)
+
+    rows = [_join(code, read(lane), read(lane + CHUNK)) for lane in range(CHUNK)]
+    sign = ir.Constant(rows[0].type, [-128] * LANES)
+    for k, column in enumerate(_transpose_halves(code, [builder.xor(row, sign) for row in rows])):
+        place = builder.add(start, code.item(4, places, builder.add(offset, integer(k))))
+        builder.store(column, code.pointer(2, tile, place, LANES), align=1)
+
+
+@operation(nothing)
+def transpose_floats(code: Code, source: Any, start: Any, stride: Any, target: Any, place: Any, pitch: Any) -> None:
+    """For i in range(8) and k in range(4): target[place + k * pitch + i] = source[start + i * stride + k]."""
+    builder = code.builder
+
+    def at(first: Any, step: Any, count: int) -> Any:
+        return builder.add(first, builder.mul(step, step.type(count)))
+
+    rows = [builder.load(code.pointer(0, source, at(start, stride, i), 4), align=1) for i in range(8)]
+    for k, column in enumerate(_transpose_halves(code, [_join(code, rows[i], rows[i + 4]) for i in range(4)])):
+        builder.store(column, code.pointer(3, target, at(place, pitch, k), 8), align=1)

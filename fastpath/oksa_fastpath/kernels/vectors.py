@@ -1,0 +1,224 @@
+"""Named operations on vectors, for use inside kernels.
+
+A vector has any number of lanes. LLVM splits it into the registers that the processor has, so one source serves AVX2,
+AVX-512 and NEON, and a wide vector is a way to unroll a loop. `+ - * & ^` work lane by lane, and `> <= ==` give masks.
+An index counts elements from the start of a C-ordered array, whatever its shape, and is not checked.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+INT32 = ir.IntType(32)
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: Any, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"Vector({dtype}, {lanes})")
+
+    @property
+    def is_float(self) -> bool:
+        return isinstance(self.dtype, types.Float)
+
+    @property
+    def is_signed(self) -> bool:
+        return self.dtype == types.boolean or self.dtype.signed
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.dtype).get_value_type(), vector.lanes))
+
+
+def operation(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
+    """Turns `emit(code, *values)` into a function for kernels. `result` gives its type from those of the arguments."""
+
+    def register(emit: Callable[..., Any]) -> Any:
+        def typer(_: Any, *kinds: Any) -> Any:
+            def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
+                code = Code(context, builder, kinds, signature.return_type)
+                return emit(code, *cgutils.unpack_tuple(builder, packed[0])) or context.get_dummy_value()
+
+            return result(*kinds)(types.StarArgTuple.from_types(kinds)), generate
+
+        typer.__name__, typer.__doc__ = emit.__name__, emit.__doc__
+        return intrinsic(prefer_literal=True)(typer)
+
+    return register
+
+
+class Code:
+    """What an operation needs to emit its instructions."""
+
+    def __init__(self, context: Any, builder: Any, kinds: Any, result: Any) -> None:
+        self.context, self.builder, self.kinds, self.result = context, builder, kinds, result
+
+    def pointer(self, argument: int, array: Any, index: Any, lanes: int) -> Any:
+        data = self.context.make_array(self.kinds[argument])(self.context, self.builder, array).data
+        element = self.context.get_data_type(self.kinds[argument].dtype)
+        return self.builder.bitcast(self.builder.gep(data, [index]), ir.VectorType(element, lanes).as_pointer())
+
+    def item(self, argument: int, array: Any, index: Any) -> Any:
+        return self.builder.extract_element(self.builder.load(self.pointer(argument, array, index, 1)), INT32(0))
+
+    def shuffle(self, a: Any, b: Any, lanes: Any) -> Any:
+        order = [int(lane) for lane in lanes]
+        return self.builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(INT32, len(order)), order))
+
+    def call(self, name: str, *values: Any, result: Any = None) -> Any:
+        """One of LLVM's own functions, which are named after the vector type that they take."""
+        vector = values[0].type
+        signature = ir.FunctionType(result or vector, [value.type for value in values])
+        name = f"llvm.{name}.v{vector.count}{vector.element.intrinsic_name}"
+        return self.builder.call(cgutils.get_or_insert_function(self.builder.module, signature, name), values)
+
+    def compare(self, symbol: str, a: Any, b: Any) -> Any:
+        if self.kinds[0].is_float:
+            return self.builder.fcmp_ordered(symbol, a, b)
+        return (self.builder.icmp_signed if self.kinds[0].is_signed else self.builder.icmp_unsigned)(symbol, a, b)
+
+
+def _first(vector: Any, *_: Any) -> Any:
+    return vector
+
+
+def nothing(*_: Any) -> Any:
+    return types.void
+
+
+def _lanes(count: Any) -> int:
+    if not isinstance(count, types.IntegerLiteral):
+        raise TypeError("the number of lanes must be a constant")
+    return count.literal_value
+
+
+def _define_operator(function: Any, emit: Callable[..., Any], gives_mask: bool = False) -> None:
+    def typer(a: Any, b: Any) -> Any:
+        if isinstance(a, Vector) and a == b:
+            return Vector(types.boolean, a.lanes) if gives_mask else a
+        return None
+
+    type_callable(function)(lambda _: typer)
+    lower_builtin(function, Vector, Vector)(
+        lambda context, builder, signature, values: emit(Code(context, builder, signature.args, None), *values)
+    )
+
+
+def _instruction(name: str) -> Callable[..., Any]:
+    return lambda code, a, b: getattr(code.builder, f"f{name}" if code.kinds[0].is_float else name)(a, b)
+
+
+for _name in "add", "sub", "mul", "and_", "xor":
+    _define_operator(getattr(operator, _name), _instruction(_name))
+    _define_operator(getattr(operator, f"i{_name.rstrip('_')}"), _instruction(_name))
+for _function, _symbol in (operator.gt, ">"), (operator.le, "<="), (operator.eq, "=="):
+    _define_operator(_function, lambda code, a, b, symbol=_symbol: code.compare(symbol, a, b), gives_mask=True)
+
+
+@operation(lambda array, index, lanes: Vector(array.dtype, _lanes(lanes)))
+def load(code: Code, array: Any, index: Any, _: Any) -> Any:
+    """load(array, index, lanes)"""
+    return code.builder.load(code.pointer(0, array, index, code.result.lanes), align=1)
+
+
+@operation(nothing)
+def store(code: Code, array: Any, index: Any, vector: Any) -> None:
+    code.builder.store(vector, code.pointer(0, array, index, vector.type.count), align=1)
+
+
+@operation(lambda value, lanes: Vector(types.unliteral(value), _lanes(lanes)))
+def splat(code: Code, value: Any, _: Any) -> Any:
+    """splat(value, lanes): the value in every lane."""
+    single = code.builder.insert_element(ir.Constant(ir.VectorType(value.type, 1), None), value, INT32(0))
+    return code.shuffle(single, single, [0] * code.result.lanes)
+
+
+@operation(lambda vector, times: Vector(vector.dtype, vector.lanes * _lanes(times)))
+def repeat(code: Code, vector: Any, _: Any) -> Any:
+    """repeat(vector, times): copies of it, one after the other."""
+    return code.shuffle(vector, vector, np.arange(code.result.lanes) % vector.type.count)
+
+
+@operation(lambda vector, start, lanes: Vector(vector.dtype, _lanes(lanes)))
+def part(code: Code, vector: Any, *_: Any) -> Any:
+    """part(vector, start, lanes), both constants."""
+    return code.shuffle(vector, vector, _lanes(code.kinds[1]) + np.arange(code.result.lanes))
+
+
+@operation(lambda vector, dtype: Vector(dtype.instance_type, vector.lanes))
+def convert(code: Code, vector: Any, _: Any) -> Any:
+    """convert(vector, np.float32), from integers. A mask becomes 0 or all ones."""
+    source, target = code.kinds[0], code.context.get_value_type(code.result)
+    widen = code.builder.sext if source.is_signed else code.builder.zext
+    if code.result.is_float:
+        return code.builder.sitofp(widen(vector, ir.VectorType(INT32, source.lanes)), target)
+    return widen(vector, target)
+
+
+@operation(_first)
+def minimum(code: Code, a: Any, b: Any) -> Any:
+    """`a` where either is NaN."""
+    return code.builder.select(code.compare("<", b, a), b, a)
+
+
+@operation(_first)
+def maximum(code: Code, a: Any, b: Any) -> Any:
+    """`a` where either is NaN."""
+    return code.builder.select(code.compare(">", b, a), b, a)
+
+
+@operation(lambda mask, a, b: a)
+def where(code: Code, mask: Any, a: Any, b: Any) -> Any:
+    return code.builder.select(mask, a, b)
+
+
+@operation(_first)
+def multiply_add(code: Code, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c, rounded once where the processor can."""
+    return code.call("fmuladd", a, b, c)
+
+
+@operation(_first)
+def count_ones(code: Code, vector: Any) -> Any:
+    return code.call("ctpop", vector)
+
+
+@operation(_first)
+def push_bit(code: Code, bits: Any, mask: Any) -> Any:
+    """Shifts bytes right and puts the mask in the top bit, up to 8 times from 0. It is one rounded average."""
+    builder, wide = code.builder, ir.VectorType(ir.IntType(16), bits.type.count)
+    one = ir.Constant(wide, [1] * wide.count)
+    total = builder.add(builder.zext(bits, wide), builder.zext(builder.sext(mask, bits.type), wide))
+    return builder.trunc(builder.lshr(builder.add(total, one), one), bits.type)
+
+
+@operation(lambda mask: types.uint64)
+def mask_bits(code: Code, mask: Any) -> Any:
+    """Bit k is lane k of the mask."""
+    return code.builder.zext(code.builder.bitcast(mask, ir.IntType(mask.type.count)), ir.IntType(64))
+
+
+def _fold(code: Code, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
+    while (half := vector.type.count // 2) > 0:
+        vector = combine(code.shuffle(vector, vector, range(half)), code.shuffle(vector, vector, range(half, 2 * half)))
+    return code.builder.extract_element(vector, INT32(0))
+
+
+@operation(lambda vector: vector.dtype)
+def least(code: Code, vector: Any) -> Any:
+    """The smallest lane."""
+    return _fold(code, vector, lambda a, b: code.builder.select(code.compare("<", b, a), b, a))
+
+
+@operation(lambda vector: vector.dtype)
+def total(code: Code, vector: Any) -> Any:
+    """The sum of the lanes: halves are added until one lane is left, in the same order on every processor."""
+    return _fold(code, vector, code.builder.fadd)
