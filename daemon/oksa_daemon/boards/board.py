@@ -57,7 +57,7 @@ def _scatter(random: np.random.Generator, count: int, left: float, right: float,
             half_width = random.uniform(*kind.half_widths)
             half_length = half_width * random.uniform(*kind.stretches)
             room = np.array([1.5 * half_width + 4, 1.15 * half_length])
-            low, high = (left, 0) + room, (right, length) - room
+            low, high = np.add((left, 0), room), np.subtract((right, length), room)
             if (low > high).any():
                 continue
             centre = random.uniform(low, high)

@@ -57,15 +57,15 @@ class Knot(Flaw):
     def halo(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """The change of tone in the wood round it, whose tilted fibres shine on one side and shade the other."""
         distance = x * x + y * y
-        return (34 * np.exp(-distance / 1.6) + 20 * y * np.exp(-distance / 2.2)).astype(np.float32)
+        return (150 * np.exp(-distance / 1.1) + (16 + 34 * y) * np.exp(-distance / 2.2)).astype(np.float32)
 
     def section(self, x: np.ndarray, y: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """The distance from its centre, 1 at the rim, and the brightness of its own rings and rays."""
         angle = np.arctan2(y, x)
-        lobes = sum(random.uniform(0, 0.11 / n) * np.cos(n * angle + random.uniform(0, 7)) for n in (2, 3, 5))
-        radius = np.hypot(x, y) * (1 + lobes)
-        rings = 0.055 * np.sin(radius * self.half_width * random.uniform(1.0, 1.5))
-        texture = 0.035 * clouds(random, radius.shape, 2, 2) + 0.04 * clouds(random, radius.shape, 12, 12)
+        lobes = sum(random.uniform(0, 0.16 / n) * np.cos(n * angle + random.uniform(0, 7)) for n in (2, 3, 5))
+        radius = np.hypot(x, y) * (1 + lobes + 0.03 * clouds(random, angle.shape, 6, 6))
+        rings = 0.04 * np.sin(radius * self.half_width * random.uniform(1.0, 1.5))
+        texture = 0.05 * clouds(random, radius.shape, 2, 2) + 0.075 * clouds(random, radius.shape, 12, 12)
         return radius, (random.uniform(0.9, 1.08) + rings + texture)[..., None]
 
 

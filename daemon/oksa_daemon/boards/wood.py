@@ -28,7 +28,7 @@ def saw(random: np.random.Generator, length: int, width: int, knots: Sequence[Kn
     for knot in knots:
         window, x, y = knot.around(tone.shape, 3.2, 3.2)
         tone[window] += knot.halo(x, y)
-    tint = random.uniform(0.93, 1.04) * random.uniform(0.975, 1.025, 3)
+    tint = random.uniform(0.93, 1.04) * random.uniform(0.985, 1.015, 3)
     palette = np.stack([np.interp(np.arange(256), _TONES, channel) for channel in (_COLOURS * tint).T], axis=1)
     return cv2.applyColorMap(tone.clip(0, 255).astype(np.uint8), palette.clip(0, 255).astype(np.uint8)[:, None])
 

@@ -1,0 +1,44 @@
+"""Logging: to the journal with searchable fields under systemd, and to the terminal otherwise."""
+
+import logging
+import os
+import sys
+
+_STANDARD_ATTRIBUTES = {*vars(logging.makeLogRecord({})), "message", "asctime"}
+
+
+def configure_logging(process_name: str) -> None:
+    """Call once in each process. `extra={"piece": 7}` then becomes the journal field OKSA_PIECE."""
+    handler = _journal_handler(process_name) or _terminal_handler(process_name)
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.getLogger("oksa_daemon").setLevel(logging.INFO)
+    logging.captureWarnings(True)
+
+
+def _terminal_handler(process_name: str) -> logging.Handler:
+    handler = logging.StreamHandler()
+    layout = "%(asctime)s %(process_name)s: %(message)s"
+    handler.setFormatter(logging.Formatter(layout, "%H:%M:%S", defaults={"process_name": process_name}))
+    return handler
+
+
+def _journal_handler(process_name: str) -> logging.Handler | None:
+    stderr = os.fstat(sys.stderr.fileno())
+    if os.environ.get("JOURNAL_STREAM") != f"{stderr.st_dev}:{stderr.st_ino}":  # desktop terminals inherit the variable
+        return None
+    try:
+        from systemd.journal import JournalHandler
+    except ImportError:
+        return None
+    handler = JournalHandler(SYSLOG_IDENTIFIER="oksa", OKSA_PROCESS=process_name)
+    handler.setFormatter(logging.Formatter("%(OKSA_PROCESS)s: %(message)s", defaults={"OKSA_PROCESS": process_name}))
+    handler.addFilter(_name_fields)
+    return handler
+
+
+def _name_fields(record: logging.LogRecord) -> bool:
+    """The journal drops fields whose names are not in capitals."""
+    attributes = vars(record)
+    for name in attributes.keys() - _STANDARD_ATTRIBUTES:
+        attributes[f"OKSA_{name.upper()}"] = attributes.pop(name)
+    return True
