@@ -30,7 +30,11 @@ Measure = Literal[
 
 
 class _Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
-    pass
+    def _store_floats(self, *names: str) -> None:
+        """25 is read back as 25.0, and a recipe's revision must not change by saving it."""
+        for name in names:
+            if isinstance(value := getattr(self, name), int):
+                structs.force_setattr(self, name, float(value))
 
 
 class Ignore(_Table, frozen=True, kw_only=True):
@@ -41,6 +45,7 @@ class Ignore(_Table, frozen=True, kw_only=True):
     below_mm2: Millimetres | None = None
 
     def __post_init__(self) -> None:
+        self._store_floats("below_mm", "below_mm2")
         if not (self.classes or self.below_mm or self.below_mm2):
             raise ValueError("this would ignore every defect; give classes, below_mm or below_mm2")
 
@@ -50,7 +55,7 @@ class Limit(_Table, frozen=True, kw_only=True):
     classes: Names = ()  # and groups; none means every class
     measure: Measure
     max: Written
-    over_mm: Written = 0  # only defects of a larger size
+    over_mm: Written | None = None  # only defects of a larger size
     window_mm: Millimetres | None = None
     within_mm: Millimetres | None = None
     zone: Literal["ends", "edges", "between_ends", "between_edges"] | None = None
@@ -60,7 +65,8 @@ class Limit(_Table, frozen=True, kw_only=True):
     hard: bool = True  # the learned decision cannot waive it
 
     def __post_init__(self) -> None:
-        for distance in self.over_mm, self.zone_mm or 0:
+        self._store_floats("max", "over_mm", "window_mm", "within_mm", "zone_mm")
+        for distance in self.over_mm or 0, self.zone_mm or 0:
             if parse_amount(distance).basis == "area":
                 raise ValueError(f"'{distance}' is an area, but over_mm and zone_mm are distances")
         basis = parse_amount(self.max).basis

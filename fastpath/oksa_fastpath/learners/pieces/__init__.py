@@ -1,0 +1,1 @@
+"""From the defects of a piece, however many, to one feature vector."""
