@@ -26,6 +26,7 @@ class Defect(Struct, kw_only=True):
     area_mm2: float
     node: int  # on the recognition map
     face: int = 0
+    confidence: float = 1.0  # 0 to 1: how sure the inspector is that it is a defect
     descriptors: bytes = b""  # float32: its shape and histogram features, for the learned decision
 
 
@@ -43,6 +44,7 @@ class Cause(Struct, kw_only=True):
 
     grade: str  # the grade it missed
     rule: str
+    rule_number: int = 0  # the limits count from 1 through all grades; 0 is a class that the grade does not list
     measure: str
     value: float
     limit: float

@@ -1,6 +1,7 @@
 """Applies rules to one piece."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 from operator import attrgetter
 
 from oksa_fastpath.boundaries import UNKNOWN
@@ -37,8 +38,10 @@ class Judge:
         return len(self._rules.grades) - 1, cause
 
     def first_broken(self, grade: Grade, hard_only: bool = False) -> Cause | None:
-        for limit in grade.limits:
+        for number, limit in enumerate(grade.limits, 1):
             if (limit.hard or not hard_only) and (cause := self._check(grade, limit)):
+                better = takewhile(lambda other: other is not grade, self._rules.grades)
+                cause.rule_number = number + sum(len(other.limits) for other in better)
                 return cause
         for name in unlisted_classes(self._rules, grade, list(self._marks)):
             return self._check(grade, Limit(name=f"{name} is not listed", classes=(name,), measure="count", max=0))

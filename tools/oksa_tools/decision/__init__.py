@@ -1,0 +1,1 @@
+"""Training the learned accept/reject decision in batch."""

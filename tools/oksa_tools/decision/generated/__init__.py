@@ -1,0 +1,1 @@
+"""Generated contrast images of machined parts, on which the learners are compared."""
