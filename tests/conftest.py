@@ -1,5 +1,8 @@
+import fcntl
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -29,3 +32,70 @@ def shared(missing):
     """The folder with the real data, the scorer and the peers."""
     folder = os.environ.get("OKSA_SHARED")
     return Path(folder).resolve() if folder else missing("OKSA_SHARED, the folder of real data")
+
+
+@pytest.fixture(scope="session")
+def made_once(tmp_path_factory):
+    """`made_once(name, make)`: the path that `make(path)` filled, once for all of a run's test processes."""
+    base = tmp_path_factory.getbasetemp()
+    base = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+    def get(name, make):
+        path, done = base / name, base / f"{name}.done"
+        with (base / f"{name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not done.exists():
+                make(path)
+                done.touch()
+        return path
+
+    return get
+
+
+@pytest.fixture(scope="session")
+def boards_folder(made_once):
+    """24 generated boards of 640 x 480 px, with COCO labels. Do not change it."""
+    from oksa_tools.datasets.generated import write_boards
+
+    return made_once("boards", lambda path: write_boards(path, 24, length=480, defects=4))
+
+
+@pytest.fixture(scope="session")
+def recipe_file(made_once, boards_folder):
+    """A small recipe with context features, trained on `boards_folder` with its labels. Do not change it."""
+    from oksa_daemon.boards import PIXEL_SIZE
+    from oksa_tools.datasets import load_dataset
+    from oksa_tools.training import TrainingOptions, train
+
+    options = TrainingOptions(
+        features="context", detection_size=(12, 9), recognition_size=(8, 6), pixel_size=PIXEL_SIZE
+    )
+    return made_once("boards.oksa", lambda path: train(load_dataset(boards_folder), options).save(path))
+
+
+@pytest.fixture(scope="session")
+def recipe(recipe_file):
+    from oksa_fastpath import Recipe
+
+    return Recipe.load(recipe_file)
+
+
+@pytest.fixture(scope="session")
+def oksa():
+    """`oksa(*arguments)`: run the real command, and give its CompletedProcess with text output."""
+
+    def run(*arguments, check=True, **settings):
+        command = [sys.executable, "-m", "oksa_tools", *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, **settings)
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == 0 or not check, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def lumber_recipe_file(made_once, shared, oksa):
+    """Context features, trained on the real lumber with its labels."""
+    options = "--features", "context", "--mm-per-px", "0.28x0.69"
+    return made_once("lumber.oksa", lambda path: oksa("train", shared / "data/lumber/train", "-o", path, *options))

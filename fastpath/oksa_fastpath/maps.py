@@ -56,6 +56,8 @@ class Map(Struct, frozen=True, kw_only=True, eq=False, dict=True):
         check_array("codebook", self.codebook, np.float32, None, width)
         for name, dtype in ("cells", np.int32), ("hits", np.int32), ("reach", np.float32), ("suspicion", np.float32):
             check_array(name, getattr(self, name), dtype, self.nodes)
+        if self.reach.min() <= 0:
+            raise ValueError("each node's reach must be above 0")
         check_array("typical", self.typical, np.float32, self.nodes, self.feature_count)
         if len(np.intersect1d(self.cells, np.arange(self.columns * self.rows))) != self.nodes:
             raise ValueError("each node needs a cell of its own")

@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 
 from oksa_fastpath.boundaries import Boundaries
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.features.settings import Belt, FeatureSettings
+from oksa_fastpath.features.settings import Belt, Exposure, FeatureSettings
 from oksa_fastpath.grading import Grading
 from oksa_fastpath.maps import Map
 from oksa_fastpath.result import PixelSize
@@ -18,12 +18,14 @@ from oksa_fastpath.storage import FileFormat, content_hash
 class Recipe(Struct, frozen=True, kw_only=True, eq=False, dict=True):
     channels: Literal[1, 3]
     belt: Belt | None  # None when the piece fills the image
+    exposure: Exposure
     features: FeatureSettings
     detection: Map
     recognition: Map
     boundaries: Boundaries
     grading: Grading
     pixel_size: PixelSize | None = None  # of the training images; a station states its own
+    trained_on: str = ""  # the folder of images, where the studio looks for samples
 
     def __post_init__(self) -> None:
         painted = self.boundaries
@@ -31,13 +33,15 @@ class Recipe(Struct, frozen=True, kw_only=True, eq=False, dict=True):
             raise OksaError("the boundaries were made for another map; paint this recipe, or push the whole recipe")
         if (len(painted.detection), len(painted.recognition)) != (self.detection.nodes, self.recognition.nodes):
             raise OksaError("the boundaries do not have one class for each node")
+        if self.belt and not len(self.belt.low) == len(self.belt.high) == self.channels:
+            raise OksaError("the belt's colour does not have the recipe's channels")
         self.grading.check_classes(painted.defect_classes)
 
     @cached_property
     def revision(self) -> str:
         """The content hash. The maps enter by their own hashes, so a repainted recipe has its revision at once."""
         parts = structs.asdict(self) | {"detection": self.detection.hash, "recognition": self.recognition.hash}
-        return content_hash(parts)
+        return content_hash(parts | {"trained_on": ""})
 
     def replace(self, **changes: Any) -> "Recipe":
         """A checked copy with some fields changed."""

@@ -1,10 +1,13 @@
 """What the inspector asks of a kind of feature."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
+from oksa_fastpath.regions.description import describe_outline
+from oksa_fastpath.regions.outline import outline_region
 from oksa_fastpath.regions.region import Outline, Region
 
 
@@ -15,6 +18,8 @@ class View:
     pixels: np.ndarray  # uint8 [rows, width, channels], C order, calibrated
     spans: np.ndarray  # int32 [rows, 2]: the piece covers left <= x < right; (0, 0) in a row of belt
     features: np.ndarray  # float32 [block rows, block columns, features], as far as they are extracted
+    vectors: np.ndarray = field(init=False)  # the same in the detection map's space, once they are placed on it
+    memory: Any = None  # what the extractor carries from one band to the next
 
 
 class Extractor(ABC):
@@ -37,8 +42,10 @@ class Extractor(ABC):
 
         May read pixels and features up to REGION_MARGIN blocks around the region.
         """
-        raise NotImplementedError
+        return [outline_region(view.pixels, view.spans, region, self.block) for region in regions]
 
     def describe(self, view: View, outlines: list[Outline]) -> np.ndarray:
         """float32 [outlines, features] for the recognition map. May read as far as `outline`."""
-        raise NotImplementedError
+        return np.array(
+            [describe_outline(view.pixels, view.spans, view.vectors, each, self.block) for each in outlines]
+        )

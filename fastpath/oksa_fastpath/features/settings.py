@@ -19,6 +19,13 @@ class Belt(Struct, frozen=True):
     high: tuple[Level, ...]
 
 
+class Exposure(Struct, frozen=True):
+    """The row brightness that a piece can be inspected at."""
+
+    darkest: Level
+    brightest: Level
+
+
 class ClassicSettings(BlockSettings, frozen=True, kw_only=True, tag="classic"):
     """The thesis's features, in this order: centiles, differences of centiles, LBP bins."""
 
@@ -29,6 +36,8 @@ class ClassicSettings(BlockSettings, frozen=True, kw_only=True, tag="classic"):
 
 class ContextSettings(BlockSettings, frozen=True, kw_only=True, tag="context"):
     """Centiles and gradients of a block, relative to the board, its lane and its neighbours."""
+
+    selected: tuple[Index, ...] = ()  # the features in use; none means all
 
 
 FeatureSettings = ClassicSettings | ContextSettings | LearnedSettings

@@ -1,0 +1,72 @@
+"""The second half of a scan: blocks find their nodes, and suspect ones become regions."""
+
+import numpy as np
+
+from oksa_fastpath.boundaries import Zone
+from oksa_fastpath.growing import Growing
+from oksa_fastpath.kernels.embedding import Embedder
+from oksa_fastpath.maps import Map
+from oksa_fastpath.regions.components import FOREST_FIELDS, close_regions
+from oksa_fastpath.regions.region import Region
+from oksa_fastpath.search import make_search
+from oksa_fastpath.survey import Survey
+
+BELT = -1  # the node of a block that holds no piece
+
+
+class Mapper:
+    """Puts feature vectors on a map."""
+
+    def __init__(self, trained: Map) -> None:
+        self.embed = Embedder(trained.embedding)
+        self._search = make_search(trained.search, trained.codebook, trained.columns, trained.rows, trained.cells)
+        self._reach = trained.reach
+        self.dimensions = trained.codebook.shape[1]
+
+    def place(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each embedded vector's node, and its squared distance as a share of that node's reach: past 1 is unknown."""
+        nodes, distances = self._search.nearest(vectors)
+        return nodes, distances / self._reach.take(nodes)
+
+
+class BlockNodes:
+    """Where each block of a face lies on the detection map. No boundaries are involved."""
+
+    def __init__(self, survey: Survey, mapper: Mapper) -> None:
+        self.survey = survey
+        self._mapper = mapper
+        self._vectors = Growing(np.float32, survey.columns, mapper.dimensions)
+        self.nodes = Growing(np.int16, survey.columns)
+        self.strangeness = Growing(np.float32, survey.columns)
+
+    def advance(self) -> None:
+        view, first, last = self.survey.view, len(self.nodes.rows), self.survey.extracted
+        if first == last:
+            return
+        vectors = self._mapper.embed(view.features[first:last].reshape(-1, view.features.shape[2]))
+        nodes, strangeness = self._mapper.place(vectors)
+        on_piece = self.survey.on_piece(first, last)
+        view.vectors = self._vectors.extend_to(last)
+        view.vectors[first:] = vectors.reshape(*on_piece.shape, -1)
+        self.nodes.extend_to(last)[first:] = np.where(on_piece, nodes.reshape(on_piece.shape), BELT)
+        self.strangeness.extend_to(last)[first:] = np.where(on_piece, strangeness.reshape(on_piece.shape), 0)
+
+
+class RegionFinder:
+    """Applies the detection boundaries to a face's nodes."""
+
+    def __init__(self, blocks: BlockNodes, zones: bytes) -> None:
+        self._blocks = blocks
+        self._zone_of = np.frombuffer(zones + bytes([Zone.SOUND]), np.uint8)  # BELT indexes the last
+        self.zones = Growing(np.uint8, blocks.survey.columns)
+        self._forest = Growing(np.int32, blocks.survey.columns, FOREST_FIELDS)
+
+    def advance(self, last: int, ended: bool) -> list[Region]:
+        """The regions that have closed above block row `last`."""
+        first = len(self.zones.rows)
+        if last <= first and not ended:
+            return []
+        zones = self.zones.extend_to(last)
+        zones[first:] = self._zone_of.take(self._blocks.nodes.rows[first:last])
+        zones[first:][self._blocks.strangeness.rows[first:last] > 1] = Zone.SUSPECT
+        return close_regions(zones, self._forest.extend_to(last), first, last, ended)

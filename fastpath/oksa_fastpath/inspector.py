@@ -1,0 +1,87 @@
+"""The one inspector behind the line, the command line, evaluation and the studio."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from oksa_fastpath.boundaries import UNKNOWN, Zone
+from oksa_fastpath.calibration import Calibration
+from oksa_fastpath.detection import Mapper
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.features import make_extractor
+from oksa_fastpath.grading import grade
+from oksa_fastpath.intake import Intake
+from oksa_fastpath.recipe import Recipe
+from oksa_fastpath.regions.defects import make_face
+from oksa_fastpath.regions.region import Region
+from oksa_fastpath.result import Face, PixelSize, Result
+from oksa_fastpath.scan import Candidate, Scan
+
+
+class Inspector:
+    """Judges pieces by one recipe. Threads may share it, each with scans of its own.
+
+    Sizes in mm come from `pixel_size`, else from the recipe's, else a pixel counts as 1 mm.
+    """
+
+    def __init__(
+        self, recipe: Recipe, pixel_size: PixelSize | None = None, calibration: Calibration | None = None
+    ) -> None:
+        self.recipe = recipe
+        self.pixel_size = pixel_size or recipe.pixel_size or PixelSize(1.0, 1.0)
+        self._calibration = calibration
+        self.intake = Intake(recipe.channels, calibration)
+        self.extractor = make_extractor(recipe.features, recipe.channels)
+        self.detector = Mapper(recipe.detection)
+        self.recogniser = Mapper(recipe.recognition)
+        self.expected_rows = 0  # a scan reserves this much memory, rather than growing into it
+        names = recipe.boundaries.class_names
+        self._painted = [names[index] for index in recipe.boundaries.recognition]
+        self.confidence: list[float] = recipe.recognition.suspicion.astype(float).round(3).tolist()
+        if len(self.extractor.names) != recipe.detection.feature_count:
+            raise OksaError("the recipe's detection map was not made for its features; train it again")
+
+    def inspect(self, image: np.ndarray) -> Result:
+        """`image` is uint8, H x W x 3 (RGB) or H x W, with the piece travelling down it."""
+        return self.grade([self.scan(image).finish()])
+
+    def begin(self, face: int = 0) -> Scan:
+        return Scan(self, face)
+
+    def scan(self, image: np.ndarray, face: int = 0) -> Scan:
+        """The finished scan of a whole image. It refers to the image's memory."""
+        scan = self.begin(face)
+        scan.take_whole(image)
+        scan.finish()
+        return scan
+
+    def rejudge(self, earlier: Scan) -> Scan:
+        """A finished scan, made with the same maps, under this recipe's boundaries."""
+        scan = self.begin(earlier.face_number)
+        scan.take_blocks(earlier)
+        scan.finish()
+        return scan
+
+    def grade(self, faces: Sequence[Face]) -> Result:
+        return grade(self.recipe.grading, list(faces), self.recipe.revision)
+
+    def class_of(self, candidate: Candidate) -> str:
+        return candidate.class_name(self._painted[candidate.node])
+
+    def prepare(self) -> None:
+        """Compile or load every kernel, so that the first piece is as quick as the rest."""
+        block = self.extractor.block
+        calibration = self._calibration
+        shape = (4 * block, self.recipe.channels) if calibration is None else calibration.dark.shape
+        image = np.random.default_rng(0).integers(0, 256, (4 * block, *shape), np.uint8)
+        Intake(1).convert(np.zeros((1, 1, 3), np.uint8))
+        scan = self.begin()
+        scan.feed(image)
+        scan.finish()
+        # Whatever the boundaries and the belt made of that image, run the later stages too.
+        view = scan.view
+        view.spans[:] = 0, shape[0]
+        outlines = self.extractor.outline(view, [Region(0, 0, np.full((1, 1), Zone.SUSPECT, np.uint8))])[0]
+        features = self.extractor.describe(view, outlines)
+        self.recogniser.place(self.recogniser.embed(features))
+        self.grade([make_face(view, [(outlines[0], 0, UNKNOWN, 1.0)], block, self.pixel_size, 0)])

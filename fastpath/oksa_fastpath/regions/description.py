@@ -1,0 +1,144 @@
+"""An outline's features for the recognition map: its shape, its rings from the centre outwards, and its blocks."""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from oksa_fastpath.regions.region import REGION_MARGIN, Outline
+
+_GRID = 24  # samples a side, over a window around the outline
+_WINDOW = 1.8  # times the outline's box
+_RING_EDGES = (0.4, 0.75, 1.05, 1.4)  # of the ellipse in the box; the last ring is the surroundings
+_RINGS = len(_RING_EDGES) + 1
+_CENTILES = (0.03, 0.15, 0.5, 0.85, 0.97)
+
+_SHAPE_NAMES = ["width", "length", "aspect", "fill", "blocks", "suspect share", "edge distance", "belt share"]
+_RING_NAMES = ["level", "red", "blue", "spread", "gradient across", "gradient along"]
+_PIXEL_NAMES = [
+    *(f"ring {ring + 1} {name}" for ring in range(_RINGS) for name in _RING_NAMES),
+    *(f"centile {round(100 * share)}" for share in _CENTILES),
+]
+_SHAPE_COUNT, _PIXEL_COUNT, _PER_RING = len(_SHAPE_NAMES), len(_PIXEL_NAMES), len(_RING_NAMES)
+
+_OFFSETS = ((np.arange(_GRID) + 0.5) / _GRID - 0.5) * _WINDOW
+_RING_OF = np.searchsorted(_RING_EDGES, 2 * np.hypot(_OFFSETS[:, None], _OFFSETS)).astype(np.uint8)
+
+
+def description_names(dimensions: int) -> list[str]:
+    pooled = [f"{pool} of block look {n + 1}" for pool in ("mean", "maximum", "minimum") for n in range(dimensions)]
+    return [*_SHAPE_NAMES, *_PIXEL_NAMES, *pooled]
+
+
+def describe_outline(
+    pixels: np.ndarray, spans: np.ndarray, vectors: np.ndarray, outline: Outline, block: int
+) -> np.ndarray:
+    out = np.zeros(_SHAPE_COUNT + _PIXEL_COUNT + 3 * vectors.shape[2], np.float32)
+    x, y, width, height = outline.bbox
+    region, mask = outline.region, outline.mask
+    belt_share = _ring_profile(pixels, spans, x, y, width, height, (REGION_MARGIN - 1) * block, out[_SHAPE_COUNT:])
+    pooled = out[_SHAPE_COUNT + _PIXEL_COUNT :].reshape(3, -1)
+    blocks, suspects = _pool_blocks(
+        vectors, region.zones, region.row, region.column, x, y, width, height, block, pooled
+    )
+    left, right = spans[y + height // 2].tolist()
+    out[:_SHAPE_COUNT] = (
+        math.log(width / block),
+        math.log(height / block),
+        math.log(height / width),
+        np.count_nonzero(mask) / mask.size,
+        math.log1p(blocks),
+        suspects / max(blocks, 1),
+        min(max(min(x - left, right - x - width), 0) / block, 2),
+        belt_share,
+    )
+    return out
+
+
+@njit(cache=True, nogil=True)
+def _ring_profile(
+    pixels: np.ndarray, spans: np.ndarray, x: int, y: int, width: int, height: int, margin: int, out: np.ndarray
+) -> float:
+    """Fill `out` with _PIXEL_NAMES, relative to the surroundings. Returns the share of the window off the piece."""
+    rows, columns, channels = pixels.shape
+    middle, last = channels // 2, channels - 1
+    sums = np.zeros((_RINGS, 7), np.int64)
+    inside = np.zeros(256, np.int32)
+    xs = np.empty(_GRID, np.int64)
+    for j in range(_GRID):
+        xs[j] = min(max(math.floor(x + width * (0.5 + _OFFSETS[j])), x - margin), x + width + margin)
+    for i in range(_GRID):
+        at = min(max(math.floor(y + height * (0.5 + _OFFSETS[i])), y - margin), y + height + margin)
+        if not 0 <= at < rows:
+            continue
+        row, above = pixels[at], pixels[max(at - 1, 0)]
+        for j in range(_GRID):
+            if not spans[at, 0] <= xs[j] < spans[at, 1]:
+                continue
+            level, ring = np.int64(row[xs[j], middle]), _RING_OF[i, j]
+            sums[ring, 0] += 1
+            sums[ring, 1] += level
+            sums[ring, 2] += row[xs[j], 0]
+            sums[ring, 3] += row[xs[j], last]
+            sums[ring, 4] += level * level
+            sums[ring, 5] += abs(level - row[min(xs[j] + 1, columns - 1), middle])
+            sums[ring, 6] += abs(level - above[xs[j], middle])
+            inside[level] += ring < 3
+    reference = _RINGS - 1
+    while reference and not sums[reference, 0]:
+        reference -= 1
+    around = sums[reference]
+    base = (around[1] + 1) / max(around[0], 1) + 1
+    total = 0
+    for ring in range(_RINGS):
+        count, level, red, blue = sums[ring, 0], sums[ring, 1], sums[ring, 2], sums[ring, 3]
+        total += count
+        if count:
+            mean, first = level / count, ring * _PER_RING
+            out[first] = math.log((mean + 2) / base)
+            out[first + 1] = math.log((red + count) / (level + count) * (around[1] + 1) / (around[2] + 1))
+            out[first + 2] = math.log((blue + count) / (level + count) * (around[1] + 1) / (around[3] + 1))
+            out[first + 3] = math.log((math.sqrt(max(sums[ring, 4] / count - mean * mean, 0)) + 1) / base)
+            out[first + 4] = math.log((sums[ring, 5] / count + 1) / base)
+            out[first + 5] = math.log((sums[ring, 6] / count + 1) / base)
+    count, level, seen = sums[0, 0] + sums[1, 0] + sums[2, 0], 0, inside[0]
+    for k in range(len(_CENTILES)):
+        while seen < _CENTILES[k] * count:
+            level += 1
+            seen += inside[level]
+        out[_RINGS * _PER_RING + k] = math.log((level + 4) / base)
+    return 1 - total / (_GRID * _GRID)
+
+
+@njit(cache=True, nogil=True)
+def _pool_blocks(
+    vectors: np.ndarray,
+    zones: np.ndarray,
+    row: int,
+    column: int,
+    x: int,
+    y: int,
+    width: int,
+    height: int,
+    block: int,
+    out: np.ndarray,
+) -> tuple[int, int]:
+    """Mean, maximum and minimum of the region's blocks near the box. Returns how many there are, and are suspect."""
+    pad = block // 2
+    count = suspects = 0
+    for i in range(max((y - pad) // block - row, 0), min((y + height + pad) // block - row + 1, zones.shape[0])):
+        for j in range(
+            max((x - pad) // block - column, 0), min((x + width + pad) // block - column + 1, zones.shape[1])
+        ):
+            if not zones[i, j]:
+                continue
+            for k in range(vectors.shape[2]):
+                value = vectors[row + i, column + j, k]
+                out[0, k] += value
+                out[1, k] = max(out[1, k], value) if count else value
+                out[2, k] = min(out[2, k], value) if count else value
+            count += 1
+            suspects += zones[i, j] > 1
+    for k in range(vectors.shape[2]):
+        out[0, k] /= max(count, 1)
+    return count, suspects

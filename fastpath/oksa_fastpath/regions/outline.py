@@ -1,0 +1,160 @@
+"""A region's outlines below block size: the pixels in it that stand out from its surroundings (thesis 2.2.2)."""
+
+import numpy as np
+from numba import njit
+
+from oksa_fastpath.regions.region import Outline, Region
+
+_MAX_CELLS = 48  # a side; a larger region is looked at more coarsely, which bounds its cost
+_THRESHOLD = 0.4  # of the region's strongest contrast
+_BRIGHT_WEIGHT = 0.5  # glare is more common than a bright defect
+_MINOR_PART = 0.25  # parts with less of the heaviest part's contrast are specks
+
+
+def outline_region(pixels: np.ndarray, spans: np.ndarray, region: Region, block: int) -> list[Outline]:
+    rows, columns = region.zones.shape
+    pad = block // 2
+    top, left = max(region.row * block - pad, 0), max(region.column * block - pad, 0)
+    height = min((region.row + rows) * block + pad, pixels.shape[0]) - top
+    width = min((region.column + columns) * block + pad, pixels.shape[1]) - left
+    step_y, step_x = max(-(-height // _MAX_CELLS), block // 8), max(-(-width // _MAX_CELLS), block // 8)
+    ys, xs = np.arange(top, top + height, step_y), np.arange(left, left + width, step_x)
+    contrast = _contrast(pixels, spans, ys, xs, step_y, step_x, region.zones, region.row, region.column, block)
+    parts, boxes = _parts(contrast, max(1, block // 2 // step_y), max(1, block // 2 // step_x))
+    outlines = []
+    for label, y0, x0, y1, x1 in boxes.tolist():
+        x, y = left + x0 * step_x, top + y0 * step_y
+        bbox = x, y, min(x1 * step_x, width) - x0 * step_x, min(y1 * step_y, height) - y0 * step_y
+        outlines.append(Outline(region, bbox, parts[y0:y1, x0:x1] == label))
+    return outlines or [_whole_blocks(region, block, *pixels.shape[:2])]
+
+
+def _whole_blocks(region: Region, block: int, height: int, width: int) -> Outline:
+    rows, columns = region.zones.shape
+    x, y = region.column * block, region.row * block
+    return Outline(region, (x, y, min(columns * block, width - x), min(rows * block, height - y)), region.zones > 0)
+
+
+@njit(cache=True, nogil=True)
+def _contrast(
+    pixels: np.ndarray,
+    spans: np.ndarray,
+    ys: np.ndarray,
+    xs: np.ndarray,
+    step_y: int,
+    step_x: int,
+    zones: np.ndarray,
+    row: int,
+    column: int,
+    block: int,
+) -> np.ndarray:
+    """How far each cell's level lies from the median level around the region; 0 away from its blocks."""
+    height, width, channels = pixels.shape
+    channel, near = channels // 2, block // 4
+    levels = np.zeros((ys.size, xs.size), np.int32)  # 1 + the sum of four pixels; 0 where the cell does not count
+    histogram = np.zeros(256, np.int32)
+    columns = np.empty((xs.size, 3), np.int32)  # a cell's own block column, and the nearest ones on either side
+    for j in range(xs.size):
+        for k in range(3):
+            columns[j, k] = (xs[j] + step_x // 2 + (k - 1) * near) // block - column
+    padded = np.zeros((zones.shape[0] + 4, zones.shape[1] + 4), np.uint8)
+    for i in range(zones.shape[0]):
+        for j in range(zones.shape[1]):
+            padded[i + 2, j + 2] = zones[i, j]
+    last_row, last_column = padded.shape[0] - 1, padded.shape[1] - 1
+    around = 0
+    for i in range(ys.size):
+        y0, y1 = ys[i], min(ys[i] + step_y // 2, height - 1)
+        own = padded[min(y1 // block - row + 2, last_row)]
+        above = padded[min((y1 - near) // block - row + 2, last_row)]
+        below = padded[min((y1 + near) // block - row + 2, last_row)]
+        left, right = max(spans[y0, 0], spans[y1, 0]), min(spans[y0, 1], spans[y1, 1])
+        for j in range(xs.size):
+            x0, x1 = xs[j], min(xs[j] + step_x // 2, width - 1)
+            if x0 < left or x1 >= right:
+                continue
+            level = np.int32(pixels[y0, x0, channel]) + pixels[y0, x1, channel]
+            level += np.int32(pixels[y1, x0, channel]) + pixels[y1, x1, channel]
+            before, after = min(columns[j, 0] + 2, last_column), min(columns[j, 2] + 2, last_column)
+            if above[before] | above[after] | below[before] | below[after]:
+                levels[i, j] = level + 1
+            if not own[min(columns[j, 1] + 2, last_column)]:
+                histogram[level >> 2] += 1
+                around += 1
+    contrast = np.zeros(levels.shape, np.float32)
+    if not around:
+        return contrast
+    median, seen = 0, histogram[0]
+    while 2 * seen < around:
+        median += 1
+        seen += histogram[median]
+    for i in range(ys.size):
+        for j in range(xs.size):
+            if levels[i, j]:
+                darker = 4 * median + 2 - levels[i, j]
+                contrast[i, j] = max(darker, -_BRIGHT_WEIGHT * darker)
+    return contrast
+
+
+@njit(cache=True, nogil=True)
+def _parts(contrast: np.ndarray, gap_y: int, gap_x: int) -> tuple[np.ndarray, np.ndarray]:
+    """Labels of the cells that stand out, and (label, top, left, bottom, right) of each defect among them.
+
+    Specks are dropped. Parts whose boxes lie within the gap of each other are one defect; others stay apart.
+    """
+    rows, columns = contrast.shape
+    peak = np.float32(0)
+    for i in range(rows):
+        for j in range(columns):
+            # The weaker of two neighbours, so that one noisy cell does not set the threshold.
+            neighbour = max(contrast[i - 1, j] if i else 0, contrast[i, j - 1] if j else 0)
+            peak = max(peak, min(contrast[i, j], np.float32(neighbour)))
+    threshold = _THRESHOLD * peak
+    labels = np.zeros((rows, columns), np.int32)
+    boxes = np.empty((rows * columns + 1, 5), np.int32)
+    weights = np.empty(rows * columns + 1, np.float32)
+    stack = np.empty(rows * columns, np.int32)
+    count, heaviest = 0, 0.0
+    for start_i in range(rows):
+        for start_j in range(columns):
+            if contrast[start_i, start_j] <= threshold or labels[start_i, start_j]:
+                continue
+            count += 1
+            top, left, bottom, right, weight = start_i, start_j, start_i, start_j, 0.0
+            labels[start_i, start_j], stack[0], depth = count, start_i << 8 | start_j, 1
+            while depth:
+                depth -= 1
+                i, j = stack[depth] >> 8, stack[depth] & 255
+                left, bottom, right = min(left, j), max(bottom, i), max(right, j)
+                weight += contrast[i, j] * contrast[i, j]
+                for y, x in (i - 1, j), (i + 1, j), (i, j - 1), (i, j + 1):
+                    if 0 <= y < rows and 0 <= x < columns and contrast[y, x] > threshold and not labels[y, x]:
+                        labels[y, x], stack[depth] = count, y << 8 | x
+                        depth += 1
+            box = boxes[count]
+            box[0], box[1], box[2], box[3], box[4] = count, top, left, bottom + 1, right + 1
+            weights[count], heaviest = weight, max(heaviest, weight)
+    owner = np.zeros(count + 1, np.int32)
+    for part in range(1, count + 1):
+        if weights[part] < _MINOR_PART * heaviest:
+            continue
+        owner[part], box = part, boxes[part]
+        for earlier in range(1, part):
+            other = boxes[earlier]
+            apart_y, apart_x = max(box[1] - other[3], other[1] - box[3]), max(box[2] - other[4], other[2] - box[4])
+            if owner[earlier] == earlier and apart_y <= gap_y and apart_x <= gap_x:
+                box[1], box[2] = min(box[1], other[1]), min(box[2], other[2])
+                box[3], box[4] = max(box[3], other[3]), max(box[4], other[4])
+                for member in range(1, part):
+                    if owner[member] == earlier:
+                        owner[member] = part
+    for i in range(rows):
+        for j in range(columns):
+            labels[i, j] = owner[labels[i, j]]
+    kept = 0
+    for part in range(1, count + 1):
+        if owner[part] == part:
+            for field in range(5):
+                boxes[kept, field] = boxes[part, field]
+            kept += 1
+    return labels, boxes[:kept]

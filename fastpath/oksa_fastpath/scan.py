@@ -1,0 +1,146 @@
+"""One face on its way through the inspector."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from oksa_fastpath.boundaries import SOUND, UNKNOWN
+from oksa_fastpath.detection import BlockNodes, RegionFinder
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.features.extractor import View
+from oksa_fastpath.intake import checked
+from oksa_fastpath.piece import find_fault
+from oksa_fastpath.regions.defects import make_face
+from oksa_fastpath.regions.region import REGION_MARGIN, Outline, Region
+from oksa_fastpath.result import Face
+from oksa_fastpath.survey import Survey
+
+if TYPE_CHECKING:
+    from oksa_fastpath.inspector import Inspector
+
+
+@dataclass(slots=True)
+class Candidate:
+    """An outline and its place on the recognition map."""
+
+    outline: Outline
+    features: np.ndarray
+    node: int
+    unknown: bool  # far from every recognition node
+    strange_blocks: bool  # its region has a block that is far from every detection node
+
+    def class_name(self, painted: str) -> str:
+        """What it is, given the class painted on its node. A strange look is never dismissed as sound."""
+        return UNKNOWN if self.unknown or (self.strange_blocks and painted == SOUND) else painted
+
+
+class Scan:
+    """Feed it the face's strips in order, then finish it. Each defect is recognised as soon as it has passed."""
+
+    def __init__(self, inspector: "Inspector", face: int) -> None:
+        self._inspector = inspector
+        self.face_number = face
+        self._started = False
+        self._recognised: dict[tuple[int, int, int, bytes], list[Candidate]] = {}
+        self._face: Face | None = None
+        self.candidates: list[Candidate] = []  # the dismissed ones too
+
+    def feed(self, strip: np.ndarray) -> None:
+        """The strip is copied, so its memory is free when this returns."""
+        if self._face is not None:
+            raise OksaError("this scan is finished; begin another")
+        strip = checked(strip)
+        if not self._started:
+            self._start(strip.shape[1], self._inspector.expected_rows)
+        self._blocks.survey.append(strip, self._inspector.intake)
+        self._advance(ended=False)
+
+    def take_whole(self, image: np.ndarray) -> None:
+        """Instead of `feed`: all rows at once, not copied."""
+        pixels = self._inspector.intake.convert(image)
+        self._start(pixels.shape[1], len(pixels))
+        self._blocks.survey.adopt(pixels)
+
+    def take_blocks(self, earlier: "Scan") -> None:
+        """Instead of `feed`: the work of a finished scan that does not depend on boundaries."""
+        self._use(earlier._blocks)
+        for candidate in earlier.candidates:
+            self._recognised.setdefault(_identity(candidate.outline.region), []).append(candidate)
+
+    def finish(self) -> Face:
+        if self._face is None:
+            if not self._started:
+                self._start(1, 0)
+            self._advance(ended=True)
+            inspector = self._inspector
+            named = [(candidate, inspector.class_of(candidate)) for candidate in self.candidates]
+            found = [
+                (each.outline, each.node, name, inspector.confidence[each.node])
+                for each, name in named
+                if name != SOUND
+            ]
+            self._face = make_face(self.view, found, inspector.extractor.block, inspector.pixel_size, self.face_number)
+            self._face.fault = find_fault(self._blocks.survey.levels(), inspector.recipe.exposure)
+        return self._face
+
+    @property
+    def view(self) -> View:
+        return self._blocks.survey.view
+
+    @property
+    def nodes(self) -> np.ndarray:
+        """int16 [block rows, block columns]: each block's detection node; -1 on the belt."""
+        return self._blocks.nodes.rows
+
+    @property
+    def strangeness(self) -> np.ndarray:
+        """Each block's squared distance from its node, as a share of the node's reach. Past 1, it is unknown."""
+        return self._blocks.strangeness.rows
+
+    @property
+    def zones(self) -> np.ndarray:
+        return self._regions.zones.rows
+
+    def _start(self, width: int, room: int) -> None:
+        inspector = self._inspector
+        survey = Survey(inspector.extractor, inspector.recipe.belt, inspector.recipe.channels, width, room)
+        self._use(BlockNodes(survey, inspector.detector))
+
+    def _use(self, blocks: BlockNodes) -> None:
+        self._blocks = blocks
+        self._regions = RegionFinder(blocks, self._inspector.recipe.boundaries.detection)
+        self._started = True
+
+    def _advance(self, ended: bool) -> None:
+        survey = self._blocks.survey
+        survey.advance(ended)
+        self._blocks.advance()
+        regions = self._regions.advance(survey.extracted - (0 if ended else REGION_MARGIN), ended)
+        if not self._recognised:
+            self.candidates += self._recognise(regions)
+            return
+        for candidate in self._recognise([region for region in regions if _identity(region) not in self._recognised]):
+            self._recognised.setdefault(_identity(candidate.outline.region), []).append(candidate)
+        self.candidates += [candidate for region in regions for candidate in self._recognised[_identity(region)]]
+
+    def _recognise(self, regions: list[Region]) -> list[Candidate]:
+        if not regions:
+            return []
+        extractor, recogniser = self._inspector.extractor, self._inspector.recogniser
+        outlines = [outline for parts in extractor.outline(self.view, regions) for outline in parts]
+        features = extractor.describe(self.view, outlines)
+        nodes, strangeness = recogniser.place(recogniser.embed(features))
+        return [
+            Candidate(outline, vector, node, far > 1, self._has_strange_block(outline.region))
+            for outline, vector, node, far in zip(outlines, features, nodes.tolist(), strangeness.tolist(), strict=True)
+        ]
+
+    def _has_strange_block(self, region: Region) -> bool:
+        rows, columns = region.zones.shape
+        around = self.strangeness[region.row : region.row + rows, region.column : region.column + columns]
+        return bool(around.max() > 1 and around[region.zones > 0].max() > 1)
+
+
+def _identity(region: Region) -> tuple[int, int, int, bytes]:
+    return region.row, region.column, len(region.zones), region.zones.tobytes()

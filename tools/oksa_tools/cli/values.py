@@ -1,0 +1,25 @@
+"""Option values that several commands take, as people type them."""
+
+import re
+
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.result import PixelSize
+
+_TIMES = re.compile(r"\s*[xX*\N{MULTIPLICATION SIGN}]\s*")
+
+
+def parse_map_size(text: str) -> tuple[int, int]:
+    try:
+        columns, rows = map(int, _TIMES.split(text))
+    except ValueError:
+        raise OksaError(f"{text!r} is not a map's size; write columns x rows, like 18x12") from None
+    return columns, rows
+
+
+def parse_pixel_size(text: str) -> PixelSize:
+    try:
+        sizes = [float(size.replace(",", ".")) for size in _TIMES.split(text)]
+        across, along = sizes * 2 if len(sizes) == 1 else sizes
+        return PixelSize(across, along)
+    except ValueError:
+        raise OksaError(f"{text!r} is not mm per pixel; write across x along, like 0.28x0.69, or one number") from None

@@ -1,0 +1,92 @@
+"""The detection map, and the boundaries proposed for it."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from oksa_fastpath.boundaries import Zone
+from oksa_fastpath.kernels.embedding import Embedder
+from oksa_fastpath.maps import Layer, Map
+from oksa_tools.datasets import Sample
+from oksa_tools.training.blocks import SOUND, UNSURE, Blocks
+from oksa_tools.training.distance import affine, fit_perceptron, plain_space, principal_axes
+from oksa_tools.training.mapping import Layout, share_with_the_rare
+from oksa_tools.training.passes import Passes, Shot
+from oksa_tools.training.thumbnails import DETECTION_SIDE, around_block, with_thumbnails
+
+_HIDDEN = 48, 16
+_LEARNED_DIMENSIONS, _PLAIN_DIMENSIONS = 8, 16
+_LOOKS = 0.45  # the spread of the looks on a learned map, against that of the suspicion
+_DOUBTFUL = 0.5  # of the suspect threshold
+_UNUSUAL_SHARE = 0.012  # of the surface is proposed as suspect when there are no labels
+UNUSUAL_THRESHOLD = 0.5
+
+
+def learn_space(blocks: Blocks, seed: int, progress: Callable[[float], None]) -> tuple[list[Layer], np.ndarray]:
+    """Layers whose first output is the logit of a defect, and the rest the look; and that logit for each block."""
+    sure = blocks[blocks.truth != UNSURE]
+    flags = np.column_stack([sure.truth > SOUND, *(sure.truth == c for c in np.unique(sure.truth[sure.truth > SOUND]))])
+    # Sound blocks count as they were drawn, which favours the hard ones.
+    weights = np.where(sure.truth > SOUND, sure.importance, 1).astype(np.float64)
+    steps = int(np.clip(2 * (sure.truth > SOUND).sum(), 1000, 12_000))
+    *inner, last = fit_perceptron(sure.features, flags, weights, _HIDDEN, steps, 0.01, seed, progress)
+    hidden = np.maximum(Embedder(inner)(blocks.features), 0)
+    logit = hidden @ last.weights[:, 0] + last.bias[0]
+    weights = share_with_the_rare(logit, blocks.stands_for)
+    # The looks are what is left of the last hidden layer once the logit is known.
+    covariance = np.cov(np.column_stack([hidden, logit]).T, aweights=weights)
+    without_logit = np.eye(hidden.shape[1]) - np.outer(
+        last.weights[:, 0], covariance[-1, :-1] / (covariance[-1, -1] + 1e-9)
+    )
+    rest = hidden @ without_logit.astype(np.float32)
+    looks = principal_axes(rest, weights, _LEARNED_DIMENSIONS - 1)
+    spread = np.average(np.square(rest @ looks.weights + looks.bias).sum(axis=1), weights=weights)
+    scale = _LOOKS * np.sqrt(covariance[-1, -1] / (spread + 1e-9))
+    output = affine(
+        np.column_stack([last.weights[:, 0], scale * without_logit @ looks.weights]),
+        np.append(last.bias[0], scale * looks.bias),
+    )
+    return [*inner, output], logit
+
+
+def plain_block_space(blocks: Blocks) -> tuple[list[Layer], np.ndarray]:
+    """Layers that need no labels, and how unusual each block is."""
+    usual = plain_space(blocks.features, blocks.stands_for, _PLAIN_DIMENSIONS)
+    weights = share_with_the_rare(_unusualness(Embedder(usual)(blocks.features), blocks), blocks.stands_for)
+    embedding = plain_space(blocks.features, weights, _PLAIN_DIMENSIONS)
+    return embedding, _unusualness(Embedder(embedding)(blocks.features), blocks)
+
+
+def _unusualness(vectors: np.ndarray, blocks: Blocks) -> np.ndarray:
+    centre = np.average(vectors, 0, blocks.stands_for)
+    return np.asarray(np.linalg.norm(vectors - centre, axis=1))
+
+
+def labelled_suspicion(layout: Layout, blocks: Blocks) -> np.ndarray:
+    """The share of defects among each node's blocks."""
+    weights = blocks.importance * (blocks.truth != UNSURE)
+    return layout.means((blocks.truth > SOUND)[:, None], weights, borrowed=3)[:, 0]
+
+
+def unusual_suspicion(layout: Layout, blocks: Blocks, unusualness: np.ndarray) -> np.ndarray:
+    """Near 1 for the rarest nodes, and UNUSUAL_THRESHOLD where the rarer ones hold _UNUSUAL_SHARE of the surface."""
+    order = np.argsort(-layout.means(unusualness[:, None], blocks.stands_for)[:, 0], kind="stable")
+    hits = np.bincount(layout.nodes, blocks.stands_for, len(order))[order]
+    rarer = np.empty(len(order))
+    rarer[order] = (np.cumsum(hits) - hits / 2) / hits.sum()
+    return 1 / (1 + rarer / _UNUSUAL_SHARE)
+
+
+def zones_at(suspicion: np.ndarray, threshold: float) -> bytes:
+    levels = [suspicion >= threshold, suspicion >= _DOUBTFUL * threshold]
+    return np.select(levels, [Zone.SUSPECT, Zone.DOUBTFUL], Zone.SOUND).astype(np.uint8).tobytes()
+
+
+def with_block_thumbnails(
+    trained: Map, layout: Layout, blocks: Blocks, samples: list[Sample], block: int, passes: Passes
+) -> Map:
+    def locate(index: int) -> tuple[Shot, tuple[int, int, int, int]]:
+        image, row, column = blocks.places[index].tolist()
+        return Shot(samples[image]), around_block(row, column, block)
+
+    return with_thumbnails(trained, layout, locate, DETECTION_SIDE, passes)

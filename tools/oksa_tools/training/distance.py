@@ -1,0 +1,75 @@
+"""The space that a map lies in: principal axes without labels, a small perceptron's with them."""
+
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+
+from oksa_fastpath.kernels.embedding import Embedder
+from oksa_fastpath.maps import Layer
+
+_BATCH = 256
+
+
+def affine(weights: np.ndarray, bias: np.ndarray) -> Layer:
+    return Layer(np.ascontiguousarray(weights, np.float32), np.ascontiguousarray(bias, np.float32))
+
+
+def chain(first: Layer, second: Layer) -> Layer:
+    """One layer that does both, with nothing between them."""
+    return affine(first.weights @ second.weights, first.bias @ second.weights + second.bias)
+
+
+def standardiser(features: np.ndarray, weights: np.ndarray | None = None) -> Layer:
+    mean = np.average(features, 0, weights)
+    spread = np.sqrt(np.average(np.square(features - mean), 0, weights))
+    # A feature that hardly varies in training must not swamp the rest when it does.
+    scale = 1 / np.maximum(spread, max(1e-3 * np.median(spread), 1e-6))
+    return affine(np.diag(scale), -mean * scale)
+
+
+def principal_axes(vectors: np.ndarray, weights: np.ndarray | None, dimensions: int) -> Layer:
+    mean = np.average(vectors, 0, weights)
+    _, axes = np.linalg.eigh(np.atleast_2d(np.cov(vectors.T, aweights=weights, ddof=0)))
+    axes = axes[:, ::-1][:, :dimensions]
+    axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), range(axes.shape[1])])
+    return affine(axes, -mean @ axes)
+
+
+def plain_space(features: np.ndarray, weights: np.ndarray | None, dimensions: int) -> list[Layer]:
+    scaling = standardiser(features, weights)
+    return [chain(scaling, principal_axes(Embedder([scaling])(features), weights, dimensions))]
+
+
+def fit_perceptron(
+    features: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray | None,
+    hidden: tuple[int, ...],
+    steps: int,
+    decay: float,
+    seed: int,
+    progress: Callable[[float], None],
+) -> list[Layer]:
+    """Layers from features to logits. `targets` holds class numbers, or one column of flags for each logit."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.neural_network import MLPClassifier
+
+    scaling = standardiser(features)
+    scaled = Embedder([scaling])(features)
+    rng = np.random.default_rng(seed)
+    chances = None if weights is None else weights / weights.sum()
+    network = MLPClassifier(hidden, alpha=decay, batch_size=_BATCH, random_state=seed, shuffle=False)
+    network.set_params(warm_start=True, max_iter=1)
+    one_of_each = np.unique(targets, axis=0, return_index=True)[1]  # each round must see every class
+    rounds = 20
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        for done in range(rounds):
+            drawn = rng.choice(len(scaled), _BATCH * max(steps // rounds, 1), p=chances)
+            network.learning_rate_init = 6e-3 * (1 + np.cos(np.pi * done / rounds)) / 2
+            drawn[: len(one_of_each)] = one_of_each
+            network.fit(scaled[drawn], targets[drawn])
+            progress((done + 1) / rounds)
+    first, *rest = (affine(*layer) for layer in zip(network.coefs_, network.intercepts_, strict=True))
+    return [chain(scaling, first), *rest]

@@ -1,0 +1,52 @@
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from oksa_fastpath.boundaries import SurfaceClass
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.features import KINDS
+from oksa_fastpath.grading import Rules
+from oksa_fastpath.maps import MAX_NODES
+from oksa_fastpath.result import PixelSize
+
+# Called with a stage's name and the share of it that is done. It may raise, to cancel.
+Progress = Callable[[str, float], None]
+
+
+def silent(stage: str, share: float) -> None:
+    """The progress of a caller who does not watch."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingOptions:
+    features: str | None = None  # learned with labels, else context
+    feature_set: str = "default"  # of the classic features
+    select: int | None = None  # keep this many classic or context features
+    block: int | None = None  # px; by the size of the defects, or of the images
+    detection_size: tuple[int, int] = (22, 18)  # columns, rows
+    recognition_size: tuple[int, int] = (21, 14)
+    projection: str = "som"
+    search: str = "fastest"
+    seed: int = 0
+    effort: float = 1.0  # scales the steps that learned features train for
+    max_escape: float | None = None  # percent
+    good_only: bool = False  # the images show good pieces: whatever looks different is unknown
+    find_belt: bool = True
+    pixel_size: PixelSize | None = None
+    rules: Rules | None = None
+    inherited_classes: tuple[SurfaceClass, ...] = ()  # of a painted recipe: kept with their colours
+    cluster: str | None = None  # a Dask scheduler's address
+
+    def __post_init__(self) -> None:
+        if self.features not in (None, *KINDS):
+            raise OksaError(f"there are no features {self.features!r}; use one of {', '.join(KINDS)}")
+        for columns, rows in self.detection_size, self.recognition_size:
+            if min(columns, rows) < 2 or columns * rows > MAX_NODES:
+                raise OksaError(f"a map of {columns}x{rows} is out of range; use 2x2 up to {MAX_NODES} nodes")
+        if self.max_escape is not None and not 0 <= self.max_escape <= 100:
+            raise OksaError(f"the escape rate is {self.max_escape}; use a percentage from 0 to 100")
+        if self.select is not None and self.select < 2:
+            raise OksaError(f"cannot select {self.select} features; use 2 or more")
+        if not 0 < self.effort <= 100:
+            raise OksaError(f"the effort is {self.effort}; use more than 0, up to 100")
+        if self.seed < 0:
+            raise OksaError(f"the seed is {self.seed}; use 0 or more")

@@ -1,0 +1,46 @@
+"""Painting feeds learning: what a painted recipe finds in unlabelled images becomes their labels."""
+
+from functools import partial
+
+import cv2
+import numpy as np
+
+from oksa_fastpath.boundaries import SOUND, UNKNOWN
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.images import read_image
+from oksa_fastpath.inspector import Inspector
+from oksa_fastpath.recipe import Recipe
+from oksa_fastpath.regions.region import Outline
+from oksa_tools.datasets import Dataset, Label, Sample
+from oksa_tools.training.options import Progress, silent
+from oksa_tools.training.passes import Passes
+
+
+def label_by_painting(recipe: Recipe, dataset: Dataset, progress: Progress = silent) -> Dataset:
+    """Images that have labels keep them. One with an unknown look, or that cannot be inspected, stays unlabelled."""
+    samples = list(
+        Passes(progress).run("Labelling by the painting", partial(_label, Inspector(recipe)), dataset.samples)
+    )
+    labelled = Dataset(samples, list(dict.fromkeys([*recipe.boundaries.class_names[1:], *dataset.classes])))
+    if not labelled.labelled:
+        raise OksaError("the painted recipe finds no defect in these images, so there is nothing to learn from")
+    return labelled
+
+
+def _label(inspector: Inspector, sample: Sample) -> Sample:
+    if sample.labels is not None:
+        return sample
+    scan = inspector.scan(read_image(sample.path))
+    named = [(inspector.class_of(candidate), candidate.outline) for candidate in scan.candidates]
+    if scan.finish().fault or any(name == UNKNOWN for name, _ in named):
+        return sample
+    return Sample(sample.path, [_as_label(name, outline) for name, outline in named if name != SOUND])
+
+
+def _as_label(name: str, outline: Outline) -> Label:
+    x, y, width, height = outline.bbox
+    mask = cv2.resize(outline.mask.astype(np.uint8), (width, height), interpolation=cv2.INTER_NEAREST)
+    contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=(x, y))
+    return Label(
+        name, outline.bbox, tuple(tuple(map(tuple, each[:, 0].tolist())) for each in contours if len(each) > 2)
+    )

@@ -1,0 +1,81 @@
+"""Passes over the training images, which are read as they are needed and never all held."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import cv2
+import numpy as np
+
+from oksa_fastpath.features import make_extractor
+from oksa_fastpath.features.extractor import Extractor
+from oksa_fastpath.features.settings import Belt, FeatureSettings
+from oksa_fastpath.images import read_image
+from oksa_fastpath.survey import Survey
+from oksa_tools.datasets import Label, Sample
+from oksa_tools.parallel import parallel_map
+from oksa_tools.training.options import Progress
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+
+@dataclass(frozen=True)
+class Passes:
+    progress: Progress
+    cluster: str | None = None
+
+    def run(self, stage: str, function: Callable[[Item], Answer], items: Sequence[Item]) -> Iterator[Answer]:
+        self.progress(stage, 0)
+        for done, answer in enumerate(parallel_map(function, items, cluster=self.cluster), 1):
+            yield answer
+            self.progress(stage, done / len(items))
+
+
+@dataclass(frozen=True)
+class Shot:
+    """A training image, perhaps mirrored to give a small data set more looks."""
+
+    sample: Sample
+    flip_across: bool = False
+    flip_along: bool = False
+
+    def read(self) -> tuple[np.ndarray, list[Label]]:
+        """The pixels and labels. A mirrored label keeps only its box."""
+        image, labels = read_image(self.sample.path), self.sample.labels or []
+        if not (self.flip_across or self.flip_along):
+            return image, labels
+        height, width = image.shape[:2]
+
+        def flipped(label: Label) -> Label:
+            x, y, w, h = label.bbox
+            box = width - x - w if self.flip_across else x, height - y - h if self.flip_along else y, w, h
+            return replace(label, bbox=box, polygons=())
+
+        code = -1 if self.flip_across and self.flip_along else int(self.flip_across)
+        return cv2.flip(image, code), [flipped(label) for label in labels]
+
+
+@dataclass(frozen=True)
+class Surveyor:
+    """Gives an image's block features as the line would. It travels to a cluster's workers without its kernels."""
+
+    settings: FeatureSettings
+    belt: Belt | None
+    channels: int
+
+    @cached_property
+    def extractor(self) -> Extractor:
+        return make_extractor(self.settings, self.channels)
+
+    def __call__(self, image: np.ndarray) -> Survey:
+        return Survey.of_image(self.extractor, self.belt, self.channels, image)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Surveyor, (self.settings, self.belt, self.channels)
+
+
+def spread_over(items: Sequence[Item], count: int) -> list[Item]:
+    """At most `count` of the items, evenly spaced."""
+    return [items[index] for index in np.linspace(0, len(items) - 1, min(count, len(items))).round().astype(int)]

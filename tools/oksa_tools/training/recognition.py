@@ -1,0 +1,66 @@
+"""The recognition map, and the class of each of its nodes."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import softmax
+
+from oksa_fastpath.kernels.embedding import Embedder
+from oksa_fastpath.maps import Layer, Map
+from oksa_tools.training.blocks import SOUND
+from oksa_tools.training.candidates import Candidates
+from oksa_tools.training.distance import affine, chain, fit_perceptron, plain_space, principal_axes
+from oksa_tools.training.mapping import Layout
+from oksa_tools.training.passes import Passes, Shot
+from oksa_tools.training.thumbnails import RECOGNITION_SIDE, Box, around_defect, with_thumbnails
+
+_HIDDEN = (64,)
+_DIMENSIONS = 12
+
+
+def candidate_space(
+    candidates: Candidates, class_count: int, seed: int, progress: Callable[[float], None]
+) -> tuple[list[Layer], np.ndarray]:
+    """Layers for the map, and each candidate's membership [candidates, classes] to name the nodes by."""
+    membership = np.eye(class_count, dtype=np.float32)[candidates.truth]
+    present = np.unique(candidates.truth)
+    if len(present) < 2:
+        return plain_space(candidates.features, None, _DIMENSIONS), membership
+    steps = int(np.clip(len(candidates.truth) // 4, 400, 4000))
+    decay = float(np.clip(3000 / len(candidates.truth), 0.15, 3))
+    *inner, last = fit_perceptron(candidates.features, candidates.truth, None, _HIDDEN, steps, decay, seed, progress)
+    if len(present) == 2:  # one logit: give each class its half
+        last = chain(last, affine(np.array([[-0.5, 0.5]]), np.zeros(2)))
+    logits = Embedder([*inner, last])(candidates.features)
+    # The perceptron's opinion steadies the vote of a node with few samples.
+    membership[:, present] += softmax(logits, axis=1)
+    # Only differences of logits matter, and most among the likely classes: a rare class's logit is mostly noise.
+    share = membership[:, present].mean(axis=0) / 2
+    logit_space = affine((np.eye(len(present)) - share[:, None]) * share**0.25, np.zeros(len(present)))
+    hidden = np.maximum(Embedder(inner)(candidates.features), 0)
+    classes = chain(last, logit_space)
+    looks = principal_axes(hidden, None, 4)
+    scale = 0.25 * np.sqrt(
+        (hidden @ classes.weights).var(axis=0).sum() / ((hidden @ looks.weights).var(axis=0).sum() + 1e-9)
+    )
+    output = affine(np.hstack([classes.weights, scale * looks.weights]), np.append(classes.bias, scale * looks.bias))
+    return [*inner, output], membership / 2
+
+
+def balancing_weights(classes: np.ndarray) -> np.ndarray:
+    """A rare class gets more of the map than its number would give it, though less than a common one."""
+    return np.asarray(np.bincount(classes)[classes] ** -0.5)
+
+
+def name_nodes(shares: np.ndarray, threshold: float) -> bytes:
+    """Each node's likeliest defect class, or sound where defects are less than `threshold` of its samples."""
+    defect = 1 + shares[:, 1:].argmax(axis=1)
+    return np.where(1 - shares[:, SOUND] >= threshold, defect, SOUND).astype(np.uint8).tobytes()
+
+
+def with_defect_thumbnails(trained: Map, layout: Layout, candidates: Candidates, block: int, passes: Passes) -> Map:
+    def locate(index: int) -> tuple[Shot, Box]:
+        shot, bbox = candidates.places[index]
+        return shot, around_defect(bbox, block)
+
+    return with_thumbnails(trained, layout, locate, RECOGNITION_SIDE, passes)

@@ -1,0 +1,86 @@
+"""What the camera sees besides defects: its channels, the belt's colour, and the range of exposure."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.features.block_settings import MAX_BLOCK, MIN_BLOCK
+from oksa_fastpath.features.settings import Belt, Exposure
+from oksa_fastpath.images import read_image
+from oksa_fastpath.intake import Intake
+from oksa_fastpath.piece import ROW_FIELDS, PieceFinder, row_levels
+from oksa_tools.datasets import Sample
+from oksa_tools.training.passes import Passes, spread_over
+
+_IMAGES = 200
+_BELT_CONTRAST = 40  # levels between the belt and the piece, in some channel
+_BELT_TOLERANCE = 0.25  # of that contrast
+_BLOCKS_ACROSS = 40
+
+
+@dataclass(frozen=True)
+class Scene:
+    channels: int
+    belt: Belt | None
+    exposure: Exposure
+    width: int  # px, of a typical image
+
+    def default_block(self) -> int:
+        return int(np.clip(8 * round(self.width / _BLOCKS_ACROSS / 8), MIN_BLOCK, MAX_BLOCK))
+
+
+def study_scene(samples: list[Sample], find_belt: bool, passes: Passes) -> Scene:
+    glances = list(passes.run("Finding the belt", _glance, spread_over(samples, _IMAGES)))
+    # Grey pictures are often saved with three equal channels.
+    coloured = [np.ptp(pixels, axis=2).max() > 0 for pixels, _ in glances]
+    channels = 3 if 2 * sum(coloured) >= len(coloured) else 1
+    images = [Intake(channels).convert(pixels) for pixels, _ in glances]
+    belt = _find_belt(images) if find_belt else None
+    levels = [np.median(rows) for rows in map(partial(_row_levels, belt), images) if rows.size]
+    if not levels or max(levels) < 8:
+        raise OksaError(f"the images are black, from {samples[0].path} on; there is nothing to train on")
+    low, high = np.percentile(levels, [2, 98])
+    # Half the light of the darkest pieces. Rows that are wholly white show nothing, unless the pieces are so.
+    exposure = Exposure(int(low / 2), 255 if high > 245 else 253)
+    return Scene(channels, belt, exposure, int(np.median([width for _, width in glances])))
+
+
+def _glance(sample: Sample) -> tuple[np.ndarray, int]:
+    """A coarse copy of the image, and its true width."""
+    pixels = np.atleast_3d(read_image(sample.path))
+    height, width = pixels.shape[:2]
+    return pixels[:: 1 + height // 64, :: 1 + width // 512].copy(), width
+
+
+def _find_belt(images: list[np.ndarray]) -> Belt | None:
+    """The belt is an even colour, unlike the middle, that most images show at a side."""
+    sides, middles = [], []
+    for image in images:
+        width = image.shape[1]
+        margin = max(1, width // 50)
+        middle = np.median(image[:, 2 * width // 5 : 3 * width // 5 + 1], axis=(0, 1))
+        for side in image[:, :margin], image[:, -margin:]:
+            low, colour, high = np.percentile(side, [15, 50, 85], axis=(0, 1))
+            contrast = np.abs(middle - colour).max()
+            if contrast >= _BELT_CONTRAST and (high - low).max() <= _BELT_TOLERANCE * contrast:
+                sides.append(colour)
+                middles.append(middle)
+                break
+    if 2 * len(sides) < len(images):
+        return None
+    colour = np.median(sides, axis=0)
+    tolerance = _BELT_TOLERANCE * np.median(np.abs(middles - colour).max(axis=1))
+    if 2 * (np.abs(sides - colour).max(axis=1) <= tolerance / 2).sum() < len(images):
+        return None
+    low, high = (tuple(np.clip(colour + sign * tolerance, 0, 255).astype(int).tolist()) for sign in (-1, 1))
+    return Belt(low, high)
+
+
+def _row_levels(belt: Belt | None, image: np.ndarray) -> np.ndarray:
+    finder = PieceFinder(belt, image.shape[2], image.shape[1])
+    table, spans = np.empty((len(image), ROW_FIELDS), np.int32), np.empty((len(image), 2), np.int32)
+    finder.measure(Intake(image.shape[2]).convert(image), table, 0)
+    finder.settle(table, 0, len(image), spans)
+    return row_levels(table, spans)

@@ -1,0 +1,78 @@
+"""Forward/backward feature selection with a nearest-neighbour classifier (thesis 4.3.4.1)."""
+
+from collections.abc import Callable
+
+import numpy as np
+from msgspec import structs
+
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.features.settings import ClassicSettings, ContextSettings
+from oksa_fastpath.kernels.embedding import Embedder
+from oksa_tools.training.blocks import SOUND, Blocks
+from oksa_tools.training.distance import standardiser
+
+_PER_CLASS = 700  # sound blocks, and as many of defects
+_NEIGHBOURS = 7
+
+
+def select_features(blocks: Blocks, count: int, seed: int, progress: Callable[[float], None]) -> list[int]:
+    """Add the feature that helps most; then drop any whose loss beats the best smaller set seen so far."""
+    total = blocks.features.shape[1]
+    if count > total:
+        raise OksaError(f"cannot select {count} features: there are {total}")
+    error = _nearest_neighbour_error(blocks, seed)
+    chosen: frozenset[int] = frozenset()
+    best: dict[int, tuple[float, list[int]]] = {}
+
+    def improves(trials: list[frozenset[int]]) -> frozenset[int] | None:
+        result = min((error(trial), sorted(trial)) for trial in trials)
+        if result[0] >= best.get(len(result[1]), (np.inf,))[0]:
+            return None
+        best[len(result[1])] = result
+        return frozenset(result[1])
+
+    while len(chosen) < count:
+        improves([chosen | {feature} for feature in range(total) if feature not in chosen])
+        chosen = frozenset(best[len(chosen) + 1][1])
+        while len(chosen) > 2 and (fewer := improves([chosen - {feature} for feature in chosen])):
+            chosen = fewer
+        progress(len(best) / count)
+    return best[count][1]
+
+
+def _nearest_neighbour_error(blocks: Blocks, seed: int) -> Callable[[frozenset[int]], float]:
+    """Half of a balanced sample votes on the other half, which comes from later images."""
+    rng = np.random.default_rng(seed)
+    sides = np.flatnonzero(blocks.truth == SOUND), np.flatnonzero(blocks.truth > SOUND)
+    size = max(min(_PER_CLASS, *map(len, sides)), 2)
+    drawn = [np.sort(rng.choice(side, size, replace=len(side) < size)) for side in sides]
+    known, asked = (
+        np.concatenate([side[half] for side in drawn]) for half in (slice(size // 2), slice(size // 2, None))
+    )
+    scale = Embedder([standardiser(blocks.features[np.append(known, asked)])])
+    references, queries, defect = scale(blocks.features[known]), scale(blocks.features[asked]), blocks.truth > SOUND
+    voters = min(_NEIGHBOURS, len(known))
+
+    def error(features: frozenset[int]) -> float:
+        used = sorted(features)
+        distances = np.square(references[:, used]).sum(axis=1) - 2 * queries[:, used] @ references[:, used].T
+        votes = defect[known][np.argpartition(distances, voters - 1, axis=1)[:, :voters]].mean(axis=1)
+        return float(np.square(votes - defect[asked]).mean())
+
+    return error
+
+
+def narrowed(settings: ClassicSettings | ContextSettings, chosen: list[int]) -> ClassicSettings | ContextSettings:
+    """Settings for the chosen features alone. A difference of centiles keeps both of its centiles too."""
+    if isinstance(settings, ContextSettings):
+        return structs.replace(settings, selected=tuple(chosen))
+    first_difference = len(settings.centiles)
+    first_code = first_difference + len(settings.differences)
+    pairs = [settings.differences[n - first_difference] for n in chosen if first_difference <= n < first_code]
+    centiles = sorted({n for n in chosen if n < first_difference}.union(*pairs))
+    return structs.replace(
+        settings,
+        centiles=tuple(settings.centiles[n] for n in centiles),
+        differences=tuple((centiles.index(a), centiles.index(b)) for a, b in pairs),
+        lbp_codes=tuple(settings.lbp_codes[n - first_code] for n in chosen if n >= first_code),
+    )
