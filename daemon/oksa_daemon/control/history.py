@@ -1,6 +1,7 @@
 """Who changed what and when. The last change names the revision that the line runs."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -8,12 +9,15 @@ from typing import Any
 
 from msgspec import Struct, structs
 
+from oksa_daemon.control.repaint import learned_hash
 from oksa_daemon.database import connect
+from oksa_fastpath.recipe import Recipe
 
 _SCHEMA = """
 CREATE TABLE changes (
     id INTEGER PRIMARY KEY, time REAL NOT NULL, who TEXT NOT NULL, action TEXT NOT NULL, number INTEGER NOT NULL,
-    revision TEXT NOT NULL, undo INTEGER, summary TEXT NOT NULL, note TEXT NOT NULL, first_piece INTEGER
+    revision TEXT NOT NULL, learned TEXT NOT NULL, undo INTEGER, summary TEXT NOT NULL, note TEXT NOT NULL,
+    boot INTEGER, first_piece INTEGER
 );
 CREATE INDEX changes_by_number ON changes (number, id);
 """
@@ -26,10 +30,16 @@ class Change(Struct, kw_only=True):
     action: str  # config, select, push, rollback or learn
     number: int  # the recipe number: each has a line of revisions of its own
     revision: str
+    learned: str  # the hash of the revision's learned decision
     undo: int | None  # the change that a rollback of this one returns to
     summary: str
     note: str = ""
+    boot: int | None = None  # with the next, the first piece that it judged
     first_piece: int | None = None
+
+    @classmethod
+    def to(cls, recipe: Recipe, **fields: Any) -> "Change":
+        return cls(time=time.time(), revision=recipe.revision, learned=learned_hash(recipe), **fields)
 
 
 class History:
@@ -47,7 +57,8 @@ class History:
 
     def set_first_piece(self, change: Change) -> None:
         with self._transaction() as database:
-            database.execute("UPDATE changes SET first_piece = ? WHERE id = ?", (change.first_piece, change.id))
+            place = change.boot, change.first_piece, change.id
+            database.execute("UPDATE changes SET boot = ?, first_piece = ? WHERE id = ?", place)
 
     def latest(self, count: int, **equal: Any) -> list[Change]:
         """The newest first, of those whose named fields have the given values."""
@@ -60,6 +71,22 @@ class History:
 
     def last(self, **equal: Any) -> Change | None:
         return next(iter(self.latest(1, **equal)), None)
+
+    def since_last_edit(self, number: int) -> list[Change]:
+        """A recipe number's last change by a person, and all that the station and the PLC did after it."""
+        with self._transaction() as database:
+            rows = database.execute(
+                """SELECT * FROM changes WHERE number = ?1 AND id >= (
+                       SELECT max(id) FROM changes WHERE number = ?1 AND action NOT IN ('learn', 'select')
+                   ) ORDER BY id""",
+                (number,),
+            )
+            return [Change(**row) for row in rows]
+
+    def revisions_starting(self, prefix: str, number: int) -> list[str]:
+        with self._transaction() as database:
+            statement = "SELECT DISTINCT revision FROM changes WHERE number = ? AND instr(revision, ?) = 1 LIMIT 2"
+            return [revision for (revision,) in database.execute(statement, (number, prefix))]
 
     def revisions_in_use(self, depth: int) -> set[str]:
         """Those of the latest `depth` changes of each kind to each recipe number."""

@@ -27,11 +27,16 @@ REPAINT_FILE = FileFormat("revision", 1, Repaint, RECIPE_FILE.max_bytes)
 def core_hash(recipe: Recipe) -> str:
     """Of all that training made: everything but the boundaries and the grading."""
     parts = structs.asdict(recipe) | {"detection": recipe.detection.hash, "recognition": recipe.recognition.hash}
-    return content_hash({name: part for name, part in parts.items() if name not in ("boundaries", "grading")})
+    return content_hash(parts | dict.fromkeys(("boundaries", "grading", "trained_on")))
+
+
+def learned_hash(recipe: Recipe) -> str:
+    """Of all in the grading but its rules."""
+    return content_hash(structs.asdict(recipe.grading) | {"rules": None})
 
 
 def describe_change(old: Recipe, new: Recipe) -> str:
-    """For the history: `12 detection nodes, grading`."""
+    """For the history: `12 detection nodes, rules`."""
     if core_hash(old) != core_hash(new):
         return "whole recipe"
     parts = []
@@ -41,6 +46,8 @@ def describe_change(old: Recipe, new: Recipe) -> str:
             parts.append(f"{count} {name} node{'s' * (count > 1)}")
     if old.boundaries.classes != new.boundaries.classes:
         parts.append("classes")
-    if content_hash(old.grading) != content_hash(new.grading):
-        parts.append("grading")
+    if content_hash(old.grading.rules) != content_hash(new.grading.rules):
+        parts.append("rules")
+    if learned_hash(old) != learned_hash(new):
+        parts.append("learned decision")
     return ", ".join(parts) or "nothing"

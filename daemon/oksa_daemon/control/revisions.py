@@ -1,12 +1,9 @@
 """The station's recipes on disk. A revision's files are whole before the history names it."""
 
 import re
-import time
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
-
-from msgspec import structs
 
 from oksa_daemon.control.history import Change, History
 from oksa_daemon.control.repaint import REPAINT_FILE, Repaint
@@ -34,7 +31,8 @@ class RevisionStore:
         for number, recipe in recipes.items():
             if self._is_news(number, self.add(recipe)):
                 last = self.history.last(number=number)
-                changes.append(_change("config", "config", number, recipe.revision, last and last.id, "recipe file"))
+                fields = {"number": number, "undo": last and last.id, "summary": "recipe file"}
+                changes.append(Change.to(recipe, who="config", action="config", **fields))
         wanted = before.number if before and before.number in recipes else min(recipes)
         changes.sort(key=lambda change: change.number == wanted)
         if (changes[-1] if changes else self.active()).number != wanted:
@@ -55,9 +53,8 @@ class RevisionStore:
         last = self.history.last(number=number)
         if last is None:
             raise OksaError(f"there is no recipe number {number}; add it to the station's config")
-        return structs.replace(
-            last, time=time.time(), who=who, action="select", summary=f"recipe {number}", note="", first_piece=None
-        )
+        recipe = self.load(last.revision)
+        return Change.to(recipe, who=who, action="select", number=number, undo=last.undo, summary=f"recipe {number}")
 
     def add(self, recipe: Recipe) -> str:
         """Stores a revision durably, without making it active."""
@@ -104,10 +101,6 @@ class RevisionStore:
 
     def _revision_path(self, revision: str) -> Path:
         return self.folder / f"{revision}.revision"
-
-
-def _change(who: str, action: str, number: int, revision: str, undo: int | None, summary: str) -> Change:
-    return Change(time=time.time(), who=who, action=action, number=number, revision=revision, undo=undo, summary=summary)
 
 
 def _is_hash(text: str) -> bool:

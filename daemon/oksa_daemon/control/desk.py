@@ -1,0 +1,26 @@
+"""What a part of the control process works with, and how it offers its own requests."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from oksa_daemon.config.station import Station
+from oksa_daemon.control.changer import Changer
+from oksa_daemon.control.revisions import RevisionStore
+from oksa_daemon.control.server import ControlServer
+from oksa_daemon.messages import Question
+from oksa_daemon.records.reader import Records
+
+
+@dataclass
+class Desk:
+    """All that is registered here runs in threads, several at a time."""
+
+    station: Station
+    server: ControlServer  # `server.add(call, handler)`
+    revisions: RevisionStore
+    changer: Changer
+    records: Records
+    # The PLC is answered `Done` when the handler returns, with the message of an OksaError as its error.
+    plc_handlers: dict[type[Question], Callable[[Any], None]] = field(default_factory=dict)
+    chores: list[Callable[[], None]] = field(default_factory=list)  # each is called about once a second

@@ -1,0 +1,149 @@
+"""The station's own key, and the keys that it lets in. One file a key, read afresh for each request."""
+
+import base64
+import os
+import re
+import struct
+import time
+import zlib
+from pathlib import Path
+
+import zmq
+from msgspec import Struct, structs
+from zmq.utils import z85
+
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.storage import FileFormat
+
+INVITATION_SECONDS = 24 * 3600
+LOCAL = "local"  # whoever can read the station's own key
+_RESERVED_NAMES = {LOCAL, "config", "plc"}
+_CODE_PREFIX = "oksa1-"
+_CODE = struct.Struct(">32s32sH")
+
+
+class KeyPair(Struct, frozen=True):
+    public: bytes
+    secret: bytes
+
+    @classmethod
+    def new(cls) -> "KeyPair":
+        return cls(*map(z85.decode, zmq.curve_keypair()))
+
+    @classmethod
+    def from_secret(cls, secret: bytes) -> "KeyPair":
+        return cls(z85.decode(zmq.curve_public(z85.encode(secret))), secret)
+
+
+class Grant(Struct, frozen=True, kw_only=True):
+    name: str
+    may_push: bool
+    created: float
+    expires: float | None = None  # only an invitation does, and it is good for nothing but pairing
+
+    @property
+    def is_invitation(self) -> bool:
+        return self.expires is not None
+
+
+class Invitation(Struct, frozen=True):
+    """What a pairing code holds. Its key works once, so an engineer's lasting secret never travels."""
+
+    station_key: bytes
+    secret: bytes
+    port: int
+
+    @property
+    def code(self) -> str:
+        body = _CODE.pack(self.station_key, self.secret, self.port)
+        return _CODE_PREFIX + base64.b32encode(body + zlib.crc32(body).to_bytes(4)).decode().lower()
+
+    @classmethod
+    def from_code(cls, code: str) -> "Invitation":
+        try:
+            data = base64.b32decode("".join(code.split()).lower().removeprefix(_CODE_PREFIX), casefold=True)
+        except ValueError:
+            data = b""
+        body, checksum = data[: _CODE.size], data[_CODE.size :]
+        if zlib.crc32(body).to_bytes(4) != checksum:
+            raise OksaError("the pairing code is incomplete or mistyped; copy all of it from `oksa keys invite`")
+        return cls(*_CODE.unpack(body))
+
+
+KEY_PAIR_FILE = FileFormat("key", 1, KeyPair, max_bytes=1 << 20)
+GRANT_FILE = FileFormat("grant", 1, Grant, max_bytes=1 << 20)
+
+
+class Keyring:
+    def __init__(self, state_dir: Path) -> None:
+        self.folder = state_dir / "keys"
+        self._own_path = self.folder / "station.key"
+
+    def create(self) -> KeyPair:
+        """The station's own key, which is made the first time."""
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not self._own_path.exists():
+            KEY_PAIR_FILE.save(KeyPair.new(), self._own_path)
+            self._own_path.chmod(0o600)
+        return self.own()
+
+    def own(self) -> KeyPair:
+        return KEY_PAIR_FILE.load(self._own_path)
+
+    def grant_for(self, public: bytes) -> Grant | None:
+        if public == self.own().public:
+            return Grant(name=LOCAL, may_push=True, created=0)
+        try:
+            grant = GRANT_FILE.load(self._path(public))
+        except OksaError:
+            return None
+        return None if grant.expires is not None and grant.expires < time.time() else grant
+
+    def grants(self) -> dict[bytes, Grant]:
+        keys = [bytes.fromhex(path.stem) for path in self.folder.glob("?" * 64 + ".grant")]
+        return {key: grant for key in keys if (grant := self.grant_for(key))}
+
+    def invite(self, name: str, may_push: bool, port: int) -> Invitation:
+        if not re.fullmatch(r"\w[\w .@'-]{0,63}", name) or name.casefold() in _RESERVED_NAMES:
+            raise OksaError(f"{name!r} cannot name a key; use the engineer's name, in up to 64 letters and digits")
+        station, once, now = self.create(), KeyPair.new(), time.time()
+        grant = Grant(name=name, may_push=may_push, created=now, expires=now + INVITATION_SECONDS)
+        GRANT_FILE.save(grant, self._path(once.public))
+        return Invitation(station.public, once.secret, port)
+
+    def pair(self, invitation: bytes, public: bytes) -> Grant:
+        """Trades an invitation for a lasting key."""
+        grant = self.grant_for(invitation)
+        if self.grant_for(public):
+            raise OksaError("that key is already in use; pair with a new one")
+        used = OksaError("the pairing code has been used or has expired; ask for a new one")
+        if grant is None or not grant.is_invitation:
+            raise used
+        try:
+            self._path(invitation).unlink()
+        except FileNotFoundError:
+            raise used from None
+        grant = structs.replace(grant, created=time.time(), expires=None)
+        GRANT_FILE.save(grant, self._path(public))
+        return grant
+
+    def revoke(self, name: str) -> int:
+        """Removes each key and invitation of that name, or the one with that fingerprint. Returns how many."""
+        grants = self.grants()
+        keys = [key for key, grant in grants.items() if name.casefold() in (grant.name.casefold(), fingerprint(key))]
+        if not keys:
+            names = ", ".join(sorted({grant.name for grant in grants.values()})) or "none"
+            raise OksaError(f"no key is named {name!r}; the keys are: {names}")
+        for key in keys:
+            self._path(key).unlink()
+        folder = os.open(self.folder, os.O_RDONLY)
+        os.fsync(folder)  # or a power cut could bring the keys back
+        os.close(folder)
+        return len(keys)
+
+    def _path(self, public: bytes) -> Path:
+        return self.folder / f"{public.hex()}.grant"
+
+
+def fingerprint(public: bytes) -> str:
+    return public[:6].hex()

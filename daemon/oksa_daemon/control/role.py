@@ -1,0 +1,125 @@
+"""The control process: it serves engineers and the PLC's rarer requests, and no piece waits for it."""
+
+import asyncio
+import logging
+import os
+import sqlite3
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+from oksa_daemon.control import calls
+from oksa_daemon.control.changer import Changer
+from oksa_daemon.control.desk import Desk
+from oksa_daemon.control.keys import Keyring
+from oksa_daemon.control.revisions import RevisionStore
+from oksa_daemon.control.server import MAX_REQUESTS, Caller, ControlServer
+from oksa_daemon.control.switchboard import Switchboard
+from oksa_daemon.link import OUTPUT, RECORDER, Link
+from oksa_daemon.messages import (
+    AskCondition,
+    AskHits,
+    AskStatus,
+    Done,
+    LineStatus,
+    Question,
+    RecorderCondition,
+    RecorderHits,
+    SelectRecipe,
+)
+from oksa_daemon.records.reader import Records
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.recipe import RECIPE_FILE
+
+CHORE_SECONDS = 1
+STATUS_SECONDS = 1.5
+_FAILURES = (OksaError, OSError, sqlite3.Error)
+
+log = logging.getLogger(__name__)
+
+
+def main(link: Link) -> None:
+    os.nice(5)  # where it shares a core, the line goes first
+    asyncio.run(_serve(link))
+
+
+async def _serve(link: Link) -> None:
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(2 * MAX_REQUESTS))
+    station, switchboard = link.station, Switchboard(link)
+    keyring, revisions = Keyring(station.state), RevisionStore(station.state)
+    changer = Changer(revisions, switchboard, list(station.recipes))
+    desk = Desk(station, ControlServer(station.control, keyring), revisions, changer, Records(station.state))
+    _offer_changes(desk, keyring)
+    _offer_views(desk, link, switchboard)
+    desk.server.bind()
+    link.ready()
+    async with asyncio.TaskGroup() as tasks:
+        background = [tasks.create_task(job) for job in (desk.server.serve(), *map(_repeat, desk.chores))]
+        await switchboard.run(lambda question: tasks.create_task(_answer_plc(desk, link, question)))
+        for task in background:
+            task.cancel()
+
+
+def _offer_changes(desk: Desk, keyring: Keyring) -> None:
+    def pair(request: calls.Pair, caller: Caller) -> calls.Paired:
+        grant = keyring.pair(caller.key, request.public)
+        log.info("paired with %s", grant.name)
+        return calls.Paired(desk.station.name, grant.name, grant.may_push)
+
+    desk.server.add(calls.PAIR, pair)
+    desk.server.add(calls.PUSH, lambda push, caller: desk.changer.push(push, caller.name))
+    desk.server.add(calls.ROLLBACK, lambda rollback, caller: desk.changer.roll_back(rollback, caller.name))
+    desk.plc_handlers[SelectRecipe] = lambda question: desk.changer.select(question.number, "PLC")
+    desk.chores.append(desk.changer.settle)
+
+
+def _offer_views(desk: Desk, link: Link, switchboard: Switchboard) -> None:
+    def status(*_: object) -> calls.Status:
+        line = records = None
+        with suppress(OksaError):
+            line = switchboard.ask(OUTPUT, AskStatus(), LineStatus, STATUS_SECONDS)
+        with suppress(OksaError):
+            records = switchboard.ask(RECORDER, AskCondition(), RecorderCondition, STATUS_SECONDS).condition
+        return calls.Status(
+            station=desk.station.name,
+            time=time.time(),
+            active=desk.revisions.active(),
+            line=line,
+            records=records,
+            processes=link.roster.processes(),
+        )
+
+    def pull(request: calls.Pull, _: Caller) -> bytes:
+        return RECIPE_FILE.encode(desk.revisions.load(request.revision or desk.revisions.active().revision))
+
+    desk.server.add(calls.STATUS, status)
+    desk.server.add(calls.PULL, pull)
+    desk.server.add(calls.HISTORY, lambda request, _: desk.revisions.history.latest(request.count))
+    desk.server.add(calls.HITS, lambda *_: switchboard.ask(RECORDER, AskHits(), RecorderHits, STATUS_SECONDS).hits)
+    desk.server.add(calls.PIECES, lambda query, _: desk.records.pieces(query))
+    desk.server.add(calls.ROWS, lambda query, _: desk.records.rows(query))
+    desk.server.add(calls.SUMMARY, lambda period, _: desk.records.summary(period))
+    desk.server.add(calls.IMAGE, lambda image, _: desk.records.image_file(image.record, image.face))
+
+
+async def _answer_plc(desk: Desk, link: Link, question: Question) -> None:
+    done = Done()
+    try:
+        await asyncio.to_thread(desk.plc_handlers[type(question)], question)
+    except _FAILURES as error:
+        log.error("refused the PLC's request: %s", error)
+        done.error = str(error)
+    link.answer(question, done)
+
+
+async def _repeat(chore: Callable[[], None]) -> None:
+    complaint = ""
+    while True:
+        try:
+            await asyncio.to_thread(chore)
+            complaint = ""
+        except _FAILURES as error:
+            if complaint != (complaint := str(error)):
+                log.warning("%s", error)
+        await asyncio.sleep(CHORE_SECONDS)

@@ -1,0 +1,79 @@
+"""Reads the records, from any process, while the recorder writes."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from oksa_daemon.database import check_version
+from oksa_daemon.records import schema
+from oksa_daemon.records.record import Query, Record, Row
+from oksa_daemon.records.summary import Period, Summary, summarise
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.storage import unpack
+
+
+class Records:
+    """Holds no connection, so threads may share it."""
+
+    def __init__(self, state_dir: Path) -> None:
+        self._state_dir = state_dir
+
+    def pieces(self, query: Query) -> list[Record]:
+        faces = "SELECT json_group_array(face) FROM images WHERE images.id = pieces.id"
+        rows = self._select(f"id, record, ({faces}) FROM pieces JOIN details USING (id)", query)
+        return [_unpack_record(*row) for row in rows]
+
+    def rows(self, query: Query) -> list[Row]:
+        rows = map(dict, self._select("* FROM pieces", query))
+        return [Row(**row | {"accept": bool(row["accept"]), "defects": json.loads(row["defects"])}) for row in rows]
+
+    def summary(self, period: Period) -> Summary:
+        with self._connection() as database:
+            database.execute("BEGIN")  # all its tables then count the same pieces
+            return summarise(database, period)
+
+    def image_file(self, record: int, face: int) -> bytes | None:
+        """A PNG file, or None if it was not kept or has made room for newer ones."""
+        try:
+            return schema.image_path(self._state_dir, record, face).read_bytes()
+        except FileNotFoundError:
+            return None
+
+    def _select(self, what: str, query: Query) -> list[sqlite3.Row]:
+        wanted: dict[str, Any] = {
+            f"id {'>' if query.oldest_first else '<'} ?": query.beyond,
+            # The plus keeps SQLite from sorting the whole period again for each page.
+            "+time >= ?": query.since,
+            "+time < ?": query.until,
+            **{f"{name} = ?": getattr(query, name) for name in ("id", "boot", "piece", "plc_id")},
+        }
+        tests = {test: value for test, value in wanted.items() if value is not None}
+        whole = "id IN (SELECT id FROM images GROUP BY id HAVING count(*) = max(faces))" if query.with_images else "1"
+        order = "ASC" if query.oldest_first else "DESC"
+        with self._connection() as database:
+            statement = f"SELECT {what} WHERE {' AND '.join([whole, *tests])} ORDER BY id {order} LIMIT ?"
+            return database.execute(statement, (*tests.values(), query.count)).fetchall()
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        path = schema.database_path(self._state_dir).absolute()
+        try:
+            if not path.exists():
+                raise OksaError(f"{path}: there are no records yet; they begin with `oksa run`")
+            with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as database:
+                database.row_factory = sqlite3.Row
+                check_version(database, path, schema.VERSION)
+                yield database
+        except (sqlite3.Error, OSError) as error:
+            raise OksaError(f"{path}: cannot read the records: {error}") from error
+
+
+def _unpack_record(number: int, packed: bytes, images: str) -> Record:
+    record = unpack(packed, Record)
+    record.id, record.images = number, sorted(json.loads(images))
+    if record.outcome == "graded":
+        record.result.defects = [defect for face in record.faces if face for defect in face.defects]
+    return record

@@ -1,0 +1,35 @@
+"""The records' files. The details stand apart, so that a report reads only short rows."""
+
+from pathlib import Path
+
+VERSION = 1
+SCHEMA = """
+CREATE TABLE pieces (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL, boot INTEGER NOT NULL, piece INTEGER NOT NULL,
+    plc_id INTEGER NOT NULL, revision TEXT NOT NULL, grade TEXT NOT NULL, grade_number INTEGER NOT NULL,
+    accept INTEGER NOT NULL, outcome TEXT NOT NULL, rule TEXT, reason TEXT NOT NULL, defects TEXT NOT NULL,
+    latency_ms REAL
+);
+CREATE INDEX pieces_by_time ON pieces (time);
+CREATE INDEX pieces_by_number ON pieces (boot, piece);
+CREATE TABLE details (id INTEGER PRIMARY KEY, record BLOB NOT NULL);
+CREATE TABLE images (
+    id INTEGER NOT NULL, face INTEGER NOT NULL, faces INTEGER NOT NULL, kind TEXT NOT NULL, bytes INTEGER NOT NULL,
+    PRIMARY KEY (id, face)
+) WITHOUT ROWID;
+CREATE INDEX images_by_kind ON images (kind, id);
+CREATE TABLE alarms (time REAL NOT NULL, name TEXT NOT NULL, raised INTEGER NOT NULL, text TEXT NOT NULL);
+CREATE INDEX alarms_by_time ON alarms (time);
+"""
+
+
+def database_path(state_dir: Path) -> Path:
+    return state_dir / "records.sqlite"
+
+
+def image_folder(state_dir: Path) -> Path:
+    return state_dir / "images"
+
+
+def image_path(state_dir: Path, record: int, face: int) -> Path:
+    return image_folder(state_dir) / f"{record}-{face}.png"

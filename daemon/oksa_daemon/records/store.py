@@ -1,0 +1,150 @@
+"""Writes records and images, and keeps both within their budgets. One thread uses it."""
+
+import json
+import shutil
+from collections import Counter
+from pathlib import Path
+
+from msgspec import structs
+
+from oksa_daemon.database import connect
+from oksa_daemon.records import schema
+from oksa_daemon.records.record import Record
+from oksa_daemon.records.settings import RecordsSettings
+from oksa_fastpath.storage import pack
+
+GB = 10**9
+SAMPLED = "sampled"
+SAMPLED_SHARE = 0.25  # of a full budget, so that rejects cannot crowd out all the good pieces, nor those the rejects
+_TRIM_ROWS = 256
+
+
+class RecordStore:
+    """Raises sqlite3.Error or OSError when the disk fails, and OksaError for a database of a later release."""
+
+    def __init__(self, state_dir: Path, settings: RecordsSettings) -> None:
+        self._state_dir, self._settings = state_dir, settings
+        schema.image_folder(state_dir).mkdir(parents=True, exist_ok=True)
+        self._database = connect(schema.database_path(state_dir), schema.SCHEMA, schema.VERSION)
+        try:
+            self._database.execute("PRAGMA journal_mode = WAL")
+            self._database.execute("PRAGMA journal_size_limit = 16000000")
+            self._image_bytes = self._reconcile_images()
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def image_bytes(self) -> int:
+        return self._image_bytes.total()
+
+    def add(self, records: list[Record]) -> None:
+        """All or none. Sets their ids."""
+        with self._database:
+            numbers = [self._insert(record) for record in records]
+        for record, number in zip(records, numbers, strict=True):
+            record.id = number
+
+    def add_alarm(self, time: float, name: str, raised: bool, text: str) -> None:
+        with self._database:
+            self._database.execute("INSERT INTO alarms VALUES (?, ?, ?, ?)", (time, name, raised, text))
+
+    def add_image(self, record: Record, face: int, kind: str, png: bytes) -> bool:
+        """Deletes the oldest images to make room. False if there is none to be had."""
+        if len(png) > self._settings.images_gb * GB or not self._make_room(len(png)):
+            return False
+        draft = schema.image_folder(self._state_dir) / ".draft"
+        try:
+            draft.write_bytes(png)
+            with self._database:
+                row = record.id, face, len(record.faces), kind, len(png)
+                self._database.execute("INSERT INTO images VALUES (?, ?, ?, ?, ?)", row)
+                draft.replace(schema.image_path(self._state_dir, record.id, face))
+        finally:
+            draft.unlink(missing_ok=True)
+        self._image_bytes[kind] += len(png)
+        return True
+
+    def trim(self) -> None:
+        """Deletes the oldest records past the budget, whose pages SQLite then uses again."""
+        while self._database_bytes() > self._settings.database_gb * GB:
+            oldest = self._database.execute("SELECT id, time FROM pieces ORDER BY id LIMIT ?", (_TRIM_ROWS,)).fetchall()
+            if not oldest:
+                break
+            last, time = oldest[-1]
+            self._delete_images("id <= ?", last)
+            with self._database:
+                self._database.execute("DELETE FROM pieces WHERE id <= ?", (last,))
+                self._database.execute("DELETE FROM details WHERE id <= ?", (last,))
+                self._database.execute("DELETE FROM alarms WHERE time < ?", (time,))
+        self._make_room(0)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _insert(self, record: Record) -> int:
+        result = record.result
+        classes = json.dumps(Counter(defect.class_name for defect in result.defects), ensure_ascii=False)
+        row = (
+            *(record.time, record.boot, record.piece, record.plc_id, result.revision),
+            *(result.grade, result.grade_number, result.accept, record.outcome, _deciding_rule(record)),
+            *(result.reason, classes, record.latency_ms),
+        )
+        number = self._database.execute(f"INSERT INTO pieces VALUES (NULL{', ?' * len(row)})", row).lastrowid or 0
+        if record.outcome == "graded":  # the faces hold the same defects
+            record = structs.replace(record, result=structs.replace(result, defects=[]))
+        self._database.execute("INSERT INTO details VALUES (?, ?)", (number, pack(record)))
+        return number
+
+    def _make_room(self, size: int) -> bool:
+        while (
+            self.image_bytes + size > self._settings.images_gb * GB
+            or shutil.disk_usage(self._state_dir).free - size < self._settings.keep_free_gb * GB
+        ):
+            if not self.image_bytes:
+                return False
+            crowded = self._image_bytes[SAMPLED] > SAMPLED_SHARE * self.image_bytes
+            kinds = [kind for kind, used in self._image_bytes.items() if used and (kind == SAMPLED) == crowded]
+            oldest = "SELECT min(id) FROM images WHERE kind = ?"
+            self._delete_images("id = ?", min(self._database.execute(oldest, (kind,)).fetchone()[0] for kind in kinds))
+        return True
+
+    def _delete_images(self, test: str, number: int) -> None:
+        """The files go first: on a full disk, that makes the room that deleting their rows needs."""
+        rows = self._database.execute(f"SELECT id, face, kind, bytes FROM images WHERE {test}", (number,)).fetchall()
+        for record, face, _, _ in rows:
+            schema.image_path(self._state_dir, record, face).unlink(missing_ok=True)
+        with self._database:
+            self._database.execute(f"DELETE FROM images WHERE {test}", (number,))
+        for _, _, kind, size in rows:
+            self._image_bytes[kind] -= size
+
+    def _reconcile_images(self) -> Counter[str]:
+        """After a power cut, or a restore without images, rows may lack whole files and files may lack rows."""
+        folder = schema.image_folder(self._state_dir)
+        files = {path.name: path.stat().st_size for path in folder.glob("[0-9]*-[0-9].png")}
+        used = Counter[str]()
+        with self._database:
+            for record, face, kind, size in self._database.execute(
+                "SELECT id, face, kind, bytes FROM images"
+            ).fetchall():
+                name = schema.image_path(self._state_dir, record, face).name
+                if files.get(name) == size:
+                    used[kind] += files.pop(name)
+                else:
+                    self._database.execute("DELETE FROM images WHERE id = ? AND face = ?", (record, face))
+        for name in files:
+            (folder / name).unlink()
+        return used
+
+    def _database_bytes(self) -> int:
+        return self._database.execute(
+            "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+        ).fetchone()[0]
+
+
+def _deciding_rule(record: Record) -> str | None:
+    result = record.result
+    if result.learned and result.learned.sorted and not result.accept:
+        return "the learned decision"
+    return result.cause.rule if result.cause else None

@@ -1,0 +1,122 @@
+"""A period's totals. SQLite counts them on the station, so that only the totals travel."""
+
+import sqlite3
+from collections import Counter
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+STEPS = (1, 5, 15, 60, 300, 900, 3600, 3 * 3600, 6 * 3600, 86400, 7 * 86400, 30 * 86400)  # seconds
+MAX_BARS = 100
+MAX_LISTED = 50
+
+
+class Period(Struct, frozen=True):
+    since: float | None = None
+    until: float | None = None
+    utc_offset: Annotated[int, Meta(ge=-86400, le=86400)] = 0  # seconds: the timeline's days start at local midnight
+
+
+class Tally(Struct):
+    accepted: int = 0
+    rejected: int = 0
+    uninspected: int = 0
+
+    @property
+    def pieces(self) -> int:
+        return self.accepted + self.rejected + self.uninspected
+
+    def add(self, grade_number: int, accept: bool, count: int) -> None:
+        name = "uninspected" if grade_number == 0 else "accepted" if accept else "rejected"
+        setattr(self, name, getattr(self, name) + count)
+
+
+class Summary(Struct, kw_only=True):
+    """Forced results are counted apart, and stay out of all the rest."""
+
+    first: float | None
+    last: float | None
+    total: Tally
+    forced: int
+    unrecorded: int  # gaps in the piece numbers
+    mean_latency_ms: float | None
+    max_latency_ms: float | None
+    step: int  # seconds
+    timeline: dict[int, Tally]  # by the start of each step
+    grades: list[tuple[str, bool, int]]  # name, accept, pieces; the best first
+    downgrades: list[tuple[str, str, int]]  # rule, the grade given, pieces; the commonest first
+    uninspected: list[tuple[str, str, int]]  # outcome, a reason given, pieces
+    defects: list[tuple[str, int, int]]  # class, defects, pieces
+    revisions: list[tuple[str, float, Tally]]  # revision, its first piece's time; the latest
+    alarms: list[tuple[float, str, bool, str]]  # time, name, raised or cleared, text; the latest
+
+
+def summarise(database: sqlite3.Connection, period: Period) -> Summary:
+    since = -float("inf") if period.since is None else period.since
+    until = float("inf") if period.until is None else period.until
+
+    def select(what: str, rest: str = "", table: str = "pieces") -> list[Any]:
+        statement = f"SELECT {what} FROM {table} WHERE time >= ? AND time < ? {rest}"
+        return [tuple(row) for row in database.execute(statement, (since, until))]
+
+    [(first,)], [(last,)] = select("min(time)"), select("max(time)")
+    step = next((step for step in STEPS if ((last or 0) - (first or 0)) / step < MAX_BARS), STEPS[-1])
+    start = f"CAST((time + {period.utc_offset}) / {step} AS INTEGER) * {step} - {period.utc_offset}"
+    groups = select(
+        f"{start}, revision, grade_number, grade, accept, rule, outcome, count(*), min(time), min(reason)",
+        "GROUP BY 1, 2, 3, 4, 5, 6, 7",
+    )
+    boots = select(
+        "max(piece) - min(piece) + 1 - count(*), total(latency_ms), count(latency_ms), max(latency_ms)",
+        "GROUP BY +boot",
+    )
+    timed = sum(boot[2] for boot in boots)
+    summary = Summary(
+        first=first,
+        last=last,
+        total=Tally(),
+        forced=sum(group[7] for group in groups if group[6] == "forced"),
+        unrecorded=sum(max(0, boot[0]) for boot in boots),
+        mean_latency_ms=sum(boot[1] for boot in boots) / timed if timed else None,
+        max_latency_ms=max((boot[3] for boot in boots if boot[2]), default=None),
+        step=step,
+        timeline={},
+        grades=[],
+        downgrades=[],
+        uninspected=[],
+        defects=select(
+            "key, sum(value), count(*)",
+            "AND outcome = 'graded' GROUP BY 1 ORDER BY 2 DESC",
+            "pieces, json_each(defects)",
+        ),
+        revisions=[],
+        alarms=[
+            (time, name, bool(raised), text)
+            for time, name, raised, text in select("*", f"ORDER BY time DESC LIMIT {MAX_LISTED}", "alarms")
+        ],
+    )
+    _add_groups(summary, [group for group in groups if group[6] != "forced"])
+    return summary
+
+
+def _add_groups(summary: Summary, groups: list[Any]) -> None:
+    grades, downgrades, outcomes = Counter[Any](), Counter[Any](), Counter[str]()
+    reasons: dict[str, str] = {}
+    revisions: dict[str, tuple[str, float, Tally]] = {}
+    for start, revision, number, grade, accept, rule, outcome, count, time, reason in sorted(
+        groups, key=lambda g: g[8]
+    ):
+        of_revision = revisions.setdefault(revision, (revision, time, Tally()))[2]
+        for tally in summary.total, summary.timeline.setdefault(start, Tally()), of_revision:
+            tally.add(number, accept, count)
+        if number == 0:
+            outcomes[outcome] += count
+            reasons[outcome] = reason
+            continue
+        grades[number, grade, bool(accept)] += count
+        if rule:
+            downgrades[rule, grade] += count
+    summary.grades = [(grade, accept, count) for (_, grade, accept), count in sorted(grades.items())]
+    summary.downgrades = [(*cause, count) for cause, count in downgrades.most_common()]
+    summary.uninspected = [(outcome, reasons[outcome], count) for outcome, count in outcomes.most_common()]
+    summary.revisions = list(revisions.values())[-MAX_LISTED:]

@@ -1,0 +1,7 @@
+"""The engineer's end of the control socket. Importing this loads neither numba nor scikit-learn."""
+
+from oksa_daemon.control.protocol import StaleError
+from oksa_daemon.records.record import Query, Record
+from oksa_tools.remote.client import StationClient
+
+__all__ = ["Query", "Record", "StaleError", "StationClient"]

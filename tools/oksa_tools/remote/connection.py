@@ -1,0 +1,121 @@
+"""One request at a time to a station, which never waits longer than the station shows signs of life."""
+
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+import zmq
+from zmq.utils.monitor import recv_monitor_message
+
+from oksa_daemon.control import protocol
+from oksa_daemon.control.keys import KeyPair
+from oksa_daemon.control.protocol import Call, Q, R, Refusal, StaleError
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.storage import pack, unpack
+
+SILENCE_SECONDS = 3.0
+SLOWEST_LINK = 100_000  # bytes a second
+
+_UNKNOWN_KEY = "does not know this key, or has revoked it; pair again, starting with `oksa keys invite` on the station"
+_WRONG_STATION = "is not the station that was paired, or has a new key; pair again, starting with `oksa keys invite`"
+_UNREACHABLE = "does not answer; check that it runs, and that control.host in its station file is open to this network"
+
+
+@dataclass(frozen=True)
+class Address:
+    name: str
+    host: str
+    port: int
+    station_key: bytes
+    secret: bytes = field(repr=False)
+
+    @property
+    def place(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.place})"
+
+
+class Connection:
+    """After an OksaError from `exchange` it must be closed, or a late reply would answer the next request."""
+
+    def __init__(self, address: Address) -> None:
+        self._address, self._connected = address, False
+        keys = KeyPair.from_secret(address.secret)
+        self._socket = zmq.Context.instance().socket(zmq.DEALER)
+        self._socket.linger = 0
+        self._socket.ipv6 = ":" in address.host
+        self._socket.curve_serverkey = address.station_key
+        self._socket.curve_publickey, self._socket.curve_secretkey = keys.public, keys.secret
+        self._events = self._socket.get_monitor_socket(addr=f"inproc://oksa-{id(self)}-{time.monotonic_ns()}")
+        self._poller = zmq.Poller()
+        self._poller.register(self._socket, zmq.POLLIN)
+        self._poller.register(self._events, zmq.POLLIN)
+        try:
+            self._socket.connect(f"tcp://{address.place}")
+        except zmq.ZMQError as error:
+            self.close()
+            raise OksaError(f"{address.place!r} is not a host and a port") from error
+
+    @property
+    def idle(self) -> bool:
+        """Nothing has happened since the last reply, such as a restart of the station."""
+        return not self._poller.poll(0)
+
+    def exchange(self, name: str, body: bytes) -> tuple[bytes, bytes]:
+        """The reply's outcome and body."""
+        self._socket.send_multipart([protocol.VERSION, name.encode(), *protocol.cut(body)], copy=False)
+        deadline = time.monotonic() + SILENCE_SECONDS
+        allowance = len(body) / SLOWEST_LINK
+        while True:
+            left = deadline + (allowance if self._connected else 0) - time.monotonic()
+            ready = dict(self._poller.poll(max(0, round(left * 1000))))
+            if not ready:
+                raise self._silence()
+            if self._socket not in ready:
+                self._take_event(recv_monitor_message(self._events)["event"])
+                continue
+            outcome, *parts = self._socket.recv_multipart()
+            self._connected = True
+            if outcome != protocol.WAIT:
+                return outcome, b"".join(parts)
+            deadline, allowance = time.monotonic() + SILENCE_SECONDS, int(parts[0]) / SLOWEST_LINK
+
+    def close(self) -> None:
+        self._socket.disable_monitor()
+        self._events.close(linger=0)
+        self._socket.close()
+
+    def _take_event(self, event: int) -> None:
+        if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
+            self._connected = True
+        elif event == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
+            raise OksaError(f"{self._address} {_UNKNOWN_KEY}")
+        elif event in (zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL, zmq.EVENT_DISCONNECTED):
+            raise self._silence() if self._connected else OksaError(f"{self._address} {_WRONG_STATION}")
+
+    def _silence(self) -> OksaError:
+        if self._connected:
+            return OksaError(f"{self._address} stopped answering; `oksa history` shows whether a change was made")
+        return OksaError(f"{self._address} {_UNREACHABLE}")
+
+
+def encode_request(request: Any) -> bytes:
+    body = pack(request)
+    if len(body) > protocol.MAX_REQUEST_BYTES:
+        raise OksaError(f"the request is larger than the limit of {protocol.MAX_REQUEST_BYTES >> 20} MB")
+    return body
+
+
+def decode_reply(call: Call[Q, R], outcome: bytes, body: bytes, address: Address) -> R:
+    kind: Any = call.reply if outcome == protocol.DONE else Refusal
+    try:
+        reply = unpack(body, kind)
+    except (msgspec.MsgspecError, ValueError) as error:
+        remedy = "install the same version of Oksa on both sides"
+        raise OksaError(f"{address} gave an answer that is not understood ({error}); {remedy}") from error
+    if isinstance(reply, Refusal):
+        raise (StaleError if reply.stale else OksaError)(f"{address.name}: {reply.message}")
+    return reply

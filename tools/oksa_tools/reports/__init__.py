@@ -1,0 +1,1 @@
+"""What is made of the records: reports, replays and backups."""
