@@ -3,10 +3,11 @@
 from importlib import import_module
 
 from oksa_daemon.cameras.camera import Camera
+from oksa_daemon.cameras.genicam_settings import GenicamSettings
 from oksa_daemon.cameras.settings import GeneratedSettings, ReplaySettings
 
-KINDS = {"replay": "ReplayCamera", "generated": "GeneratedCamera"}
-AnyCameraSettings = ReplaySettings | GeneratedSettings
+KINDS = {"replay": "ReplayCamera", "generated": "GeneratedCamera", "genicam": "GenicamCamera"}
+AnyCameraSettings = ReplaySettings | GeneratedSettings | GenicamSettings
 
 
 def open_camera(settings: AnyCameraSettings, triggered: bool) -> Camera:

@@ -57,7 +57,7 @@ def match(labels: Sequence[Boxed], defects: Sequence[Boxed], size: tuple[int, in
     """
     if not (labels and defects):
         return Matching(labels, defects, [False] * len(defects), [None] * len(labels), [0.0] * len(labels))
-    fits = _fits(np.array([each.bbox for each in labels], float), np.array([each.bbox for each in defects], float))
+    fits = box_fits(np.array([each.bbox for each in labels], float), np.array([each.bbox for each in defects], float))
     width, height = size
     near = np.zeros((height, width), bool)
     for label in labels:
@@ -71,7 +71,7 @@ def match(labels: Sequence[Boxed], defects: Sequence[Boxed], size: tuple[int, in
     return Matching(labels, defects, on_target, best, fits.max(axis=1).tolist())
 
 
-def _fits(labels: np.ndarray, defects: np.ndarray) -> np.ndarray:
+def box_fits(labels: np.ndarray, defects: np.ndarray) -> np.ndarray:
     """Intersection over union, [labels, defects]."""
     a, b = labels[:, None], defects[None]
     sides = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])

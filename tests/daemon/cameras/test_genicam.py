@@ -1,0 +1,218 @@
+"""The GenICam path on viky.cti, the producer that ships with the genicam wheel."""
+
+import signal
+import time
+from contextlib import closing
+from pathlib import Path
+
+import genicam
+import numpy as np
+import pytest
+from genicam import gentl
+from harvesters.core import Harvester, ParameterKey
+
+from oksa_daemon.acquisition.settings import PieceSettings
+from oksa_daemon.cameras import genicam as camera_module
+from oksa_daemon.cameras import open_camera
+from oksa_daemon.cameras.camera import CameraError
+from oksa_daemon.cameras.genicam_device import load_producer
+from oksa_daemon.cameras.genicam_settings import GenicamSettings
+from oksa_fastpath.errors import OksaError
+
+VIKY = Path(genicam.__file__).with_name("viky.cti")
+SMALL = {"Width": 200, "Height": 120, "AcquisitionFrameRate": 100}
+
+
+def settings(**changes):
+    return GenicamSettings(**{"producer": VIKY, "scan": "area", "serial": "0", "features": SMALL} | changes)
+
+
+def camera(triggered=False, **changes):
+    return closing(open_camera(settings(**changes), triggered))
+
+
+def next_strip(opened):
+    for _ in range(3000):
+        if (strip := opened.read(0.01)) is not None:
+            return strip
+    raise AssertionError("the camera sent nothing")
+
+
+def wait_until_buffers_are_full(opened):
+    stream = opened._acquirer.data_streams[0]
+    while stream.num_queued:
+        time.sleep(0.01)
+    time.sleep(0.2)  # frames are now being dropped
+
+
+@pytest.mark.parametrize(("serial", "ball"), [("0", 0), (1, 1), ("2", 2)])
+def test_the_serial_number_picks_the_camera_and_colours_come_as_rgb(serial, ball):
+    with camera(serial=serial) as opened:
+        pixels = next_strip(opened).pixels
+        assert (pixels.shape, pixels.dtype) == ((120, 200, 3), np.uint8)
+        assert pixels.sum(axis=(0, 1)).argmax() == ball  # viky's cameras show a red, a green and a blue ball
+
+
+def test_features_are_set_in_order():
+    with camera(features=[SMALL, {"PixelFormat": "Mono8", "Width": 300}]) as opened:
+        assert next_strip(opened).pixels.shape == (120, 300, 1)
+
+
+def test_a_stall_shows_as_lost_frames_after_the_waiting_ones():
+    with camera(buffers=4) as opened:
+        wait_until_buffers_are_full(opened)
+        strips = [next_strip(opened) for _ in range(12)]
+        assert not strips[0].lost
+        assert any(strip.lost and not len(strip.pixels) for strip in strips[4:])
+
+
+def test_a_trigger_never_gets_a_frame_from_before_it():
+    with camera(triggered=True, buffers=4) as opened:
+        wait_until_buffers_are_full(opened)
+        opened.trigger(1)
+        assert not next_strip(opened).lost
+        assert opened._lent.frame_id > 4
+
+
+def test_rows_that_waited_through_a_stall_spoil_the_triggered_piece():
+    with camera(triggered=True, scan="line", buffers=4) as opened:
+        wait_until_buffers_are_full(opened)
+        opened.trigger(1)
+        assert next_strip(opened).lost
+
+
+def test_incomplete_buffers_are_lost_rows_and_a_run_of_them_ends_the_connection(monkeypatch):
+    with camera() as opened:
+        next_strip(opened)
+        monkeypatch.setattr(gentl.Buffer, "is_complete", lambda _: False)
+        strip = next_strip(opened)
+        assert strip.lost
+        assert not len(strip.pixels)
+        with pytest.raises(CameraError, match="in a row were incomplete"):
+            for _ in range(200):
+                next_strip(opened)
+
+
+def test_silence_is_a_fault_of_a_free_area_camera_but_not_of_a_line_camera_on_a_resting_belt(monkeypatch):
+    monkeypatch.setattr(camera_module, "PROBE_SECONDS", 0.02)
+    with camera(scan="line", timeout_ms=10) as opened:
+        opened._nodes.AcquisitionStop.execute()
+        assert [opened.read(0.01) for _ in range(60)][-1] is None
+    with camera(timeout_ms=10) as opened, pytest.raises(CameraError, match="has sent nothing"):
+        opened._nodes.AcquisitionStop.execute()
+        for _ in range(60):
+            opened.read(0.01)
+
+
+def test_a_silent_camera_that_does_not_answer_is_given_up(monkeypatch):
+    monkeypatch.setattr(camera_module, "PROBE_SECONDS", 0.02)
+
+    def no_answer(*_):
+        raise gentl.TimeoutException
+
+    with camera(scan="line") as opened, monkeypatch.context() as cable:
+        opened._nodes.AcquisitionStop.execute()
+        cable.setattr(gentl.Port, "read", no_answer)
+        with pytest.raises(CameraError, match="cannot reach the camera"):
+            for _ in range(60):
+                opened.read(0.01)
+
+
+def test_opening_keeps_the_interrupt_handler():
+    handler = signal.getsignal(signal.SIGINT)
+    with camera():
+        assert signal.getsignal(signal.SIGINT) is handler
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"serial": None}, 'several cameras; set serial to one of: "0"'),
+        ({"serial": "77"}, "no camera has the serial number 77"),
+        ({"features": {"Widht": 200}}, "no feature Widht; did you mean Width"),
+        ({"features": {"Width": 5}}, "cannot set Width to 5; use 100 to 800"),
+        ({"features": {"Width": "wide"}}, "use 100 to 800"),
+        ({"features": {"PixelFormat": "BayerRG8"}}, "use one of RGBa8, Mono8"),
+        ({"features": {"PayloadSize": 4}}, "cannot set PayloadSize"),
+        ({"features": {"ChunkModeActive": "yes"}}, "true or false"),
+        ({"features": {"disconnect": True}}, "no feature disconnect"),
+        ({"trigger": "software"}, "has no trigger"),
+        ({"producer": Path("absent.cti")}, "absent.cti: cannot load the GenTL producer: no such file"),
+        ({"producer": Path(__file__)}, "cannot load the GenTL producer"),
+    ],
+)
+def test_a_wrong_setting_is_named_and_leaves_the_camera_free(changes, message):
+    with pytest.raises(CameraError, match=message):
+        open_camera(settings(**changes), False)
+    with camera() as opened:
+        assert next_strip(opened)
+
+
+def test_check_finds_a_missing_producer():
+    with pytest.raises(OksaError, match="no such GenTL producer"):
+        settings(producer=Path("absent.cti")).check()
+
+
+def enumeration(name, *entries):
+    listed = "".join(f'<EnumEntry Name="{entry}"><Value>{n}</Value></EnumEntry>' for n, entry in enumerate(entries))
+    return f'<Enumeration Name="{name}">{listed}<Value>0</Value></Enumeration>'
+
+
+@pytest.fixture
+def viky_with_trigger(tmp_path, monkeypatch):
+    """viky has no trigger, so its own description gets the standard trigger features, which only hold their values."""
+    with load_producer(VIKY) as harvester:
+        port = harvester.create(0).remote_device.port
+        address, size = (int(part, 16) for part in port.url_info_list[0].url.partition("?")[0].split(";")[1:])
+        description = port.read(address, size)[1].decode()
+    added = (
+        enumeration("TriggerSelector", "LineStart", "FrameStart")
+        + enumeration("TriggerSource", "Line1", "Line2", "Software")
+        + enumeration("TriggerMode", "On", "Off")
+        + '<Command Name="TriggerSoftware"><pValue>Fired</pValue><CommandValue>1</CommandValue></Command>'
+        + '<Integer Name="Fired"><Value>0</Value></Integer>'
+    )
+    path = tmp_path / "viky.xml"
+    path.write_text(description.rstrip("\0").replace("</RegisterDescription>", added + "</RegisterDescription>"))
+    create = Harvester.create
+
+    def create_with_description(self, index, config):
+        config.add(ParameterKey.REMOTE_DEVICE_SOURCE_XML_FILE_PATH, str(path))
+        config.add(ParameterKey.ENABLE_CLEANING_UP_INTERMEDIATE_FILES, False)
+        return create(self, index, config=config)
+
+    monkeypatch.setattr(Harvester, "create", create_with_description)
+
+
+@pytest.mark.parametrize(
+    ("trigger", "source", "mode", "fired"),
+    [("free", "Line1", "Off", 0), ("hardware", "Line2", "On", 0), ("software", "Software", "On", 1)],
+)
+def test_the_frame_trigger_is_set_up_and_fired(viky_with_trigger, trigger, source, mode, fired):
+    with camera(triggered=True, trigger=trigger, trigger_line="Line2") as opened:
+        nodes = opened._nodes
+        assert opened.on_demand == (trigger == "software")
+        assert nodes.TriggerSelector.value == "FrameStart"
+        assert (nodes.TriggerSource.value, nodes.TriggerMode.value, nodes.Fired.value) == (source, mode, 0)
+        opened.trigger(1)
+        assert nodes.Fired.value == fired
+        assert next_strip(opened).pixels.shape == (120, 200, 3)
+
+
+@pytest.mark.parametrize(
+    ("scan", "trigger", "fits"),
+    [
+        ("line", "free", {"rows", "gate", "arrival", "length"}),
+        ("line", "hardware", {"trigger", "image"}),
+        ("area", "free", {"trigger", "image"}),
+        ("area", "software", {"trigger"}),
+    ],
+)
+@pytest.mark.parametrize("by", ["trigger", "rows", "gate", "image", "arrival", "length"])
+def test_a_strip_cannot_be_set_up_to_pass_for_a_piece(scan, trigger, fits, by):
+    pieces = PieceSettings(by=by.replace("rows", "trigger"), rows=100 if by in ("rows", "length") else None)
+    if by in fits:
+        settings(scan=scan, trigger=trigger).check_pieces(pieces)
+    else:
+        with pytest.raises(ValueError, match=r"pieces\."):
+            settings(scan=scan, trigger=trigger).check_pieces(pieces)
