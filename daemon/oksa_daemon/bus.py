@@ -32,11 +32,11 @@ class Inbox:
 
     def receive(self, timeout: float) -> Message | None:
         timeout_ms = max(0, math.ceil(timeout * 1000))
-        if timeout_ms != self._timeout_ms:
+        if timeout_ms and timeout_ms != self._timeout_ms:
             self.socket.setsockopt(zmq.RCVTIMEO, timeout_ms)
             self._timeout_ms = timeout_ms
         try:
-            message = decode(self.socket.recv())
+            message = decode(self.socket.recv(0 if timeout_ms else _NOBLOCK))
         except zmq.Again:
             return None
         except (msgspec.MsgspecError, UnicodeError) as error:

@@ -4,6 +4,7 @@ from enum import IntEnum
 
 from msgspec import Struct
 
+from oksa_daemon.records.condition import Condition, Hits
 from oksa_fastpath.result import Face, Result
 
 
@@ -123,7 +124,7 @@ class FaceReport(Struct, array_like=True):
     worker: str  # keeps the pixels for a short while: see `AskPixels`
     grid: tuple[int, int]  # block rows, block columns
     nodes: bytes  # int16 [grid]: each block's node on the detection map, -1 on the belt
-    brightness: float  # mean calibrated level of the piece, 0 to 255
+    brightness: float  # typical calibrated level of the piece, 0 to 255
     unknown_share: float  # of the piece's blocks, beyond the reach of their nodes
 
 
@@ -252,6 +253,22 @@ class Pixels(Message):
     data: memoryview = memoryview(b"")  # travels as a second frame, without a copy
 
 
+class AskCondition(Question):
+    pass
+
+
+class RecorderCondition(Answer):
+    condition: Condition
+
+
+class AskHits(Question):
+    pass
+
+
+class RecorderHits(Answer):
+    hits: Hits | None
+
+
 class Alarms(Message):
     """Recorder to output, on each change and every few seconds: the PLC's alarm bit is set while any is active."""
 
@@ -290,5 +307,6 @@ class EjectorFault(Message):
 AnyMessage = (
     Stop | Capture | CloseGate | Captured | Arrived | Assign | Rows | FaceEnd | Spoiled | Release | Inspected | Hold
     | Holding | Prepare | Activate | Prepared | AskStatus | LineStatus | SelectRecipe | Overrule | Done | Sorted
-    | AskPixels | Pixels | Alarms | Track | Verdict | Watching | EjectorFault
+    | AskPixels | Pixels | AskCondition | RecorderCondition | AskHits | RecorderHits | Alarms
+    | Track | Verdict | Watching | EjectorFault
 )  # fmt: skip

@@ -5,7 +5,9 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from oksa_daemon.acquisition.settings import PieceSettings
 from oksa_daemon.config.section import Section
+from oksa_fastpath.calibration import Calibration
 from oksa_fastpath.result import PixelSize
 
 Millimetres = Annotated[float, Meta(ge=0.0001, le=1000)]
@@ -26,6 +28,12 @@ class CameraSettings(Section, frozen=True, kw_only=True, tag_field="source"):
     def pixel_size(self) -> PixelSize | None:
         return PixelSize(*self.mm_per_pixel) if self.mm_per_pixel else None
 
+    def load_calibration(self) -> Calibration | None:
+        return Calibration.load(self.calibration) if self.calibration else None
+
+    def check_pieces(self, pieces: PieceSettings) -> None:
+        """Raise ValueError, starting with a key, if this camera cannot deliver pieces that way."""
+
     def check(self) -> None:
         """Raise OksaError for whatever can be found wrong without opening the camera."""
 
@@ -43,11 +51,13 @@ class ReplaySettings(PlaybackSettings, frozen=True, kw_only=True, tag="replay"):
     folder: Path
 
     def check(self) -> None:
-        from oksa_daemon.cameras.replay import replay_files
+        from oksa_fastpath.images import list_images  # Pillow is slow to import, and most processes never need it
 
-        replay_files(self.folder)
+        list_images(self.folder)
 
 
 class GeneratedSettings(PlaybackSettings, frozen=True, kw_only=True, tag="generated"):
+    width: Annotated[int, Meta(ge=64, le=8192)] = 640  # px
+    length: Annotated[int, Meta(ge=64, le=32_768)] = 960
     seed: Annotated[int, Meta(ge=0, le=2**32 - 1)] = 0
     boards: Annotated[int, Meta(ge=1, le=1000)] = 24  # different ones, played in turn

@@ -33,6 +33,11 @@ class Station(Section, frozen=True, kw_only=True):
     records: RecordsSettings = RecordsSettings()
 
     def __post_init__(self) -> None:
+        for number, camera in enumerate(self.cameras, 1):
+            try:
+                camera.check_pieces(self.pieces)
+            except ValueError as error:
+                raise ValueError(f"camera[{number}].{error}") from None
         for output in self.ejector.outputs if self.ejector else ():
             if output.delay_ms is not None and output.delay_ms <= self.plc.deadline_ms:
                 raise ValueError(

@@ -1,3 +1,4 @@
+import math
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -5,6 +6,8 @@ from msgspec import Meta, field
 
 from oksa_daemon.config.section import Section
 from oksa_daemon.plc.settings import Port, WordOrder
+
+_MAX_DRAIN_SECONDS = 20.0
 
 Address = Annotated[int, Meta(ge=0, le=65_535)]
 
@@ -64,3 +67,9 @@ class EjectorSettings(Section, frozen=True, kw_only=True):
             raise ValueError("encoder is missing; delay_counts needs the table [ejector.encoder]")
         if not any(output.fires(0, False) or output.when == "accept" for output in self.outputs):
             raise ValueError('output has no route for a piece that was not inspected; add a "reject" without grades')
+
+    @property
+    def drain_seconds(self) -> float:
+        """How long a stopping station goes on ejecting the pieces that are on their way."""
+        longest = max((output.delay_ms or math.inf) + output.pulse_ms for output in self.outputs)
+        return min(longest / 1000 + 0.5, _MAX_DRAIN_SECONDS)

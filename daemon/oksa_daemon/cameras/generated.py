@@ -1,0 +1,16 @@
+import numpy as np
+
+from oksa_daemon.boards import generate_board
+from oksa_daemon.cameras.playback import PlaybackCamera
+from oksa_daemon.cameras.settings import GeneratedSettings
+
+
+class GeneratedCamera(PlaybackCamera):
+    """Drawn boards, with seeds that count up from `seed`."""
+
+    def __init__(self, settings: GeneratedSettings, triggered: bool) -> None:
+        self._boards = settings
+        super().__init__(settings, triggered, settings.boards)
+
+    def make_image(self, index: int) -> np.ndarray:
+        return generate_board(self._boards.seed + index, self._boards.width, self._boards.length).pixels

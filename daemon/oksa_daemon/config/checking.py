@@ -1,0 +1,23 @@
+"""Checks of the files that a station names."""
+
+from oksa_daemon.config.station import Station
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.recipe import Recipe
+
+
+def load_recipes(station: Station) -> dict[int, Recipe]:
+    """By number, once they and the cameras' files have been found fit for this station."""
+    recipes = {number: Recipe.load(path) for number, path in station.recipes.items()}
+    for index, camera in enumerate(station.cameras, 1):
+        try:
+            camera.check()
+            camera.load_calibration()
+        except OksaError as error:
+            raise OksaError(f"camera[{index}]: {error}") from error
+        for number, recipe in recipes.items():
+            if camera.pixel_size is None and recipe.pixel_size is None:
+                raise OksaError(
+                    f"camera[{index}].mm_per_pixel is missing, and {station.recipes[number]} does not state it; "
+                    "measure it with `oksa calibrate`"
+                )
+    return recipes

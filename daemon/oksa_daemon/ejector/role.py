@@ -1,0 +1,79 @@
+import logging
+import math
+import time
+from contextlib import suppress
+
+from oksa_daemon.ejector.module import IoModule
+from oksa_daemon.ejector.schedule import Schedule
+from oksa_daemon.ejector.settings import EjectorSettings
+from oksa_daemon.link import OUTPUT, TICK, Link
+from oksa_daemon.messages import EjectorFault, Stop, Track, Verdict, Watching
+from oksa_fastpath.errors import OksaError
+
+_CYCLE = 0.002  # seconds
+_REFRESH = 0.2  # seconds between writes of an unchanged coil: they feed the module's watchdog, and mend its restart
+
+log = logging.getLogger(__name__)
+
+
+def main(link: Link) -> None:
+    assert link.station.ejector
+    ejector = Ejector(link, link.station.ejector)
+    link.ready()
+    ejector.run()
+
+
+class Ejector:
+    def __init__(self, link: Link, settings: EjectorSettings) -> None:
+        self._link, self._settings = link, settings
+        self._module, self._schedule = IoModule(settings), Schedule(settings)
+        self._written: dict[int, tuple[bool, float]] = {}  # by coil: state, time
+        self._leave_at = math.inf
+        self._fault = ""
+
+    def run(self) -> None:
+        while self._leave_at == math.inf or (self._schedule.busy and time.monotonic() < self._leave_at):
+            self._listen(TICK if self._fault else _CYCLE)
+            try:
+                self._drive()
+                self._fault = ""
+            except OksaError as error:
+                self._written.clear()
+                self._complain(str(error))
+        with suppress(OksaError):
+            for output in self._settings.outputs:
+                self._module.write(output.coil, output.safe)
+
+    def _listen(self, timeout: float) -> None:
+        while message := self._link.receive(timeout):
+            timeout = 0
+            match message:
+                case Track(boot, piece, began):
+                    self._schedule.track((boot, piece), began)
+                case Verdict(boot, piece, grade_number, accept):
+                    self._schedule.decide((boot, piece), grade_number, accept)
+                case Watching(since, at):
+                    self._schedule.watch(since, at)
+                case Stop():
+                    self._leave_at = time.monotonic() + self._settings.drain_seconds
+
+    def _drive(self) -> None:
+        schedule, missed = self._schedule, self._schedule.missed
+        if encoder := self._settings.encoder:
+            schedule.odometer.sample(self._module.count(encoder), time.monotonic())
+        now = time.monotonic()
+        states = schedule.step(now)
+        changed = [coil for coil, on in states.items() if self._written.get(coil, (None,))[0] != on]
+        stale = [coil for coil, (_, at) in self._written.items() if now - at > _REFRESH]
+        for coil in changed or stale[:1]:
+            self._link.beat()
+            self._module.write(coil, states[coil])
+            self._written[coil] = states[coil], now
+        if schedule.missed > missed:
+            self._complain(f"{schedule.missed - missed} pieces had passed the ejector before it could fire")
+
+    def _complain(self, text: str) -> None:
+        if text != self._fault:
+            log.error("%s", text)
+        self._fault = text
+        self._link.send(OUTPUT, EjectorFault(text))

@@ -1,0 +1,138 @@
+"""The handshake with the PLC, as a state machine without sockets or clock."""
+
+from collections import deque
+from dataclasses import dataclass, field
+
+from oksa_daemon.plc.errors import ErrorCode
+from oksa_daemon.plc.registers import (
+    COMMAND_BLOCK,
+    COMMANDS,
+    MAP_VERSION,
+    READ_BLOCK,
+    RESULT_BLOCK,
+    STATUS,
+    WORD_ORDER_TEST,
+    Control,
+    Status,
+    join_words,
+    split_words,
+)
+from oksa_daemon.plc.settings import PlcSettings
+
+_HEARTBEATS_PER_SECOND = 10
+_NO_RESULT = [0] * RESULT_BLOCK.words
+
+
+@dataclass
+class Request:
+    """Work that the PLC asks for with a bit. Its outcome shows until the PLC drops that bit."""
+
+    done: Status
+    failed: Status
+    awaited: int | None = None  # the question whose answer is the outcome
+    outcome: int = 0
+
+    def finish(self, succeeded: bool) -> None:
+        self.awaited, self.outcome = None, self.done if succeeded else self.failed
+
+
+@dataclass
+class Handshake:
+    settings: PlcSettings
+    boot: int
+    commands: list[int] = field(default_factory=lambda: [0] * COMMAND_BLOCK.words)
+    greeted: bool = False  # the PLC has written `control` in this boot, so a change in it is an edge
+    error: ErrorCode = ErrorCode.NONE
+    error_text: str = ""
+    latched: int = 0  # status bits that stay until a reset
+    trigger_ack: bool = False
+    shown: list[int] | None = None
+    waiting: deque[list[int]] = field(default_factory=deque)
+    recipe: Request = field(default_factory=lambda: Request(Status.RECIPE_DONE, Status.RECIPE_FAILED))
+    overrule: Request = field(default_factory=lambda: Request(Status.OVERRULE_DONE, Status.OVERRULE_FAILED))
+    heartbeat_at: float | None = None  # when the PLC's heartbeat last changed
+
+    def command(self, name: str) -> int:
+        register = COMMANDS[name]
+        return join_words(self.commands[register.address : register.end], self.settings.word_order)
+
+    def write(self, address: int, words: list[int], now: float) -> tuple[int, int]:
+        """The control bits that rose and fell. The caller serves those for triggers, recipes and overruling."""
+        control, heartbeat = self.commands[:2]
+        self.commands[address : address + len(words)] = words
+        if self.commands[1] != heartbeat and self.greeted:
+            self.heartbeat_at = now
+        rose, fell = self.commands[0] & ~control, control & ~self.commands[0]
+        if address == 0 and not self.greeted:
+            # These bits were meant for the boot before. A trigger among them is answered as a missed one.
+            return rose & ~Control.RESULT_ACK, 0
+        if rose & Control.RESULT_ACK:
+            self.shown = None
+        if rose & Control.RESET_ERROR:
+            self.error, self.error_text, self.latched = ErrorCode.NONE, "", 0
+        if fell & Control.TRIGGER:
+            self.trigger_ack = False
+        for bit, request in (Control.SELECT_RECIPE, self.recipe), (Control.OVERRULE, self.overrule):
+            if fell & bit:
+                request.awaited, request.outcome = None, 0
+        self.show_next()
+        return rose, fell
+
+    def publish(self, result: list[int]) -> None:
+        if not self.settings.acknowledge:
+            self.shown = result
+            return
+        if self.results_waiting >= self.settings.queue:
+            self.latched |= Status.OVERRUN
+            self.raise_error(ErrorCode.OVERRUN, "results were dropped before the PLC had acknowledged them")
+            if not self.waiting:
+                return
+            self.waiting.popleft()
+        self.waiting.append(result)
+        self.show_next()
+
+    def show_next(self) -> None:
+        if self.shown is None and self.waiting and not self.commands[0] & Control.RESULT_ACK:
+            self.shown = self.waiting.popleft()
+
+    @property
+    def results_waiting(self) -> int:
+        return len(self.waiting) + (self.shown is not None)
+
+    @property
+    def forcing(self) -> bool:
+        return self.settings.allow_forced_results and bool(self.commands[0] & Control.FORCE)
+
+    def has_room(self, in_flight: int) -> bool:
+        """For one more piece's result, so that a PLC which waits for `ready` never sees an overrun."""
+        return in_flight + self.results_waiting * self.settings.acknowledge < self.settings.queue
+
+    def heartbeat_lost(self, now: float) -> bool:
+        """A PLC that has never beaten is not watched."""
+        return self.heartbeat_at is not None and now - self.heartbeat_at > self.settings.heartbeat_timeout_ms / 1000
+
+    def raise_error(self, code: ErrorCode, text: str) -> None:
+        """The first cause is kept until the PLC resets it."""
+        if not self.error:
+            self.error, self.error_text = code, text
+
+    def read(self, line_bits: int, pieces: int, recipe_number: int, now: float) -> list[int]:
+        """The whole of READ_BLOCK."""
+        status = line_bits | self.latched | self.recipe.outcome | self.overrule.outcome
+        status |= Status.TRIGGER_ACK * self.trigger_ack | Status.RESULT_VALID * (self.shown is not None)
+        status |= Status.ERROR * bool(self.error) | Status.FORCING * self.forcing
+        fields = {
+            "status": [status],
+            "heartbeat": [int(now * _HEARTBEATS_PER_SECOND) & 0xFFFF],
+            "boot_count": [(self.boot - 1) % 0xFFFF + 1],
+            "error_code": [int(self.error)],
+            "active_recipe": [recipe_number],
+            "results_waiting": [self.results_waiting],
+            "piece_count": [pieces & 0xFFFF],
+            "map_version": [MAP_VERSION],
+            "word_order_test": split_words(WORD_ORDER_TEST, self.settings.word_order),
+        }
+        block = [0] * (READ_BLOCK.words - RESULT_BLOCK.words)
+        for name, words in fields.items():
+            block[STATUS[name].address - READ_BLOCK.address : STATUS[name].end - READ_BLOCK.address] = words
+        return block + (self.shown or _NO_RESULT)

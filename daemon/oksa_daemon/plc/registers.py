@@ -1,0 +1,114 @@
+"""The register map. PLC programs depend on it: add to the reserved places, and never move or reuse anything."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from oksa_daemon.plc.settings import WordOrder
+
+MAP_VERSION = 1
+WORD_ORDER_TEST = 0x1234_5678
+MAX_CLASSES, MAX_DEFECTS = 16, 10
+
+
+@dataclass(frozen=True)
+class Register:
+    address: int  # from 0
+    words: int = 1
+
+    @property
+    def end(self) -> int:
+        return self.address + self.words
+
+
+# The PLC writes these.
+COMMANDS = {
+    "control": Register(0),
+    "plc_heartbeat": Register(1),
+    "piece_id": Register(2, 2),
+    "recipe_number": Register(4),
+    "forced_grade": Register(5),
+    "overrule_piece_id": Register(6, 2),
+    "overrule_grade": Register(8),
+    "operator": Register(9),
+}
+COMMAND_BLOCK = Register(0, 16)
+
+STATUS = {
+    "status": Register(100),
+    "heartbeat": Register(101),
+    "boot_count": Register(102),
+    "error_code": Register(103),
+    "active_recipe": Register(104),
+    "results_waiting": Register(105),
+    "piece_count": Register(106),
+    "map_version": Register(107),
+    "word_order_test": Register(108, 2),
+}
+
+RESULT = {
+    "result_number": Register(112),
+    "result_flags": Register(113),
+    "result_piece_id": Register(114, 2),
+    "grade": Register(116),
+    "reason": Register(117),
+    "revision": Register(118, 2),
+    "length_mm": Register(120),
+    "width_mm": Register(121),
+    "defect_count": Register(122),
+    "deciding_rule": Register(123),
+    "class_counts": Register(128, MAX_CLASSES),
+    "defects": Register(144, MAX_DEFECTS * 8),
+}
+DEFECT_FIELDS = "class", "face", "start_mm", "length_mm", "left_mm", "width_mm", "area_mm2", "deciding"
+RESULT_BLOCK = Register(112, 112)
+READ_BLOCK = Register(100, 124)  # status and result: one request reads up to 125
+
+
+class Control(IntEnum):
+    """The bits of `control`, as masks."""
+
+    TRIGGER = 1 << 0
+    RESULT_ACK = 1 << 1
+    RESET_ERROR = 1 << 2
+    SELECT_RECIPE = 1 << 3
+    OVERRULE = 1 << 4
+    FORCE = 1 << 5
+    FORCE_ACCEPT = 1 << 6
+
+
+class Status(IntEnum):
+    """The bits of `status`, as masks."""
+
+    ONLINE = 1 << 0
+    READY = 1 << 1
+    TRIGGER_ACK = 1 << 2
+    MISSED_TRIGGER = 1 << 3
+    RESULT_VALID = 1 << 4
+    OVERRUN = 1 << 5
+    ERROR = 1 << 6
+    ALARM = 1 << 7
+    RECIPE_DONE = 1 << 8
+    RECIPE_FAILED = 1 << 9
+    OVERRULE_DONE = 1 << 10
+    OVERRULE_FAILED = 1 << 11
+    FORCING = 1 << 12
+
+
+class Flag(IntEnum):
+    """The bits of `result_flags`, as masks."""
+
+    ACCEPT = 1 << 0
+    INSPECTED = 1 << 1
+    FORCED = 1 << 2
+
+
+def split_words(value: int, order: WordOrder) -> list[int]:
+    high, low = value >> 16 & 0xFFFF, value & 0xFFFF
+    return [high, low] if order == "high-first" else [low, high]
+
+
+def join_words(words: list[int], order: WordOrder) -> int:
+    """Of one word or two."""
+    if len(words) == 1:
+        return words[0]
+    return words[0] << 16 | words[1] if order == "high-first" else words[1] << 16 | words[0]

@@ -1,0 +1,62 @@
+"""A result as registers."""
+
+import math
+from collections import Counter
+from heapq import nlargest
+
+from oksa_daemon.messages import Reason
+from oksa_daemon.plc.registers import MAX_CLASSES, MAX_DEFECTS, RESULT, RESULT_BLOCK, Flag, split_words
+from oksa_daemon.plc.settings import WordOrder
+from oksa_fastpath.boundaries import UNKNOWN
+from oksa_fastpath.result import Defect, Result
+
+UNKNOWN_CLASS = 255
+
+
+def class_numbers(class_names: list[str]) -> dict[str, int]:
+    """The recipe's classes after "sound" count from 1. "unknown" keeps its number when classes are added."""
+    return {name: number for number, name in enumerate(class_names) if number} | {UNKNOWN: UNKNOWN_CLASS}
+
+
+def encode_result(
+    result: Result, reason: Reason, piece: int, plc_id: int, classes: dict[str, int], order: WordOrder
+) -> list[int]:
+    defects = result.defects
+    deciding = set(result.cause.defects if result.cause else ())
+    # Those that decided the grade come first, whatever their size.
+    listed = nlargest(MAX_DEFECTS, range(len(defects)), lambda index: (index in deciding, defects[index].area_mm2))
+    counts = Counter(min(classes[defect.class_name], MAX_CLASSES) for defect in defects)
+    forced = reason == Reason.FORCED
+    fields = {
+        "result_number": [piece & 0xFFFF],
+        "result_flags": [
+            Flag.ACCEPT * result.accept + Flag.INSPECTED * (reason == Reason.GRADED) + Flag.FORCED * forced
+        ],
+        "result_piece_id": split_words(plc_id, order),
+        "grade": [_word(result.grade_number)],
+        "reason": [int(reason)],
+        "revision": split_words(int(result.revision[:8], 16), order),
+        "length_mm": [_word(round(max((length for _, length in result.face_sizes_mm), default=0)))],
+        "width_mm": [_word(round(max((width for width, _ in result.face_sizes_mm), default=0)))],
+        "defect_count": [_word(len(defects))],
+        "deciding_rule": [_word(result.cause.rule_number) if result.cause else 0],
+        "class_counts": [_word(counts.get(number, 0)) for number in range(1, MAX_CLASSES + 1)],
+        "defects": [word for index in listed for word in _defect_words(defects[index], classes, index in deciding)],
+    }
+    block = [0] * RESULT_BLOCK.words
+    for name, words in fields.items():
+        first = RESULT[name].address - RESULT_BLOCK.address
+        block[first : first + len(words)] = words
+    return block
+
+
+def _defect_words(defect: Defect, classes: dict[str, int], deciding: bool) -> list[int]:
+    """Rounded outwards, so that a cut at the stated ends removes all of the defect."""
+    x, y, width, length = defect.bbox_mm
+    start, left = math.floor(y), math.floor(x)
+    extent = start, math.ceil(y + length) - start, left, math.ceil(x + width) - left, math.ceil(defect.area_mm2)
+    return [classes[defect.class_name], defect.face + 1, *map(_word, extent), int(deciding)]
+
+
+def _word(value: int) -> int:
+    return 0 if value < 0 else value if value < 0xFFFF else 0xFFFF

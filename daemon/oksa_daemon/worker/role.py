@@ -1,0 +1,148 @@
+import gc
+import logging
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from oksa_daemon.link import OUTPUT, TICK, Link, camera_name
+from oksa_daemon.messages import (
+    AskPixels,
+    FaceEnd,
+    FaceReport,
+    Fault,
+    Hold,
+    Inspected,
+    Reason,
+    Release,
+    Rows,
+    Spoiled,
+    Stop,
+    Ticket,
+)
+from oksa_daemon.ring import Ring
+from oksa_daemon.worker.inspectors import Inspectors
+from oksa_daemon.worker.pixels import RecentPixels
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.scan import Scan
+
+_LEVEL_SAMPLES = 256
+
+log = logging.getLogger(__name__)
+
+
+def main(link: Link) -> None:
+    worker = Worker(link)
+    gc.freeze()  # numba's objects would make each full collection take tens of milliseconds
+    link.ready()
+    worker.run()
+
+
+@dataclass(slots=True)
+class _Job:
+    ticket: Ticket
+    scan: Scan
+    rows: int = 0
+
+
+class _Unfit(Exception):
+    """The face cannot be inspected. The argument is the Fault."""
+
+
+class Worker:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._inspectors = Inspectors(link)
+        self._recent = RecentPixels(link)
+        self._rings = [Ring(descriptor, link.station.ring) for descriptor in link.launch.rings]
+        self._jobs: dict[int, _Job] = {}  # by face: a camera sends one face at a time
+        self._read: list[list[tuple[int, int]]] = [[] for _ in self._rings]  # slots to give back, by face
+        self._expected_rows = [0] * len(self._rings)  # by face: the longest of late
+        self._batch = max(1, link.station.ring.slots // 16)
+
+    def run(self) -> None:
+        while True:
+            match message := self._link.receive(0.002 if self._inspectors.busy else TICK):
+                case Rows() | FaceEnd():
+                    self._work_on(message)
+                case Spoiled(ticket):
+                    self._jobs.pop(ticket.face, None)
+                case Hold(revisions):
+                    self._inspectors.hold(revisions)
+                case AskPixels():
+                    self._recent.send(message)
+                case Stop():
+                    return
+            if self._inspectors.busy:
+                self._inspectors.collect()
+            for face, slots in enumerate(self._read):
+                if len(slots) >= self._batch or (slots and message is None):
+                    self._link.send(camera_name(face), Release(slots))
+                    slots.clear()
+
+    def _work_on(self, message: Rows | FaceEnd) -> None:
+        ticket = message.ticket
+        if isinstance(message, Rows):
+            self._read[ticket.face].append((message.slot, message.stamp))
+        try:
+            self._advance(message)
+            return
+        except _Unfit as unfit:
+            fault = unfit.args[0]
+        except OksaError as error:
+            fault = Fault(Reason.BAD_IMAGE, str(error))
+        except Exception as error:
+            log.exception("inspection of piece %d failed", ticket.piece)
+            fault = Fault(Reason.INTERNAL_ERROR, f"inspection failed: {error!r}")
+        self._jobs.pop(ticket.face, None)
+        self._link.send(OUTPUT, Spoiled(ticket, fault))
+
+    def _advance(self, message: Rows | FaceEnd) -> None:
+        ticket = message.ticket
+        row = message.first_row if isinstance(message, Rows) else message.rows
+        if row == 0:
+            if (inspectors := self._inspectors.ready.get(ticket.revision)) is None:
+                raise _Unfit(Fault(Reason.WORKER_DOWN, "the worker was restarting"))
+            inspectors[ticket.face].expected_rows = self._expected_rows[ticket.face]
+            self._jobs[ticket.face] = _Job(ticket, inspectors[ticket.face].begin(ticket.face))
+        job = self._jobs.get(ticket.face)
+        if job is None or job.ticket != ticket:
+            return  # spoiled earlier, or begun by this worker's predecessor: output knows of both
+        if time.monotonic() > ticket.deadline:  # skip it, and so catch up with the pieces that can still be in time
+            raise _Unfit(Fault(Reason.LATE, "no result by the deadline"))
+        if row != job.rows:
+            raise _Unfit(Fault(Reason.LOST_FRAME, "rows were lost on the way to the worker"))
+        if isinstance(message, Rows):
+            ring = self._rings[ticket.face]
+            job.scan.feed(ring.pixels(message.slot, message.shape))
+            job.rows += message.shape[0]
+            if not ring.holds(message.slot, message.stamp):
+                raise _Unfit(Fault(Reason.CAMERA_DOWN, "the camera restarted during the piece"))
+            self._inspectors.row_shapes[ticket.face] = message.shape[1:]
+        if message.last_row_at is not None:
+            self._finish(self._jobs.pop(ticket.face), message.last_row_at)
+
+    def _finish(self, job: _Job, last_row_at: float) -> None:
+        if not job.rows:
+            raise _Unfit(Fault(Reason.BAD_IMAGE, "the piece has no rows"))
+        scan = job.scan
+        face = scan.finish()
+        report = FaceReport(face, self._link.name, scan.nodes.shape, scan.nodes.tobytes(), *_condition(scan))
+        self._link.send(OUTPUT, Inspected(job.ticket, report, last_row_at))
+        self._recent.keep(job.ticket, scan.view.pixels)
+        self._expected_rows[job.ticket.face] = max(job.rows, self._expected_rows[job.ticket.face] * 15 // 16)
+
+
+def _condition(scan: Scan) -> tuple[float, float]:
+    """The piece's level, as the mean of the middle half of a sample, and the share of its blocks that is unknown."""
+    on_piece = scan.nodes >= 0
+    blocks = np.count_nonzero(on_piece)
+    if not blocks:
+        return 0.0, 0.0
+    pixels, spans = scan.view.pixels, scan.view.spans
+    rows = np.flatnonzero(spans[:, 1])
+    rows = rows[:: 1 + len(rows) // _LEVEL_SAMPLES]
+    columns = spans[rows, 0] + np.arange(len(rows)) * 7919 % (spans[rows, 1] - spans[rows, 0])  # a prime scatters them
+    levels = np.sort(pixels[rows, columns, pixels.shape[2] // 2])
+    middle = levels[len(levels) // 4 : len(levels) - len(levels) // 4]
+    return int(middle.sum()) / len(middle), int(np.count_nonzero(on_piece & (scan.strangeness > 1))) / int(blocks)

@@ -1,0 +1,27 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer()
+
+
+@app.command()
+def check(station: Annotated[Path, typer.Argument(help="The station's TOML file.")]) -> None:
+    """Check a station file and the files it names, without starting anything."""
+    from oksa_daemon.config.checking import load_recipes
+    from oksa_daemon.config.loading import load_station
+    from oksa_daemon.plc.result_block import class_numbers
+    from oksa_daemon.supervisor.table import process_table
+
+    settings = load_station(station)
+    roles = process_table(settings)
+    for number, recipe in load_recipes(settings).items():
+        grades = enumerate(recipe.grading.grade_names, 1)
+        classes = class_numbers(recipe.boundaries.class_names).items()
+        print(f"recipe {number}: {settings.recipes[number].name}, revision {recipe.revision}")
+        print("  grades: ", ", ".join(f"{index} {name}" for index, name in grades))
+        print("  classes:", ", ".join(f"{index} {name}" for name, index in classes))
+    print("cores:", "; ".join(f"{role.name} {','.join(map(str, role.cores))}" for role in roles))
+    print(f"Modbus: {settings.plc.address} port {settings.plc.port}; pieces by {settings.pieces.by}")
+    print(f"{station} is valid")

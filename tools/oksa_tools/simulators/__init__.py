@@ -1,0 +1,1 @@
+"""Stand-ins for the machines around a station, for the demo, tests and benchmarks."""

@@ -1,0 +1,218 @@
+"""A PLC that runs the handshake over real Modbus TCP, one scan at a time."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from pymodbus import ModbusException
+from pymodbus.client import ModbusTcpClient
+
+from oksa_daemon.plc.registers import (
+    COMMAND_BLOCK,
+    COMMANDS,
+    DEFECT_FIELDS,
+    MAX_DEFECTS,
+    READ_BLOCK,
+    RESULT,
+    STATUS,
+    Control,
+    Flag,
+    Status,
+    join_words,
+    split_words,
+)
+from oksa_daemon.plc.settings import WordOrder
+from oksa_fastpath.errors import OksaError
+
+_READABLE = STATUS | RESULT
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Status and result, from one read. Index it by a register's name."""
+
+    words: list[int]
+    order: WordOrder = "high-first"
+
+    def block(self, name: str) -> list[int]:
+        return self.words[_READABLE[name].address - READ_BLOCK.address : _READABLE[name].end - READ_BLOCK.address]
+
+    def __getitem__(self, name: str) -> int:
+        return join_words(self.block(name), self.order)
+
+    def has(self, bit: Status) -> bool:
+        return bool(self.words[0] & bit)
+
+
+@dataclass(frozen=True)
+class PlcResult:
+    """What the PLC knows of a piece. All but the id is 0 if the station restarted before the result was read."""
+
+    piece_id: int
+    reading: Reading
+
+    def __getitem__(self, name: str) -> int:
+        return self.reading[name]
+
+    @property
+    def grade_number(self) -> int:
+        return self["grade"]
+
+    @property
+    def reason(self) -> int:
+        return self["reason"]
+
+    @property
+    def accept(self) -> bool:
+        return bool(self["result_flags"] & Flag.ACCEPT)
+
+    @property
+    def defects(self) -> list[dict[str, int]]:
+        words, size = self.reading.block("defects"), len(DEFECT_FIELDS)
+        return [
+            dict(zip(DEFECT_FIELDS, words[index * size : (index + 1) * size], strict=True))
+            for index in range(min(self["defect_count"], MAX_DEFECTS))
+        ]
+
+
+class SimulatedPlc:
+    """Reconnects by itself. Each waiting method raises OksaError after `patience` seconds."""
+
+    def __init__(
+        self, port: int, word_order: WordOrder = "high-first", scan_seconds: float = 0.001, patience: float = 60
+    ) -> None:
+        logging.getLogger("pymodbus").setLevel(logging.CRITICAL)  # it would log every attempt to reconnect
+        self._client = ModbusTcpClient("127.0.0.1", port=port, timeout=patience, retries=0)
+        self._order, self._scan_seconds, self._patience = word_order, scan_seconds, patience
+        self._commands = [0] * COMMAND_BLOCK.words
+        self._boot = 0
+        self.reading = self._blank = Reading([0] * READ_BLOCK.words, word_order)
+        self.awaited: deque[int] = deque()  # ids of triggered pieces
+        self.results: deque[PlcResult] = deque()  # read, and not yet taken
+        self.acknowledges = True
+        self.holds_gate = False
+
+    def __enter__(self) -> "SimulatedPlc":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.disconnect()
+
+    def disconnect(self) -> None:
+        self._client.close()
+
+    def set(self, name: str, value: int) -> None:
+        """Takes effect with the next scan."""
+        register = COMMANDS[name]
+        self._commands[register.address : register.end] = (
+            split_words(value, self._order) if register.words == 2 else [value]
+        )
+
+    def set_bit(self, bit: Control, on: bool) -> None:
+        self._commands[0] = self._commands[0] & ~bit | bit * on
+
+    def scan(self) -> bool:
+        """One request that writes the commands and reads the rest. Whether anything is left to answer at once."""
+        try:
+            reply = self._client.readwrite_registers(
+                read_address=READ_BLOCK.address, read_count=READ_BLOCK.words, write_address=0, values=self._commands
+            )
+        except (ModbusException, OSError):
+            self.disconnect()
+            self.reading = self._blank
+            time.sleep(0.01)
+            return False
+        if reply.isError():
+            raise OksaError(f"the station refused a Modbus request: {reply}")
+        control = self._commands[0]
+        self._run_program(Reading(list(reply.registers), self._order))
+        return self._commands[0] != control
+
+    def wait(self, holds: Callable[[], object], what: str) -> None:
+        deadline = time.monotonic() + self._patience
+        while not holds():
+            if time.monotonic() > deadline:
+                raise OksaError(f"the simulated PLC waited {self._patience:g} s for {what}")
+            if not self.scan() and not holds():
+                time.sleep(self._scan_seconds)
+
+    def wait_for(self, bit: Status, on: bool = True) -> None:
+        """Until a fresh read shows it."""
+        self.reading = self._blank
+        self.wait(lambda: self.reading is not self._blank and self.reading.has(bit) == on, bit.name.lower())
+
+    @property
+    def can_trigger(self) -> bool:
+        """The last trigger's handshake is over."""
+        busy = self._commands[0] & Control.TRIGGER or self.reading.has(Status.TRIGGER_ACK)
+        return self.reading is not self._blank and not busy
+
+    @property
+    def ready(self) -> bool:
+        return self.can_trigger and self.reading.has(Status.READY)
+
+    def trigger(self, piece_id: int, wait_for_ready: bool = True) -> None:
+        self.wait(lambda: self.ready if wait_for_ready else self.can_trigger, "ready")
+        self.set("piece_id", piece_id)
+        self.set_bit(Control.TRIGGER, True)
+        self.awaited.append(piece_id)
+        self.scan()
+
+    def next_result(self) -> PlcResult:
+        self.wait(lambda: self.results, "a result")
+        return self.results.popleft()
+
+    def sort(self, piece_id: int) -> PlcResult:
+        self.trigger(piece_id)
+        return self.next_result()
+
+    def sort_all(self, piece_ids: Iterable[int], in_flight: int = 2) -> Iterator[PlcResult]:
+        """Triggers each piece as soon as the station is ready and has fewer than `in_flight`."""
+        for piece_id in piece_ids:
+            self.wait(lambda: len(self.awaited) < in_flight, "a result")
+            self.trigger(piece_id)
+            while self.results:
+                yield self.results.popleft()
+        while self.awaited or self.results:
+            yield self.next_result()
+
+    def reset_error(self) -> None:
+        for on in True, False:
+            self.set_bit(Control.RESET_ERROR, on)
+            self.scan()
+
+    def select_recipe(self, number: int) -> bool:
+        self.set("recipe_number", number)
+        return self._request(Control.SELECT_RECIPE, Status.RECIPE_DONE, Status.RECIPE_FAILED)
+
+    def overrule(self, piece_id: int, grade_number: int, operator: int) -> bool:
+        for name, value in ("overrule_piece_id", piece_id), ("overrule_grade", grade_number), ("operator", operator):
+            self.set(name, value)
+        return self._request(Control.OVERRULE, Status.OVERRULE_DONE, Status.OVERRULE_FAILED)
+
+    def _request(self, bit: Control, done: Status, failed: Status) -> bool:
+        self.set_bit(bit, True)
+        self.wait(lambda: self.reading.has(done) or self.reading.has(failed), done.name.lower())
+        succeeded = self.reading.has(done)
+        self.set_bit(bit, False)
+        self.wait_for(done if succeeded else failed, on=False)
+        return succeeded
+
+    def _run_program(self, reading: Reading) -> None:
+        self.reading, control = reading, self._commands[0]
+        if reading["boot_count"] != self._boot:
+            self._boot = reading["boot_count"]
+            # A trigger that we still hold is answered by the new boot. No earlier piece will be.
+            while len(self.awaited) > bool(control & Control.TRIGGER):
+                self.results.append(PlcResult(self.awaited.popleft(), self._blank))
+        if reading.has(Status.TRIGGER_ACK) and not self.holds_gate:
+            self.set_bit(Control.TRIGGER, False)
+        if not reading.has(Status.RESULT_VALID):
+            self.set_bit(Control.RESULT_ACK, False)
+        elif self.acknowledges and not control & Control.RESULT_ACK:
+            self.results.append(PlcResult(reading["result_piece_id"], reading))
+            self.set_bit(Control.RESULT_ACK, True)
+            if self.awaited:
+                self.awaited.popleft()

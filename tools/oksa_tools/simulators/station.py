@@ -1,0 +1,139 @@
+"""A real station on this machine: `oksa run` in a folder of its own, on free loopback ports."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from oksa_daemon.supervisor.process import START_SECONDS
+from oksa_fastpath.errors import OksaError
+from oksa_tools.simulators.plc import SimulatedPlc
+
+
+def free_port() -> int:
+    """Reserved for a minute: a closed connection lingers on it, so the kernel gives it to nobody who did not ask."""
+    with socket.create_server(("127.0.0.1", 0)) as server, socket.create_connection(server.getsockname()):
+        server.accept()[0].close()
+        return server.getsockname()[1]
+
+
+def to_toml(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{key} = {to_toml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(to_toml, value)) + "]"
+    return json.dumps(str(value.absolute()) if isinstance(value, Path) else value, ensure_ascii=False)
+
+
+class RunningStation:
+    """`with RunningStation(folder, recipe, camera={...}, plc={...}) as station`, where keywords are the file's keys.
+
+    The camera, one table or a list of them, plays generated boards unless given. Time limits are as long as they can
+    be unless given, so that a busy machine spoils no piece.
+    """
+
+    def __init__(self, folder: Path, recipe: Path, camera: Any = None, **tables: Any) -> None:
+        cameras = camera if isinstance(camera, list) else [camera or {"source": "generated"}]
+        defaults: dict[str, Any] = {
+            "plc": {"port": free_port(), "deadline_ms": 60_000},
+            "control": {"port": free_port()},
+            "processes": {"hang_ms": 60_000},
+        }
+        self.settings: dict[str, Any] = {
+            "recipe": recipe,
+            "state": folder / "state",
+            "camera": [{"timeout_ms": 60_000} | each for each in cameras],
+            **tables,
+            **{name: table | tables.get(name, {}) for name, table in defaults.items()},
+        }
+        self.port, self.control_port = self.settings["plc"]["port"], self.settings["control"]["port"]
+        self.file, self.state, self._log = folder / "station.toml", self.settings["state"], folder / "station.log"
+        self.environment: dict[str, str] = {}
+        folder.mkdir(parents=True, exist_ok=True)
+        self.file.write_text("".join(f"{key} = {to_toml(value)}\n" for key, value in self.settings.items()), "utf-8")
+
+    def __enter__(self) -> "RunningStation":
+        return self.start()
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def start(self) -> "RunningStation":
+        """Returns when the station is ready. May be called again after `stop` or `kill`."""
+        with self._log.open("wb") as log:
+            self.process = subprocess.Popen(
+                [sys.executable, "-m", "oksa_tools", "run", str(self.file)],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env=os.environ | self.environment,
+            )
+        try:
+            deadline = time.monotonic() + START_SECONDS
+            while "supervisor: ready" not in self.log:
+                if self.process.poll() is not None or time.monotonic() > deadline:
+                    raise OksaError(f"the station did not start:\n{self.log}")
+                time.sleep(0.01)
+        except BaseException:
+            self.stop()
+            raise
+        return self
+
+    def stop(self) -> int:
+        """SIGTERM. Gives the exit status."""
+        self.process.terminate()
+        try:
+            return self.process.wait(120)
+        finally:
+            self.kill()
+
+    def kill(self) -> None:
+        """SIGKILL to every process, as in a power cut."""
+        children = self.pids()
+        self.process.kill()
+        self.process.wait()
+        for pid in children.values():  # the kernel kills them with their parent
+            while _command_line(pid):
+                time.sleep(0.002)
+
+    @property
+    def log(self) -> str:
+        return self._log.read_text("utf-8", "replace")
+
+    def plc(self, **options: Any) -> SimulatedPlc:
+        return SimulatedPlc(self.port, self.settings["plc"].get("word_order", "high-first"), **options)
+
+    def pids(self) -> dict[str, int]:
+        """The running processes, by their names in the process table."""
+        if self.process.poll() is not None:
+            return {}
+        everyone = (int(path.name) for path in Path("/proc").iterdir() if path.name.isdigit())
+        lines = {pid: _command_line(pid) for pid in everyone if _parent(pid) == self.process.pid}
+        return {line[-1]: pid for pid, line in lines.items() if "oksa_daemon.supervisor.child" in line}
+
+    def send_signal(self, name: str, number: int = signal.SIGKILL) -> bool:
+        """Whether that process was running."""
+        with suppress(KeyError, ProcessLookupError):
+            os.kill(self.pids()[name], number)
+            return True
+        return False
+
+
+def _parent(pid: int) -> int:
+    with suppress(OSError, IndexError):
+        return int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[1])
+    return 0
+
+
+def _command_line(pid: int) -> list[str]:
+    """Empty once the process has ended."""
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/cmdline").read_text(errors="replace").split("\0")[:-1]
+    return []
