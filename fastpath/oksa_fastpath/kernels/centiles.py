@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oksa_fastpath.kernels.compiled import aligned, step
-from oksa_fastpath.kernels.networks import MERGED, RUN, merge_rows, settle_rows, sort_run
+from oksa_fastpath.kernels.networks import RUN, merge_runs, sort_run
 from oksa_fastpath.kernels.tiles import Tile
 from oksa_fastpath.kernels.transpose import LANES
 from oksa_fastpath.kernels.vectors import convert, load, mask_bits, maximum, minimum, splat, store
@@ -42,44 +42,11 @@ def make_centiles(tile: Tile, centiles: Sequence[tuple[int, float]]) -> Centiles
 
 
 @step
-def _merge(rows: np.ndarray, start: int, size: int, length: int) -> None:
-    """A bitonic merge of two sorted halves of `size` rows, in passes that fit the registers.
-
-    The rows from `length` on are padding, and stay where they are.
-    """
-    span = size // MERGED
-    for k in range(span):
-        merge_rows(rows, start + k * LANES, start + (size // 2 + span - 1 - k) * LANES, span * LANES)
-    end = start + min(size, length) * LANES
-    if span > 32:
-        for chunk in range(start, end, span * LANES):
-            for k in range(span // 8):
-                settle_rows(rows, chunk + k * LANES, span // 8 * LANES, 8)
-        span //= 8
-    if span == 4:
-        for chunk in range(start, end, 4 * LANES):
-            settle_rows(rows, chunk, LANES, 4)
-    elif span == 8:
-        for chunk in range(start, end, 8 * LANES):
-            settle_rows(rows, chunk, LANES, 8)
-    elif span == 16:
-        for chunk in range(start, end, 16 * LANES):
-            settle_rows(rows, chunk, LANES, 16)
-    else:
-        for chunk in range(start, end, 32 * LANES):
-            settle_rows(rows, chunk, LANES, 32)
-
-
-@step
 def _sort(rows: np.ndarray, start: int, values: np.ndarray, plane: int, places: np.ndarray) -> None:
     length = len(places)
     for first in range(0, length, RUN):
         sort_run(rows, start + first * LANES, values, plane, places, first)
-    size = 2 * RUN
-    while size // 2 < length:
-        for first in range(0, length - size // 2, size):
-            _merge(rows, start + first * LANES, size, length - first)
-        size *= 2
+    merge_runs(rows, start, length)
 
 
 @step

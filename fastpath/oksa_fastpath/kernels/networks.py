@@ -3,13 +3,24 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from numba.core import cgutils
+
 from oksa_fastpath.kernels.transpose import LANES
 from oksa_fastpath.kernels.vectors import Code, nothing, operation
 
 Network = list[tuple[int, int]]  # pairs of rows; the smaller value goes to the first
 
 RUN = 32  # rows that `sort_run` sorts
-MERGED = 16  # rows that `merge_rows` merges
+# For each size of merge, the rows that each of its passes holds in registers.
+PASSES = {
+    64: (8, 8),
+    128: (16, 8),
+    256: (16, 16),
+    512: (16, 4, 8),
+    1024: (16, 8, 8),
+    2048: (16, 8, 16),
+    4096: (16, 16, 16),
+}
 
 
 def odd_even_merge(rows: Sequence[int]) -> Network:
@@ -43,8 +54,10 @@ def _run(code: Code, network: Network, source: Callable[[int], Any], target: Cal
                 code.builder.store(values[row], target(row), align=1)
 
 
-def _row(code: Code, rows: Any, start: Any, stride: Any, row: int) -> Any:
-    return code.pointer(0, rows, code.builder.add(start, code.builder.mul(stride, stride.type(row))), LANES)
+def _rows(code: Code, rows: Any, start: Any, stride: int) -> Callable[[int], Any]:
+    """Constant distances from one pointer, which leaves the processor no addresses to keep."""
+    first = code.pointer(0, rows, start, LANES)
+    return lambda row: code.builder.gep(first, [start.type(row * stride)])
 
 
 @operation(nothing)
@@ -55,25 +68,53 @@ def sort_run(code: Code, rows: Any, start: Any, tile: Any, plane: Any, places: A
         place = code.item(4, places, code.builder.add(first, first.type(row)))
         return code.pointer(2, tile, code.builder.add(plane, place), LANES)
 
-    _run(code, odd_even_sort(range(RUN)), source, lambda row: _row(code, rows, start, start.type(LANES), row))
+    _run(code, odd_even_sort(range(RUN)), source, _rows(code, rows, start, 1))
+
+
+def _each_row(code: Code, start: Any, length: Any, size: int, count: int, emit: Callable[[Any, Any], None]) -> None:
+    """Calls `emit(chunk, offset)` for the first `count` rows of each chunk of `size` rows that starts below `length`."""
+    builder, integer = code.builder, start.type
+    end = builder.add(start, builder.mul(length, integer(LANES)))
+    with (
+        cgutils.for_range_slice(builder, start, end, integer(size * LANES)) as (chunk, _),
+        cgutils.for_range_slice(builder, integer(0), integer(count * LANES), integer(LANES)) as (offset, _),
+    ):
+        emit(chunk, offset)
+
+
+def _merge(code: Code, rows: Any, start: Any, length: Any, size: int, count: int) -> None:
+    """Leaves each of the `count` spans of a chunk with its own values, in bitonic order."""
+    builder, span = code.builder, size // count
+
+    def emit(chunk: Any, offset: Any) -> None:
+        rising = _rows(code, rows, builder.add(chunk, offset), span)
+        falling = _rows(code, rows, builder.add(builder.sub(chunk, offset), chunk.type((span - 1) * LANES)), span)
+        places = [(rising if row < count // 2 else falling)(row) for row in range(count)]
+        _run(code, odd_even_merge(range(count)), places.__getitem__, places.__getitem__)
+
+    _each_row(code, start, builder.sub(length, length.type(size // 2)), size, span, emit)
+
+
+def _settle(code: Code, rows: Any, start: Any, length: Any, span: int, count: int) -> None:
+    """Splits each span in bitonic order into `count` such spans."""
+
+    def emit(chunk: Any, offset: Any) -> None:
+        place = _rows(code, rows, code.builder.add(chunk, offset), span // count)
+        _run(code, bitonic_sort(range(count)), place, place)
+
+    _each_row(code, start, length, span, span // count, emit)
 
 
 @operation(nothing)
-def merge_rows(code: Code, rows: Any, low: Any, high: Any, stride: Any) -> None:
-    """Merges MERGED / 2 sorted rows from `low` with as many from `high`."""
-    half = MERGED // 2
+def merge_runs(code: Code, rows: Any, start: Any, length: Any) -> None:
+    """Bitonic merges of sorted runs into one list, in passes that fit the registers.
 
-    def place(row: int) -> Any:
-        return _row(code, rows, low if row < half else high, stride, row % half)
-
-    _run(code, odd_even_merge(range(MERGED)), place, place)
-
-
-@operation(nothing)
-def settle_rows(code: Code, rows: Any, start: Any, stride: Any, _: Any) -> None:
-    """settle_rows(rows, start, stride, count): sorts a constant number of rows that are in bitonic order."""
-
-    def place(row: int) -> Any:
-        return _row(code, rows, start, stride, row)
-
-    _run(code, bitonic_sort(range(code.kinds[3].literal_value)), place, place)
+    The highest value must pad the list to a power of two. Passes skip what is only padding.
+    """
+    for size, counts in PASSES.items():
+        with code.builder.if_then(code.builder.icmp_signed(">", length, length.type(size // 2))):
+            _merge(code, rows, start, length, size, counts[0])
+            span = size // counts[0]
+            for count in counts[1:]:
+                _settle(code, rows, start, length, span, count)
+                span //= count

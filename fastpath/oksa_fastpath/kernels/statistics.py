@@ -7,7 +7,7 @@ import numpy as np
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.kernels.centiles import Centiles, make_centiles, measure_centiles
 from oksa_fastpath.kernels.compiled import aligned, kernel, read_only, step
-from oksa_fastpath.kernels.texture import BINS, Patterns, make_patterns, measure_gradient, measure_patterns
+from oksa_fastpath.kernels.texture import Patterns, make_patterns, measure_gradient, measure_patterns
 from oksa_fastpath.kernels.tiles import Tile, choose_rows, gather, make_tile, patch_block
 from oksa_fastpath.kernels.transpose import LANES, transpose_floats
 
@@ -38,10 +38,10 @@ class BlockStatistics:
         self._plan = (
             self._tile,
             make_centiles(self._tile, centiles),
-            make_patterns(lbp_codes),
+            make_patterns(self._tile, lbp_codes),
             bool(gradients),
             len(self.names),
-            aligned((len(self.names) + BINS) * LANES, np.float32),
+            aligned(len(self.names) * LANES, np.float32),
             np.zeros(LANES, np.int64),
         )
 
@@ -116,7 +116,7 @@ def _measure(
                     out[row, column, feature] = 0
             if count == LANES or (count and row == rows - 1 and column == columns - 1):
                 gather(tile, count)
-                if len(patterns.wanted):
+                if len(patterns.halves):
                     measure_patterns(tile, patterns, results, len(centiles.ranks) * LANES)
                 if gradients:
                     for along in range(2):

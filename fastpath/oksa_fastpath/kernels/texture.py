@@ -1,75 +1,109 @@
 """LBP bins and gradients of the blocks in a tile."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from oksa_fastpath.kernels.compiled import aligned, step
 from oksa_fastpath.kernels.tiles import Tile
 from oksa_fastpath.kernels.transpose import LANES
-from oksa_fastpath.kernels.vectors import convert, load, maximum, minimum, push_bit, repeat, splat, store
+from oksa_fastpath.kernels.vectors import (
+    Code,
+    convert,
+    count_ones,
+    load,
+    maximum,
+    minimum,
+    nothing,
+    operation,
+    push_bit,
+    splat,
+    store,
+)
 
-BINS = 8  # counted in one pass over the codes
-BIN_LANES = BINS * LANES
-BYTE_COUNT = 255  # pixels that a byte can count, and whose differences 16 bits can sum
+GROUP = 8  # pixels side by side, whose comparisons with one neighbour are the bits of a byte
+BATCH = 8  # groups that are counted at a time
+TERMS = 2 * 16 * LANES  # bytes for a group: which of its pixels have each low half of a code, and each high half
+LINE_SUM = 255  # differences that 16 bits can sum
 
 
 class Patterns(NamedTuple):
-    wanted: np.ndarray  # uint8 [a multiple of BINS, LANES], flat: each code, inverted
-    codes: np.ndarray  # uint8 [BYTE_COUNT, LANES], flat: room for the codes of some rows
+    halves: np.ndarray  # [codes, 2]: where the two halves of each wanted code are among a group's terms
+    groups: np.ndarray  # [a multiple of BATCH, 2]: a group's place in the tile, and its bits that lie in the block
+    terms: np.ndarray  # uint8 [BATCH, TERMS], flat
+    counts: np.ndarray  # uint16 [codes, LANES], flat
 
 
-def make_patterns(codes: Sequence[int]) -> Patterns:
-    wanted = aligned(-(-len(codes) // BINS) * BIN_LANES, np.uint8)
-    wanted[: len(codes) * LANES] = np.repeat(~np.array(codes, np.uint8), LANES)
-    return Patterns(wanted, aligned(BYTE_COUNT * LANES, np.uint8))
+def make_patterns(tile: Tile, codes: Sequence[int]) -> Patterns:
+    halves = np.array([(code % 16, 16 + code // 16) for code in codes], np.int64).reshape(-1, 2) * LANES
+    rows, columns = np.mgrid[: tile.block, : tile.block : GROUP].reshape(2, -1)
+    groups = np.c_[rows * tile.pitch + columns * LANES, (1 << np.minimum(tile.block - columns, GROUP)) - 1]
+    groups = np.pad(groups, ((0, -len(groups) % BATCH), (0, 0)))
+    return Patterns(halves, groups, aligned(BATCH * TERMS, np.uint8), aligned(len(codes) * LANES, np.uint16))
 
 
-@step
-def _encode_row(values: np.ndarray, above: int, pitch: int, block: int, codes: np.ndarray, start: int) -> None:
-    """Bit k of a code says that neighbour k, in reading order, is at least the centre. These codes are inverted."""
-    for x in range(0, block * LANES, LANES):
-        top, middle, bottom = above + x, above + x + pitch, above + x + 2 * pitch
-        centre = load(values, middle + LANES, LANES)
-        code = splat(np.uint8(0), LANES)
-        for at in (
-            top,
-            top + LANES,
-            top + 2 * LANES,
-            middle,
-            middle + 2 * LANES,
-            bottom,
-            bottom + LANES,
-            bottom + 2 * LANES,
-        ):
-            code = push_bit(code, centre > load(values, at, LANES))
-        store(codes, start + x, code)
+@operation(nothing)
+def _store_terms(code: Code, terms: Any, start: Any, inside: Any, *darker: Any) -> None:
+    """For each of the 16 ways that four neighbours can compare, the pixels where they do."""
+    builder = code.builder
+
+    def pairs(a: Any, b: Any, among: Any) -> list[Any]:
+        halves = builder.and_(among, b), builder.and_(among, builder.not_(b))
+        return [builder.and_(half, first) for half in halves for first in (a, builder.not_(a))]
+
+    low, high = pairs(*darker[:2], inside), pairs(*darker[2:], inside)
+    for way in range(16):
+        place = code.pointer(0, terms, builder.add(start, start.type(way * LANES)), LANES)
+        builder.store(builder.and_(low[way % 4], high[way // 4]), place, align=1)
 
 
 @step
 def measure_patterns(tile: Tile, patterns: Patterns, results: np.ndarray, start: int) -> None:
-    """The share of each wanted code among the pixels of the first channel."""
-    block, batch = tile.block, BYTE_COUNT // tile.block
-    for top in range(0, block, batch):
-        count = min(batch, block - top)
-        for y in range(count):
-            _encode_row(tile.values, (top + y) * tile.pitch, tile.pitch, block, patterns.codes, y * block * LANES)
-        scale = splat(np.float32(1 / block**2 if top + batch >= block else 1), BIN_LANES)
-        for bins in range(0, len(patterns.wanted), BIN_LANES):
-            wanted, counts = load(patterns.wanted, bins, BIN_LANES), splat(np.uint8(0), BIN_LANES)
-            for at in range(0, count * block * LANES, LANES):
-                counts -= convert(repeat(load(patterns.codes, at, LANES), BINS) == wanted, np.uint8)
-            sums = convert(counts, np.float32)
-            if top:
-                sums += load(results, start + bins, BIN_LANES)
-            store(results, start + bins, sums * scale)
+    """The share of each wanted LBP code in the first channel.
+
+    Bit k of a code says that neighbour k, in reading order, is at least the centre. The codes themselves are never
+    formed: a pixel is one bit in each of eight bit planes, so one AND and one count serve a group of pixels.
+    """
+    values, pitch, terms, counts = tile.values, tile.pitch, patterns.terms, patterns.counts
+    for at in range(0, len(counts), LANES):
+        store(counts, at, splat(np.uint16(0), LANES))
+    for batch in range(0, len(patterns.groups), BATCH):
+        for group in range(BATCH):
+            corner, inside = (
+                patterns.groups[batch + group, 0],
+                splat(np.uint8(patterns.groups[batch + group, 1]), LANES),
+            )
+            a = b = c = d = e = f = g = h = splat(np.uint8(0), LANES)
+            for x in range(GROUP):
+                top = corner + x * LANES
+                middle, bottom = top + pitch, top + 2 * pitch
+                centre = load(values, middle + LANES, LANES)
+                a = push_bit(a, centre > load(values, top, LANES))
+                b = push_bit(b, centre > load(values, top + LANES, LANES))
+                c = push_bit(c, centre > load(values, top + 2 * LANES, LANES))
+                d = push_bit(d, centre > load(values, middle, LANES))
+                e = push_bit(e, centre > load(values, middle + 2 * LANES, LANES))
+                f = push_bit(f, centre > load(values, bottom, LANES))
+                g = push_bit(g, centre > load(values, bottom + LANES, LANES))
+                h = push_bit(h, centre > load(values, bottom + 2 * LANES, LANES))
+            _store_terms(terms, group * TERMS, inside, a, b, c, d)
+            _store_terms(terms, group * TERMS + TERMS // 2, splat(np.uint8(255), LANES), e, f, g, h)
+        for k in range(len(patterns.halves)):
+            low, high = patterns.halves[k, 0], patterns.halves[k, 1]
+            found = splat(np.uint8(0), LANES)
+            for at in range(0, BATCH * TERMS, TERMS):
+                found += count_ones(load(terms, at + low, LANES) & load(terms, at + high, LANES))
+            store(counts, k * LANES, load(counts, k * LANES, LANES) + convert(found, np.uint16))
+    share = splat(np.float32(1 / tile.block**2), LANES)
+    for at in range(0, len(counts), LANES):
+        store(results, start + at, convert(load(counts, at, LANES), np.float32) * share)
 
 
 @step
 def measure_gradient(tile: Tile, along: bool, results: np.ndarray, start: int) -> None:
     """The mean absolute difference between neighbours within the block, in green or grey."""
-    values, block, batch = tile.values, tile.block, BYTE_COUNT // (tile.block - 1)
+    values, block, batch = tile.values, tile.block, LINE_SUM // (tile.block - 1)
     first = tile.channels // 2 * tile.plane + tile.halo * (tile.pitch + LANES)
     to_neighbour, to_line = (tile.pitch, LANES) if along else (LANES, tile.pitch)
     result = splat(np.float32(0), LANES)

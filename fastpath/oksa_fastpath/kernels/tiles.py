@@ -31,7 +31,7 @@ def make_tile(block: int, channels: int, halo: int) -> Tile:
     row_bytes = -(-side * channels // CHUNK) * CHUNK
     pitch = -(-row_bytes // channels) * LANES
     column, channel = np.divmod(np.arange(row_bytes), channels)
-    plane = side * pitch + 2 * LANES
+    plane = side * pitch + 10 * LANES  # the last pixels of a row are read 8 at a time
     values = aligned(channels * plane, np.int8)
     values[:] = 127
     return Tile(

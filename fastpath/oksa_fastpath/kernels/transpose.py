@@ -48,8 +48,11 @@ def bytes_to_lanes(code: Code, addresses: Any, offset: Any, tile: Any, start: An
 
     rows = [_join(code, read(lane), read(lane + CHUNK)) for lane in range(CHUNK)]
     sign = ir.Constant(rows[0].type, [-128] * LANES)
+    # A store whose address waits for a load can stall the loads after it. Places repeat every 3 bytes, so read just 4.
+    *bases, fourth = (code.item(4, places, builder.add(offset, integer(k))) for k in range(4))
+    advance = builder.sub(fourth, bases[0])
     for k, column in enumerate(_transpose_halves(code, [builder.xor(row, sign) for row in rows])):
-        place = builder.add(start, code.item(4, places, builder.add(offset, integer(k))))
+        place = builder.add(builder.add(start, bases[k % 3]), builder.mul(advance, integer(k // 3)))
         builder.store(column, code.pointer(2, tile, place, LANES), align=1)
 
 

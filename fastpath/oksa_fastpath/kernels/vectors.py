@@ -44,6 +44,8 @@ def operation(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]
     def register(emit: Callable[..., Any]) -> Any:
         def typer(_: Any, *kinds: Any) -> Any:
             def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
+                builder.function.attributes.alignstack = 32  # or half of the spilled vectors straddle cache lines
+                builder.function.attributes.add("nounwind")  # llvmlite writes no alignment without another attribute
                 code = Code(context, builder, kinds, signature.return_type)
                 return emit(code, *cgutils.unpack_tuple(builder, packed[0])) or context.get_dummy_value()
 
