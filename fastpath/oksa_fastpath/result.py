@@ -68,7 +68,7 @@ class Result(Struct, kw_only=True):
     reason: str
     defects: list[Defect]
     revision: str
-    cause: Cause | None = None  # None for the best grade
+    cause: Cause | None = None  # None for the best grade, and when the learned decision rejected the piece
     learned: Opinion | None = None
     face_sizes_mm: list[tuple[float, float]] = field(default_factory=list)  # width and length
 

@@ -30,14 +30,14 @@ class Amount(NamedTuple):
 def parse_amount(written: float | str) -> Amount:
     if not isinstance(written, str):
         if not 0 <= written < math.inf:
-            raise ValueError(f"{written} is not a limit; use a number from 0 up")
+            raise ValueError(f"{written}; use a number from 0 up")
         return Amount(written)
     if re.search(r"\d,\d{3}(?!\d)", written):
-        raise ValueError(f"the comma in '{written}' could mark thousands or decimals; write 1000 or 1.0")
+        raise ValueError(f"'{written}', whose comma could mark thousands or decimals; write like 1500 or 1.5")
     text = re.sub(r"(?<!\d)\s+|\s+(?!\d)", "", written.lower().replace(",", "."))
     if fixed := _FIXED.fullmatch(text):
         return Amount(float(fixed[1]))
     if share := _SHARE.fullmatch(text):
         divisor = 100 if share["percent"] else int(share["divisor"] or 1)
         return Amount(float(share["offset"] or 0), float(share["factor"] or 1) / divisor, share["basis"])
-    raise ValueError(f"cannot read '{written}'; write it like 25, '10% of width' or '0.1 x width + 10'")
+    raise ValueError(f"'{written}'; write it like 25, '10% of width' or '0.1 x width + 10'")

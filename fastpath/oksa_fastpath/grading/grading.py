@@ -7,13 +7,15 @@ from msgspec import Struct, structs
 
 from oksa_fastpath.boundaries import UNKNOWN
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.grading.judge import Judge
+from oksa_fastpath.grading.case import Case
 from oksa_fastpath.grading.rules import Grade, Limit, Rules
-from oksa_fastpath.result import Cause, Face, Result
+from oksa_fastpath.learners.decision import Decision
+from oksa_fastpath.result import Cause, Face, Opinion, Result
 
 
 class Grading(Struct, frozen=True, kw_only=True, eq=False, omit_defaults=True):
     rules: Rules
+    decision: Decision | None = None
 
     @property
     def grade_names(self) -> list[str]:
@@ -37,8 +39,12 @@ class Grading(Struct, frozen=True, kw_only=True, eq=False, omit_defaults=True):
     def with_rules(self, rules: Rules) -> "Grading":
         return structs.replace(self, rules=rules)
 
+    def with_decision(self, decision: Decision | None) -> "Grading":
+        return structs.replace(self, decision=decision)
+
     def rename_class(self, old: str, new: str) -> "Grading":
-        return self.with_rules(self.rules.rename_class(old, new))
+        decision = self.decision and self.decision.rename_class(old, new)
+        return Grading(rules=self.rules.rename_class(old, new), decision=decision)
 
 
 def default_grading(defect_classes: Iterable[str] = ()) -> Grading:
@@ -63,17 +69,31 @@ def grade(grading: Grading, faces: Sequence[Face], revision: str) -> Result:
     for number, face in enumerate(faces):
         if face.fault is not None:
             return Result.not_inspected(face.fault if len(faces) == 1 else f"face {number}: {face.fault}", revision)
-    index, cause = Judge(grading.rules, faces).best_grade()
-    chosen = grading.rules.grades[index]
     defects = [defect for face in faces for defect in face.defects]
+    case = Case(grading.rules, faces)
+    index, cause, opinion = case.index, case.cause, None
+    reason = _explain(cause) if cause else "within every limit" if defects else "no defects"
+    if grading.decision:
+        accept, certainty = case.opinion(grading.decision, case.inputs(grading.decision))
+        if grading.decision.sorts and accept != case.rules_accept:
+            index, cause = case.overturned()
+            if grading.rules.grades[index].accept == accept:
+                verdict = f"{'accepted' if accept else 'rejected'} by the learned decision, certainty {certainty:.2f}"
+                reason = f"{verdict}; {reason}" if accept else verdict
+            elif cause:
+                reason = _explain(cause)
+        had_its_way = grading.decision.sorts and grading.rules.grades[index].accept == accept
+        opinion = Opinion(accept=accept, certainty=round(certainty, 3), sorted=had_its_way)
+    chosen = grading.rules.grades[index]
     return Result(
         grade=chosen.name,
         grade_number=index + 1,
         accept=chosen.accept,
-        reason=_explain(cause) if cause else "within every limit" if defects else "no defects",
+        reason=reason,
         defects=defects,
         revision=revision,
         cause=cause,
+        learned=opinion,
         face_sizes_mm=[(face.width_mm, face.length_mm) for face in faces],
     )
 

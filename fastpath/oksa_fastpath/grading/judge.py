@@ -1,8 +1,10 @@
 """Applies rules to one piece."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from operator import attrgetter
+from typing import NamedTuple
 
 from oksa_fastpath.boundaries import UNKNOWN
 from oksa_fastpath.grading.amounts import parse_amount
@@ -11,6 +13,15 @@ from oksa_fastpath.grading.rules import Grade, Limit, Rules
 from oksa_fastpath.result import Cause, Face
 
 _ROUNDING = 1e-6  # so that 3 x 0.1 mm holds a limit of 0.3 mm
+
+
+class _Reading(NamedTuple):
+    number: int  # of the limit in its grade, from 1; 0 for a class that the grade does not list
+    limit: Limit
+    value: float
+    allowed: float
+    culprits: Sequence[Mark]
+    faces: list[int]
 
 
 class Judge:
@@ -38,14 +49,48 @@ class Judge:
         return len(self._rules.grades) - 1, cause
 
     def first_broken(self, grade: Grade, hard_only: bool = False) -> Cause | None:
-        for number, limit in enumerate(grade.limits, 1):
-            if (limit.hard or not hard_only) and (cause := self._check(grade, limit)):
+        for number, limit, value, allowed, culprits, faces in self._readings(grade, hard_only):
+            if value > allowed + _ROUNDING:
                 better = takewhile(lambda other: other is not grade, self._rules.grades)
-                cause.rule_number = number + sum(len(other.limits) for other in better)
-                return cause
-        for name in unlisted_classes(self._rules, grade, list(self._marks)):
-            return self._check(grade, Limit(name=f"{name} is not listed", classes=(name,), measure="count", max=0))
+                return Cause(
+                    grade=grade.name,
+                    rule=limit.name or describe_limit(limit),
+                    rule_number=number and number + sum(len(other.limits) for other in better),
+                    measure=limit.measure,
+                    value=round(value, 6),
+                    limit=round(allowed, 6),
+                    unit=limit.unit,
+                    defects=sorted([mark.number for mark in culprits]),
+                    face=faces[0] if len(faces) == 1 else None,
+                )
         return None
+
+    def margin(self) -> float:
+        """How far the piece is from the border of accept and reject: 0 on it, 1 at half or twice the deciding limit."""
+        load = min(self._load(grade) for grade in self._rules.grades if grade.accept)
+        return abs(math.log2(min(max(load, 0.5), 2)))
+
+    def _load(self, grade: Grade) -> float:
+        """The greatest ratio of a value to its limit. For counts the border lies between two whole numbers."""
+        load = 0.0
+        for _, limit, value, allowed, _, _ in self._readings(grade, hard_only=False):
+            load = max(load, value / (allowed + _ROUNDING if limit.unit else allowed // 1 + 0.5))
+        return load
+
+    def _readings(self, grade: Grade, hard_only: bool) -> Iterator[_Reading]:
+        limits = [(number, limit) for number, limit in enumerate(grade.limits, 1) if limit.hard or not hard_only]
+        for name in unlisted_classes(self._rules, grade, list(self._marks)):
+            limits.append((0, Limit(name=f"{name} is not listed", classes=(name,), measure="count", max=0)))
+        for number, limit in limits:
+            if not (marks := self._select(limit)):
+                continue
+            faces = [face for face in range(len(self._sizes)) if not limit.faces or face in limit.faces]
+            if len(faces) == 1 or (limit.adds_up and not limit.per_face):
+                yield self._read(number, limit, marks, faces)
+                continue
+            for face in faces:
+                if own := [mark for mark in marks if mark.face == face]:
+                    yield self._read(number, limit, own, [face])
 
     def _drop_ignored(self) -> None:
         for ignore in self._rules.ignore:
@@ -55,19 +100,6 @@ class Judge:
                 self._marks[name] = [mark for mark in self._marks[name] if mark.size >= size or mark.area >= area]
                 if not self._marks[name]:
                     del self._marks[name]
-
-    def _check(self, grade: Grade, limit: Limit) -> Cause | None:
-        marks = self._select(limit)
-        if not marks:
-            return None
-        faces = [face for face in range(len(self._sizes)) if not limit.faces or face in limit.faces]
-        if len(faces) == 1 or (limit.adds_up and not limit.per_face):
-            return self._compare(grade, limit, marks, faces)
-        for face in faces:
-            own = [mark for mark in marks if mark.face == face]
-            if own and (cause := self._compare(grade, limit, own, [face])):
-                return cause
-        return None
 
     def _select(self, limit: Limit) -> list[Mark]:
         members = self._rules.members(limit.classes)
@@ -94,7 +126,7 @@ class Judge:
             return [m for m, start, end in spans if max(start, depths[m.face]) < min(end, far[m.face])]
         return [m for m, start, end in spans if start < depths[m.face] or end > far[m.face]]
 
-    def _compare(self, grade: Grade, limit: Limit, marks: list[Mark], faces: list[int]) -> Cause | None:
+    def _read(self, number: int, limit: Limit, marks: list[Mark], faces: list[int]) -> _Reading:
         width = length = area = 0.0
         for face in faces:
             face_width, face_length, _ = self._sizes[face]
@@ -102,18 +134,7 @@ class Judge:
             width, length, area = max(width, face_width), max(length, face_length), area + face_width * face_length
         allowed = parse_amount(limit.max).of(width, length, area)
         value, culprits = _measure(limit, marks, allowed)
-        if value <= allowed + _ROUNDING:
-            return None
-        return Cause(
-            grade=grade.name,
-            rule=limit.name or describe_limit(limit),
-            measure=limit.measure,
-            value=round(value, 6),
-            limit=round(allowed, 6),
-            unit=limit.unit,
-            defects=sorted([mark.number for mark in culprits]),
-            face=faces[0] if len(faces) == 1 else None,
-        )
+        return _Reading(number, limit, value, allowed, culprits, faces)
 
 
 def _measure(limit: Limit, marks: list[Mark], allowed: float) -> Measured:

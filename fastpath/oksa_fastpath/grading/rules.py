@@ -47,7 +47,7 @@ class Ignore(_Table, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         self._store_floats("below_mm", "below_mm2")
         if not (self.classes or self.below_mm or self.below_mm2):
-            raise ValueError("this would ignore every defect; give classes, below_mm or below_mm2")
+            raise ValueError("classes, below_mm or below_mm2 is needed, or every defect would be ignored")
 
 
 class Limit(_Table, frozen=True, kw_only=True):
@@ -66,14 +66,16 @@ class Limit(_Table, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         self._store_floats("max", "over_mm", "window_mm", "within_mm", "zone_mm")
-        for distance in self.over_mm or 0, self.zone_mm or 0:
-            if parse_amount(distance).basis == "area":
-                raise ValueError(f"'{distance}' is an area, but over_mm and zone_mm are distances")
-        basis = parse_amount(self.max).basis
-        if self.unit and basis and (basis == "area") != (self.unit == "mm2"):
-            raise ValueError(f"{self.measure} is in {self.unit}, so its max cannot be a share of the {basis}")
+        for key in "max", "over_mm", "zone_mm":
+            try:
+                basis = parse_amount(getattr(self, key) or 0).basis
+            except ValueError as error:
+                raise ValueError(f"{key} is {error}") from None
+            unit = self.unit if key == "max" else "mm"
+            if unit and basis and (basis == "area") != (unit == "mm2"):
+                raise ValueError(f"{key} is in {unit} here, so it cannot be a share of the {basis}")
         if (self.measure == "cluster") != (self.within_mm is not None):
-            raise ValueError("measure = 'cluster' and within_mm go together; give both or neither")
+            raise ValueError("within_mm and measure = 'cluster' go together; give both or neither")
         if (self.zone is None) != (self.zone_mm is None):
             raise ValueError("zone and zone_mm go together; give both or neither")
         if self.window_mm and not self.adds_up:

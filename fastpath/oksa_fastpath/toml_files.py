@@ -1,0 +1,127 @@
+"""From a TOML file to checked structs, or to an error that names the key."""
+
+import re
+import tomllib
+from collections.abc import Callable
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import inspect
+
+from oksa_fastpath.errors import OksaError
+
+T = TypeVar("T")
+
+
+def read_text(path: Path, what: str, max_bytes: int) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(max_bytes + 1)
+        if len(data) > max_bytes:
+            raise OksaError(f"{path}: larger than the limit of {max_bytes >> 10} kB for a {what}")
+        return data.decode("utf-8-sig")
+    except OSError as error:
+        raise OksaError(f"{path}: cannot read the {what}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise OksaError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+
+
+def parse_toml(
+    text: str,
+    path: Path,
+    root: type[T],
+    defaults: dict[str, Any] | None = None,
+    dec_hook: Callable[[type, Any], Any] | None = None,
+) -> T:
+    try:
+        tables = (defaults or {}) | tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise OksaError(f"{path}: not valid TOML: {error}") from error
+    try:
+        return msgspec.convert(tables, root, dec_hook=dec_hook, str_keys=True)
+    except msgspec.ValidationError as error:
+        raise OksaError(f"{path}: {_explain(str(error), tables, root)}") from error
+
+
+def _explain(error: str, tables: dict[str, Any], root: type) -> str:
+    """msgspec's complaint in the file's terms: `plc.deadline_ms is 0; use 1 to 60000`."""
+    problem, _, place = error.rpartition(" - at ") if re.search(r" - at .*`\$[^`]*`$", error) else (error, "", "")
+    key, value, kind = _follow(place, tables, root)
+    within = f"{key}." if key else ""
+    if named := re.fullmatch(r"Object (contains unknown|missing required) field `(.*)`", problem, re.DOTALL):
+        if named[1] == "missing required":
+            return f"{within}{named[2]} is missing"
+        known = [field.encode_name for field in getattr(kind, "fields", ())]
+        close = get_close_matches(named[2].lower(), known, 1)
+        hint = f"did you mean {close[0]}?" if close else f"the keys here are {', '.join(known)}"
+        return f"{within}{named[2]} is not a setting; {hint}"
+    if "`key`" in place:
+        return f"{key} has a wrong key; use {_wanted(getattr(kind, 'key_type', kind))}"
+    if problem.startswith(("Expected", "Invalid", "Number", "Integer")):
+        return f"{key} is {_shown(value)}; use {_wanted(kind)}"
+    return within + problem
+
+
+def _follow(place: str, tables: dict[str, Any], root: type) -> tuple[str, Any, Any]:
+    """The key's name, its value and its declared type. Repeated tables count from 1."""
+    value: Any = tables
+    key, kind = "", _plain(inspect.type_info(root), tables)
+    for name, index in re.findall(r"\.(\w+)|\[(\d+)\]", place):
+        if name:
+            key, value = f"{key}.{name}".lstrip("."), value.get(name)
+            members = getattr(kind, "types", [kind])
+            fields = {field.encode_name: field.type for field in getattr(kind, "fields", ())}
+            kind = fields.get(name) or inspect.LiteralType(tuple(member.tag for member in members))
+        else:
+            key, value = f"{key}[{int(index) + 1}]", value[int(index)]
+            kind = kind.item_types[int(index)] if isinstance(kind, inspect.TupleType) else kind.item_type
+        kind = _plain(kind, value)
+    return key, value, kind
+
+
+def _plain(kind: Any, value: Any) -> Any:
+    """Without None, and of several kinds of table the one that the value names."""
+    if not isinstance(kind, inspect.UnionType):
+        return kind
+    members = [member for member in kind.types if not isinstance(member, inspect.NoneType)]
+    named = [m for m in members if isinstance(m, inspect.StructType) and isinstance(value, dict) and m.tag_field]
+    members = [member for member in named if value.get(member.tag_field) == member.tag] or members
+    return members[0] if len(members) == 1 else inspect.UnionType(tuple(members))
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, dict) or (isinstance(value, list) and any(isinstance(item, dict) for item in value)):
+        return "a table" if isinstance(value, dict) else f"{len(value)} tables"
+    return msgspec.json.encode(value).decode()[:80] if isinstance(value, str | bool) else str(value)[:80]
+
+
+def _wanted(kind: Any) -> str:
+    match kind:
+        case inspect.IntType() | inspect.FloatType():
+            low = f"above {kind.gt:.12g}" if kind.gt is not None else None if kind.ge is None else f"{kind.ge:.12g}"
+            if low is None or kind.le is None:
+                return "a number" + (f", {low} or more" if low else "")
+            return f"{'a whole number, ' if isinstance(kind, inspect.IntType) else ''}{low} to {kind.le:.12g}"
+        case inspect.LiteralType():
+            return " or ".join(map(_shown, kind.values))
+        case inspect.BoolType():
+            return "true or false"
+        case inspect.StrType():
+            return "text in quotes" + (
+                f", of {kind.min_length} to {kind.max_length} characters" if kind.max_length else ""
+            )
+        case inspect.TupleType():
+            return f"a list of {len(kind.item_types)} values, in square brackets"
+        case inspect.ListType() if kind.max_length:
+            return f"{kind.min_length} to {kind.max_length} tables, each headed in double square brackets"
+        case inspect.VarTupleType() | inspect.ListType():
+            return "a list, in square brackets"
+        case inspect.CustomType():
+            return "a path in quotes"
+        case inspect.DictType():
+            return f"a table, each value {_wanted(kind.value_type)}"
+        case inspect.UnionType():
+            return " or ".join(dict.fromkeys(map(_wanted, kind.types)))
+    return "a table"
