@@ -30,6 +30,13 @@ _COMPARED = (_DARK, _MEDIAN, _ALONG)  # the measures that are also taken from th
 _OFF_PIECE = np.float32(1e9)  # sorts last
 
 
+def _salience(channels: int) -> np.ndarray:
+    """What catches the eye: a spot that is unlike its lane. Highlights and roughness vary widely on sound surface."""
+    own = np.array([1, 1, 0.6, 0.5, 0.5, 0.25, 0.25, 2, 1, 1, 0.5][: None if channels == 3 else _COLOURS])
+    neighbours = np.tile(own[list(_COMPARED)].repeat(2), 2 * _NEIGHBOURHOOD)
+    return np.concatenate([0.4 * own, own, 0.2 * neighbours, [0, 0]])
+
+
 def context_names(channels: int) -> list[str]:
     own = _MEASURES if channels == 3 else _MEASURES[:_COLOURS]
     return [
@@ -59,6 +66,7 @@ class ContextExtractor(Extractor):
         if max(self._selected, default=0) >= len(self._every_name):
             raise OksaError("the recipe selects a context feature that does not exist")
         self.names = [self._every_name[index] for index in self._selected] or self._every_name
+        self.salience = _salience(channels)[self._selected or slice(None)]
 
     def extract(self, view: View, first: int, last: int) -> None:
         measures = self._measure(view, min(last + _NEIGHBOURHOOD, len(view.features)))

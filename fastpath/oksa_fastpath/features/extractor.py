@@ -29,6 +29,8 @@ class Extractor(ABC):
     band: int  # block rows that are extracted together
     lookahead: int  # pixel rows past a band that its features read
     names: list[str]  # of the block features
+    # Each feature's weight in the distance when there are no labels to learn it from. None: one over its spread.
+    salience: np.ndarray | None = None
 
     @abstractmethod
     def extract(self, view: View, first: int, last: int) -> None:

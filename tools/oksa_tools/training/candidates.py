@@ -14,7 +14,7 @@ from oksa_fastpath.maps import Map
 from oksa_fastpath.regions.region import Outline
 from oksa_tools.datasets import Label, Sample
 from oksa_tools.evaluation import match
-from oksa_tools.evaluation.matching import _fits as box_fits
+from oksa_tools.evaluation.matching import box_fits
 from oksa_tools.training.blocks import SOUND
 from oksa_tools.training.passes import Passes, Shot, Surveyor
 

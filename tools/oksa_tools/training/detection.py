@@ -18,7 +18,7 @@ _HIDDEN = 48, 16
 _LEARNED_DIMENSIONS, _PLAIN_DIMENSIONS = 8, 16
 _LOOKS = 0.45  # the spread of the looks on a learned map, against that of the suspicion
 _DOUBTFUL = 0.5  # of the suspect threshold
-_UNUSUAL_SHARE = 0.012  # of the surface is proposed as suspect when there are no labels
+_UNUSUAL_SHARE = 0.019  # of the surface is proposed as suspect when there are no labels
 UNUSUAL_THRESHOLD = 0.5
 
 
@@ -49,11 +49,11 @@ def learn_space(blocks: Blocks, seed: int, progress: Callable[[float], None]) ->
     return [*inner, output], logit
 
 
-def plain_block_space(blocks: Blocks) -> tuple[list[Layer], np.ndarray]:
+def plain_block_space(blocks: Blocks, salience: np.ndarray | None) -> tuple[list[Layer], np.ndarray]:
     """Layers that need no labels, and how unusual each block is."""
-    usual = plain_space(blocks.features, blocks.stands_for, _PLAIN_DIMENSIONS)
+    usual = plain_space(blocks.features, blocks.stands_for, _PLAIN_DIMENSIONS, salience)
     weights = share_with_the_rare(_unusualness(Embedder(usual)(blocks.features), blocks), blocks.stands_for)
-    embedding = plain_space(blocks.features, weights, _PLAIN_DIMENSIONS)
+    embedding = plain_space(blocks.features, weights, _PLAIN_DIMENSIONS, salience)
     return embedding, _unusualness(Embedder(embedding)(blocks.features), blocks)
 
 

@@ -50,7 +50,7 @@ def choose_features(
     if classes:
         space = learn_space(blocks, options.seed, partial(passes.progress, "Learning the distance"))
     else:
-        space = plain_block_space(blocks)
+        space = plain_block_space(blocks, surveyor.extractor.salience)
     return FeatureStage(surveyor, blocks, *space)
 
 
