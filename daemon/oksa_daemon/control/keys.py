@@ -100,7 +100,8 @@ class Keyring:
         return None if grant.expires is not None and grant.expires < time.time() else grant
 
     def grants(self) -> dict[bytes, Grant]:
-        keys = [bytes.fromhex(path.stem) for path in self.folder.glob("?" * 64 + ".grant")]
+        paths = self.folder.iterdir() if self.folder.exists() else ()  # unlike `glob`, it fails when it may not look
+        keys = [bytes.fromhex(path.stem) for path in paths if re.fullmatch(r"[0-9a-f]{64}\.grant", path.name)]
         return {key: grant for key in keys if (grant := self.grant_for(key))}
 
     def invite(self, name: str, may_push: bool, port: int) -> Invitation:

@@ -138,9 +138,9 @@ class RecordStore:
         return used
 
     def _database_bytes(self) -> int:
-        return self._database.execute(
-            "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
-        ).fetchone()[0]
+        names = "page_count", "freelist_count", "page_size"
+        pages, free, size = (self._database.execute(f"PRAGMA {name}").fetchone()[0] for name in names)
+        return (pages - free) * size
 
 
 def _deciding_rule(record: Record) -> str | None:

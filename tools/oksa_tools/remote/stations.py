@@ -1,10 +1,12 @@
 """The stations that this user has paired with."""
 
 import os
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from oksa_daemon.config.loading import load_station
 from oksa_daemon.control.keys import Keyring, fingerprint
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.storage import FileFormat
@@ -66,8 +68,6 @@ def find(station: str | Path | None = None) -> Address:
 
 def local(station_file: Path) -> Address:
     """On the station itself, whoever can read its key needs no other."""
-    from oksa_daemon.config.loading import load_station
-
     station = load_station(station_file)
     try:
         keys = Keyring(station.state).own()
@@ -75,6 +75,15 @@ def local(station_file: Path) -> Address:
         raise OksaError(f"{error}; start the station first, and run this as its user") from error
     host = _ANY_HOST.get(station.control.host, station.control.host)
     return Address(station.name, host, station.control.port, keys.public, keys.secret)
+
+
+def public_host(listening: str) -> str:
+    """What others call a station that listens on this address."""
+    return socket.gethostname() if listening in _ANY_HOST else listening
+
+
+def is_loopback(host: str) -> bool:
+    return host == "::1" or host.startswith("127.")
 
 
 @contextmanager

@@ -1,0 +1,47 @@
+"""Alarms warn of what a person should look at. Unlike errors, they say nothing about any one piece."""
+
+from collections.abc import Callable
+from enum import StrEnum
+
+from oksa_daemon.records.condition import ActiveAlarm
+
+CLEAR_SHARE = 0.7  # of its limit, below which a measure must fall to clear its alarm
+
+
+class Alarm(StrEnum):
+    REJECT_BURST = "reject_burst"
+    LIGHTING_DRIFT = "lighting_drift"
+    MAP_MISFIT = "map_misfit"
+    RECORDS_LOST = "records_lost"
+    DISK_LOW = "disk_low"
+
+
+REMEDIES = {
+    Alarm.REJECT_BURST: "Look at the latest pieces and at `oksa report`. If a push caused it, `oksa rollback`.",
+    Alarm.LIGHTING_DRIFT: "Clean the lens and the lamp, or replace the lamp. Then run `oksa calibrate` and restart.",
+    Alarm.MAP_MISFIT: "Check the recipe number and the focus. For new material, `oksa pull --images` and retrain.",
+    Alarm.RECORDS_LOST: "Free some space or replace the disk. Move a damaged `records.sqlite` away. Sorting goes on.",
+    Alarm.DISK_LOW: "Delete other files from the disk, or lower `records.database_gb`. Images are not being kept.",
+}
+
+
+class Alarms:
+    def __init__(self, on_change: Callable[[float, Alarm, bool, str], None]) -> None:
+        self._on_change = on_change
+        self._active: dict[Alarm, ActiveAlarm] = {}
+
+    @property
+    def active(self) -> list[ActiveAlarm]:
+        return list(self._active.values())
+
+    def compare(self, alarm: Alarm, value: float, limit: float, now: float, text: str) -> None:
+        self.set(alarm, value >= limit * (CLEAR_SHARE if alarm in self._active else 1), now, text)
+
+    def set(self, alarm: Alarm, on: bool, now: float, text: str) -> None:
+        before = self._active.get(alarm)
+        if on:
+            self._active[alarm] = ActiveAlarm(alarm.value, before.since if before else now, text)
+        elif before:
+            del self._active[alarm]
+        if on != bool(before):
+            self._on_change(now, alarm, on, text)

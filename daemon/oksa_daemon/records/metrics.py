@@ -1,0 +1,73 @@
+"""Prometheus metrics, served by the recorder, so that a scrape never touches the line."""
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, disable_created_metrics, start_http_server
+
+from oksa_daemon.messages import Sorted
+from oksa_daemon.records.alarms import Alarm
+from oksa_daemon.records.condition import Condition
+from oksa_daemon.records.watch import Watch
+from oksa_daemon.roster import ProcessStatus
+from oksa_fastpath.errors import OksaError
+
+LATENCY_BUCKETS = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5)
+
+
+class Metrics:
+    def __init__(self, host: str, port: int) -> None:
+        disable_created_metrics()
+        registry = CollectorRegistry()
+
+        def counter(name: str, text: str, *labels: str) -> Counter:
+            return Counter(name, text, labels, namespace="oksa", registry=registry)
+
+        def gauge(name: str, text: str, *labels: str) -> Gauge:
+            return Gauge(name, text, labels, namespace="oksa", registry=registry)
+
+        self._pieces = counter("pieces", "Pieces sorted", "grade", "accept", "outcome")
+        self._defects = counter("defects", "Defects found", "class")
+        self._lost = counter("records_lost", "Records that could not be written")
+        self._skipped = counter("images_skipped", "Images that were wanted and not kept")
+        self._latency = Histogram(
+            "oksa_latency_seconds", "From a piece's last row to its result", buckets=LATENCY_BUCKETS, registry=registry
+        )
+        self._revision = gauge("revision_info", "The revision that judged the latest piece", "revision")
+        self._alarm = gauge("alarm", "1 while the alarm is active", "name")
+        self._up = gauge("process_up", "1 while the process runs", "process")
+        self._restarts = gauge("process_restarts", "Restarts since the station started", "process")
+        self._lighting = gauge("lighting_ratio", "Brightness as a share of its reference", "camera")
+        self._unknown = gauge("unknown_ratio", "The share of a typical piece that is unlike the detection map")
+        self._image_bytes = gauge("image_bytes", "The size of the stored images")
+        self._free_bytes = gauge("disk_free_bytes", "Free space on the disk of the state folder")
+        self._last_revision, self._last_lost, self._last_skipped = "", 0, 0
+        try:
+            start_http_server(port, host, registry)
+        except OSError as error:
+            remedy = "change records.metrics_host or records.metrics_port"
+            raise OksaError(f"the metrics cannot be served on {host}:{port}: {error.strerror}; {remedy}") from error
+
+    def see(self, piece: Sorted) -> None:
+        result = piece.result
+        self._pieces.labels(result.grade, str(result.accept).lower(), piece.reason.name.lower()).inc()
+        for defect in result.defects:
+            self._defects.labels(defect.class_name).inc()
+        if piece.latency is not None:
+            self._latency.observe(piece.latency)
+        if result.revision != self._last_revision:
+            self._last_revision = result.revision
+            self._revision.clear()
+            self._revision.labels(result.revision).set(1)
+
+    def update(self, condition: Condition, watch: Watch, processes: list[ProcessStatus]) -> None:
+        self._lost.inc(condition.records_lost - self._last_lost)
+        self._skipped.inc(condition.images_skipped - self._last_skipped)
+        self._last_lost, self._last_skipped = condition.records_lost, condition.images_skipped
+        self._image_bytes.set(condition.image_bytes)
+        self._free_bytes.set(condition.free_bytes)
+        self._unknown.set(watch.unknown_share)
+        for alarm in Alarm:
+            self._alarm.labels(alarm.value).set(any(active.name == alarm for active in condition.alarms))
+        for face, ratio in watch.lighting.ratios().items():
+            self._lighting.labels(face + 1).set(ratio)
+        for process in processes:
+            self._up.labels(process.name).set(process.up)
+            self._restarts.labels(process.name).set(process.restarts)

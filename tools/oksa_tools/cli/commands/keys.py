@@ -1,0 +1,80 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from oksa_daemon.config.loading import load_station
+from oksa_daemon.control.keys import INVITATION_SECONDS, Keyring, fingerprint
+from oksa_fastpath.errors import OksaError
+from oksa_tools.remote import StationClient, stations
+from oksa_tools.remote.options import local_time, plain, table
+
+app = typer.Typer(name="keys", no_args_is_help=True, help="Pair engineers with stations, and revoke their keys.")
+
+StationFile = Annotated[Path, typer.Argument(metavar="STATION.toml", help="The station file.")]
+
+
+@app.command()
+def invite(
+    file: StationFile,
+    name: Annotated[str, typer.Argument(help="The engineer's name, for the history.")],
+    read_only: Annotated[bool, typer.Option("--read-only", help="The key may look and pull, but not push.")] = False,
+) -> None:
+    """On the station: print the one command that pairs an engineer with it."""
+    station = load_station(file)
+    with stations.as_owner_of(station.state):
+        invitation = Keyring(station.state).invite(name, not read_only, station.control.port)
+    host = station.control.host
+    print(f"Give this command to {name} alone. It works once, within {INVITATION_SECONDS // 3600} hours:\n")
+    print(f"  oksa keys pair {stations.public_host(host)} {invitation.code}")
+    if stations.is_loopback(host):
+        print(f"\nThe station listens on this machine only. For others, set control.host in {file} and restart it.")
+
+
+@app.command()
+def pair(
+    host: Annotated[str, typer.Argument(help="The station's name or address on the network.")],
+    code: Annotated[str, typer.Argument(help="From `oksa keys invite`.")],
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="For a tunnel; the code holds the station's.")
+    ] = None,
+) -> None:
+    """On the engineer's machine: trade a pairing code for a key."""
+    address, answer = StationClient.pair(host, code, port)
+    print(plain(f"Paired with {address} as {answer.name}, {'who may push' if answer.may_push else 'read-only'}."))
+
+
+@app.command("list")
+def list_keys(file: Annotated[Path | None, typer.Argument(metavar="[STATION.toml]")] = None) -> None:
+    """List a station's keys or, without a station file, the stations that you have paired with."""
+    rows: list[list[object]]
+    if file is None:
+        rows = [["Station", "Address"], *([address.name, address.place] for address in stations.paired())]
+    else:
+        rows, state = [["Name", "Rights", "Fingerprint", "State"]], load_station(file).state
+        with stations.as_owner_of(state):
+            grants = sorted(Keyring(state).grants().items(), key=lambda item: item[1].created)
+        for key, grant in grants:
+            when = (
+                f"invited until {local_time(grant.expires)}" if grant.expires else f"paired {local_time(grant.created)}"
+            )
+            rows.append([grant.name, "push" if grant.may_push else "read-only", fingerprint(key), when])
+    print(table(rows))
+
+
+@app.command()
+def revoke(file: StationFile, name: Annotated[str, typer.Argument(help="A name, or one key's fingerprint.")]) -> None:
+    """On the station: withdraw keys. It takes effect with their next request."""
+    state = load_station(file).state
+    with stations.as_owner_of(state):
+        count = Keyring(state).revoke(name)
+    print(f"Revoked {count} key{'s' * (count > 1)} of {name}.")
+
+
+@app.command()
+def forget(station: Annotated[str, typer.Argument(help="A paired station's name or host.")]) -> None:
+    """On the engineer's machine: delete the key for a station."""
+    if stations.is_station_file(station):
+        raise OksaError("a station file needs no key; `oksa keys list` shows the paired stations")
+    stations.forget(address := stations.find(station))
+    print(plain(f"Forgot {address}."))

@@ -1,0 +1,24 @@
+from typing import Annotated
+
+import msgspec
+import typer
+
+from oksa_tools.remote import StationClient
+from oksa_tools.remote.options import JsonOption, NoteOption, StationOption, describe_activation
+
+app = typer.Typer()
+
+
+@app.command()
+def rollback(
+    station: StationOption = None,
+    to: Annotated[
+        str | None, typer.Option(metavar="REVISION", help="One from `oksa history`; its start is enough.")
+    ] = None,
+    note: NoteOption = "",
+    as_json: JsonOption = False,
+) -> None:
+    """Undo a station's last change of revision. Repeat it to go further back."""
+    with StationClient(station) as client:
+        activation = client.rollback(to, note)
+    print(msgspec.json.encode(activation).decode() if as_json else describe_activation(client.address.name, activation))

@@ -1,0 +1,39 @@
+import sys
+import time
+from contextlib import suppress
+from typing import Annotated
+
+import msgspec
+import typer
+
+from oksa_fastpath.errors import OksaError
+from oksa_tools.remote import StationClient
+from oksa_tools.remote.options import JsonOption, StationOption, plain
+from oksa_tools.remote.status import describe_status
+
+app = typer.Typer()
+
+
+@app.command()
+def status(
+    station: StationOption = None,
+    as_json: JsonOption = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Show it anew each second, until Ctrl-C.")] = False,
+) -> None:
+    """Show a station's revision, counts, errors, alarms and processes."""
+    with StationClient(station) as client, suppress(KeyboardInterrupt):
+
+        def read() -> str:
+            return msgspec.json.encode(client.status()).decode() if as_json else describe_status(client.status())
+
+        text = read()
+        while watch:
+            if sys.stdout.isatty() and not as_json:
+                typer.clear()
+            print(text, flush=True)
+            time.sleep(1)
+            try:
+                text = read()
+            except OksaError as error:  # keep watching while it restarts
+                text = msgspec.json.encode({"error": str(error)}).decode() if as_json else plain(f"error: {error}")
+        print(text)

@@ -1,0 +1,46 @@
+"""What the commands that address a station have in common."""
+
+import time
+from typing import Annotated
+
+import typer
+
+from oksa_daemon.control.calls import MAX_NOTE, Activation
+from oksa_fastpath.errors import OksaError
+
+STATION_HELP = "A paired station's name or host, or the station file on this machine. Needless with one paired station."
+StationOption = Annotated[str | None, typer.Option("--station", "-s", envvar="OKSA_STATION", help=STATION_HELP)]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def _checked_note(note: str) -> str:
+    if len(note) > MAX_NOTE:
+        raise OksaError(f"the note has {len(note)} characters; use at most {MAX_NOTE}")
+    return note.encode(errors="replace").decode()
+
+
+NoteOption = Annotated[str, typer.Option("--note", "-m", help="Why, for the history.", callback=_checked_note)]
+
+
+def describe_activation(station: str, activation: Activation) -> str:
+    if activation.revision == activation.previous:
+        text = f"{station}: revision {activation.revision} is running already"
+    else:
+        text = f"{station}: revision {activation.revision} judges from piece {activation.first_piece} on ({activation.summary})"
+    return plain(text + ("; what it has learned since this copy was made is kept" if activation.kept_learning else ""))
+
+
+def local_time(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment))
+
+
+def plain(text: str) -> str:
+    """Names and notes come from other people, and must not drive the terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def table(rows: list[list[object]]) -> str:
+    """Aligned columns, one line a row, which `grep` can read. The last column is never cut."""
+    cells = [[plain(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
