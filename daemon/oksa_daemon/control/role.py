@@ -16,6 +16,7 @@ from oksa_daemon.control.keys import Keyring
 from oksa_daemon.control.revisions import RevisionStore
 from oksa_daemon.control.server import MAX_REQUESTS, Caller, ControlServer
 from oksa_daemon.control.switchboard import Switchboard
+from oksa_daemon.feedback.service import offer_feedback
 from oksa_daemon.link import OUTPUT, RECORDER, Link
 from oksa_daemon.messages import (
     AskCondition,
@@ -52,6 +53,7 @@ async def _serve(link: Link) -> None:
     desk = Desk(station, ControlServer(station.control, keyring), revisions, changer, Records(station.state))
     _offer_changes(desk, keyring)
     _offer_views(desk, link, switchboard)
+    offer_feedback(desk)
     desk.server.bind()
     link.ready()
     async with asyncio.TaskGroup() as tasks:

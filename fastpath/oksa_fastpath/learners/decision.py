@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct, field, structs
 
+from oksa_fastpath.errors import OksaError
 from oksa_fastpath.learners.agreement import Agreement
 from oksa_fastpath.learners.incremental import EvqClass, FlexfisClass
 from oksa_fastpath.learners.models.forest import Forest
@@ -72,6 +73,11 @@ class Decision(Struct, frozen=True, kw_only=True, eq=False):
         features = self.preprocessing.features(Batch([piece]))
         base = self.model.confidences(features)[0] if self.model else np.array([1 - rules_reject, rules_reject])
         return Inputs(self.selection(features)[0], base)
+
+    def in_mode(self, sort: bool) -> "Decision":
+        if sort and (objection := self.agreement.objection):
+            raise OksaError(f"the learned decision stays in shadow mode: {objection}")
+        return structs.replace(self, sorts=sort)
 
     def copy(self) -> "Decision":
         """One that can be taught without changing the recipe that this one is part of."""

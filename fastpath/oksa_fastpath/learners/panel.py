@@ -5,6 +5,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta, Struct
 
+from oksa_fastpath.errors import OksaError
 from oksa_fastpath.learners.classifier import zeros
 from oksa_fastpath.learners.fusion import FUSIONS, AnyFusion
 from oksa_fastpath.learners.incremental import LEARNERS, AnyLearner
@@ -48,6 +49,9 @@ class Panel(Struct, kw_only=True, eq=False):
 
     @staticmethod
     def new(learner: str = DEFAULT_LEARNER, fusion: str = DEFAULT_FUSION) -> "Panel":
+        for kind, name, known in ("learner", learner, LEARNERS), ("fusion", fusion, FUSIONS):
+            if name not in known:
+                raise OksaError(f"there is no {kind} '{name}'; use one of {', '.join(known)}")
         return Panel(learner_name=learner, members=[], fusion=FUSIONS[fusion](1, 2))
 
     @property

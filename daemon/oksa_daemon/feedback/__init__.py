@@ -1,0 +1,1 @@
+"""Operators overrule pieces, and the decision learns from them."""

@@ -1,0 +1,88 @@
+"""Takes a verdict from the control socket or the PLC, checks it and stores it."""
+
+import time
+
+from oksa_daemon.control.desk import Desk
+from oksa_daemon.feedback.calls import Feedback, Receipt, Verdict
+from oksa_daemon.feedback.journal import Journal
+from oksa_daemon.feedback.recent import recipe_number, whole_faces
+from oksa_daemon.messages import Overrule
+from oksa_daemon.records.record import Query, Record
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.grading import Rules
+from oksa_fastpath.grading.case import Case
+
+RECORD_WAIT_SECONDS = 2  # the recorder runs a little behind the line
+
+
+class Intake:
+    def __init__(self, desk: Desk, journal: Journal) -> None:
+        self._desk, self._journal = desk, journal
+
+    def take(self, feedback: Feedback, caller: str) -> Receipt:
+        if (feedback.record is None) == (feedback.plc_id is None):
+            raise OksaError("name the piece by its record or by its PLC id, and by one only")
+        if (feedback.accept is None) == (feedback.grade is None):
+            raise OksaError("give a grade, or accept or reject, and one only")
+        record = self._find(Query(count=1, id=feedback.record, plc_id=feedback.plc_id))
+        return self._store(record, self._rules_of(record), feedback, caller)
+
+    def take_from_plc(self, overrule: Overrule) -> None:
+        record = self._find(Query(count=1, plc_id=overrule.plc_id))
+        rules = self._rules_of(record)
+        if not 1 <= overrule.grade_number <= len(rules.grades):
+            raise OksaError(f"overrule_grade is {overrule.grade_number}; use 1 to {len(rules.grades)}")
+        grade = rules.grades[overrule.grade_number - 1].name
+        self._store(record, rules, Feedback(grade=grade), f"operator {overrule.operator}")
+
+    def _find(self, query: Query) -> Record:
+        give_up = time.monotonic() + RECORD_WAIT_SECONDS
+        while not (found := self._desk.records.pieces(query)):
+            if time.monotonic() > give_up:
+                wanted = f"the PLC id {query.plc_id}" if query.id is None else f"the record number {query.id}"
+                raise OksaError(f"no piece with {wanted} is on record; `oksa decision review` lists recent ones")
+            time.sleep(0.05)
+        return found[0]
+
+    def _rules_of(self, record: Record) -> Rules:
+        """Grades are named and numbered as they were when the piece was judged."""
+        store = self._desk.revisions
+        revision = record.result.revision if store.has(record.result.revision) else store.active().revision
+        return store.load(revision).grading.rules
+
+    def _store(self, record: Record, rules: Rules, feedback: Feedback, caller: str) -> Receipt:
+        operator = " ".join(feedback.operator.split()) or caller
+        if not operator.isprintable():
+            raise OksaError(f"the operator's name {operator!r} holds control characters")
+        accept, grade = bool(feedback.accept), None
+        if feedback.grade is not None:
+            named = [each for each in rules.grades if each.name.casefold() == feedback.grade.strip().casefold()]
+            if not named:
+                names = ", ".join(each.name for each in rules.grades)
+                raise OksaError(f"there is no grade {feedback.grade!r}; use accept, reject, or one of {names}")
+            chosen = min(named, key=lambda each: each.name != feedback.grade)
+            accept, grade = chosen.accept, chosen.name
+        faces = whole_faces(record)
+        verdict = Verdict(
+            time=time.time(),
+            operator=operator.casefold(),  # or Anna and anna would each get a classifier
+            record=record.id,
+            boot=record.boot,
+            piece=record.piece,
+            plc_id=record.plc_id,
+            accept=accept,
+            grade=grade,
+            confidence=feedback.confidence,
+            line_grade=record.result.grade,
+            line_accept=record.result.accept,
+            teaches=bool(faces),
+        )
+        self._journal.add(verdict, recipe_number(self._desk, record.result.revision), faces)
+        warning = None
+        if not faces:
+            warning = "the piece was not inspected, so nothing is learned from it"
+        elif accept and not (case := Case(rules, faces)).would_pass(True) and (cause := case.overturned()[1]):
+            warning = (
+                f"the hard rule '{cause.rule}' rejects such pieces whatever is learned; only the rules can change it"
+            )
+        return Receipt(verdict=verdict, warning=warning)
