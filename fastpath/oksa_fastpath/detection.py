@@ -3,6 +3,7 @@
 import numpy as np
 
 from oksa_fastpath.boundaries import Zone
+from oksa_fastpath.errors import OksaError
 from oksa_fastpath.growing import Growing
 from oksa_fastpath.kernels.embedding import Embedder
 from oksa_fastpath.maps import Map
@@ -18,10 +19,15 @@ class Mapper:
     """Puts feature vectors on a map."""
 
     def __init__(self, trained: Map) -> None:
-        self.embed = Embedder(trained.embedding)
+        self._embedder, self._feature_count = Embedder(trained.embedding), trained.feature_count
         self._search = make_search(trained.search, trained.codebook, trained.columns, trained.rows, trained.cells)
         self._reach = trained.reach
         self.dimensions = trained.codebook.shape[1]
+
+    def embed(self, features: np.ndarray) -> np.ndarray:
+        if features.shape[1] != self._feature_count:
+            raise OksaError("a map of the recipe was not made for its features; train the recipe again")
+        return self._embedder(features)
 
     def place(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each embedded vector's node, and its squared distance as a share of that node's reach: past 1 is unknown."""

@@ -4,15 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from oksa_fastpath.boundaries import UNKNOWN, Zone
+from oksa_fastpath.boundaries import Zone
 from oksa_fastpath.calibration import Calibration
 from oksa_fastpath.detection import Mapper
-from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features import make_extractor
 from oksa_fastpath.grading import grade
 from oksa_fastpath.intake import Intake
 from oksa_fastpath.recipe import Recipe
-from oksa_fastpath.regions.defects import make_face
+from oksa_fastpath.regions.defects import Gauge
 from oksa_fastpath.regions.region import Region
 from oksa_fastpath.result import Face, PixelSize, Result
 from oksa_fastpath.scan import Candidate, Scan
@@ -29,6 +28,7 @@ class Inspector:
     ) -> None:
         self.recipe = recipe
         self.pixel_size = pixel_size or recipe.pixel_size or PixelSize(1.0, 1.0)
+        self.gauge = Gauge(recipe.outline_margin, self.pixel_size)
         self._calibration = calibration
         self.intake = Intake(recipe.channels, calibration)
         self.extractor = make_extractor(recipe.features, recipe.channels)
@@ -38,8 +38,6 @@ class Inspector:
         names = recipe.boundaries.class_names
         self._painted = [names[index] for index in recipe.boundaries.recognition]
         self.confidence: list[float] = recipe.recognition.suspicion.astype(float).round(3).tolist()
-        if len(self.extractor.names) != recipe.detection.feature_count:
-            raise OksaError("the recipe's detection map was not made for its features; train it again")
 
     def inspect(self, image: np.ndarray) -> Result:
         """`image` is uint8, H x W x 3 (RGB) or H x W, with the piece travelling down it."""
@@ -84,4 +82,4 @@ class Inspector:
         outlines = self.extractor.outline(view, [Region(0, 0, np.full((1, 1), Zone.SUSPECT, np.uint8))])[0]
         features = self.extractor.describe(view, outlines)
         self.recogniser.place(self.recogniser.embed(features))
-        self.grade([make_face(view, [(outlines[0], 0, UNKNOWN, 1.0)], block, self.pixel_size, 0)])
+        self.grade([Face(defects=[self.gauge.measure(view, 0, outlines[0], 0, 0)], width_mm=1, length_mm=1)])

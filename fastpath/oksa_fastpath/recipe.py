@@ -2,9 +2,9 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct, structs
+from msgspec import Meta, Struct, structs
 
 from oksa_fastpath.boundaries import Boundaries
 from oksa_fastpath.errors import OksaError
@@ -13,6 +13,8 @@ from oksa_fastpath.grading import Grading
 from oksa_fastpath.maps import Map
 from oksa_fastpath.result import PixelSize
 from oksa_fastpath.storage import FileFormat, content_hash
+
+Margin = tuple[Annotated[int, Meta(ge=0, le=256)], Annotated[int, Meta(ge=0, le=256)]]
 
 
 class Recipe(Struct, frozen=True, kw_only=True, eq=False, dict=True):
@@ -24,6 +26,7 @@ class Recipe(Struct, frozen=True, kw_only=True, eq=False, dict=True):
     recognition: Map
     boundaries: Boundaries
     grading: Grading
+    outline_margin: Margin = (0, 0)  # px added on each side, across and along: labels are drawn round a defect
     pixel_size: PixelSize | None = None  # of the training images; a station states its own
     trained_on: str = ""  # the folder of images, where the studio looks for samples
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
+from msgspec import structs
 
 from oksa_fastpath.boundaries import SOUND, UNKNOWN
 from oksa_fastpath.detection import BlockNodes, RegionFinder
@@ -11,13 +12,15 @@ from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features.extractor import View
 from oksa_fastpath.intake import checked
 from oksa_fastpath.piece import find_fault
-from oksa_fastpath.regions.defects import make_face
-from oksa_fastpath.regions.region import REGION_MARGIN, Outline, Region
-from oksa_fastpath.result import Face
+from oksa_fastpath.regions.cracks import join_cracks
+from oksa_fastpath.regions.region import REGION_MARGIN, Box, Outline, Region
+from oksa_fastpath.result import Defect, Face
 from oksa_fastpath.survey import Survey
 
 if TYPE_CHECKING:
     from oksa_fastpath.inspector import Inspector
+
+_CRACK_GAP = 2  # blocks between two parts of one crack
 
 
 @dataclass(slots=True)
@@ -29,6 +32,7 @@ class Candidate:
     node: int
     unknown: bool  # far from every recognition node
     strange_blocks: bool  # its region has a block that is far from every detection node
+    measured: Defect | None = None  # once it has been reported
 
     def class_name(self, painted: str) -> str:
         """What it is, given the class painted on its node. A strange look is never dismissed as sound."""
@@ -43,6 +47,8 @@ class Scan:
         self.face_number = face
         self._started = False
         self._recognised: dict[tuple[int, int, int, bytes], list[Candidate]] = {}
+        self._parts: list[tuple[Box, Defect]] = []
+        self._leading_end: int | None = None
         self._face: Face | None = None
         self.candidates: list[Candidate] = []  # the dismissed ones too
 
@@ -65,7 +71,7 @@ class Scan:
     def take_blocks(self, earlier: "Scan") -> None:
         """Instead of `feed`: the work of a finished scan that does not depend on boundaries."""
         self._use(earlier._blocks)
-        for candidate in earlier.candidates:
+        for candidate in earlier.candidates if earlier._inspector.gauge == self._inspector.gauge else ():
             self._recognised.setdefault(_identity(candidate.outline.region), []).append(candidate)
 
     def finish(self) -> Face:
@@ -73,15 +79,14 @@ class Scan:
             if not self._started:
                 self._start(1, 0)
             self._advance(ended=True)
-            inspector = self._inspector
-            named = [(candidate, inspector.class_of(candidate)) for candidate in self.candidates]
-            found = [
-                (each.outline, each.node, name, inspector.confidence[each.node])
-                for each, name in named
-                if name != SOUND
-            ]
-            self._face = make_face(self.view, found, inspector.extractor.block, inspector.pixel_size, self.face_number)
-            self._face.fault = find_fault(self._blocks.survey.levels(), inspector.recipe.exposure)
+            gauge, parts = self._inspector.gauge, [part for _, part in self._parts]
+            gap = _CRACK_GAP * self._inspector.extractor.block
+            groups = join_cracks([box for box, _ in self._parts], [part.class_name for part in parts], gap)
+            defects = [gauge.merge([parts[index] for index in group]) for group in groups]
+            defects.sort(key=lambda defect: (defect.bbox[1], defect.bbox[0]))
+            width, length = gauge.piece_size(self.view.spans)
+            fault = find_fault(self._blocks.survey.levels(), self._inspector.recipe.exposure)
+            self._face = Face(defects=defects, width_mm=width, length_mm=length, fault=fault)
         return self._face
 
     @property
@@ -117,12 +122,25 @@ class Scan:
         survey.advance(ended)
         self._blocks.advance()
         regions = self._regions.advance(survey.extracted - (0 if ended else REGION_MARGIN), ended)
-        if not self._recognised:
-            self.candidates += self._recognise(regions)
-            return
+        for candidate in self._recall(regions) if self._recognised else self._recognise(regions):
+            self.candidates.append(candidate)
+            if (name := self._inspector.class_of(candidate)) != SOUND:
+                self._report(candidate, name)
+
+    def _report(self, candidate: Candidate, name: str) -> None:
+        if self._leading_end is None:
+            self._leading_end = int((self.view.spans[:, 1] > 0).argmax())
+        outline, node, inspector = candidate.outline, candidate.node, self._inspector
+        if candidate.measured is None:
+            candidate.measured = inspector.gauge.measure(self.view, self._leading_end, outline, node, self.face_number)
+        part = structs.replace(candidate.measured, class_name=name, confidence=inspector.confidence[node])
+        self._parts.append((outline.bbox, part))
+
+    def _recall(self, regions: list[Region]) -> list[Candidate]:
+        """Recognise only the regions that an earlier scan did not have."""
         for candidate in self._recognise([region for region in regions if _identity(region) not in self._recognised]):
             self._recognised.setdefault(_identity(candidate.outline.region), []).append(candidate)
-        self.candidates += [candidate for region in regions for candidate in self._recognised[_identity(region)]]
+        return [candidate for region in regions for candidate in self._recognised[_identity(region)]]
 
     def _recognise(self, regions: list[Region]) -> list[Candidate]:
         if not regions:

@@ -7,9 +7,9 @@ from numba import njit
 
 from oksa_fastpath.regions.region import REGION_MARGIN, Outline
 
-_GRID = 24  # samples a side, over a window around the outline
-_WINDOW = 1.8  # times the outline's box
-_RING_EDGES = (0.4, 0.75, 1.05, 1.4)  # of the ellipse in the box; the last ring is the surroundings
+_GRID = 28  # samples a side, over a window around the outline
+_WINDOW = 2.2  # times the outline's box
+_RING_EDGES = (0.4, 0.75, 1.05, 1.4, 1.85)  # of the ellipse in the box; the last ring is the surroundings
 _RINGS = len(_RING_EDGES) + 1
 _CENTILES = (0.03, 0.15, 0.5, 0.85, 0.97)
 

@@ -3,11 +3,14 @@
 import numpy as np
 from numba import njit
 
+from oksa_fastpath.boundaries import Zone
 from oksa_fastpath.regions.region import Outline, Region
 
+_SUSPECT = int(Zone.SUSPECT)
 _MAX_CELLS = 48  # a side; a larger region is looked at more coarsely, which bounds its cost
 _THRESHOLD = 0.4  # of the region's strongest contrast
 _BRIGHT_WEIGHT = 0.5  # glare is more common than a bright defect
+_ROUNDS = 3
 _MINOR_PART = 0.25  # parts with less of the heaviest part's contrast are specks
 
 
@@ -19,13 +22,19 @@ def outline_region(pixels: np.ndarray, spans: np.ndarray, region: Region, block:
     width = min((region.column + columns) * block + pad, pixels.shape[1]) - left
     step_y, step_x = max(-(-height // _MAX_CELLS), block // 8), max(-(-width // _MAX_CELLS), block // 8)
     ys, xs = np.arange(top, top + height, step_y), np.arange(left, left + width, step_x)
-    contrast = _contrast(pixels, spans, ys, xs, step_y, step_x, region.zones, region.row, region.column, block)
-    parts, boxes = _parts(contrast, max(1, block // 2 // step_y), max(1, block // 2 // step_x))
+    contrast, suspect = _contrast(pixels, spans, ys, xs, step_y, step_x, region.zones, region.row, region.column, block)
     outlines = []
-    for label, y0, x0, y1, x1 in boxes.tolist():
-        x, y = left + x0 * step_x, top + y0 * step_y
-        bbox = x, y, min(x1 * step_x, width) - x0 * step_x, min(y1 * step_y, height) - y0 * step_y
-        outlines.append(Outline(region, bbox, parts[y0:y1, x0:x1] == label))
+    # A faint defect beside a strong one falls below the strong one's threshold, so it gets a round of its own.
+    for _ in range(_ROUNDS):
+        parts, boxes = _parts(contrast, max(1, block // 2 // step_y), max(1, block // 2 // step_x))
+        for label, y0, x0, y1, x1 in boxes.tolist():
+            x, y = left + x0 * step_x, top + y0 * step_y
+            bbox = x, y, min(x1 * step_x, width) - x0 * step_x, min(y1 * step_y, height) - y0 * step_y
+            outlines.append(Outline(region, bbox, parts[y0:y1, x0:x1] == label))
+        if not len(boxes) or not _strike_out(
+            contrast, boxes, max(1, block // step_y), max(1, block // step_x), suspect
+        ):
+            break
     return outlines or [_whole_blocks(region, block, *pixels.shape[:2])]
 
 
@@ -47,11 +56,12 @@ def _contrast(
     row: int,
     column: int,
     block: int,
-) -> np.ndarray:
-    """How far each cell's level lies from the median level around the region; 0 away from its blocks."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """How far each cell's level lies from the median around the region (0 away from it); which cells are suspect."""
     height, width, channels = pixels.shape
     channel, near = channels // 2, block // 4
     levels = np.zeros((ys.size, xs.size), np.int32)  # 1 + the sum of four pixels; 0 where the cell does not count
+    suspect = np.zeros(levels.shape, np.bool_)
     histogram = np.zeros(256, np.int32)
     columns = np.empty((xs.size, 3), np.int32)  # a cell's own block column, and the nearest ones on either side
     for j in range(xs.size):
@@ -78,12 +88,14 @@ def _contrast(
             before, after = min(columns[j, 0] + 2, last_column), min(columns[j, 2] + 2, last_column)
             if above[before] | above[after] | below[before] | below[after]:
                 levels[i, j] = level + 1
-            if not own[min(columns[j, 1] + 2, last_column)]:
+            zone = own[min(columns[j, 1] + 2, last_column)]
+            suspect[i, j] = zone == _SUSPECT
+            if not zone:
                 histogram[level >> 2] += 1
                 around += 1
     contrast = np.zeros(levels.shape, np.float32)
     if not around:
-        return contrast
+        return contrast, suspect
     median, seen = 0, histogram[0]
     while 2 * seen < around:
         median += 1
@@ -93,7 +105,23 @@ def _contrast(
             if levels[i, j]:
                 darker = 4 * median + 2 - levels[i, j]
                 contrast[i, j] = max(darker, -_BRIGHT_WEIGHT * darker)
-    return contrast
+    return contrast, suspect
+
+
+@njit(cache=True, nogil=True)
+def _strike_out(contrast: np.ndarray, boxes: np.ndarray, block_y: int, block_x: int, suspect: np.ndarray) -> bool:
+    """Clear the cells within a block of the boxes, and those not suspect. True if half a block's worth is left."""
+    rows, columns = contrast.shape
+    for box in boxes:
+        for i in range(max(box[1] - block_y, 0), min(box[3] + block_y, rows)):
+            for j in range(max(box[2] - block_x, 0), min(box[4] + block_x, columns)):
+                suspect[i, j] = False
+    left = 0
+    for i in range(rows):
+        for j in range(columns):
+            contrast[i, j] *= suspect[i, j]
+            left += suspect[i, j]
+    return 2 * left >= block_y * block_x
 
 
 @njit(cache=True, nogil=True)

@@ -2,6 +2,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+Box = tuple[int, int, int, int]  # px: x, y, width, height
+
 REGION_MARGIN = 3  # blocks around a region that have arrived before it is outlined
 
 
@@ -19,5 +21,5 @@ class Outline:
     """One suspected defect, below block size."""
 
     region: Region
-    bbox: tuple[int, int, int, int]  # px: x, y, width, height
+    bbox: Box
     mask: np.ndarray  # bool, stretched over `bbox`; it may be coarser than the pixels

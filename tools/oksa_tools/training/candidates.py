@@ -1,6 +1,5 @@
 """The suspected defects that given detection boundaries find in the training images."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import product
@@ -11,7 +10,7 @@ import numpy as np
 from oksa_fastpath.detection import BlockNodes, Mapper, RegionFinder
 from oksa_fastpath.features.extractor import View
 from oksa_fastpath.maps import Map
-from oksa_fastpath.regions.region import Outline
+from oksa_fastpath.regions.region import Box, Outline
 from oksa_tools.datasets import Label, Sample
 from oksa_tools.evaluation import match
 from oksa_tools.evaluation.matching import box_fits
@@ -22,9 +21,11 @@ _SHOTS = 5000  # small data sets are mirrored up to this many images
 _BUDGET = 60_000  # candidates
 
 
-class Box(NamedTuple):
-    class_name: str
-    bbox: tuple[int, int, int, int]
+class Unnamed(NamedTuple):
+    """An outline, as far as matching with labels needs it."""
+
+    bbox: Box
+    class_name: str = ""
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,7 @@ class Finder:
 class Candidates:
     features: np.ndarray
     truth: np.ndarray  # SOUND, or a class counted from 1
-    boundary: np.ndarray  # which of the boundaries found it first
-    places: list[tuple[Shot, tuple[int, int, int, int]]]
+    places: list[tuple[Shot, Box]]
 
 
 def collect_candidates(
@@ -68,44 +68,35 @@ def collect_candidates(
     shots = [Shot(sample, *flip) for flip in flips for sample in samples]
     find = partial(_find, finder, classes, boundaries, max(_BUDGET // len(shots), 1))
     found = [
-        (features, truth, boundary, (shot, bbox))
+        (features, truth, (shot, bbox))
         for shot, own in zip(shots, passes.run("Finding defects", find, shots), strict=True)
-        for features, truth, boundary, bbox in own
+        for features, truth, bbox in own
     ]
     if not found:
         return None
-    features, truth, boundary, places = zip(*found, strict=True)
-    return Candidates(np.array(features), np.array(truth), np.array(boundary), list(places))
+    features, truth, places = zip(*found, strict=True)
+    return Candidates(np.array(features), np.array(truth), list(places))
 
 
 def _find(
     finder: Finder, classes: list[str], boundaries: list[bytes], quota: int, shot: Shot
-) -> list[tuple[np.ndarray, int, int, tuple[int, int, int, int]]]:
+) -> list[tuple[np.ndarray, int, Box]]:
     image, labels = shot.read()
     blocks = finder.place(image)
-    distinct: dict[tuple[int, ...], tuple[Outline, int]] = {}
-    for number, zones in enumerate(boundaries):
-        for outline in finder.outlines(blocks, zones):
-            distinct.setdefault(outline.bbox, (outline, number))
-    found = list(distinct.values())
-    found = found[:: 1 + len(found) // (2 * quota + 1)]
-    if not found:
+    outlines = list({each.bbox: each for zones in boundaries for each in finder.outlines(blocks, zones)}.values())
+    outlines = outlines[:: 1 + len(outlines) // (2 * quota + 1)]
+    if not outlines:
         return []
-    view, outlines = blocks.survey.view, [outline for outline, _ in found]
-    features = finder.surveyor.extractor.describe(view, outlines)
-    truth = _truth(labels, classes, outlines, view)
-    return [(*row, number, outline.bbox) for *row, (outline, number) in zip(features, truth, found, strict=True)]
+    features = finder.surveyor.extractor.describe(blocks.survey.view, outlines)
+    truth = _truth(labels, classes, outlines, blocks.survey.view)
+    return list(zip(features, truth, (outline.bbox for outline in outlines), strict=True))
 
 
-def _truth(labels: list[Label], classes: list[str], outlines: list[Outline], view: View) -> Iterator[int]:
+def _truth(labels: list[Label], classes: list[str], outlines: list[Outline], view: View) -> np.ndarray:
     """The class of the label that each outline fits best, where it is on target at all."""
-    size = view.pixels.shape[1], view.pixels.shape[0]
-    boxes = [Box("", outline.bbox) for outline in outlines]
-    on_target = match(labels, boxes, size).on_target
-    fits = (
-        box_fits(np.array([label.bbox for label in labels], float), np.array([box.bbox for box in boxes], float))
-        if labels
-        else None
-    )
-    for index, hit in enumerate(on_target):
-        yield 1 + classes.index(labels[fits[:, index].argmax()].class_name) if hit and fits is not None else SOUND
+    if not labels:
+        return np.full(len(outlines), SOUND)
+    on_target = match(labels, [Unnamed(each.bbox) for each in outlines], view.pixels.shape[1::-1]).on_target
+    fits = box_fits(*(np.array([each.bbox for each in boxed], float) for boxed in (labels, outlines)))
+    numbers = np.array([1 + classes.index(label.class_name) for label in labels])
+    return np.where(on_target, numbers[fits.argmax(axis=0)], SOUND)

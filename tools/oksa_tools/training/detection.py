@@ -7,6 +7,7 @@ import numpy as np
 from oksa_fastpath.boundaries import Zone
 from oksa_fastpath.kernels.embedding import Embedder
 from oksa_fastpath.maps import Layer, Map
+from oksa_fastpath.regions.region import Box
 from oksa_tools.datasets import Sample
 from oksa_tools.training.blocks import SOUND, UNSURE, Blocks
 from oksa_tools.training.distance import affine, fit_perceptron, plain_space, principal_axes
@@ -85,7 +86,7 @@ def zones_at(suspicion: np.ndarray, threshold: float) -> bytes:
 def with_block_thumbnails(
     trained: Map, layout: Layout, blocks: Blocks, samples: list[Sample], block: int, passes: Passes
 ) -> Map:
-    def locate(index: int) -> tuple[Shot, tuple[int, int, int, int]]:
+    def locate(index: int) -> tuple[Shot, Box]:
         image, row, column = blocks.places[index].tolist()
         return Shot(samples[image]), around_block(row, column, block)
 

@@ -36,8 +36,12 @@ def principal_axes(vectors: np.ndarray, weights: np.ndarray | None, dimensions: 
     return affine(axes, -mean @ axes)
 
 
-def plain_space(features: np.ndarray, weights: np.ndarray | None, dimensions: int, salience: np.ndarray | None = None) -> list[Layer]:
-    scaling = standardiser(features, weights) if salience is None else affine(np.diag(salience), np.zeros(len(salience)))
+def plain_space(
+    features: np.ndarray, weights: np.ndarray | None, dimensions: int, salience: np.ndarray | None = None
+) -> list[Layer]:
+    scaling = (
+        standardiser(features, weights) if salience is None else affine(np.diag(salience), np.zeros(len(salience)))
+    )
     return [chain(scaling, principal_axes(Embedder([scaling])(features), weights, dimensions))]
 
 

@@ -1,6 +1,6 @@
 """Where the boundaries go: chosen on images that the maps were not trained on."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -9,12 +9,13 @@ from oksa_fastpath.images import read_image
 from oksa_fastpath.inspector import Inspector
 from oksa_fastpath.recipe import Recipe
 from oksa_tools.datasets import Sample
-from oksa_tools.evaluation import Matching, Scores, match
-from oksa_tools.training.candidates import Box, Finder
+from oksa_tools.evaluation import Matching, Scores, match, score
+from oksa_tools.training.candidates import Finder, Unnamed
 from oksa_tools.training.passes import Passes
 
 _HELD_SHARE, _MOST_HELD, _FEWEST_TO_SPLIT = 0.15, 400, 20
 _STRETCHES = 10
+_FEWEST_FOR_MARGIN = 8  # defects
 
 DETECTION_THRESHOLDS = (0.8, 0.65, 0.5, 0.4, 0.3, 0.2, 0.14, 0.1, 0.06, 0.03)
 RECOGNITION_THRESHOLDS = (0.8, 0.7, 0.6, 0.5, 0.45, 0.4, 0.35, 0.3, 0.25, 0.2, 0.15, 0.1, 0.05, 0.0)
@@ -43,14 +44,33 @@ def hold_aside(samples: list[Sample]) -> tuple[list[Sample], list[Sample]]:
     ]
 
 
-def score_detection(samples: list[Sample], finder: Finder, boundaries: list[bytes], passes: Passes) -> list[Scores]:
-    """The scores of each detection boundary, were every outline reported."""
-    return _tally(passes.run("Placing the boundary", partial(_match_outlines, finder, boundaries), samples))
+def match_detection(
+    samples: list[Sample], finder: Finder, boundaries: list[bytes], passes: Passes
+) -> list[tuple[Matching, ...]]:
+    """For each detection boundary, how its outlines answer each sample's labels."""
+    by_sample = passes.run("Placing the boundary", partial(_match_outlines, finder, boundaries), samples)
+    return list(zip(*by_sample, strict=True))
+
+
+def outline_margin(matchings: Sequence[Matching], limit: int) -> tuple[int, int]:
+    """The px by which the labels typically reach past the outlines on each side, across and along."""
+    pairs = [
+        (label.bbox, matching.defects[best].bbox)
+        for matching in matchings
+        for label, best in zip(matching.labels, matching.best, strict=True)
+        if best is not None
+    ]
+    if len(pairs) < _FEWEST_FOR_MARGIN:
+        return 0, 0
+    labels, outlines = np.array(pairs, float).transpose(1, 0, 2)
+    across, along = (np.median(labels[:, 2:] - outlines[:, 2:], axis=0) / 2).round().clip(0, limit)
+    return int(across), int(along)
 
 
 def score_recipes(samples: list[Sample], recipes: list[Recipe], passes: Passes) -> list[Scores]:
     """The recipes differ only in their boundaries."""
-    return _tally(passes.run("Setting the operating point", _Jury(recipes), samples))
+    by_sample = passes.run("Setting the operating point", _Jury(recipes), samples)
+    return [score(matchings) for matchings in zip(*by_sample, strict=True)]
 
 
 def choose(
@@ -79,19 +99,10 @@ def _strangest(finder: Finder, sample: Sample) -> float:
     return float(finder.place(read_image(sample.path)).strangeness.rows.max())
 
 
-def _tally(rows: Iterable[list[Matching]]) -> list[Scores]:
-    tallies: list[Scores] = []
-    for matchings in rows:
-        tallies = tallies or [Scores() for _ in matchings]
-        for scores, matching in zip(tallies, matchings, strict=True):
-            scores.add(matching)
-    return tallies
-
-
 def _match_outlines(finder: Finder, boundaries: list[bytes], sample: Sample) -> list[Matching]:
     image = read_image(sample.path)
     blocks, size = finder.place(image), (image.shape[1], image.shape[0])
-    found = {zones: [Box("", each.bbox) for each in finder.outlines(blocks, zones)] for zones in set(boundaries)}
+    found = {zones: [Unnamed(each.bbox) for each in finder.outlines(blocks, zones)] for zones in set(boundaries)}
     return [match(sample.labels or [], found[zones], size) for zones in boundaries]
 
 

@@ -18,7 +18,7 @@ from oksa_fastpath.maps import Map
 from oksa_fastpath.recipe import Recipe
 from oksa_fastpath.search import make_search
 from oksa_tools.datasets import Dataset, Sample
-from oksa_tools.evaluation import Scores
+from oksa_tools.evaluation import Scores, score
 from oksa_tools.training import detection, operating_point, recognition
 from oksa_tools.training.candidates import Candidates, Finder, collect_candidates
 from oksa_tools.training.feature_stage import FeatureStage, choose_features
@@ -64,6 +64,7 @@ class _Trainer:
         if options.rules:
             self.grading = self.grading.with_rules(options.rules)
         self._check()
+        self.margin = 0, 0
         split = self.labelled or self.good_only
         self.fit, self.held = operating_point.hold_aside(self.samples) if split else (self.samples, [])
         self.judged = self.held or spread_over(self.fit, 400)
@@ -148,11 +149,13 @@ class _Trainer:
         if not self.labelled:
             return detection.UNUSUAL_THRESHOLD
         boundaries = [detection.zones_at(finder.detection.suspicion, each) for each in DETECTION_THRESHOLDS]
-        scores = operating_point.score_detection(self.judged, finder, boundaries, self.passes)
+        matchings = operating_point.match_detection(self.judged, finder, boundaries, self.passes)
+        scores = [score(each) for each in matchings]
         best = operating_point.choose(scores, DETECTION_THRESHOLDS, 0.2, operating_point.DETECTION_PRICE, None)
         if (wanted := self.options.max_escape) is not None:
             # Leave recognition part of the allowance to spend on false alarms.
             best = max(best, operating_point.choose(scores, DETECTION_THRESHOLDS, 0.2, 0, 0.7 * wanted))
+        self.margin = operating_point.outline_margin(matchings[best], finder.surveyor.settings.block // 2)
         return DETECTION_THRESHOLDS[best]
 
     def _candidates(self, finder: Finder, threshold: float) -> Candidates:
@@ -174,7 +177,9 @@ class _Trainer:
                 candidates, 1 + len(self.classes), options.seed, progress
             )
         vectors, each_one = Embedder(embedding)(candidates.features), np.ones(len(membership))
-        weights = recognition.balancing_weights(candidates.truth)
+        weights = recognition.balancing_weights(candidates.truth) * (
+            1.15 - membership.max(axis=1)
+        )  # room for the doubtful
         layout = Layout.fit(vectors, weights, options.recognition_size, options.projection, options.seed)
         if not self.labelled:
             membership = np.eye(2)[np.ones(len(membership), int)]
@@ -204,6 +209,7 @@ class _Trainer:
                 recognition=named,
             ),
             grading=self.grading,
+            outline_margin=self.margin,
             pixel_size=self.options.pixel_size,
             trained_on=os.path.commonpath([sample.path.resolve().parent for sample in spread_over(self.samples, 50)]),
         )

@@ -7,15 +7,17 @@ from scipy.special import softmax
 
 from oksa_fastpath.kernels.embedding import Embedder
 from oksa_fastpath.maps import Layer, Map
+from oksa_fastpath.regions.region import Box
 from oksa_tools.training.blocks import SOUND
 from oksa_tools.training.candidates import Candidates
 from oksa_tools.training.distance import affine, chain, fit_perceptron, plain_space, principal_axes
 from oksa_tools.training.mapping import Layout
 from oksa_tools.training.passes import Passes, Shot
-from oksa_tools.training.thumbnails import RECOGNITION_SIDE, Box, around_defect, with_thumbnails
+from oksa_tools.training.thumbnails import RECOGNITION_SIDE, around_defect, with_thumbnails
 
 _HIDDEN = (64,)
 _DIMENSIONS = 12
+_LOOKS, _LOOKS_SPREAD = 4, 0.7  # dimensions that order the samples within a class, and their spread in logits
 
 
 def candidate_space(
@@ -27,24 +29,21 @@ def candidate_space(
     if len(present) < 2:
         return plain_space(candidates.features, None, _DIMENSIONS), membership
     steps = int(np.clip(len(candidates.truth) // 4, 400, 4000))
-    decay = float(np.clip(3000 / len(candidates.truth), 0.15, 3))
+    decay = float(np.clip(5000 / len(candidates.truth), 0.3, 3))
     *inner, last = fit_perceptron(candidates.features, candidates.truth, None, _HIDDEN, steps, decay, seed, progress)
     if len(present) == 2:  # one logit: give each class its half
         last = chain(last, affine(np.array([[-0.5, 0.5]]), np.zeros(2)))
-    logits = Embedder([*inner, last])(candidates.features)
+    opinion = softmax(Embedder([*inner, last])(candidates.features), axis=1)
     # The perceptron's opinion steadies the vote of a node with few samples.
-    membership[:, present] += softmax(logits, axis=1)
-    # Only differences of logits matter, and most among the likely classes: a rare class's logit is mostly noise.
-    share = membership[:, present].mean(axis=0) / 2
-    logit_space = affine((np.eye(len(present)) - share[:, None]) * share**0.25, np.zeros(len(present)))
+    membership[:, present] += opinion
+    # Only the likely classes' logits should count in a distance, so those well below the mean are cut off at 0.
+    classes = chain(last, affine(np.eye(len(present)) - opinion.mean(axis=0)[:, None], np.ones(len(present))))
     hidden = np.maximum(Embedder(inner)(candidates.features), 0)
-    classes = chain(last, logit_space)
-    looks = principal_axes(hidden, None, 4)
-    scale = 0.25 * np.sqrt(
-        (hidden @ classes.weights).var(axis=0).sum() / ((hidden @ looks.weights).var(axis=0).sum() + 1e-9)
-    )
-    output = affine(np.hstack([classes.weights, scale * looks.weights]), np.append(classes.bias, scale * looks.bias))
-    return [*inner, output], membership / 2
+    looks = principal_axes(hidden, None, _LOOKS)
+    scale = _LOOKS_SPREAD / np.sqrt((hidden @ looks.weights).var(axis=0).sum() + 1e-9)
+    lifted = scale * looks.bias + 10 * _LOOKS_SPREAD  # clear of the cut
+    both = affine(np.hstack([classes.weights, scale * looks.weights]), np.append(classes.bias, lifted))
+    return [*inner, both, affine(np.eye(len(both.bias)), np.zeros(len(both.bias)))], membership / 2
 
 
 def balancing_weights(classes: np.ndarray) -> np.ndarray:

@@ -8,10 +8,9 @@ import numpy as np
 from msgspec import structs
 
 from oksa_fastpath.maps import Map
+from oksa_fastpath.regions.region import Box
 from oksa_tools.training.mapping import Layout
 from oksa_tools.training.passes import Passes, Shot
-
-Box = tuple[int, int, int, int]
 
 DETECTION_SIDE, RECOGNITION_SIDE = 48, 64  # px
 _PER_NODE, _PER_MAP = 6, 3000

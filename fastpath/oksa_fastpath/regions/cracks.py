@@ -1,0 +1,43 @@
+"""A crack often shows as several outlines in a row, and is one defect."""
+
+from collections.abc import Sequence
+
+from oksa_fastpath.regions.region import Box
+
+_THIN = 2.5  # length over width, past which an outline may be part of a crack
+
+
+def join_cracks(boxes: Sequence[Box], classes: Sequence[str], max_gap: int) -> list[list[int]]:
+    """Groups of indices. Thin boxes of one class that continue each other share one; round ones stay apart."""
+    groups: list[list[int]] = []
+    across, along = [], []
+    for index, (_, _, width, height) in enumerate(boxes):
+        if height >= _THIN * width:
+            along.append(index)
+        elif width >= _THIN * _THIN * height:  # pixels are often longer than wide, which flattens knots
+            across.append(index)
+        else:
+            groups.append([index])
+    for axis, thin in enumerate((across, along)):
+        unfinished: list[list[int]] = []
+        for _, index in sorted((boxes[index][axis], index) for index in thin):
+            box = boxes[index]
+            unfinished = [group for group in unfinished if box[axis] - _end(boxes[group[-1]], axis) <= max_gap]
+            for group in unfinished:
+                if classes[group[-1]] == classes[index] and _continues(boxes[group[-1]], box, axis):
+                    group.append(index)
+                    break
+            else:
+                unfinished.append([index])
+                groups.append(unfinished[-1])
+    return groups
+
+
+def _end(box: Box, axis: int) -> int:
+    return box[axis] + box[axis + 2]
+
+
+def _continues(first: Box, second: Box, axis: int) -> bool:
+    side = 1 - axis
+    apart = max(first[side] - _end(second, side), second[side] - _end(first, side))
+    return apart <= min(first[side + 2], second[side + 2]) / 2 and _end(second, axis) > _end(first, axis)
