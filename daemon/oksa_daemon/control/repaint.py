@@ -30,6 +30,12 @@ def core_hash(recipe: Recipe) -> str:
     return content_hash(parts | dict.fromkeys(("boundaries", "grading", "trained_on")))
 
 
+def finder_hash(recipe: Recipe) -> str:
+    """Of all that finds and names defects: recipes that share it differ only in how they grade."""
+    painted = recipe.boundaries
+    return content_hash((core_hash(recipe), painted.detection, painted.recognition, painted.class_names))
+
+
 def learned_hash(recipe: Recipe) -> str:
     """Of all in the grading but its rules."""
     return content_hash(structs.asdict(recipe.grading) | {"rules": None})

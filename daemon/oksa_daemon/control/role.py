@@ -54,6 +54,7 @@ async def _serve(link: Link) -> None:
     _offer_changes(desk, keyring)
     _offer_views(desk, link, switchboard)
     offer_feedback(desk)
+    desk.chores.append(lambda: changer.settle() if link.roster.generation(OUTPUT) else None)
     desk.server.bind()
     link.ready()
     async with asyncio.TaskGroup() as tasks:
@@ -73,7 +74,6 @@ def _offer_changes(desk: Desk, keyring: Keyring) -> None:
     desk.server.add(calls.PUSH, lambda push, caller: desk.changer.push(push, caller.name))
     desk.server.add(calls.ROLLBACK, lambda rollback, caller: desk.changer.roll_back(rollback, caller.name))
     desk.plc_handlers[SelectRecipe] = lambda question: desk.changer.select(question.number, "PLC")
-    desk.chores.append(desk.changer.settle)
 
 
 def _offer_views(desk: Desk, link: Link, switchboard: Switchboard) -> None:
@@ -112,6 +112,9 @@ async def _answer_plc(desk: Desk, link: Link, question: Question) -> None:
     except _FAILURES as error:
         log.error("refused the PLC's request: %s", error)
         done.error = str(error)
+    except Exception as error:
+        log.exception("the PLC's request failed")
+        done.error = repr(error)
     link.answer(question, done)
 
 

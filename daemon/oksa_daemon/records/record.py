@@ -42,6 +42,7 @@ class Record(Struct, kw_only=True):
     result: Result
     faces: list[Face | None]  # one for each camera; None where it found nothing out
     pixel_sizes: list[PixelSize | None]  # of each camera
+    finder: str = ""  # see `finder_hash`
     images: list[int] = []  # the faces whose calibrated pixels are stored
 
     @property

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from oksa_daemon import messages
+from oksa_daemon.control.repaint import finder_hash
 from oksa_daemon.control.revisions import RevisionStore
 from oksa_daemon.link import OUTPUT, Link
 from oksa_daemon.records.alarms import REMEDIES, Alarm, Alarms
@@ -99,7 +100,7 @@ class Recorder:
         if piece.piece > expected:
             self._writer.lose_records(piece.piece - expected, "the recorder was down or behind")
         self._last = piece.boot, piece.piece
-        maps, pixel_size = self._describe(piece.result.revision)
+        maps, pixel_size, finder = self._describe(piece.result.revision)
         record = Record(
             time=piece.time,
             boot=piece.boot,
@@ -110,6 +111,7 @@ class Recorder:
             result=piece.result,
             faces=[report.face if report else None for report in piece.faces],
             pixel_sizes=[camera.pixel_size or pixel_size for camera in self._station.cameras],
+            finder=finder,
         )
         self._writer.add(record)
         if self._station.records.images_gb and (kind := self._keeping.kind(piece, now)):
@@ -162,13 +164,14 @@ class Recorder:
             log.info("alarm %s has cleared", alarm.value, extra={"alarm": alarm.value})
         self._writer.add_alarm(moment, alarm.value, raised, text)
 
-    def _describe_revision(self, revision: str) -> tuple[Maps | None, PixelSize | None]:
+    def _describe_revision(self, revision: str) -> tuple[Maps | None, PixelSize | None, str]:
         try:
             recipe = self._revisions.load(revision)
         except OksaError:
-            return None, None
+            return None, None, ""
         detection, recognition = recipe.detection, recipe.recognition
-        return Maps(detection.hash, recognition.hash, detection.nodes, recognition.nodes), recipe.pixel_size
+        maps = Maps(detection.hash, recognition.hash, detection.nodes, recognition.nodes)
+        return maps, recipe.pixel_size, finder_hash(recipe)
 
 
 def _calibration_hash(path: Path | None) -> str:

@@ -145,6 +145,6 @@ class RecordStore:
 
 def _deciding_rule(record: Record) -> str | None:
     result = record.result
-    if result.learned and result.learned.sorted and not result.accept:
+    if result.learned and result.reason.startswith("rejected by the learned decision"):
         return "the learned decision"
     return result.cause.rule if result.cause else None

@@ -26,7 +26,8 @@ def describe_activation(station: str, activation: Activation) -> str:
     if activation.revision == activation.previous:
         text = f"{station}: revision {activation.revision} is running already"
     else:
-        text = f"{station}: revision {activation.revision} judges from piece {activation.first_piece} on ({activation.summary})"
+        text = f"{station}: revision {activation.revision} judges from piece {activation.first_piece} on"
+        text += f" ({activation.summary})"
     return plain(text + ("; what it has learned since this copy was made is kept" if activation.kept_learning else ""))
 
 

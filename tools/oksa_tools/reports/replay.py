@@ -1,0 +1,55 @@
+"""Stored pieces under another recipe."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING
+
+from oksa_daemon.control.repaint import finder_hash
+from oksa_daemon.records.record import Record
+from oksa_fastpath.grading import grade
+from oksa_fastpath.recipe import Recipe
+from oksa_fastpath.result import PixelSize, Result
+from oksa_tools.parallel import parallel_map
+from oksa_tools.remote.client import decode_image
+from oksa_tools.remote.source import RecordSource
+
+if TYPE_CHECKING:
+    from oksa_fastpath.inspector import Inspector
+
+
+def replay(
+    source: RecordSource, recipe: Recipe, records: Iterable[Record], jobs: int | None = None, cluster: str | None = None
+) -> Iterator[tuple[Record, Result | None]]:
+    """Each record, in order, with the result that the line would have given. None where too little was kept to say.
+
+    A recipe that differs only in its grading needs no image.
+    """
+    finder = finder_hash(recipe)
+
+    def gather(record: Record) -> tuple[Record, list[bytes] | None]:
+        if record.outcome == "graded" and record.finder == finder:
+            return record, []
+        if record.has_images:
+            files = [png for face in record.images if (png := source.image_file(record.id, face))]
+            return record, files if len(files) == len(record.faces) else None
+        return record, None
+
+    return parallel_map(partial(_judge, recipe), map(gather, records), jobs=jobs, cluster=cluster)
+
+
+def _judge(recipe: Recipe, piece: tuple[Record, list[bytes] | None]) -> tuple[Record, Result | None]:
+    record, files = piece
+    if files is None:
+        return record, None
+    faces = [
+        _inspector(recipe, record.pixel_sizes[face]).scan(decode_image(png), face).finish()
+        for face, png in enumerate(files)
+    ]
+    return record, grade(recipe.grading, faces or [face for face in record.faces if face], recipe.revision)
+
+
+@lru_cache(maxsize=8)
+def _inspector(recipe: Recipe, pixel_size: PixelSize | None) -> "Inspector":
+    from oksa_fastpath.inspector import Inspector
+
+    return Inspector(recipe, pixel_size)

@@ -1,0 +1,127 @@
+"""Makes a spare box the station of a backup. Nothing is deleted, and a damaged archive changes nothing."""
+
+import json
+import os
+import re
+import shutil
+import tempfile
+import time
+import tomllib
+import zipfile
+import zlib
+from contextlib import closing, suppress
+from pathlib import Path
+
+from oksa_daemon.config.loading import parse_station
+from oksa_daemon.control.keys import Keyring
+from oksa_daemon.supervisor.state_folder import BootCounter
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.recipe import RECIPE_FILE
+from oksa_fastpath.storage import write_durably
+from oksa_tools.remote.stations import as_owner_of
+from oksa_tools.reports.backup import MANIFEST_FILE, named_files
+
+SKIPPED_BOOTS = 1000  # past any that the old box reached after the backup, or the PLC could miss the change
+_TOML_STRING = re.compile(r"""#.*|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'""")
+
+
+def restore(backup: Path, folder: Path, state: Path | None = None, replace: bool = False) -> tuple[Path, Path]:
+    """Gives the new station file and state folder. With `replace`, what is in the way is renamed."""
+    try:
+        with zipfile.ZipFile(backup) as archive:
+            return _restore(archive, folder.absolute(), state and state.absolute(), replace)
+    except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, NotImplementedError, RuntimeError) as error:
+        raise OksaError(f"{backup}: not an Oksa backup, or damaged; copy it again") from error
+    except OSError as error:
+        raise OksaError(f"{error.filename or backup}: {error.strerror}") from error
+
+
+def _restore(archive: zipfile.ZipFile, folder: Path, state: Path | None, replace: bool) -> tuple[Path, Path]:
+    manifest = MANIFEST_FILE.decode(_read(archive, "manifest"), archive.filename)
+    old_file = Path(manifest.station_file)
+    old = parse_station(manifest.station_text, old_file)
+    # Files from elsewhere on the old box come into the folder too: an archive chooses no other place to write.
+    moves = {
+        path: Path(f"{number + 1}-{path.name}")
+        if _is_outside(path, old_file.parent)
+        else path.relative_to(old_file.parent)
+        for number, path in enumerate(named_files(old))
+    }
+    if state or not _is_outside(old.state, old_file.parent):
+        moves[old.state] = state or old.state.relative_to(old_file.parent)
+    text, station_file = _with_paths_moved(manifest.station_text, old_file.parent, moves), folder / old_file.name
+    if state and "state" not in tomllib.loads(text):
+        text = f"state = {json.dumps(str(state), ensure_ascii=False)}\n{text}"
+    station = parse_station(text, station_file)
+    if named_files(station) != [folder / moves[path] for path in named_files(old)] or state not in (
+        None,
+        station.state,
+    ):
+        raise OksaError("the station file's paths cannot be rewritten; write each in plain quotes, and back up again")
+    files = {path: _read(archive, f"files/{number}") for number, path in enumerate(named_files(station))}
+    files[station_file] = text.encode()
+    in_the_way = [path for path, data in files.items() if path.exists() and path.read_bytes() != data]
+    if not replace and (taken := [*in_the_way, *_contents(station.state)]):
+        raise OksaError(
+            f"{taken[0]}: exists already; choose another folder and --state, or set it aside with --replace"
+        )
+    aside = time.strftime("before-restore-%Y%m%d-%H%M%S")
+    folder.mkdir(parents=True, exist_ok=True)
+    with as_owner_of(station.state):
+        _restore_state(archive, station.state, f".{aside}")
+    for path, data in files.items():
+        if path in in_the_way:
+            path.rename(path.with_name(f"{path.name}.{aside}"))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_durably(path, data)
+    return station_file, station.state
+
+
+def _restore_state(archive: zipfile.ZipFile, state: Path, aside: str) -> None:
+    members = [member for member in archive.infolist() if member.filename.startswith("state/")]
+    state.mkdir(parents=True, exist_ok=True)
+    if (size := sum(member.file_size for member in members)) > shutil.disk_usage(state).free:
+        raise OksaError(f"{state}: the backup needs {size / 1e9:.1f} GB here; free some space")
+    with tempfile.TemporaryDirectory(prefix=".", dir=state) as scratch:
+        archive.extractall(scratch, members)
+        unpacked = Path(scratch) / "state"
+        with suppress(FileNotFoundError):
+            Keyring(unpacked).folder.chmod(0o700)
+        with closing(BootCounter(unpacked)) as boots:
+            boots.advance(SKIPPED_BOOTS)
+        if _contents(state):
+            with closing(BootCounter(state)):  # refuses while a station runs here
+                (state / aside).mkdir()
+                for path in _contents(state):
+                    path.rename(state / aside / path.name)
+        for path in unpacked.iterdir():
+            path.rename(state / path.name)
+    os.sync()
+
+
+def _with_paths_moved(text: str, folder: Path, moves: dict[Path, Path]) -> str:
+    """Keeps the file's comments and layout."""
+
+    def moved(match: re.Match[str]) -> str:
+        with suppress(ValueError):  # a comment
+            written = tomllib.loads(f"path = {match[0]}")["path"]
+            if (new := moves.get(folder / written, Path(written))) != Path(written):
+                return json.dumps(str(new), ensure_ascii=False)
+        return match[0]
+
+    return _TOML_STRING.sub(moved, text)
+
+
+def _read(archive: zipfile.ZipFile, name: str) -> bytes:
+    if archive.getinfo(name).file_size > RECIPE_FILE.max_bytes:
+        raise zipfile.BadZipFile
+    return archive.read(name)
+
+
+def _is_outside(path: Path, folder: Path) -> bool:
+    return ".." in path.relative_to(folder).parts if path.is_relative_to(folder) else True
+
+
+def _contents(state: Path) -> list[Path]:
+    paths = sorted(state.iterdir()) if state.exists() else []
+    return [path for path in paths if not path.name.startswith(".") and path.name != "lost+found"]
