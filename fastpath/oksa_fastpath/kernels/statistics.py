@@ -15,8 +15,7 @@ from oksa_fastpath.kernels.transpose import LANES, transpose_floats
 class BlockStatistics:
     """In this order: the centiles, the share of each LBP code, and the gradients across and along.
 
-    The centile `(channel, share)` is the pixel at index `int(share * area)` of the sorted block. Its kernel holds the
-    GIL, which is what lets threads share one of these.
+    The centile `(channel, share)` is the pixel at index `int(share * area)` of the sorted block.
     """
 
     def __init__(
@@ -34,16 +33,15 @@ class BlockStatistics:
         self.names += [f"LBP {code}" for code in lbp_codes]
         self.names += ["gradient across", "gradient along"] if gradients else []
         self.lookahead = 1 if len(lbp_codes) else 0  # pixel rows that are read past the last block row
-        self._tile = make_tile(block, channels, self.lookahead)
-        self._plan = (
-            self._tile,
-            make_centiles(self._tile, centiles),
-            make_patterns(self._tile, lbp_codes),
-            bool(gradients),
-            len(self.names),
-            aligned(len(self.names) * LANES, np.float32),
-            np.zeros(LANES, np.int64),
-        )
+        self._block, self._channels = block, channels
+        self._wanted = centiles, lbp_codes, bool(gradients)
+        self._idle: list[tuple] = []  # working memory; each thread that measures takes one
+
+    def _make_workspace(self) -> tuple:
+        centiles, codes, gradients = self._wanted
+        tile, count = make_tile(self._block, self._channels, self.lookahead), len(self.names)
+        results, blocks = aligned(count * LANES, np.float32), np.zeros(LANES, np.int64)
+        return tile, make_centiles(tile, centiles), make_patterns(tile, codes), gradients, count, results, blocks
 
     def measure(self, pixels: np.ndarray, spans: np.ndarray, first: int, last: int, out: np.ndarray) -> None:
         """Fills the leading features of `out[last - first, block columns, features]`, for those block rows.
@@ -52,13 +50,18 @@ class BlockStatistics:
         Blocks with no piece in their columns get zeros. LANES blocks are measured at once, so give it many.
         """
         height, width, channels = pixels.shape
-        shape = last - first, -(-width // self._tile.block)
-        if channels != self._tile.channels or out.shape[:2] != shape or out.shape[2] < len(self.names):
+        shape = last - first, -(-width // self._block)
+        if channels != self._channels or out.shape[:2] != shape or out.shape[2] < len(self.names):
             raise ValueError(f"the features {out.shape} do not fit {shape[0]} block rows of the image {pixels.shape}")
         if out.dtype != np.float32 or not out.flags.c_contiguous:
             raise ValueError("the features must be float32, in C order")
         flat = read_only(pixels, np.uint8).reshape(-1)
-        _measure(flat, width, read_only(spans[:height], np.int32), first, out, *self._plan)
+        try:
+            workspace = self._idle.pop()
+        except IndexError:
+            workspace = self._make_workspace()
+        _measure(flat, width, read_only(spans[:height], np.int32), first, out, *workspace)
+        self._idle.append(workspace)
 
 
 @step

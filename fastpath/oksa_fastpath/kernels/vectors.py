@@ -1,7 +1,7 @@
 """Named operations on vectors, for use inside kernels.
 
 A vector has any number of lanes. LLVM splits it into the registers that the processor has, so one source serves AVX2,
-AVX-512 and NEON, and a wide vector is a way to unroll a loop. `+ - * & ^` work lane by lane, and `> <= ==` give masks.
+AVX-512 and NEON, and a wide vector is a way to unroll a loop. `+ - * & ^` work lane by lane, and `> <=` give masks.
 An index counts elements from the start of a C-ordered array, whatever its shape, and is not checked.
 """
 
@@ -9,7 +9,6 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -75,10 +74,14 @@ class Code:
         order = [int(lane) for lane in lanes]
         return self.builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(INT32, len(order)), order))
 
+    def splat(self, value: Any, lanes: int) -> Any:
+        single = self.builder.insert_element(ir.Constant(ir.VectorType(value.type, 1), None), value, INT32(0))
+        return self.shuffle(single, single, [0] * lanes)
+
     def call(self, name: str, *values: Any, result: Any = None) -> Any:
-        """One of LLVM's own functions, which are named after the vector type that they take."""
-        vector = values[0].type
-        signature = ir.FunctionType(result or vector, [value.type for value in values])
+        """One of LLVM's own functions, which are named after the vector type that they give."""
+        vector = result or values[0].type
+        signature = ir.FunctionType(vector, [value.type for value in values])
         name = f"llvm.{name}.v{vector.count}{vector.element.intrinsic_name}"
         return self.builder.call(cgutils.get_or_insert_function(self.builder.module, signature, name), values)
 
@@ -121,7 +124,7 @@ def _instruction(name: str) -> Callable[..., Any]:
 for _name in "add", "sub", "mul", "and_", "xor":
     _define_operator(getattr(operator, _name), _instruction(_name))
     _define_operator(getattr(operator, f"i{_name.rstrip('_')}"), _instruction(_name))
-for _function, _symbol in (operator.gt, ">"), (operator.le, "<="), (operator.eq, "=="):
+for _function, _symbol in (operator.gt, ">"), (operator.le, "<="):
     _define_operator(_function, lambda code, a, b, symbol=_symbol: code.compare(symbol, a, b), gives_mask=True)
 
 
@@ -129,6 +132,16 @@ for _function, _symbol in (operator.gt, ">"), (operator.le, "<="), (operator.eq,
 def load(code: Code, array: Any, index: Any, _: Any) -> Any:
     """load(array, index, lanes)"""
     return code.builder.load(code.pointer(0, array, index, code.result.lanes), align=1)
+
+
+@operation(lambda array, index, count, lanes: Vector(array.dtype, _lanes(lanes)))
+def load_some(code: Code, array: Any, index: Any, count: Any, _: Any) -> Any:
+    """load_some(array, index, count, lanes): the lanes from `count` on are 0, and their memory is not touched."""
+    builder, lanes = code.builder, code.result.lanes
+    counts = code.splat(builder.trunc(count, INT32), lanes)
+    wanted = builder.icmp_signed("<", ir.Constant(counts.type, list(range(lanes))), counts)
+    zeros = ir.Constant(code.context.get_value_type(code.result), None)
+    return code.call("masked.load", code.pointer(0, array, index, lanes), INT32(1), wanted, zeros, result=zeros.type)
 
 
 @operation(nothing)
@@ -139,20 +152,13 @@ def store(code: Code, array: Any, index: Any, vector: Any) -> None:
 @operation(lambda value, lanes: Vector(types.unliteral(value), _lanes(lanes)))
 def splat(code: Code, value: Any, _: Any) -> Any:
     """splat(value, lanes): the value in every lane."""
-    single = code.builder.insert_element(ir.Constant(ir.VectorType(value.type, 1), None), value, INT32(0))
-    return code.shuffle(single, single, [0] * code.result.lanes)
+    return code.splat(value, code.result.lanes)
 
 
-@operation(lambda vector, times: Vector(vector.dtype, vector.lanes * _lanes(times)))
-def repeat(code: Code, vector: Any, _: Any) -> Any:
-    """repeat(vector, times): copies of it, one after the other."""
-    return code.shuffle(vector, vector, np.arange(code.result.lanes) % vector.type.count)
-
-
-@operation(lambda vector, start, lanes: Vector(vector.dtype, _lanes(lanes)))
-def part(code: Code, vector: Any, *_: Any) -> Any:
-    """part(vector, start, lanes), both constants."""
-    return code.shuffle(vector, vector, _lanes(code.kinds[1]) + np.arange(code.result.lanes))
+@operation(lambda vector, dtype: Vector(dtype.instance_type, vector.lanes))
+def reinterpret(code: Code, vector: Any, _: Any) -> Any:
+    """reinterpret(vector, np.int32): the same bits."""
+    return code.builder.bitcast(vector, code.context.get_value_type(code.result))
 
 
 @operation(lambda vector, dtype: Vector(dtype.instance_type, vector.lanes))
@@ -175,11 +181,6 @@ def minimum(code: Code, a: Any, b: Any) -> Any:
 def maximum(code: Code, a: Any, b: Any) -> Any:
     """`a` where either is NaN."""
     return code.builder.select(code.compare(">", b, a), b, a)
-
-
-@operation(lambda mask, a, b: a)
-def where(code: Code, mask: Any, a: Any, b: Any) -> Any:
-    return code.builder.select(mask, a, b)
 
 
 @operation(_first)
@@ -206,6 +207,11 @@ def push_bit(code: Code, bits: Any, mask: Any) -> Any:
 def mask_bits(code: Code, mask: Any) -> Any:
     """Bit k is lane k of the mask."""
     return code.builder.zext(code.builder.bitcast(mask, ir.IntType(mask.type.count)), ir.IntType(64))
+
+
+@operation(lambda bits: types.int64)
+def lowest_bit(code: Code, bits: Any) -> Any:
+    return code.builder.cttz(bits, ir.IntType(1)(True))
 
 
 def _fold(code: Code, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:

@@ -1,25 +1,38 @@
+"""The searches that look at every node."""
+
 import numpy as np
-from numba import njit
+
+from oksa_fastpath.kernels.compiled import kernel
+from oksa_fastpath.search.search import Search, distance, first_guess, nearer, partial_distance, take_vector
 
 
-class Exhaustive:
-    def __init__(self, codebook: np.ndarray) -> None:
-        self._transposed = np.ascontiguousarray(codebook.T, np.float32)
+class Exhaustive(Search):
+    _partial = False
 
-    def nearest(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return _nearest(np.ascontiguousarray(vectors, np.float32), self._transposed)
+    def _fill(self, vectors: np.ndarray, nodes: np.ndarray, distances: np.ndarray) -> int:
+        _try_all(vectors, self._codebook, self._partial, self._room_for_vector(), nodes, distances)
+        return len(vectors) * len(self._codebook)
 
 
-@njit(cache=True)
-def _nearest(vectors: np.ndarray, transposed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    nodes, distances = np.empty(len(vectors), np.int32), np.empty(len(vectors), np.float32)
-    sums = np.empty(transposed.shape[1], np.float32)
-    for i in range(len(vectors)):
-        sums[:] = 0
-        for k in range(len(transposed)):
-            x, line = vectors[i, k], transposed[k]
-            for j in range(len(sums)):
-                sums[j] += (x - line[j]) * (x - line[j])
-        nodes[i] = sums.argmin()
-        distances[i] = sums[nodes[i]]
-    return nodes, distances
+class PartialDistance(Exhaustive):
+    """Gives up on a node part of the way through its distance."""
+
+    _partial = True
+
+
+@kernel
+def _try_all(
+    vectors: np.ndarray,
+    codebook: np.ndarray,
+    partial: bool,
+    vector: np.ndarray,
+    nodes: np.ndarray,
+    distances: np.ndarray,
+) -> None:
+    for index in range(len(vectors)):
+        take_vector(vectors, index, vector)
+        best = first_guess(vector, codebook, np.int64(nodes[index - 1] if index else 0))
+        for node in range(len(codebook)):
+            found = partial_distance(vector, codebook, node, best[0]) if partial else distance(vector, codebook, node)
+            best = nearer(best, found, node)
+        distances[index], nodes[index] = best
