@@ -1,0 +1,1 @@
+"""The painter, served to a browser on the engineer's machine."""

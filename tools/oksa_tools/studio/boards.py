@@ -1,0 +1,59 @@
+"""Images that are scanned once, and then judged again after every stroke."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.inspector import Inspector
+from oksa_fastpath.recipe import Recipe
+from oksa_fastpath.result import Face, PixelSize
+from oksa_fastpath.scan import Scan
+
+
+def map_hashes(recipe: Recipe) -> dict[str, str]:
+    return {"detection": recipe.detection.hash, "recognition": recipe.recognition.hash}
+
+
+@dataclass(eq=False)
+class Board:
+    """One face. Threads may share it: at worst, two do the same work."""
+
+    key: str
+    name: str
+    read: Callable[[], np.ndarray]
+    path: Path | None = None
+    pixel_size: PixelSize | None = None  # of a station's camera
+    piece: Sequence["Board"] = ()  # every face of it, in order, when it comes from a station
+    _latest: tuple[Recipe, Scan] | None = None
+
+    @cached_property
+    def pixels(self) -> np.ndarray:
+        return self.read()
+
+    @property
+    def area(self) -> int:
+        return self.pixels.shape[0] * self.pixels.shape[1]
+
+    def scan(self, inspector: Inspector) -> Scan:
+        recipe, latest = inspector.recipe, self._latest
+        if latest and latest[0].revision == recipe.revision:
+            return latest[1]
+        if self.pixel_size:
+            inspector = Inspector(recipe, self.pixel_size)
+        if latest and map_hashes(latest[0]) == map_hashes(recipe):
+            scan = inspector.rejudge(latest[1])
+        else:
+            pixels = self.pixels
+            try:
+                scan = inspector.scan(pixels, self.piece.index(self) if self.piece else 0)
+            except OksaError as error:
+                raise OksaError(f"{self.name}: {error}") from error
+        self._latest = recipe, scan
+        return scan
+
+    def faces(self, inspector: Inspector) -> list[Face]:
+        return [board.scan(inspector).finish() for board in self.piece or [self]]

@@ -1,0 +1,58 @@
+"""A map as it lies on the screen: who neighbours whom, and how a painted boundary moves across it."""
+
+import numpy as np
+from scipy import ndimage
+from scipy.stats import rankdata
+
+from oksa_fastpath.boundaries import Zone
+from oksa_fastpath.maps import Map
+
+SLIDER_REACH = 0.3  # of the nodes: how many the boundary passes between the slider's middle and its end
+
+
+def owners(trained: Map) -> np.ndarray:
+    """[rows, columns]: each cell's node. An empty cell belongs to the nearest one."""
+    grid = np.full(trained.rows * trained.columns, -1)
+    grid[trained.cells] = np.arange(trained.nodes)
+    grid = grid.reshape(trained.rows, trained.columns)
+    return np.asarray(grid[tuple(ndimage.distance_transform_edt(grid < 0, return_indices=True)[1])])
+
+
+def neighbour_pairs(trained: Map) -> np.ndarray:
+    """[2, pairs]: the nodes whose cells share a side, both ways round, ordered by the first."""
+    grid = owners(trained)
+    first = np.concatenate([grid[:, :-1].ravel(), grid[:-1].ravel()])
+    second = np.concatenate([grid[:, 1:].ravel(), grid[1:].ravel()])
+    codes = np.concatenate([first * trained.nodes + second, second * trained.nodes + first])
+    pairs = np.array(np.divmod(np.unique(codes), trained.nodes))
+    return pairs[:, pairs[0] != pairs[1]]
+
+
+def neighbour_distances(trained: Map) -> np.ndarray:
+    """Each node's mean distance to its neighbours: ridges of it part unlike looks."""
+    node, neighbour = neighbour_pairs(trained)
+    return _mean_by_node(trained, node, np.linalg.norm(trained.codebook[node] - trained.codebook[neighbour], axis=1))
+
+
+def move_boundary(trained: Map, painted: bytes, shift: float) -> bytes:
+    """The zones, with the painted boundary moved outwards (shift up to 1) or inwards (down to -1).
+
+    Nodes queue by their painted zone, then by the zones around them and their own suspicion. The two cuts between
+    the zones slide along that queue, so 0 gives back the painting and no node ever moves against the slider.
+    """
+    if not shift:
+        return painted
+    zones = np.frombuffer(painted, np.uint8)
+    node, neighbour = neighbour_pairs(trained)
+    around = _mean_by_node(trained, node, zones[neighbour])
+    queue = np.lexsort((around + rankdata(trained.suspicion) / trained.nodes, zones))
+    cuts = np.array([np.count_nonzero(zones < zone) for zone in (Zone.DOUBTFUL, Zone.SUSPECT)])
+    room = cuts[0] if shift > 0 else trained.nodes - cuts[1]
+    cuts -= round(shift * min(SLIDER_REACH * trained.nodes, 0.8 * room))
+    moved = np.empty_like(zones)
+    moved[queue] = np.searchsorted(cuts, np.arange(trained.nodes), side="right")
+    return moved.tobytes()
+
+
+def _mean_by_node(trained: Map, node: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return np.bincount(node, values, trained.nodes) / np.bincount(node, minlength=trained.nodes).clip(1)

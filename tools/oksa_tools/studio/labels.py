@@ -1,0 +1,66 @@
+"""Correcting labels in bulk: all that lies on some recognition nodes gets one class."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from oksa_fastpath.boundaries import SOUND
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.inspector import Inspector
+from oksa_tools.datasets import Dataset, Label, Sample
+from oksa_tools.datasets.dataset import Box
+from oksa_tools.evaluation.matching import box_fits
+from oksa_tools.parallel import parallel_map
+from oksa_tools.studio.library import Library
+from oksa_tools.studio.painting import Painting
+from oksa_tools.training import Progress
+
+# Intersection over union from which a sample and a label are one thing: a speck in a large label does not rename it.
+SAME_DEFECT = 0.25
+
+
+def best_fit(bbox: Box, boxes: Sequence[Box], least: float = 0) -> int | None:
+    fits = box_fits(np.array([bbox], float), np.array(boxes, float).reshape(-1, 4))[0]
+    return int(fits.argmax()) if fits.max(initial=0) > least else None
+
+
+def label_under(bbox: Box, labels: Sequence[Label], least_fit: float = 0) -> Label | None:
+    index = best_fit(bbox, [label.bbox for label in labels], least_fit)
+    return None if index is None else labels[index]
+
+
+def relabel(labels: Sequence[Label], samples: Sequence[Box], name: str) -> list[Label]:
+    """A sample's own label takes the name, or goes if the name is SOUND. A sample on no label gets a new one."""
+    own = [label_under(bbox, labels, SAME_DEFECT) for bbox in samples]
+    if name == SOUND:
+        return [label for label in labels if label not in own]
+    renamed = [replace(label, class_name=name) if label in own else label for label in labels]
+    return renamed + [Label(name, bbox) for bbox in samples if not label_under(bbox, labels)]
+
+
+def correct(
+    library: Library, painting: Painting, nodes: Collection[int], name: str, progress: Progress
+) -> dict[str, list[Label]]:
+    """The new labels of each image of the folder whose labels change."""
+    inspector, samples = Inspector(painting.recipe), library.dataset.samples
+
+    def boxes_on_nodes(index: int) -> list[Box]:
+        try:
+            scan = (library.held.get(index) or library.new_board(index)).scan(inspector)
+        except OksaError as error:
+            raise OksaError(f"no label was changed, because of {error}") from error
+        return [candidate.outline.bbox for candidate in scan.candidates if candidate.node in nodes]
+
+    corrections = {}
+    for index, boxes in enumerate(parallel_map(boxes_on_nodes, range(len(samples)))):
+        progress("Finding the samples in every image", index / len(samples))
+        labels = library.labels(samples[index].path, painting) or []
+        if (corrected := relabel(labels, boxes, name)) != labels:
+            corrections[str(samples[index].path)] = corrected
+    return corrections
+
+
+def corrected_dataset(library: Library, painting: Painting) -> Dataset:
+    samples = [Sample(sample.path, library.labels(sample.path, painting)) for sample in library.dataset.samples]
+    return Dataset(samples, library.dataset.classes)

@@ -1,0 +1,78 @@
+"""The open folder of images. A spread of them is held in memory, for the samples and the live error rates."""
+
+import secrets
+import threading
+from collections.abc import Callable
+from functools import lru_cache, partial
+from pathlib import Path
+
+import numpy as np
+
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.images import read_image
+from oksa_fastpath.inspector import Inspector
+from oksa_tools.datasets import Dataset, Label
+from oksa_tools.studio.boards import Board
+from oksa_tools.studio.painting import Painting
+
+HELD_PIXELS = 64_000_000
+HELD_IMAGES = 500
+_RECENT_BOARDS = 4
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
+
+
+class Library:
+    def __init__(self, folder: Path, dataset: Dataset) -> None:
+        self.folder, self.dataset = folder, dataset
+        self.labelled = dataset.labelled
+        self.prefix = f"image/{secrets.token_hex(4)}/"  # so that no page takes another folder's image for this one's
+        self.held: dict[int, Board] = {}
+        self._labels = {sample.path: sample.labels for sample in dataset.samples}
+        self._recent = lru_cache(_RECENT_BOARDS)(self.new_board)
+        self._reader: threading.Thread | None = None
+
+    @property
+    def reading(self) -> bool:
+        return self._reader is not None and self._reader.is_alive()
+
+    def read_in_background(self, inspector: Inspector, complain: Callable[[str], None]) -> None:
+        self.stop()
+        self._reader = threading.Thread(target=lambda: self._read(reader, inspector, complain), daemon=True)
+        reader = self._reader
+        reader.start()
+
+    def stop(self) -> None:
+        reader, self._reader = self._reader, None
+        if reader:
+            reader.join()
+
+    def board(self, key: str) -> Board:
+        number = key.removeprefix(self.prefix)
+        if not (number.isdecimal() and len(number) < 10 and int(number) < len(self.dataset.samples)):
+            raise OksaError("that image is not in the open folder")
+        return self.held.get(int(number)) or self._recent(int(number))
+
+    def new_board(self, index: int) -> Board:
+        path = self.dataset.samples[index].path
+        return Board(f"{self.prefix}{index}", path.name, partial(read_image, path), path)
+
+    def labels(self, path: Path | None, painting: Painting) -> list[Label] | None:
+        return painting.corrections.get(str(path), self._labels.get(path)) if path else None
+
+    def _read(self, reader: threading.Thread, inspector: Inspector, complain: Callable[[str], None]) -> None:
+        samples, pixels, faults = self.dataset.samples, 0, []
+        # Any first part of this order is spread evenly over the folder. Labelled images come first.
+        order = np.lexsort((np.arange(len(samples)) * _GOLDEN_RATIO % 1, [each.labels is None for each in samples]))
+        for index in order[:HELD_IMAGES].tolist():
+            if self._reader is not reader or pixels >= HELD_PIXELS:
+                break
+            board = self.held.get(index) or self._recent(index)
+            try:
+                board.scan(inspector)
+            except OksaError as error:
+                faults.append(error)
+                continue
+            pixels += board.area
+            self.held = self.held | {index: board}  # a new dict, as requests go through the old one
+        if faults:
+            complain(f"Left out {len(faults)} of the images. The first: {faults[0]}")

@@ -1,0 +1,60 @@
+"""Pictures for the page."""
+
+import io
+import math
+from itertools import product
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.maps import Map
+
+_BACKGROUND = "#101215"
+_TILE, _LOUPE_TILE, _LOUPE_COLUMNS = 64, 96, 3
+_MOSAIC_SIDE = 6000  # px, at most
+_LARGEST_THUMBNAIL = 1024 * 1024  # px
+_LONGEST_SIDE = 16_000  # px: browsers draw nothing larger
+
+
+def mosaic(trained: Map, split: int, turn: int) -> bytes:
+    """`split` x `split` thumbnails in each node's cell, from its `turn`-th set of them."""
+    side = min(_TILE, _MOSAIC_SIDE // (split * max(trained.columns, trained.rows))) or 1
+    sheet = Image.new("RGB", (trained.columns * split * side, trained.rows * split * side), _BACKGROUND)
+    for cell, thumbnails in zip(trained.cells.tolist(), trained.thumbnails, strict=True):
+        row, column = divmod(cell, trained.columns)
+        for index, (down, across) in enumerate(product(range(split), repeat=2) if thumbnails else ()):
+            tile = _tile(thumbnails[(turn * split * split + index) % len(thumbnails)], side)
+            sheet.paste(tile, ((column * split + across) * side, (row * split + down) * side))
+    return _jpeg(sheet)
+
+
+def loupe(thumbnails: list[bytes]) -> bytes:
+    """One node's thumbnails, side by side."""
+    shown, step = thumbnails[: 2 * _LOUPE_COLUMNS], _LOUPE_TILE + 2
+    columns, rows = min(len(shown), _LOUPE_COLUMNS) or 1, math.ceil(len(shown) / _LOUPE_COLUMNS) or 1
+    sheet = Image.new("RGB", (columns * step - 2, rows * step - 2), _BACKGROUND)
+    for index, thumbnail in enumerate(shown):
+        sheet.paste(_tile(thumbnail, _LOUPE_TILE), (index % columns * step, index // columns * step))
+    return _jpeg(sheet)
+
+
+def board_picture(pixels: np.ndarray, longest_side: int = _LONGEST_SIDE) -> bytes:
+    image = Image.fromarray(pixels)
+    return _jpeg(image.reduce([math.ceil(side / longest_side) for side in image.size]))  # type: ignore[arg-type]
+
+
+def _tile(thumbnail: bytes, side: int) -> Image.Image:
+    try:
+        image = Image.open(io.BytesIO(thumbnail), formats=("JPEG", "PNG"))
+        if image.width * image.height > _LARGEST_THUMBNAIL:
+            raise ValueError("it is too large")
+        return ImageOps.pad(image.convert("RGB"), (side, side), Image.Resampling.BICUBIC, _BACKGROUND)
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        raise OksaError("a thumbnail in the recipe is damaged; retrain the map") from error
+
+
+def _jpeg(image: Image.Image) -> bytes:
+    file = io.BytesIO()
+    image.save(file, "JPEG", quality=92, subsampling=0)
+    return file.getvalue()

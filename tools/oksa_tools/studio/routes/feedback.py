@@ -1,0 +1,60 @@
+"""Operators' verdicts on the station's pieces, and the decision that learns from them."""
+
+from msgspec import Struct
+
+from oksa_daemon.control.protocol import Nothing
+from oksa_daemon.feedback import calls
+from oksa_daemon.records.record import Query, Whole
+from oksa_fastpath.errors import OksaError
+from oksa_tools.studio.routes.api import Api, Plain
+from oksa_tools.studio.routes.line import announce, describe_piece
+from oksa_tools.studio.workbench import Workbench
+
+api = Api()
+_QUEUE = 40
+
+
+class Reviewer(Struct):
+    operator: calls.Name = ""
+
+
+class AboutPiece(Struct):
+    id: Whole
+
+
+@api.get("line/review")
+def review(workbench: Workbench, request: Reviewer) -> list[Plain]:
+    """A named operator also gets the pieces that only others have judged."""
+    wanted = calls.Review(count=_QUEUE, operator=request.operator.strip() or None, with_images=True)
+    return [
+        describe_piece(doubt.record) | {"leansToAccept": doubt.accept, "certainty": doubt.certainty}
+        for doubt in workbench.station.client.call(calls.REVIEW, wanted)
+    ]
+
+
+@api.get("line/piece")
+def piece(workbench: Workbench, request: AboutPiece) -> Plain:
+    for record in workbench.station.client.pieces(Query(id=request.id, count=1)):
+        return describe_piece(record)
+    raise OksaError("the station no longer has a record of this piece")
+
+
+@api.post("line/feedback")
+def feedback(workbench: Workbench, request: calls.Feedback) -> calls.Receipt:
+    return workbench.station.client.call(calls.FEEDBACK, request)
+
+
+@api.get("line/operators")
+def operators(workbench: Workbench) -> Plain:
+    client = workbench.station.client
+    standing = client.call(calls.STANDING, Nothing())
+    return {
+        "disagreement": client.call(calls.DISAGREEMENT, Nothing()),
+        "mode": standing.mode,
+        "agreement": {name: getattr(standing.agreement, name) for name in ("pieces", "learned", "rules", "objection")},
+    }
+
+
+@api.post("line/mode")
+def mode(workbench: Workbench, request: calls.Mode) -> None:
+    announce(workbench, workbench.station.client.call(calls.MODE, request))

@@ -1,0 +1,104 @@
+"""The station: what it is doing, and pushing to it."""
+
+from msgspec import Struct
+
+from oksa_daemon.control.calls import Activation, Hash, Note
+from oksa_daemon.control.history import Change
+from oksa_daemon.control.protocol import StaleError
+from oksa_daemon.records.record import Query, Record
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.result import Result
+from oksa_tools.studio.line import piece_key
+from oksa_tools.studio.routes.api import Api, Plain
+from oksa_tools.studio.workbench import Workbench
+
+api = Api()
+_LATEST_PIECES, _HISTORY = 24, 30
+
+
+class Push(Struct):
+    revision: Hash  # the one that was previewed
+    note: Note = ""
+    replacing: Hash | None = None  # someone else's revision, which the user has agreed to replace
+
+
+class Rollback(Struct):
+    to: Hash | None = None
+
+
+def _verdict(result: Result) -> Plain:
+    return {"grade": result.grade, "accept": result.accept, "reason": result.reason}
+
+
+def describe_piece(record: Record) -> Plain:
+    result = record.result
+    return _verdict(result) | {
+        "id": record.id,
+        "plcId": record.plc_id,
+        "time": record.time,
+        "boards": [piece_key(record, face) for face in range(len(record.faces))],
+        "size": next(iter(result.face_sizes_mm), None),
+        "defects": [(defect.class_name, defect.bbox_mm) for defect in result.defects],
+    }
+
+
+@api.get("line")
+def status(workbench: Workbench) -> Plain:
+    client = workbench.station.client
+    try:
+        now, hits, pieces = client.status(), client.hits(), client.pieces(Query(count=_LATEST_PIECES))
+    except OksaError as error:
+        return {"problem": str(error), "pieces": []}
+    alarms = [alarm.text for alarm in now.records.alarms] if now.records else []
+    return {
+        "name": now.station,
+        "revision": now.active.revision,
+        "problem": (now.line.error_text if now.line else "the line is starting") or "; ".join(alarms) or None,
+        "sorted": now.line.pieces if now.line else 0,
+        "rate": now.records and now.records.pieces_per_minute,
+        "hits": hits and {hits.detection_map: hits.detection, hits.recognition_map: hits.recognition},
+        "pieces": list(map(describe_piece, pieces)),
+    }
+
+
+@api.get("line/preview")
+def preview(workbench: Workbench) -> Plain:
+    painting, inspector, _ = workbench.snapshot()
+    found = workbench.station.preview(inspector)
+    return {
+        "revision": painting.recipe.revision,
+        "running": workbench.station.client.status().active.revision,
+        "compared": found.compared,
+        "changes": [describe_piece(record) | {"then": _verdict(result)} for record, result in found.changes],
+    }
+
+
+@api.post("line/push")
+def push(workbench: Workbench, request: Push) -> Plain:
+    line, recipe = workbench.station, workbench.painting.recipe
+    if recipe.revision != request.revision:
+        raise OksaError("the painting has changed since this preview; close it and push again")
+    try:
+        activation = line.push(recipe, request.note, request.replacing)
+    except StaleError:
+        history = line.client.history(1000)
+        edit = next((change for change in history if change.action not in ("learn", "select")), history[0])
+        return {"conflict": edit, "running": history[0].revision}
+    announce(workbench, activation)
+    workbench.mark_pushed(recipe)
+    return {}
+
+
+@api.get("line/history")
+def history(workbench: Workbench) -> list[Change]:
+    return workbench.station.client.history(_HISTORY)
+
+
+@api.post("line/rollback")
+def rollback(workbench: Workbench, request: Rollback) -> None:
+    announce(workbench, workbench.station.roll_back(request.to))
+
+
+def announce(workbench: Workbench, activation: Activation) -> None:
+    name, revision = workbench.station.address, activation.revision[:8]
+    workbench.tell(f"{name} runs revision {revision} from its piece {activation.first_piece}.")

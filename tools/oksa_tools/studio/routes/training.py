@@ -1,0 +1,112 @@
+"""Opening images, training and retraining."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.features import KINDS
+from oksa_fastpath.features.block_settings import MAX_BLOCK, MIN_BLOCK
+from oksa_fastpath.images import is_image, natural_order
+from oksa_fastpath.result import PixelSize
+from oksa_tools.studio.painting import MapName, Painting
+from oksa_tools.studio.routes.api import Api, Location, Plain
+from oksa_tools.studio.workbench import Workbench, unused_path
+from oksa_tools.training import Progress, TrainingOptions, rebuild_recognition, retrain, run_training
+
+api = Api()
+Millimetres = Annotated[float, Meta(gt=0, le=1000)]
+_LISTED_FOLDERS = 500
+
+
+class NewRecipe(Location, rename="camel"):
+    features: str | None = None
+    map_size: tuple[int, int] | None = None
+    block: Annotated[int, Meta(ge=MIN_BLOCK, le=MAX_BLOCK)] | None = None
+    across: Millimetres | None = None
+    along: Millimetres | None = None
+    use_labels: bool = True
+
+    def options(self) -> TrainingOptions:
+        if (self.across is None) != (self.along is None):
+            raise OksaError("give the mm per pixel both across and along the belt, or neither")
+        size: dict[str, Any] = {"detection_size": self.map_size} if self.map_size else {}
+        pixel_size = PixelSize(self.across, self.along) if self.across and self.along else None
+        return TrainingOptions(features=self.features, block=self.block, pixel_size=pixel_size, **size)
+
+
+class Retraining(Struct):
+    map: MapName
+
+
+@api.get("folders")
+def folders(workbench: Workbench, request: Location) -> Plain:
+    folder = request.resolved()
+    try:
+        entries = [entry for entry in folder.iterdir() if not entry.name.startswith(".") and entry.name.isprintable()]
+    except OSError as error:
+        raise OksaError(f"{folder}: {error.strerror}") from error
+    children = sorted(filter(os.path.isdir, entries), key=natural_order)[:_LISTED_FOLDERS]
+    return {
+        "folder": str(folder),
+        "parent": str(folder.parent),
+        "children": [(child.name, str(child)) for child in children],
+        "images": sum(map(is_image, entries)),
+    }
+
+
+@api.post("data")
+def open_images(workbench: Workbench, request: Location) -> None:
+    workbench.check_idle()
+    workbench.open_images(request.resolved())
+
+
+@api.get("training")
+def choices(workbench: Workbench) -> Plain:
+    return {"features": list(KINDS), "path": workbench.path and str(workbench.path)}
+
+
+@api.post("train")
+def train(workbench: Workbench, request: NewRecipe) -> None:
+    workbench.check_idle()
+    if workbench.timeline:
+        raise OksaError("a recipe is open already; reload the page")
+    options, library = request.options(), workbench.open_images(request.resolved())
+
+    def work(progress: Progress) -> None:
+        dataset = library.dataset if request.use_labels else library.dataset.without_labels()
+        training = run_training(dataset, options, progress)
+        for note in training.notes:
+            workbench.tell(note)
+        workbench.start_recipe(
+            training.recipe, unused_path(workbench.path or Path.cwd() / f"{library.folder.stem}.oksa")
+        )
+
+    workbench.start_job("Training", work)
+
+
+@api.post("retrain")
+def train_again(workbench: Workbench, request: Retraining) -> None:
+    old, dataset = workbench.painting, workbench.images.dataset
+
+    def work(progress: Progress) -> None:
+        recipe = old.recipe
+        if request.map == "detection":
+            recipe = retrain(recipe, dataset, old.weights["detection"], progress=progress)
+        recipe = rebuild_recognition(recipe, dataset, old.weights["recognition"], progress=progress)
+        new = Painting.of(recipe).replace(corrections=old.corrections)
+        if request.map == "recognition":
+            new = new.replace(unshifted=old.unshifted, shift=old.shift, weights=old.weights | {"recognition": {}})
+        with workbench.changing() as timeline:
+            timeline.advance(new)
+        workbench.tell("Your painted classes are carried over. Look along the boundaries before you push.")
+
+    workbench.start_job("Retraining" if request.map == "detection" else "Rebuilding the recognition map", work)
+
+
+@api.post("stop")
+def stop(workbench: Workbench) -> None:
+    if workbench.job:
+        workbench.job.stop()

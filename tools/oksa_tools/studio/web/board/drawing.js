@@ -1,0 +1,94 @@
+// The board's layers. Its units are pixels across; rows are stretched so that round knots look round.
+import { ZONES, channels, colourOf, nodeClasses } from "../classes.js";
+import { store } from "../store.js";
+
+const BLOCK_ALPHA = [0, 60, 80];
+const PICKED = [255, 255, 255, 170];
+const FONT = "600 11px Inter, system-ui, sans-serif";
+
+export const isLoaded = () => store.board && store.surface?.identity === `${store.board.key} ${store.board.detectionMap}`;
+
+function screenBox(viewport, [x, y, width, height]) {
+  const { stretch } = store.recipe;
+  return [...viewport.toScreen(x, y * stretch), width * viewport.scale, height * stretch * viewport.scale];
+}
+
+export function drawPicture(context, viewport) {
+  if (isLoaded()) context.drawImage(store.surface.image, ...screenBox(viewport, [0, 0, store.board.width, store.board.height]));
+}
+
+/** One pixel for each block, scaled up: this takes the same time however many blocks are suspect. */
+function drawBlocks(context, viewport) {
+  const { columns, block } = store.board;
+  const { nodes } = store.surface;
+  const picked = store.map === "detection" ? store.selection : new Set();
+  const zoneColours = ZONES.map(({ colour }, zone) => [...channels(colour), store.layers.blocks ? BLOCK_ALPHA[zone] : 0]);
+  const colours = nodeClasses("detection").map((zone, node) => (picked.has(node) ? PICKED : zoneColours[zone]));
+  const words = new Uint32Array(new Uint8Array(colours.flat()).buffer);
+  const pixels = Uint32Array.from(nodes, (node) => words[node] ?? 0);
+  const blocks = new OffscreenCanvas(columns, nodes.length / columns);
+  blocks.getContext("2d").putImageData(new ImageData(new Uint8ClampedArray(pixels.buffer), columns), 0, 0);
+  context.imageSmoothingEnabled = false;
+  context.drawImage(blocks, ...screenBox(viewport, [0, 0, blocks.width * block, blocks.height * block]));
+}
+
+function frame(context, box, colour, { width = 2, dash = [], margin = 0 } = {}) {
+  const grown = [box[0] - margin, box[1] - margin, box[2] + 2 * margin, box[3] + 2 * margin];
+  context.setLineDash(dash);
+  for (const [lineWidth, strokeStyle] of [[width + 2, "#0008"], [width, colour]]) {
+    Object.assign(context, { lineWidth, strokeStyle }).strokeRect(...grown);
+  }
+}
+
+function caption(context, viewport, [x, y, , height], text, colour, below) {
+  const width = context.measureText(text).width + 10;
+  const left = Math.max(Math.min(x - 1, viewport.width - width), 0);
+  const top = below || y < 18 ? Math.min(y + height + 2, viewport.height - 16) : y - 18;
+  const [red, green, blue] = channels(colour);
+  context.fillStyle = colour;
+  context.beginPath();
+  context.roundRect(left, top, width, 16, 3);
+  context.fill();
+  context.fillStyle = 0.3 * red + 0.59 * green + 0.11 * blue > 125 ? "#000" : "#fff";
+  context.fillText(text, left + 5, top + 12);
+}
+
+export function drawFindings(context, viewport) {
+  if (!isLoaded() || store.board.detectionMap !== store.maps.detection.hash || store.peeking) return;
+  const { board, layers, spot } = store;
+  const inSight = (items) => items.map((item) => ({ ...item, box: screenBox(viewport, item.bbox) }))
+    .filter(({ box }) => box[1] + box[3] > 0 && box[1] < viewport.height);
+  context.font = FONT;
+  context.beginPath();
+  context.save();
+  context.rect(...screenBox(viewport, [0, 0, board.width, board.height]));
+  context.clip();
+  drawBlocks(context, viewport);
+  context.restore();
+  for (const label of layers.labels ? inSight(board.labels) : []) {
+    frame(context, label.box, "#fff", { width: 1, dash: [4, 3] });
+    if (label.escaped) caption(context, viewport, label.box, `escaped: ${label.name}`, "#ffffff", true);
+  }
+  const candidates = inSight(board.candidates);
+  for (const { box, name, node, dismissed } of candidates) {
+    if (layers.defects && !dismissed) frame(context, box, colourOf(name));
+    else if (layers.defects && store.map === "recognition") frame(context, box, colourOf(name), { width: 1, dash: [2, 3] });
+    if (store.map === "recognition" && store.selection.has(node)) frame(context, box, "#fff", { margin: 4 });
+  }
+  const defects = layers.defects ? candidates.filter(({ dismissed }) => !dismissed) : [];
+  if (defects.length <= 30) for (const { box, name } of defects) caption(context, viewport, box, name, colourOf(name));
+  if (spot) frame(context, screenBox(viewport, spot), "#fff", { margin: 7 });
+}
+
+/** On a long board: a mark for each defect, and the part that is in sight. */
+export function drawOverview(context, viewport, main) {
+  if (!isLoaded()) return;
+  for (const { bbox, name, dismissed } of store.board.candidates) {
+    const [x, y, width, height] = screenBox(viewport, bbox);
+    context.fillStyle = colourOf(name);
+    if (!dismissed) context.fillRect(x - 1, y - 1, width + 2, height + 2);
+  }
+  const ratio = viewport.scale / main.scale;
+  const top = viewport.top - main.top * ratio;
+  frame(context, [1, top, viewport.width - 2, main.height * ratio], "#fff", { width: 1.5 });
+}

@@ -1,0 +1,52 @@
+// Around the board: which one is shown, its grade, and what is drawn over it.
+import { button, byId, empty, fill, gradeBadge, h, iconButton } from "../dom.js";
+import { openDataDialog } from "../dialogs/folders.js";
+import { count } from "../format.js";
+import { showBoard } from "../session.js";
+import { set, store, watch } from "../store.js";
+
+const LAYERS = { blocks: "Blocks", defects: "Defects", labels: "Labels" };
+
+const imageIndex = () => (store.data && store.boardKey?.startsWith(store.data.prefix) ? Number(store.boardKey.slice(store.data.prefix.length)) : null);
+
+function showImage(index) {
+  if (store.data) showBoard(store.data.prefix + (((index % store.data.images) + store.data.images) % store.data.images));
+}
+
+export const stepBoard = (step) => showImage(imageIndex() === null ? 0 : imageIndex() + step);
+
+export function mountBoardPanel(viewport) {
+  const name = h("span.grow.name");
+  const position = h("input.position", {
+    type: "number", min: 1, "aria-label": "Image number", onchange: () => position.value && showImage(Math.round(position.valueAsNumber) - 1),
+  });
+  const total = h("span.figures");
+  const steps = h("span.row", {},
+    iconButton("previous", "Previous image (,)", () => stepBoard(-1)), position, total, iconButton("next", "Next image (.)", () => stepBoard(1)));
+  fill(byId("board-bar"), iconButton("folder", "Open a folder of images", openDataDialog), name, steps, iconButton("fit", "Fit the board", () => viewport.fit()));
+
+  watch(["board", "data", "boardKey"], () => {
+    steps.hidden = !store.data;
+    name.textContent = name.title = store.board?.name ?? "";
+    if (position !== document.activeElement) position.value = imageIndex() === null ? "" : imageIndex() + 1;
+    total.textContent = `/ ${store.data?.images}`;
+  });
+  watch(["board", "boardKey", "boardProblem"], () => fill(byId("verdict"), verdict()));
+  watch(["data"], () => fill(byId("board-layers"), Object.entries(LAYERS).map(([layer, label]) =>
+    (layer !== "labels" || store.data?.labelled) && h("label.check", {}, h("input", {
+      type: "checkbox", checked: store.layers[layer], onchange: ({ target }) => set({ layers: { ...store.layers, [layer]: target.checked } }),
+    }), label)), h("span.grow"), h("span", {}, "Click a spot to find its node")));
+}
+
+function verdict() {
+  const { board, boardKey } = store;
+  if (!boardKey) return empty("See your strokes at work on a board. ", button("Open a folder of images", openDataDialog));
+  if (!board) return empty(store.boardProblem);
+  const defects = board.candidates.filter(({ dismissed }) => !dismissed).length;
+  return [
+    gradeBadge(board),
+    h("div.grow", {},
+      h("strong", {}, `${board.accept ? "Accepted" : "Rejected"} · ${count(defects, "defect")}`),
+      h("p", { title: board.reason }, board.reason)),
+  ];
+}

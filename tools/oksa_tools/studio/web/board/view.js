@@ -1,0 +1,68 @@
+import { byId } from "../dom.js";
+import { showNode } from "../session.js";
+import { set, store, watch } from "../store.js";
+import { Viewport } from "../viewport.js";
+import { drawFindings, drawOverview, drawPicture, isLoaded } from "./drawing.js";
+
+const FINDINGS_LAYER = 1;
+const LONG = 2.5; // times its width: such a board scrolls
+
+const isLong = () => Boolean(store.board) && store.board.height * store.recipe.stretch > LONG * store.board.width;
+
+/** The node of the shown map under a point of the board, or null. */
+function nodeUnder(point) {
+  if (!isLoaded() || store.board.detectionMap !== store.maps.detection.hash) return null;
+  const { width, height, block, columns, candidates } = store.board;
+  const [x, y] = [point.x, point.y / store.recipe.stretch];
+  if (x < 0 || y < 0 || x >= width || y >= height) return null;
+  if (store.map === "detection") {
+    const node = store.surface.nodes[Math.floor(y / block) * columns + Math.floor(x / block)];
+    return node < 0 ? null : node;
+  }
+  const around = candidates.filter(({ bbox: [left, top, across, along] }) => x >= left - 2 && y >= top - 2 && x <= left + across + 2 && y <= top + along + 2);
+  return around.sort((a, b) => a.bbox[2] * a.bbox[3] - b.bbox[2] * b.bbox[3])[0]?.node ?? null;
+}
+
+export function mountBoard() {
+  const viewport = new Viewport(byId("board"), [drawPicture, drawFindings], {
+    maxScale: 12,
+    fitWidth: isLong,
+    moved: () => overview.redraw(FINDINGS_LAYER),
+    hover: (point) => set({ hover: point && nodeUnder(point) }),
+    tap(point) {
+      showNode(store.map, nodeUnder(point));
+      set({ tab: "samples", spot: null });
+    },
+  });
+  const scrollTo = ({ x, y }) => viewport.centre(x, y);
+  const overview = new Viewport(byId("overview"), [drawPicture, (context) => drawOverview(context, overview, viewport)], {
+    maxScale: 0,
+    begin(point) {
+      scrollTo(point);
+      return { move: scrollTo };
+    },
+  });
+
+  function revealSpot() {
+    if (!store.spot || !isLoaded() || store.board.key !== store.boardKey) return;
+    const [x, y, width, height] = store.spot;
+    viewport.reveal(x + width / 2, (y + height / 2) * store.recipe.stretch);
+  }
+
+  let shown;
+  watch(["surface", "board"], () => {
+    const surface = isLoaded() && store.surface;
+    if (surface === shown) return;
+    shown = surface;
+    byId("board").dataset.key = surface ? surface.key : "";
+    if (!surface) return viewport.redraw();
+    byId("overview").hidden = !isLong();
+    for (const each of [viewport, overview]) each.show(store.board.width, store.board.height * store.recipe.stretch);
+    revealSpot();
+  });
+  watch(["spot"], revealSpot);
+  watch(["board", "painting", "selection", "map", "layers", "spot", "peeking"], () => {
+    for (const each of [viewport, overview]) each.redraw(FINDINGS_LAYER);
+  });
+  return viewport;
+}

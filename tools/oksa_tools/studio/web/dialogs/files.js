@@ -1,0 +1,25 @@
+// Dialogs that write a file.
+import { get } from "../api.js";
+import { field, h, toast } from "../dom.js";
+import { command } from "../session.js";
+import { store } from "../store.js";
+import { mainAction, openDialog } from "./dialog.js";
+
+async function askForFile(title, kind, hint, route) {
+  const path = h("input", { value: (await get("files"))[kind], required: true, spellcheck: false });
+  openDialog(title, field("File", path, hint), [mainAction("Save")], () => command(route, { path: path.value }));
+}
+
+export const saveAs = () => askForFile("Save the recipe", "recipe", "Maps, boundaries and grading rules, in one file.", "save");
+
+export async function save() {
+  if (!store.recipe.path) return saveAs();
+  try {
+    await command("save", { path: store.recipe.path });
+  } catch (error) {
+    toast(error.message, "error");
+    saveAs();
+  }
+}
+
+export const exportLabels = () => askForFile("Export labels as COCO", "labels", "Every image of the folder, with your corrections. No existing file is replaced.", "labels/export");

@@ -1,0 +1,63 @@
+import { Refusal, address, get } from "../api.js";
+import { button, empty, field, fill, gradeBadge, h, table } from "../dom.js";
+import { refreshLine, showPiece } from "../drawer/line.js";
+import { count, dateAndTime, shortRevision } from "../format.js";
+import { command, refresh } from "../session.js";
+import { store } from "../store.js";
+import { mainAction, openDialog } from "./dialog.js";
+
+const revision = (hash) => h("code", {}, shortRevision(hash));
+
+function effects({ compared, changes, running, revision: pushed }, close) {
+  if (running === pushed) return h("p.headline", {}, "The station runs this revision already.");
+  if (!compared) return h("p.advice", {}, "The station has no images of recent pieces, so the effect cannot be shown.");
+  const turned = (accept) => changes.filter((piece) => piece.accept !== accept && piece.then.accept === accept).length;
+  return [
+    h("p.headline", {}, h("strong", {}, `${changes.length || "None"} of ${count(compared, "recent piece")}`), " would change grade."),
+    changes.length > 0 && [
+      h("p.muted", {}, `${turned(false)} more would be rejected, and ${turned(true)} more accepted.`),
+      h("div.scroll", {}, table(["", "Piece", "Was", "Would be", "Because"], changes.map((piece) => [
+        h("img", { src: address("boards/preview", { key: piece.boards[0] }), alt: "", loading: "lazy" }),
+        button(`#${piece.plcId}`, () => close(showPiece(piece)), { title: "Show it beside the map" }),
+        gradeBadge(piece), gradeBadge(piece.then), h("small", {}, piece.then.reason),
+      ]))),
+    ],
+  ];
+}
+
+export async function openPushDialog() {
+  const content = h("div.chooser", {}, empty("Judging the latest pieces again…"));
+  const note = h("input", { maxLength: 500, placeholder: "Why this change?" });
+  const confirm = mainAction("Push", { disabled: true });
+  let preview, replacing;
+  const dialog = openDialog(`Push to ${store.station}`, [content, field("Note for the history", note)], [confirm], async () => {
+    const { conflict, running } = await command("line/push", { revision: preview.revision, note: note.value, replacing });
+    if (!conflict) return refreshLine();
+    [replacing, confirm.textContent] = [running, "Replace it"];
+    throw new Refusal(`The station runs a revision that this painting did not start from: ${conflict.action} by ${conflict.who}, ${dateAndTime(conflict.time)} (${conflict.summary}). Nothing was pushed.`);
+  });
+  try {
+    await refresh(); // after any strokes that are on their way
+    preview = await get("line/preview");
+    fill(content, effects(preview, () => dialog.close()), h("small", {}, "Revision ", revision(preview.revision), " replaces ", revision(preview.running), " between two pieces."));
+    confirm.disabled = false;
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    fill(content, h("p.problem", {}, error.message));
+  }
+}
+
+export async function openHistory() {
+  const changes = await get("line/history");
+  const [latest] = changes;
+  const rows = changes.map((change) => [
+    dateAndTime(change.time), change.who, [`${change.action}: ${change.summary}`, h("small", {}, change.note)], revision(change.revision),
+    change === latest ? h("span.tag", {}, "Running")
+      : change.revision !== latest.revision && change.number === latest.number && h("button", { value: change.revision }, "Return to this"),
+  ]);
+  openDialog(`History of ${store.station}`, h("div.scroll", {}, table(["When", "Who", "What", "Revision", ""], rows)),
+    [h("button.danger", { value: "", disabled: latest.undo === null }, "Roll back the last change")], async (to) => {
+      await command("line/rollback", { to: to || null });
+      await refreshLine();
+    }, "Close").querySelector(".actions [type=button]").focus();
+}

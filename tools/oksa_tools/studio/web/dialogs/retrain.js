@@ -1,0 +1,23 @@
+import { h } from "../dom.js";
+import { count } from "../format.js";
+import { command } from "../session.js";
+import { store } from "../store.js";
+import { mainAction, openDialog } from "./dialog.js";
+import { openDataDialog } from "./folders.js";
+
+export const retrain = (map) => (store.data ? command("retrain", { map }) : openDataDialog());
+
+export function openRetrainDialog() {
+  if (!store.data) return openDataDialog();
+  const choice = (map, title, text) => {
+    const weighted = Object.keys(store.painting.weights[map]).length;
+    return h("label.choice", {},
+      h("input", { type: "radio", name: "map", value: map, checked: map === store.map }),
+      h("span", {}, h("strong", {}, title), h("small", {}, text, weighted > 0 && ` You gave ${count(weighted, "node")} more weight.`)));
+  };
+  const dialog = openDialog("Retrain", [
+    choice("detection", "Both maps", "Sorts the looks in these images anew."),
+    choice("recognition", "The recognition map", "Sorts the suspects that today's detection boundary finds."),
+    h("p.muted", {}, `Uses the ${count(store.data.images, "image")} in ${store.data.folder}. Your painted classes are carried over, and Undo brings the old maps back.`),
+  ], [mainAction("Retrain")], () => retrain(dialog.querySelector(":checked").value));
+}

@@ -1,0 +1,49 @@
+// The tabs under the map. A tab reloads when its `identity` changes.
+import { Refusal, newest } from "../api.js";
+import { button, byId, empty, fill, h } from "../dom.js";
+import { set, store, watch } from "../store.js";
+import { errorTab } from "./errors.js";
+import { piecesTab, reviewTab } from "./line.js";
+import { operatorsTab } from "./operators.js";
+import { samplesTab } from "./samples.js";
+
+const TABS = {
+  samples: samplesTab,
+  escapes: errorTab("escapes", "Escapes"),
+  falseAlarms: errorTab("falseAlarms", "False alarms"),
+  wrongClass: errorTab("wrongClass", "Wrong class"),
+  pieces: piecesTab,
+  review: reviewTab,
+  operators: operatorsTab,
+};
+
+export function mountDrawer() {
+  const [tabs, summary, actions] = [h("div.tabs", { role: "tablist" }), h("span.grow.muted.name.summary"), h("div.row")];
+  fill(byId("drawer-bar"), tabs, summary, actions);
+
+  const load = newest(async (tab) => {
+    try {
+      return await tab.body();
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      return { element: empty(error.message) };
+    }
+  }, (body) => {
+    fill(summary, body.summary);
+    fill(byId("drawer-body"), body.element);
+  });
+
+  watch(["tab", "data", "score"], () => {
+    if (!TABS[store.tab].shown()) return set({ tab: "samples" });
+    fill(tabs, Object.entries(TABS).map(([tab, { label, badge, shown }]) => shown() &&
+      button([label, badge?.() >= 0 && h("span.badge", {}, badge())], () => set({ tab }), { role: "tab", ariaSelected: tab === store.tab })));
+  });
+  watch(["tab", "map", "selection", "pots", "painting"], () => fill(actions, TABS[store.tab].actions?.()));
+
+  let loaded;
+  watch(["tab", "map", "selection", "painting", "data", "score", "line", "overruled", "operator"], () => {
+    const identity = JSON.stringify([store.tab, TABS[store.tab].identity()]);
+    if (identity !== loaded) load(TABS[store.tab]);
+    loaded = identity;
+  });
+}

@@ -1,0 +1,23 @@
+// Galleries of the errors against the labels. A click shows the error's board and its node.
+import { exportLabels } from "../dialogs/files.js";
+import { button } from "../dom.js";
+import { showBoard, showNode } from "../session.js";
+import { store } from "../store.js";
+import { crop, gallery, pagesOf } from "./gallery.js";
+
+function visit({ board, bbox, nodes, cause }) {
+  const map = cause ?? store.map; // a false alarm can be painted away on either map
+  showBoard(board, bbox);
+  showNode(map, nodes[map] ?? null);
+}
+
+export const errorTab = (kind, label) => ({
+  label,
+  badge: () => store.score?.[kind].count,
+  shown: () => store.data?.labelled,
+  identity: () => [store.score?.version, store.data],
+  actions: () => button("Export labels", exportLabels),
+  body: async () => (store.score
+    ? gallery(pagesOf("errors", { kind }), (error) => crop(error, store.recipe.stretch, error.caption, () => visit(error)), "None.")
+    : {}),
+});

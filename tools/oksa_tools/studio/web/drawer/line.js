@@ -1,0 +1,69 @@
+// The station's latest pieces, and those to review.
+import { get } from "../api.js";
+import { colourOf } from "../classes.js";
+import { button, byId, empty, gradeBadge, h } from "../dom.js";
+import { clock, count, number, percent } from "../format.js";
+import { showBoard } from "../session.js";
+import { merge, set, store } from "../store.js";
+
+const POLL_MS = 1000;
+const SKETCH = 100; // px
+
+export const refreshLine = async () => merge({ line: await get("line") });
+
+export async function followLine() {
+  try {
+    if (!document.hidden) await refreshLine();
+  } finally {
+    setTimeout(followLine, POLL_MS);
+  }
+}
+
+export const showPiece = (piece) => showBoard(piece.boards[0], null, piece);
+
+/** The piece's outline and defects, drawn from its record: no image has to leave the station for it. */
+function sketch({ size, defects }) {
+  const canvas = h("canvas", { width: SKETCH, height: SKETCH });
+  const context = canvas.getContext("2d");
+  const [across, along] = size?.map((mm) => SKETCH / mm) ?? [];
+  for (const [name, [x, y, width, height]] of defects) {
+    context.fillStyle = colourOf(name);
+    context.fillRect(x * across - 2, y * along - 2, width * across + 4, height * along + 4);
+  }
+  return canvas;
+}
+
+const card = (piece, caption) => button([
+  sketch(piece),
+  h("span", {}, h("span.row", {}, gradeBadge(piece), h("span.name", {}, `#${piece.plcId}`)), h("small.name", {}, caption)),
+], () => showPiece(piece), { className: "piece", title: piece.reason });
+
+const cards = (pieces, caption, whenEmpty) => (pieces.length ? h("div.gallery", {}, pieces.map((piece) => card(piece, caption(piece)))) : empty(whenEmpty));
+
+let shownPiece;
+
+export const piecesTab = {
+  label: "Line",
+  shown: () => store.station,
+  identity() {
+    if (!byId("drawer-body").querySelector(".piece:hover")) shownPiece = store.line?.pieces[0]?.id; // hold still under the pointer
+    return [shownPiece, store.line?.problem];
+  },
+  body: () => store.line ? {
+    summary: store.line.problem ?? `${number(store.line.rate ?? 0)} pieces a minute`,
+    element: cards(store.line.pieces, (piece) => `${clock(piece.time)} · ${count(piece.defects.length, "defect")}`, "No piece has passed yet."),
+  } : {},
+};
+
+export const reviewTab = {
+  label: "Review",
+  shown: () => store.station,
+  identity: () => [store.overruled, store.operator],
+  actions: () => button("Refresh", () => set({ overruled: store.overruled + 1 })),
+  async body() {
+    const pieces = await get("line/review", { operator: store.operator });
+    set({ queue: pieces });
+    const caption = ({ leansToAccept, certainty }) => `${leansToAccept ? "accept" : "reject"}, ${percent(certainty, 0)} sure`;
+    return { summary: "The least certain first", element: cards(pieces, caption, "Nothing is waiting for review.") };
+  },
+};

@@ -1,0 +1,6 @@
+export const number = (value) => value.toLocaleString("en", { maximumSignificantDigits: 3 });
+export const count = (n, noun, plural = `${noun}s`) => `${n.toLocaleString("en")} ${n === 1 ? noun : plural}`;
+export const percent = (share, digits = 1) => (share === null ? "–" : `${(100 * share).toFixed(digits)} %`);
+export const clock = (seconds) => new Date(1000 * seconds).toLocaleTimeString();
+export const dateAndTime = (seconds) => new Date(1000 * seconds).toLocaleString();
+export const shortRevision = (revision) => revision.slice(0, 8);

@@ -1,0 +1,45 @@
+import { Refusal, get } from "./api.js";
+import { mountOverrule } from "./board/overrule.js";
+import { mountBoardPanel } from "./board/panel.js";
+import { mountBoard } from "./board/view.js";
+import { byId, toast } from "./dom.js";
+import { mountDrawer } from "./drawer/drawer.js";
+import { followLine } from "./drawer/line.js";
+import { mountToolbar } from "./map/toolbar.js";
+import { mountMap } from "./map/view.js";
+import { mountHeader } from "./panels/header.js";
+import { mountJob } from "./panels/job.js";
+import { mountSidebar } from "./panels/sidebar.js";
+import { mountStart } from "./panels/start.js";
+import { connect } from "./session.js";
+import { listenForShortcuts } from "./shortcuts.js";
+import { remember, store, watch } from "./store.js";
+
+addEventListener("unhandledrejection", (event) => {
+  if (!(event.reason instanceof Refusal)) return;
+  event.preventDefault();
+  toast(event.reason.message, "error");
+});
+
+function mountWorkspace() {
+  const map = mountMap();
+  mountToolbar(map);
+  mountSidebar();
+  mountBoardPanel(mountBoard());
+  mountOverrule();
+  mountDrawer();
+  listenForShortcuts(map);
+}
+
+for (const key of ["map", "tool", "brushSize", "pots", "split", "layers", "boardKey"]) remember(key);
+await connect();
+mountHeader();
+mountJob();
+if (!store.recipe) mountStart(await get("training"));
+if (store.station) followLine();
+watch(["recipe"], () => {
+  byId("start").hidden = Boolean(store.recipe);
+  if (!store.recipe || !byId("workspace").hidden) return;
+  byId("workspace").hidden = false;
+  mountWorkspace();
+});

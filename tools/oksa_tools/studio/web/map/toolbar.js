@@ -1,0 +1,34 @@
+import { button, byId, fill, h, iconButton } from "../dom.js";
+import { enqueue } from "../session.js";
+import { set, store, watch } from "../store.js";
+import { TOOLS } from "./tools.js";
+
+const MAPS = { detection: "Detection", recognition: "Recognition" };
+const LARGEST_BRUSH = 9;
+
+export const showMap = (map) => map !== store.map && set({ map, selection: new Set(), hover: null, wet: new Map() });
+export const resizeBrush = (size) => set({ brushSize: Math.min(Math.max(size, 1), LARGEST_BRUSH) });
+export const splitNodes = () => set({ split: 3 - store.split });
+export const nextSamples = () => set({ turn: store.turn + 1 });
+
+export function mountToolbar(viewport) {
+  const maps = Object.entries(MAPS).map(([map, label]) => button(label, () => showMap(map), { value: map }));
+  const tools = Object.entries(TOOLS).map(([tool, { label, key }]) => iconButton(tool, `${label} (${key})`, () => set({ tool }), { value: tool }));
+  const size = h("input.brush-size", {
+    type: "range", min: 1, max: LARGEST_BRUSH, title: "Brush size ([ and ])", oninput: () => resizeBrush(size.valueAsNumber),
+  });
+  const undo = iconButton("undo", "Undo (Ctrl+Z)", () => enqueue({ type: "undo" }));
+  const redo = iconButton("redo", "Redo (Ctrl+Shift+Z)", () => enqueue({ type: "redo" }));
+  const split = iconButton("split", "Four samples a node (G)", splitNodes);
+  fill(byId("toolbar"),
+    h("div.segments", {}, maps), h("div.segments", {}, tools), size, h("span.grow"), undo, redo, h("span.divider"),
+    split, iconButton("shuffle", "Other samples (R)", nextSamples), iconButton("fit", "Fit the map (0)", () => viewport.fit()));
+
+  watch(["map", "tool", "brushSize", "split", "painting"], () => {
+    for (const choice of [...maps, ...tools]) choice.ariaPressed = [store.map, store.tool].includes(choice.value);
+    Object.assign(size, { value: store.brushSize, disabled: store.tool !== "brush" });
+    undo.disabled = !store.painting.canUndo;
+    redo.disabled = !store.painting.canRedo;
+    split.ariaPressed = store.split > 1;
+  });
+}

@@ -1,0 +1,81 @@
+import { classesOf, currentPot, nodeClasses } from "../classes.js";
+import { openClassDialog } from "../dialogs/class.js";
+import { retrain } from "../dialogs/retrain.js";
+import { button, byId, fill, h, iconButton, select } from "../dom.js";
+import { count, number, percent } from "../format.js";
+import { RAMP, viewsOf } from "../map/shading.js";
+import { enqueue } from "../session.js";
+import { set, store, watch } from "../store.js";
+
+const heading = (text, ...rest) => h("div.heading", {}, h("h3.grow", {}, text), rest);
+
+export function choosePot(index) {
+  if (index >= classesOf(store.map).length) return;
+  set({ pots: { ...store.pots, [store.map]: index }, tool: store.tool === "pick" ? "brush" : store.tool });
+}
+
+function drawClasses() {
+  const editable = store.map === "recognition";
+  const painted = nodeClasses(store.map);
+  fill(byId("classes"),
+    heading("Paint with", editable && iconButton("add", "Add a class", () => openClassDialog())),
+    classesOf(store.map).map(({ name, colour, hint }, index) => h("div.pot", {},
+      button([
+        h(`span.swatch${index ? "" : ".clear"}`, { "--colour": colour }, index < 9 && index + 1),
+        h("span.grow", {}, h("span.name", { title: name }, name), hint && h("small", {}, hint)),
+        h("span.figures", { title: "Nodes" }, painted.filter((value) => value === index).length),
+      ], () => choosePot(index), { ariaPressed: index === currentPot(), "aria-label": name }),
+      editable && iconButton("edit", `Edit ${name}`, () => openClassDialog(index)))),
+    editable && store.painting.recognitionIsStale && h("div.advice", {},
+      "The detection boundary has moved since this map was built.", button("Rebuild the map", () => retrain("recognition"))));
+}
+
+function mountSlider() {
+  let gesture = null;
+  const slider = h("input", {
+    type: "range", min: -1, max: 1, step: 0.02, "aria-label": "Boundary",
+    oninput: () => enqueue({ type: "shift", shift: slider.valueAsNumber, gesture: (gesture ??= crypto.randomUUID()) }),
+    onchange: () => (gesture = null),
+  });
+  const reset = button("As painted", () => enqueue({ type: "shift", shift: 0 }), { className: "plain" });
+  fill(byId("sensitivity"), heading("Boundary", reset), slider, h("div.ends", {}, h("span", {}, "Optimistic"), h("span", {}, "Pessimistic")));
+  watch(["painting", "map"], () => {
+    byId("sensitivity").hidden = store.map !== "detection";
+    reset.disabled = !store.painting.shift;
+    if (!gesture) slider.value = store.painting.shift;
+  });
+}
+
+const RATES = [["escapes", "Escape"], ["falseAlarms", "False alarm"], ["wrongClass", "Wrong class"]];
+
+function drawRates() {
+  const { data, score, painting } = store;
+  byId("rates").hidden = !data?.labelled;
+  byId("rates").ariaBusy = score?.version !== painting.version;
+  fill(byId("rates"), heading("Against the labels"),
+    RATES.map(([kind, label]) => button([
+      h("span.grow", {}, label), h("strong", {}, percent(score?.[kind].share ?? null)),
+      h("span.meter", { "--share": score?.[kind].share ?? 0 }),
+    ], () => set({ tab: kind }), { className: "rate" })),
+    h("small", {}, score ? `${count(score.labels, "label")} on ${count(score.images, "image")}` : "Reading the images…"));
+}
+
+function mountViews() {
+  const [chooser, legend] = [h("div"), h("div.legend")];
+  fill(byId("views"), heading("Show"), chooser, legend);
+  watch(["map", "maps"], () => fill(chooser, select(viewsOf(store.maps[store.map]), {
+    "aria-label": "View", value: store.view, onchange: ({ target }) => set({ view: target.value }),
+  })));
+  watch(["view"], () => (chooser.firstChild.value = store.view));
+  watch(["shading", "view"], () => fill(legend, store.shading ? [
+    h("div.ramp", { "--ramp": RAMP.join() }),
+    h("div.ends", {}, h("span", {}, number(store.shading.low)), h("span", {}, number(store.shading.high))),
+  ] : store.view === "live" && h("small", {}, "No hits yet. They show while the station runs this map.")));
+}
+
+export function mountSidebar() {
+  watch(["map", "painting", "pots"], drawClasses);
+  watch(["data", "score", "painting"], drawRates);
+  mountSlider();
+  mountViews();
+}

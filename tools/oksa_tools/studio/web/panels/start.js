@@ -1,0 +1,37 @@
+// The first page of a new recipe: from a folder of images to two maps.
+import { form, mainAction } from "../dialogs/dialog.js";
+import { folderChooser } from "../dialogs/folders.js";
+import { byId, field, fill, h, select } from "../dom.js";
+import { command } from "../session.js";
+
+const MAP_SIZES = ["12 × 8", "18 × 12", "22 × 18", "30 × 20", "45 × 30"];
+const STEPS = [
+  ["Train", "Oksa sorts the looks in your images onto a map. No labels are needed."],
+  ["Paint", "Mark the nodes that show defects. The board beside the map follows every stroke."],
+  ["Push", "Send your boundaries to the running line. They apply from the next piece."],
+];
+
+export function mountStart({ features, path: recipePath }) {
+  const { path, element: chooser } = folderChooser();
+  const kind = select([["", "automatic"], ...features.map((name) => [name, name])], { name: "features" });
+  const size = select([["", "automatic"], ...MAP_SIZES.map((name) => [name, name])], { name: "map" });
+  const block = h("input", { type: "number", min: 8, max: 64, placeholder: "automatic", name: "block" });
+  const [across, along] = ["across", "along"].map((name) => h("input", { type: "number", min: 0, step: "any", name, placeholder: "not known" }));
+  const labels = h("input", { type: "checkbox", checked: true, name: "labels" });
+  const optional = (input) => (input.value ? input.valueAsNumber : null);
+
+  fill(byId("start"), h("div.welcome", {},
+    h("div", {},
+      h("h1", {}, "Teach the line by painting a map"),
+      h("ol.steps", {}, STEPS.map(([title, text]) => h("li", {}, h("strong", {}, title), h("p", {}, text))))),
+    h("div.panel", {}, h("h2", {}, "New recipe"), recipePath && h("small", {}, `${recipePath} does not exist yet. Training makes it.`), form([
+      chooser,
+      h("div.pair", {}, field("mm per pixel across the belt", across), field("mm per pixel along the belt", along)),
+      h("details", {}, h("summary", {}, "More options"),
+        h("div.pair", {}, field("Features", kind), field("Detection map", size), field("Block, px", block)),
+        h("label.check", {}, labels, "Learn from labels, if the folder has them")),
+    ], mainAction("Train"), () => command("train", {
+      path: path.value, features: kind.value || null, mapSize: size.value ? size.value.split(" × ").map(Number) : null, block: optional(block),
+      across: optional(across), along: optional(along), useLabels: labels.checked,
+    })))));
+}

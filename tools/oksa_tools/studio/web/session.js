@@ -1,0 +1,127 @@
+// Keeps the page and the server in step. The server holds the painting and its history.
+import { get, newest, picture, post, request, address } from "./api.js";
+import { currentPot } from "./classes.js";
+import { toast } from "./dom.js";
+import { merge, set, store, watch } from "./store.js";
+
+const BUSY_POLL_MS = 250;
+const SCORE_DELAY_MS = 300;
+const waiting = [];
+let sending = false;
+let poll;
+
+async function adopt(state, changes = {}) {
+  const hashes = state.recipe?.maps;
+  if (hashes && Object.keys(hashes).some((map) => hashes[map] !== store.maps?.[map].hash)) {
+    const [detection, recognition] = await Promise.all([get("maps/detection"), get("maps/recognition")]);
+    set({ maps: { detection, recognition }, selection: new Set(), hover: null });
+  }
+  const { notices, ...parts } = state;
+  for (const [text, failed] of notices) toast(text, failed ? "error" : "info");
+  merge(parts);
+  set(changes);
+  clearTimeout(poll);
+  if (state.job || state.data?.reading) poll = setTimeout(refresh, BUSY_POLL_MS);
+}
+
+export const refresh = () => enqueue({ type: "look" });
+
+/** Asks for something that changes the state, such as a save or a training run. */
+export async function command(path, body) {
+  const answer = await post(path, body);
+  await refresh();
+  return answer;
+}
+
+/** Edits go one at a time and in order. Those of one gesture that wait their turn are sent as one. */
+export function enqueue(edit) {
+  const last = waiting.at(-1);
+  if (edit.gesture && last?.edit.gesture === edit.gesture) {
+    last.edit = { ...edit, nodes: edit.nodes && [...last.edit.nodes, ...edit.nodes] };
+    return last.promise;
+  }
+  waiting.push({ edit, ...Promise.withResolvers() });
+  const { promise } = waiting.at(-1);
+  if (!sending) sendWaiting();
+  return promise;
+}
+
+async function sendWaiting() {
+  sending = true;
+  while (waiting.length) {
+    const { edit, resolve, reject } = waiting.shift();
+    const key = edit.type !== "look" && store.board?.key === store.boardKey ? store.boardKey : null;
+    try {
+      const { state, board } = await post("edit", { edit, board: key });
+      await adopt(state, board?.key === store.boardKey ? { board } : {});
+      resolve();
+    } catch (error) {
+      reject(error);
+    }
+    if (store.wet.size && !waiting.some((next) => next.edit.type === "paint")) set({ wet: new Map() });
+  }
+  sending = false;
+}
+
+export const onShownMap = (type, nodes, details) => ({ type, map: store.map, hash: store.maps[store.map].hash, nodes: [...nodes], ...details });
+
+export function paint(nodes, gesture = crypto.randomUUID(), value = currentPot()) {
+  const fresh = [...nodes].filter((node) => (store.wet.get(node) ?? store.painting[store.map][node]) !== value);
+  if (!fresh.length) return;
+  set({ wet: new Map([...store.wet, ...fresh.map((node) => [node, value])]) });
+  enqueue(onShownMap("paint", fresh, { value, gesture }));
+}
+
+const loadSurface = newest(async (key, identity) => {
+  const [image, nodes] = await Promise.all([
+    picture("boards/picture", { key }),
+    request(address("boards/nodes", { key })).then((response) => response.arrayBuffer()),
+  ]);
+  return { key, identity, image, nodes: new Int16Array(nodes) };
+}, (surface) => set({ surface }));
+
+const loadBoard = newest(async (key) => {
+  try {
+    return { board: await get("boards/result", { key }), boardProblem: null };
+  } catch (error) {
+    return { board: null, boardProblem: error.message };
+  }
+}, set);
+
+function followBoard() {
+  if (!store.recipe) return;
+  const { boardKey, board, data, painting } = store;
+  const lost = !boardKey || (boardKey.startsWith("image/") && !boardKey.startsWith(data?.prefix));
+  if (lost) set({ boardKey: data && `${data.prefix}0`, board: null, piece: null });
+  else if (board?.key !== boardKey || board.version !== painting.version) loadBoard(boardKey);
+}
+
+function followSurface() {
+  const identity = store.board && `${store.board.key} ${store.board.detectionMap}`;
+  if (identity && identity !== store.surface?.identity) loadSurface(store.board.key, identity);
+}
+
+let scoreTimer;
+const loadScore = newest(() => get("score"), (score) => score && set({ score }));
+
+function followScore() {
+  clearTimeout(scoreTimer);
+  if (!store.recipe || !store.data?.labelled) set({ score: null });
+  else if (!store.data.reading) scoreTimer = setTimeout(loadScore, SCORE_DELAY_MS);
+}
+
+export async function connect() {
+  await refresh();
+  watch(["boardKey", "painting", "data"], followBoard);
+  watch(["board"], followSurface);
+  watch(["painting", "data"], followScore);
+  addEventListener("focus", refresh); // another tab may have painted
+}
+
+export function showBoard(boardKey, spot = null, piece = null) {
+  set({ boardKey, spot, piece });
+}
+
+export function showNode(map, node) {
+  set({ map, selection: new Set(node === null ? [] : [node]), hover: null });
+}

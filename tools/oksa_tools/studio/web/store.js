@@ -1,0 +1,66 @@
+// What the page shows. Panels change it with `set` and redraw from `watch`; they do not call each other.
+export const store = {
+  // From the server
+  recipe: undefined, // null before the first training
+  painting: null,
+  data: null,
+  job: null,
+  station: null,
+  maps: null, // the layout of "detection" and "recognition"
+  board: null, // the shown board's result
+  boardProblem: null, // why it cannot be shown
+  surface: null, // its picture, and the node of each block
+  score: null,
+  line: null,
+
+  // The user's choices
+  map: "detection",
+  tool: "brush",
+  brushSize: 1,
+  pots: { detection: 2, recognition: 0 }, // the class that is painted with
+  view: "samples",
+  split: 1,
+  turn: 0,
+  peeking: false,
+  layers: { blocks: true, defects: true, labels: true },
+  tab: "samples",
+  boardKey: null,
+  spot: null, // a box to point out on the board
+  piece: null, // the station's record, when the board is one of its pieces
+  queue: [], // the pieces that wait for review
+  operator: "",
+  overruled: 0, // counts the verdicts given here
+  selection: new Set(),
+  hover: null,
+  wet: new Map(), // node -> class: painted here, and not yet confirmed by the server
+  shading: null, // a value for each node, in views other than "samples"
+};
+
+const watchers = [];
+const due = new Set();
+
+export function set(changes) {
+  const changed = Object.keys(changes).filter((key) => store[key] !== changes[key]);
+  Object.assign(store, changes);
+  for (const { keys, react } of watchers) {
+    if (!keys.some((key) => changed.includes(key)) || due.has(react)) continue;
+    due.add(react);
+    queueMicrotask(() => due.delete(react) && react());
+  }
+}
+
+/** Like `set`, for plain data: parts that equal what is there disturb nobody. */
+export function merge(changes) {
+  set(Object.fromEntries(Object.entries(changes).filter(([key, value]) => JSON.stringify(value) !== JSON.stringify(store[key]))));
+}
+
+export function watch(keys, react) {
+  watchers.push({ keys, react });
+  react();
+}
+
+/** A value that the browser keeps over a reload. */
+export function remember(key, storage = sessionStorage) {
+  if (key in storage) set({ [key]: JSON.parse(storage[key]) });
+  watch([key], () => storage.setItem(key, JSON.stringify(store[key])));
+}
