@@ -41,13 +41,13 @@ def load_producer(producer: Path) -> Harvester:
 def list_devices(harvester: Harvester) -> list[tuple[str, str]]:
     """(serial number, maker and model)"""
     devices = [device.property_dict for device in harvester.device_info_list]
+    if not devices:
+        raise CameraError("the producer finds no camera; check its power and cable, and that the driver is its maker's")
     return [(str(device["serial_number"]), f"{device['vendor']} {device['model']}") for device in devices]
 
 
 def connect(harvester: Harvester, serial: str | int | None) -> ImageAcquirer:
     devices = list_devices(harvester)
-    if not devices:
-        raise CameraError("the producer finds no camera; check its power and cable, and that the driver is its maker's")
     fitting = [index for index, (number, _) in enumerate(devices) if serial is None or number == str(serial)]
     if len(fitting) != 1:
         fault = "there are several cameras" if fitting else f"no camera has the serial number {serial}"

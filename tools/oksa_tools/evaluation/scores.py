@@ -40,6 +40,14 @@ class Scores:
         }
 
     @property
+    def defective_images(self) -> int:
+        return self.images[True, False] + self.images[True, True]
+
+    @property
+    def good_images(self) -> int:
+        return self.images.total() - self.defective_images
+
+    @property
     def defects(self) -> int:
         return sum(labels for labels, _, _ in self.per_class.values())
 

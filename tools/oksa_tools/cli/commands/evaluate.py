@@ -1,0 +1,124 @@
+import json
+import re
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from oksa_fastpath.errors import OksaError
+from oksa_tools.cli.inspecting import (
+    CameraOption,
+    ClusterOption,
+    PixelSizeOption,
+    RecipeArgument,
+    StationOption,
+    note,
+    open_inspector,
+)
+
+if TYPE_CHECKING:
+    from oksa_fastpath.recipe import Recipe
+    from oksa_tools.datasets import Dataset
+    from oksa_tools.evaluation.comparison import Variant
+    from oksa_tools.evaluation.evaluation import Evaluation
+
+app = typer.Typer()
+
+Compared = partial(Option, rich_help_panel="Compare other settings, each trained anew")
+
+
+@app.command()
+def evaluate(
+    recipe: RecipeArgument,
+    data: Annotated[Path, Argument(help="A folder of images with COCO, YOLO or Pascal VOC labels.")],
+    as_json: Annotated[bool, Option("--json", help="Print the figures as JSON.")] = False,
+    report: Annotated[Path | None, Option(metavar="FILE.html", help="Write curves and galleries of errors.")] = None,
+    mm_per_px: PixelSizeOption = None,
+    station: StationOption = None,
+    camera: CameraOption = 1,
+    cluster: ClusterOption = None,
+    train: Annotated[Path | None, Compared(metavar="DATA", help="The images to train on.")] = None,
+    projections: Annotated[str, Compared(metavar="som,pca,...", help="Projections, or all.", show_default=False)] = "",
+    maps: Annotated[str, Compared(metavar="12x9,22x18,...", help="Detection map sizes.", show_default=False)] = "",
+    blocks: Annotated[str, Compared(metavar="8,16,...", help="Block sizes in px.", show_default=False)] = "",
+    features: Annotated[str | None, Compared(help="The kind of features. Default: the recipe's.")] = None,
+) -> None:
+    """Score a recipe against labelled images: escapes, false alarms and wrong classes."""
+    from oksa_tools.cli.progress import progress_bar
+    from oksa_tools.datasets import load_dataset
+    from oksa_tools.evaluation import evaluation as evaluating
+    from oksa_tools.evaluation import tables
+
+    if report and (report.suffix.lower() not in (".html", ".htm") or not report.parent.is_dir()):
+        raise OksaError(f"cannot write the report as {report}; name an .html file in a folder that exists")
+    if bool(train) != bool(projections or maps or blocks) or (features and not train):
+        raise OksaError("a comparison needs --train DATA and one of --projections, --maps and --blocks")
+    inspector = open_inspector(recipe, mm_per_px, station, camera)
+    variants = _variants(inspector.recipe, projections, maps, blocks, features, cluster) if train else []
+    dataset, training = load_dataset(data), load_dataset(train) if train else None
+    samples = evaluating.labelled_samples(dataset, data)
+    trials, compared = [], []
+    with progress_bar() as progress:
+        evaluation = evaluating.evaluate(inspector, samples, partial(progress, "Inspecting"), cluster)
+        notes = dataset.notes + _caveats(inspector.recipe, dataset, training, evaluation)
+        if training:
+            from oksa_tools.evaluation.comparison import compare, comparison_tables
+
+            trials = list(compare(variants, training, samples, inspector, progress))
+            compared = comparison_tables(trials)
+        if report:
+            from oksa_tools.evaluation.curves import trace_curves
+            from oksa_tools.evaluation.report import write_report
+            from oksa_tools.training.passes import Passes
+
+            curves = trace_curves(inspector, samples, Passes(progress, cluster))
+            write_report(report, f"{recipe.name} on {data}", inspector.recipe, evaluation, curves, compared, notes)
+    for text in notes:
+        note(text)
+    if as_json:
+        comparison = {"comparison": [trial.readable() for trial in trials]} if trials else {}
+        print(json.dumps(evaluation.readable() | {"revision": inspector.recipe.revision} | comparison))
+        return
+    scores = evaluation.scores
+    shown = [tables.defect_table(scores), tables.image_table(evaluation)]
+    shown += [tables.class_table(scores), tables.confusion_table(scores, numbered=True)] if scores.defects else []
+    print("\n\n".join([table.text() for table in shown + compared] + [f"Wrote {report}"] * bool(report)))
+
+
+def _variants(
+    recipe: "Recipe", projections: str, maps: str, blocks: str, features: str | None, cluster: str | None
+) -> list["Variant"]:
+    from oksa_tools.cli.values import parse_map_size
+    from oksa_tools.evaluation.comparison import options_of, plan
+    from oksa_tools.projections import PROJECTIONS
+
+    def listed(text: str) -> list[str]:
+        return list(dict.fromkeys(part.strip() for part in re.split("[,;]", text.lower()) if part.strip()))
+
+    if not all(block.isdecimal() for block in listed(blocks)):
+        raise OksaError(f"--blocks is {blocks!r}; list whole numbers of pixels, like 8,16,32")
+    return plan(
+        options_of(recipe, features and features.lower(), cluster),
+        list(PROJECTIONS) if listed(projections) == ["all"] else listed(projections),
+        [parse_map_size(size) for size in listed(maps)],
+        [int(block) for block in listed(blocks)],
+    )
+
+
+def _caveats(recipe: "Recipe", dataset: "Dataset", training: "Dataset | None", evaluation: "Evaluation") -> list[str]:
+    """What would make the figures mislead."""
+    notes = []
+    folders = {folder.resolve() for folder in {sample.path.parent for sample in dataset.samples}}
+    if recipe.trained_on and any(folder.is_relative_to(recipe.trained_on) for folder in folders):
+        notes.append(f"the recipe was trained on {recipe.trained_on}; new pieces will fare worse than these")
+    if training and folders & {sample.path.parent.resolve() for sample in training.samples}:
+        notes.append("--train holds the images that are scored; new pieces will fare worse than these")
+    if strange := [name for name in evaluation.scores.per_class if name not in recipe.boundaries.class_names]:
+        notes.append(f"the recipe has no class {', '.join(strange)}, so every such defect found has the wrong class")
+    if spoiled := evaluation.not_inspected:
+        notes.append(
+            f"{len(spoiled)} images were not inspected, so their labels count as escapes; {spoiled[0][0]}: {spoiled[0][1]}"
+        )
+    return notes

@@ -1,0 +1,1 @@
+"""The whole line on generated boards, with a simulated PLC."""

@@ -1,0 +1,97 @@
+"""The recipe's settings varied one at a time: each variant is trained anew and scored on the same images."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.features.block_settings import MAX_BLOCK, MIN_BLOCK
+from oksa_fastpath.recipe import Recipe
+from oksa_tools.datasets import Dataset, Sample
+from oksa_tools.evaluation.evaluation import evaluate
+from oksa_tools.evaluation.file_inspector import FileInspector
+from oksa_tools.evaluation.scores import Scores
+from oksa_tools.evaluation.tables import Table, defect_table
+from oksa_tools.projections import PROJECTIONS
+from oksa_tools.training import Progress, TrainingOptions, train
+
+PROJECTION, MAP, BLOCK = "projection", "map", "block"
+
+
+@dataclass(frozen=True)
+class Variant:
+    setting: str
+    value: str
+    options: TrainingOptions
+
+
+@dataclass(frozen=True)
+class Trial:
+    variant: Variant
+    scores: Scores
+    training_seconds: float
+    separation: dict[str, float]  # R and C, where projections are compared
+
+    def readable(self) -> dict[str, Any]:
+        figures = self.scores.summary() | self.separation | {"training_seconds": round(self.training_seconds, 1)}
+        return {"setting": self.variant.setting, "value": self.variant.value, **figures}
+
+
+def options_of(recipe: Recipe, features: str | None, cluster: str | None) -> TrainingOptions:
+    same_features = features in (None, recipe.features.kind)
+    return TrainingOptions(
+        features=features or recipe.features.kind,
+        block=recipe.features.block if same_features else None,
+        detection_size=(recipe.detection.columns, recipe.detection.rows),
+        recognition_size=(recipe.recognition.columns, recipe.recognition.rows),
+        projection=recipe.detection.projection,
+        find_belt=recipe.belt is not None,
+        pixel_size=recipe.pixel_size,
+        cluster=cluster,
+    )
+
+
+def plan(
+    base: TrainingOptions, projections: list[str], maps: list[tuple[int, int]], blocks: list[int]
+) -> list[Variant]:
+    """Refuses a wrong value before any of the long work."""
+    for name in set(projections) - PROJECTIONS.keys():
+        raise OksaError(f"there is no projection {name!r}; use all, or some of {', '.join(PROJECTIONS)}")
+    for block in (block for block in blocks if not MIN_BLOCK <= block <= MAX_BLOCK):
+        raise OksaError(f"the block is {block} px; use {MIN_BLOCK} to {MAX_BLOCK}")
+    return [
+        *(Variant(PROJECTION, name, replace(base, projection=name)) for name in projections),
+        *(Variant(MAP, "{}x{}".format(*size), replace(base, detection_size=size)) for size in maps),
+        *(Variant(BLOCK, str(block), replace(base, block=block)) for block in blocks),
+    ]
+
+
+def compare(
+    variants: list[Variant], training: Dataset, samples: list[Sample], inspector: FileInspector, progress: Progress
+) -> Iterator[Trial]:
+    for variant in variants:
+        show = partial(_show, progress, f"{variant.setting} {variant.value}")
+        started = time.monotonic()
+        recipe = train(training, variant.options, show)
+        seconds = time.monotonic() - started
+        scored = evaluate(replace(inspector, recipe=recipe), samples, partial(show, "Scoring"), variant.options.cluster)
+        yield Trial(variant, scored.scores, seconds, {})
+
+
+def _show(progress: Progress, name: str, stage: str, share: float) -> None:
+    progress(f"{name}: {stage}", share)
+
+
+def comparison_tables(trials: list[Trial]) -> list[Table]:
+    tables: dict[str, Table] = {}
+    for trial in trials:
+        setting, rates = trial.variant.setting, defect_table(trial.scores).rows
+        header = ["", *trial.separation, "escapes", "false alarms", "wrong class", "found at IoU 0.5", "training"]
+        table = tables.setdefault(setting, Table(f"By {setting}", header, []))
+        measures = (f"{value:.2f}" for value in trial.separation.values())
+        table.rows.append(
+            [trial.variant.value, *measures, *(row[1] for row in rates), f"{trial.training_seconds:.0f} s"]
+        )
+    return list(tables.values())

@@ -1,0 +1,122 @@
+"""A recipe on a labelled data set. Images stream through; of each, only a few counts are kept."""
+
+import heapq
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.result import Result
+from oksa_tools.datasets import Dataset, Sample
+from oksa_tools.evaluation.file_inspector import FileInspector
+from oksa_tools.evaluation.matching import Boxed, Matching, match
+from oksa_tools.evaluation.scores import Scores, percent
+from oksa_tools.parallel import parallel_map
+
+GALLERY_SIZE = 36
+ESCAPES, FALSE_ALARMS, WRONG_CLASSES = "Escapes", "False alarms", "Wrong classes"
+
+
+class PieceScore(NamedTuple):
+    path: Path
+    labels: int
+    escapes: int
+    false_alarms: int
+    grade: str
+
+
+class Mistake(NamedTuple):
+    path: Path
+    label: Boxed | None
+    defect: Boxed | None
+
+    @property
+    def area(self) -> float:
+        shown = self.label or self.defect
+        assert shown
+        return shown.bbox[2] * shown.bbox[3]
+
+
+@dataclass
+class Evaluation:
+    scores: Scores = field(default_factory=Scores)
+    pieces: list[PieceScore] = field(default_factory=list)
+    largest_mistakes: dict[str, list[Mistake]] = field(default_factory=dict)
+    routes: Counter[tuple[bool, bool]] = field(default_factory=Counter)  # (has a label, accepted)
+    not_inspected: list[tuple[Path, str]] = field(default_factory=list)
+
+    def add(self, path: Path, result: Result, matching: Matching) -> None:
+        labels, defects = matching.labels, matching.defects
+        mistakes = {
+            ESCAPES: [Mistake(path, labels[index], None) for index in matching.escapes],
+            FALSE_ALARMS: [Mistake(path, None, defects[index]) for index in matching.false_alarms],
+            WRONG_CLASSES: [Mistake(path, labels[label], defects[defect]) for label, defect in matching.wrong_class],
+        }
+        for kind, new in mistakes.items():
+            kept = self.largest_mistakes.setdefault(kind, [])
+            if new:
+                kept[:] = heapq.nlargest(GALLERY_SIZE, kept + new, key=lambda mistake: mistake.area)
+        self.scores.add(matching)
+        self.routes[bool(labels), result.accept] += 1
+        self.pieces.append(
+            PieceScore(path, len(labels), len(mistakes[ESCAPES]), len(mistakes[FALSE_ALARMS]), result.grade)
+        )
+        if not result.inspected:
+            self.not_inspected.append((path, result.reason))
+
+    def image_figures(self) -> dict[str, float]:
+        """Counts of images, and percentages of the defective and of the good ones."""
+        images, defective, good = self.scores.images, self.scores.defective_images, self.scores.good_images
+        return {
+            "defective": defective,
+            "good": good,
+            "not_inspected": len(self.not_inspected),
+            "defective_missed": percent(images[True, False], defective),
+            "good_flagged": percent(images[False, True], good),
+            "defective_accepted": percent(self.routes[True, True], defective),
+            "good_rejected": percent(self.routes[False, False], good),
+        }
+
+    def readable(self) -> dict[str, Any]:
+        scores = self.scores
+        return scores.summary() | {
+            "images": self.image_figures(),
+            "grades": dict(Counter(piece.grade for piece in self.pieces)),
+            "classes": {
+                name: {"defects": labels, "escapes": escapes, "wrong_class": misnamed}
+                for name, (labels, escapes, misnamed) in scores.per_class.items()
+            },
+            "confusion": [
+                {"labelled": labelled, "reported": reported, "count": count}
+                for (labelled, reported), count in scores.confusion.most_common()
+            ],
+        }
+
+
+def labelled_samples(dataset: Dataset, source: Path) -> list[Sample]:
+    samples = [sample for sample in dataset.samples if sample.labels is not None]
+    if not samples:
+        raise OksaError(f"{source}: no COCO, YOLO or Pascal VOC labels to score against; `oksa inspect` needs none")
+    return samples
+
+
+def evaluate(
+    inspector: FileInspector,
+    samples: list[Sample],
+    progress: Callable[[float], None] = lambda share: None,
+    cluster: str | None = None,
+) -> Evaluation:
+    evaluation = Evaluation()
+    answers = parallel_map(partial(_judge, inspector), samples, cluster=cluster)
+    for done, (sample, answer) in enumerate(zip(samples, answers, strict=True), 1):
+        evaluation.add(sample.path, *answer)
+        progress(done / len(samples))
+    return evaluation
+
+
+def _judge(inspector: FileInspector, sample: Sample) -> tuple[Result, Matching]:
+    image, result = inspector.inspect(sample.path)
+    return result, match(sample.labels or [], result.defects, (image.shape[1], image.shape[0]))

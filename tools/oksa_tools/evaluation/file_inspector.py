@@ -1,0 +1,40 @@
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from oksa_fastpath.calibration import Calibration
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.images import read_image
+from oksa_fastpath.inspector import Inspector
+from oksa_fastpath.recipe import Recipe
+from oksa_fastpath.result import PixelSize, Result
+
+
+@dataclass(frozen=True)
+class FileInspector:
+    """The line's inspector, on image files. It travels to a cluster's workers without its kernels."""
+
+    recipe: Recipe
+    pixel_size: PixelSize | None = None
+    calibration: Calibration | None = None
+
+    @property
+    def knows_millimetres(self) -> bool:
+        return bool(self.pixel_size or self.recipe.pixel_size)
+
+    @cached_property
+    def inspector(self) -> Inspector:
+        return Inspector(self.recipe, self.pixel_size, self.calibration)
+
+    def inspect(self, path: Path) -> tuple[np.ndarray, Result]:
+        image = read_image(path)
+        try:
+            return image, self.inspector.inspect(image)
+        except OksaError as error:
+            raise OksaError(f"{path}: {error}") from error
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FileInspector, (self.recipe, self.pixel_size, self.calibration)

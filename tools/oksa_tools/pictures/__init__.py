@@ -1,0 +1,1 @@
+"""Pictures of results and maps, as Pillow images."""

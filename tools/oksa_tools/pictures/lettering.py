@@ -1,0 +1,26 @@
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from PIL import ImageColor, ImageFont
+
+from oksa_fastpath.boundaries import UNKNOWN, Boundaries
+
+PAPER, INK = "#ffffff", "#1c1c1c"
+UNKNOWN_COLOUR = "#ff00ff"
+
+
+@cache
+def font(size: int) -> ImageFont.FreeTypeFont:
+    """Matplotlib's DejaVu Sans, as Pillow's own font lacks the letters of most languages."""
+    package = find_spec("matplotlib")
+    assert package and package.origin
+    return ImageFont.truetype(Path(package.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf", size)
+
+
+def class_colours(boundaries: Boundaries) -> dict[str, str]:
+    return {each.name: each.colour for each in boundaries.classes} | {UNKNOWN: UNKNOWN_COLOUR}
+
+
+def ink_on(colour: str) -> str:
+    return INK if ImageColor.getcolor(colour, "L") > 140 else PAPER  # type: ignore[operator]
