@@ -92,12 +92,6 @@ def image_turn(path: str | Path) -> tuple[bool, bool, bool]:
         return _turn(image)
 
 
-def scale_to_bytes(pixels: np.ndarray, white: int) -> np.ndarray:
-    """uint8 or uint16 pixels to uint8, with `white` becoming 255."""
-    levels = np.arange(1 << 8 * pixels.itemsize) * (255 / white)
-    return levels.round().clip(0, 255).astype(np.uint8)[pixels]
-
-
 @contextmanager
 def _opened(path: str | Path) -> Iterator[Image.Image]:
     try:
@@ -143,7 +137,7 @@ def _is_deep(image: Image.Image) -> bool:
 
 
 def _declared_white(image: Image.Image) -> int | None:
-    """A PPM file's maxval, unless it is only the size of the word."""
+    """A PPM file's maxval. Pillow keeps it only in its decoder's arguments."""
     arguments = image.tile[0].args  # type: ignore[attr-defined]
     return arguments[-1] if image.format == "PPM" and isinstance(arguments, tuple) else None
 
@@ -160,7 +154,7 @@ def _read_deep(image: Image.Image, path: str | Path) -> np.ndarray:
         grey = ";16" in (stored := str(image.tile[0].args)) and stored.startswith("LA")  # type: ignore[attr-defined]
         pixels = pixels[..., 0] if grey else pixels[..., 2::-1]
     white = _declared_white(image)
-    return scale_to_bytes(pixels, white if white not in (None, 0xFFFF) else _guess_white(pixels))
+    return cv2.convertScaleAbs(pixels, alpha=255 / (white if white and white < 0xFFFF else _guess_white(pixels)))
 
 
 def _guess_white(pixels: np.ndarray) -> int:

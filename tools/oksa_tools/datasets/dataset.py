@@ -34,13 +34,14 @@ class Dataset:
     samples: list[Sample]  # in natural file order
     classes: list[str]
     notes: list[str] = field(default_factory=list)  # what was left out in loading, for the user
+    source: Path | None = None  # what was loaded
 
     @property
     def labelled(self) -> bool:
         return any(sample.labels for sample in self.samples)
 
     def without_labels(self) -> "Dataset":
-        return Dataset([Sample(sample.path, None) for sample in self.samples], [])
+        return Dataset([Sample(sample.path, None) for sample in self.samples], [], source=self.source)
 
 
 def box_window(box: Box, margin: int = 0) -> tuple[slice, slice]:

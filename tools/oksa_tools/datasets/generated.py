@@ -23,6 +23,6 @@ def write_boards(
         Image.fromarray(board.pixels).save(path, quality=95, subsampling=0)
         return Sample(path, [Label(each.class_name, each.bbox, (each.polygon,)) for each in board.defects])
 
-    dataset = Dataset(list(parallel_map(write, range(count))), list(CLASSES))
+    dataset = Dataset(list(parallel_map(write, range(count))), list(CLASSES), source=Path(folder))
     write_coco(dataset, images.parent / "labels.json")
     return dataset

@@ -24,7 +24,7 @@ def load_dataset(path: str | Path) -> Dataset:
     if not path.exists():
         raise OksaError(f"{path}: no such folder")
     if path.is_file() and is_image(path):
-        return Dataset([Sample(path, None)], [])
+        return Dataset([Sample(path, None)], [], source=path)
     if path.is_file() and path.suffix.lower() != ".json":
         raise OksaError(f"{path}: not a folder or a COCO file; give the folder that holds the images and labels")
     folder = Folder(path if path.is_dir() else path.parent)
@@ -41,7 +41,7 @@ def load_dataset(path: str | Path) -> Dataset:
         notes.append(f"there are labels beside {path}; give {path.parent} to use them")
     _drop_debris(labelling.labels, notes)
     samples = [Sample(image, labelling.labels.get(image)) for image in images]
-    return Dataset(samples, list(dict.fromkeys(labelling.classes)), notes)
+    return Dataset(samples, list(dict.fromkeys(labelling.classes)), notes, path)
 
 
 def _find_labels(folder: Folder, notes: list[str]) -> Labelling:

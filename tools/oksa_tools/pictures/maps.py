@@ -44,6 +44,7 @@ def draw_map(trained: Map, painted: bytes, classes: Classes) -> Image.Image:
             tile = Image.blend(tile, Image.new("RGB", tile.size, colour), _TINT)
         left, top = column * _CELL, row * _CELL
         picture.paste(tile, (left, top))
+        draw.rectangle((left, top, left + _CELL, top + _CELL), None, PAPER)
         for down, across in (-1, 0), (1, 0), (0, -1), (0, 1):
             if index and class_at.get((row + down, column + across)) != index:
                 (x0, x1), (y0, y1) = _edge(left, across), _edge(top, down)
@@ -60,7 +61,7 @@ def _tile(thumbnails: list[bytes]) -> Image.Image:
     if not thumbnails:
         return Image.new("RGB", (_CELL, _CELL), _EMPTY)
     with Image.open(BytesIO(thumbnails[0]), formats=("JPEG", "PNG")) as thumbnail:
-        return ImageOps.fit(thumbnail.convert("RGB"), (_CELL, _CELL))
+        return ImageOps.pad(thumbnail.convert("RGB"), (_CELL, _CELL), color=_EMPTY)
 
 
 def _panel(title: str, mosaic: Image.Image, classes: Classes) -> Image.Image:

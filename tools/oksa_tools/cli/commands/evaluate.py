@@ -118,7 +118,6 @@ def _caveats(recipe: "Recipe", dataset: "Dataset", training: "Dataset | None", e
     if strange := [name for name in evaluation.scores.per_class if name not in recipe.boundaries.class_names]:
         notes.append(f"the recipe has no class {', '.join(strange)}, so every such defect found has the wrong class")
     if spoiled := evaluation.not_inspected:
-        notes.append(
-            f"{len(spoiled)} images were not inspected, so their labels count as escapes; {spoiled[0][0]}: {spoiled[0][1]}"
-        )
+        path, reason = spoiled[0]
+        notes.append(f"{len(spoiled)} images were not inspected, so their labels count as escapes; {path}: {reason}")
     return notes
