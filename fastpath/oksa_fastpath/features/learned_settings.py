@@ -1,5 +1,97 @@
+"""Learned features as a recipe stores them: two small convolutional networks, in whole numbers."""
+
+import numpy as np
+from msgspec import Struct
+
 from oksa_fastpath.features.block_settings import BlockSettings
+from oksa_fastpath.maps import Layer, check_array
+
+CELL = 8  # px a side of a block, at the working scale
+MAX_SCALE = 16  # image px to one working px
+STEP = 32  # working rows that a network takes at a time, and its coarsest stride
+PATCH = 32  # px a side of the picture that the judge gets of a candidate
+LANES = 16  # a layer's channels come in multiples of this
+INPUT_UNIT, UNIT = 1024, 256  # what stands for 1.0 in a network's input, and in its layers
+MAX_LAYERS, MAX_CHANNELS = 32, 512
+_SHAPES = {(1, 1), (3, 1), (3, 2), (2, 2), (4, 4)}  # size and stride
+
+# The bank's outputs for a block: is it part of a defect; is each of its quarters; how far the defect's left, top,
+# right and bottom lie from its centre, in blocks; and a score for each class.
+DEFECT, QUARTERS, SIDES, CLASSES = 0, 1, 5, 9
 
 
-class LearnedSettings(BlockSettings, frozen=True, kw_only=True, tag="learned"):
-    """A filter bank learned from labels."""
+class Convolution(Struct, frozen=True, kw_only=True, eq=False):
+    """`(weights * source + bias) >> shift`, plus `addend`. Plane 0 is the input, and layer n makes plane n + 1."""
+
+    weights: np.ndarray  # int16 [rows, columns, channels in, channels out]
+    bias: np.ndarray  # int32 [channels out]
+    shift: int
+    stride: int
+    source: int
+    addend: int | None = None  # a plane as fine as the result, or half as fine
+    rectified: bool = True
+
+    def __post_init__(self) -> None:
+        check_array("weights", self.weights, np.int16, None, None, None, None)
+        rows, columns, inputs, outputs = self.weights.shape
+        check_array("bias", self.bias, np.int32, outputs)
+        if rows != columns or (rows, self.stride) not in _SHAPES or not 0 <= self.shift <= 30:
+            raise ValueError("a convolution has an unknown size, stride or shift")
+        if columns * inputs % 2 or outputs % LANES or outputs > MAX_CHANNELS:
+            raise ValueError(f"a convolution's channels are a multiple of {LANES}, up to {MAX_CHANNELS}")
+
+
+def plane_shapes(layers: list[Convolution]) -> list[tuple[int, int]]:
+    """The stride and channels of each plane. Raises ValueError unless the layers fit together."""
+    if not 0 < len(layers) <= MAX_LAYERS:
+        raise ValueError(f"a network has 1 to {MAX_LAYERS} layers")
+    planes = [(1, layers[0].weights.shape[2])]
+    for layer in layers:
+        _, _, inputs, outputs = layer.weights.shape
+        if not 0 <= layer.source < len(planes) or planes[layer.source][1] != inputs:
+            raise ValueError("a layer does not fit its source")
+        stride = planes[layer.source][0] * layer.stride
+        if layer.addend is not None and not (
+            0 <= layer.addend < len(planes) and planes[layer.addend] in {(stride, outputs), (2 * stride, outputs)}
+        ):
+            raise ValueError("a layer does not fit its addend")
+        if stride == 1 or stride > STEP:
+            raise ValueError(f"a layer's stride is 2 to {STEP}")
+        planes.append((stride, outputs))
+    return planes
+
+
+class LearnedSettings(BlockSettings, frozen=True, kw_only=True, eq=False, tag="learned"):
+    """The bank looks at every block. The judge looks closer at each candidate."""
+
+    classes: tuple[str, ...]  # as the labels named them
+    bank: list[Convolution]
+    judge: list[Convolution]
+    verdict: list[Layer]  # from the means of the judge's last plane and the box's size, to sound and each class
+    correction: Layer  # from that whole plane, to how far each side of the box moves out, as a share of its size
+
+    def __post_init__(self) -> None:
+        if self.block % CELL or not 1 <= self.scale <= MAX_SCALE:
+            raise ValueError(f"the block is {self.block} px; use a multiple of {CELL}, up to {CELL * MAX_SCALE}")
+        bank, judge = plane_shapes(self.bank), plane_shapes(self.judge)
+        if not self.classes or bank[-1][0] != CELL or bank[-1][1] < CLASSES + len(self.classes):
+            raise ValueError("the bank does not give each block a score for each class")
+        if bank[0] != judge[0] or self.channels not in (1, 3):
+            raise ValueError("the bank and the judge take either 1 or 3 channels")
+        stride, width = judge[-1]
+        check_array("correction", self.correction.weights, np.float32, (PATCH // stride) ** 2 * width, 4)
+        width += 2
+        for layer in self.verdict:
+            check_array("verdict", layer.weights, np.float32, width, None)
+            width = layer.weights.shape[1]
+        if not self.verdict or width != 1 + len(self.classes):
+            raise ValueError("the judge does not give a score for each class")
+
+    @property
+    def scale(self) -> int:
+        """Image px to one working px."""
+        return self.block // CELL
+
+    @property
+    def channels(self) -> int:
+        return self.bank[0].weights.shape[2]

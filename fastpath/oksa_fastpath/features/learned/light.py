@@ -1,0 +1,72 @@
+"""The networks' input: pixels at the working scale, relative to the light, so that tint and exposure cancel."""
+
+import numpy as np
+
+from oksa_fastpath.features.learned_settings import INPUT_UNIT
+from oksa_fastpath.kernels.compiled import kernel, read_only, step
+
+DIMMEST = 8.0  # grey levels: light below this is not amplified further
+_SAMPLING = 4  # px between the pixels that measure the light
+
+
+def shrink(pixels: np.ndarray, scale: int) -> np.ndarray:
+    """The mean of each square of `scale` px. The last row and column take what there is."""
+    pixels = read_only(pixels, np.uint8)
+    if scale == 1:
+        return pixels
+    height, width, channels = pixels.shape
+    small = np.empty((-(-height // scale), -(-width // scale), channels), np.uint8)
+    _shrink(pixels.reshape(height, -1), scale, np.empty(width * channels, np.uint16), small)
+    return read_only(small, np.uint8)
+
+
+@kernel
+def _shrink(rows: np.ndarray, scale: int, sums: np.ndarray, small: np.ndarray) -> None:
+    channels = small.shape[2]
+    width = len(sums) // channels
+    for i in range(len(small)):
+        top, bottom = i * scale, min((i + 1) * scale, len(rows))
+        for k in range(len(sums)):
+            sums[k] = rows[top, k]
+        for y in range(top + 1, bottom):
+            for k in range(len(sums)):
+                sums[k] += rows[y, k]
+        for j in range(small.shape[1]):
+            count = min(scale, width - j * scale)
+            share = np.float32(1) / np.float32(count * (bottom - top))
+            for channel in range(channels):
+                total, at = np.uint32(0), np.uint64(j * scale * channels + channel)
+                for _ in range(count):
+                    total += sums[at]
+                    at += np.uint64(channels)
+                small[i, j, channel] = np.int32(np.float32(total) * share + np.float32(0.5))
+
+
+def light_of(pixels: np.ndarray) -> np.ndarray:
+    """The light on a whole image, for each channel."""
+    sums, light = np.zeros(pixels.shape[2] + 1), np.empty(pixels.shape[2], np.float32)
+    measure_light(read_only(pixels, np.uint8), 0.0, sums, light)
+    return light
+
+
+@kernel
+def measure_light(pixels: np.ndarray, kept: float, sums: np.ndarray, light: np.ndarray) -> None:
+    """Adds rows to running `sums`, of which the share `kept` stays. Bright pixels weigh most; a dark belt hardly."""
+    height, width, channels = pixels.shape
+    middle, last = channels // 2, channels - 1
+    red = green = blue = mass = 0
+    for y in range(0, height, _SAMPLING):
+        for x in range(0, width, 2 * _SAMPLING):
+            r, g, b = np.int64(pixels[y, x, 0]), np.int64(pixels[y, x, middle]), np.int64(pixels[y, x, last])
+            weight = (r + g + b) * (r + g + b) + 1
+            red, green, blue, mass = red + r * weight, green + g * weight, blue + b * weight, mass + weight
+    sums[channels] = sums[channels] * kept + mass
+    for channel in range(channels):
+        sums[channel] = sums[channel] * kept + (red, green, blue)[channel]
+        light[channel] = max(sums[channel] / sums[channels], DIMMEST)
+
+
+@step
+def relative(level: float, gain: float) -> np.int16:
+    """`gain` is INPUT_UNIT over the light. The result is 0 for a pixel as bright as the light."""
+    return np.int16(np.int32(np.float32(level) * gain + np.float32(0.5)) - np.int32(INPUT_UNIT))

@@ -1,0 +1,140 @@
+"""A region's outlines. Each block says where its defect's sides lie; blocks that agree are one defect."""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from oksa_fastpath.boundaries import Zone
+from oksa_fastpath.features.learned_settings import DEFECT, QUARTERS, SIDES
+from oksa_fastpath.regions.region import Region
+
+Box = tuple[float, float, float, float]  # left, top, right, bottom, in blocks
+
+_SUSPECT = int(Zone.SUSPECT)
+_SEEN = 0.1  # below this suspicion, a block's opinion of sides means nothing
+_AGREEMENT = 0.4  # the overlap of two neighbours' boxes, over their union, that makes them one defect
+_REACH = 3.0  # blocks: as far as those boxes are compared
+_MINOR = 0.7  # of the region's highest suspicion; a part with less is the fringe of another
+_SHARED = 0.3  # of the smaller box: parts that share more are one defect
+_OVERHANG = 0.5  # blocks by which an outline may leave its region
+_GROWTH = 0.04  # blocks
+_MASK_CELLS = 4  # along a block
+
+
+def find_boxes(features: np.ndarray, region: Region) -> list[tuple[Box, np.ndarray | None]]:
+    """The box of each defect in a region, and at least one.
+
+    Suspect blocks in which the bank sees nothing were painted so, or are unknown. They count whole, and come with
+    their mask.
+    """
+    boxes, unseen = _find_boxes(features, region.zones, region.row, region.column)
+    found: list[tuple[Box, np.ndarray | None]] = [(tuple(box), None) for box in boxes.tolist()]
+    if unseen or not found:
+        rows, columns = region.zones.shape
+        suspicion = features[region.row : region.row + rows, region.column : region.column + columns, DEFECT]
+        mask = (region.zones == _SUSPECT) & (suspicion < _SEEN) if found else region.zones > 0
+        ys, xs = np.nonzero(mask)
+        top, left, bottom, right = int(ys.min()), int(xs.min()), int(ys.max()) + 1, int(xs.max()) + 1
+        box = region.column + left, region.row + top, region.column + right, region.row + bottom
+        found.append((box, mask[top:bottom, left:right]))
+    return found
+
+
+@njit(cache=True, nogil=True)
+def _find_boxes(features: np.ndarray, zones: np.ndarray, row: int, column: int) -> tuple[np.ndarray, int]:
+    """The boxes, and the count of suspect blocks that are in none."""
+    rows, columns = zones.shape
+    votes = np.zeros((rows * columns, 4))
+    suspicion = np.zeros(rows * columns)  # 0 for a block that has no vote
+    owner = np.empty(rows * columns, np.int64)
+    unseen, highest = 0, 0.0
+    for i in range(rows):
+        for j in range(columns):
+            n, vector = i * columns + j, features[row + i, column + j]
+            owner[n] = n
+            if not zones[i, j] or vector[DEFECT] < _SEEN:
+                unseen += zones[i, j] == _SUSPECT
+                continue
+            suspicion[n], highest = vector[DEFECT], max(highest, vector[DEFECT])
+            for side in range(4):
+                votes[n, side] = (i if side % 2 else j) + 0.5 + (1 if side > 1 else -1) * vector[SIDES + side]
+            for y, x in (i, j - 1), (i - 1, j - 1), (i - 1, j), (i - 1, j + 1):
+                m = y * columns + x
+                if y >= 0 and 0 <= x < columns and suspicion[m] and _agree(votes[n], votes[m], j + x, i + y):
+                    owner[_root(owner, n)] = _root(owner, m)
+    # Each side is a mean of votes, in which a sure block counts most, and one near that side.
+    peaks, sums, weights = np.zeros(len(owner)), np.zeros(votes.shape), np.zeros(votes.shape)
+    nearest = np.full(votes.shape, -1e9)
+    for n in range(len(owner)):
+        if suspicion[n]:
+            part = _root(owner, n)
+            peaks[part] = max(peaks[part], suspicion[n])
+            for side in range(4):
+                outward = (n // columns if side % 2 else n % columns) * (1 if side > 1 else -1)
+                score = outward + 4 * math.log(suspicion[n])
+                best = max(nearest[part, side], score)
+                kept, weight = math.exp(nearest[part, side] - best), math.exp(score - best)
+                sums[part, side] = sums[part, side] * kept + votes[n, side] * weight
+                weights[part, side] = weights[part, side] * kept + weight
+                nearest[part, side] = best
+    count = 0
+    for part in range(len(owner)):
+        if peaks[part] and peaks[part] >= _MINOR * highest:
+            for side in range(4):
+                at = sums[part, side] / weights[part, side] + (_GROWTH if side > 1 else -_GROWTH)
+                at = min(max(at, -_OVERHANG), (rows if side % 2 else columns) + _OVERHANG)
+                votes[count, side] = at + (row if side % 2 else column)
+            count = _join_last(votes, count)
+    return votes[:count], unseen
+
+
+@njit
+def _root(owner: np.ndarray, n: int) -> int:
+    while owner[n] != n:
+        owner[n] = owner[owner[n]]
+        n = owner[n]
+    return n
+
+
+@njit
+def _agree(a: np.ndarray, b: np.ndarray, columns_sum: int, rows_sum: int) -> bool:
+    shared = area_a = area_b = 1.0
+    for axis in range(2):
+        low = ((rows_sum if axis else columns_sum) + 1) / 2 - _REACH
+        high = low + 2 * _REACH
+        a0, a1, b0, b1 = max(a[axis], low), min(a[axis + 2], high), max(b[axis], low), min(b[axis + 2], high)
+        shared *= max(min(a1, b1) - max(a0, b0), 0.0)
+        area_a, area_b = area_a * (a1 - a0), area_b * (b1 - b0)
+    return shared > _AGREEMENT * (area_a + area_b - shared)
+
+
+@njit
+def _join_last(boxes: np.ndarray, last: int) -> int:
+    """Joins box `last` to an earlier one that it mostly shares, and gives the count of boxes."""
+    a = boxes[last]
+    for b in boxes[:last]:
+        shared = max(min(a[2], b[2]) - max(a[0], b[0]), 0.0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0.0)
+        if shared >= _SHARED * min((a[2] - a[0]) * (a[3] - a[1]), (b[2] - b[0]) * (b[3] - b[1])):
+            b[0], b[1], b[2], b[3] = min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
+            return last
+    return last + 1
+
+
+@njit(cache=True, nogil=True)
+def mask_of(features: np.ndarray, box: Box) -> np.ndarray:
+    """The cells of a box whose quarter block the bank takes for part of a defect."""
+    x, y, width, height = box[0], box[1], box[2] - box[0], box[3] - box[1]
+    rows, columns = math.ceil(height * _MASK_CELLS), math.ceil(width * _MASK_CELLS)
+    scores, highest = np.zeros((rows, columns)), -1e9
+    for i in range(rows):
+        down = int(2 * (y + (i + 0.5) * height / rows))
+        for j in range(columns):
+            across = int(2 * (x + (j + 0.5) * width / columns))
+            scores[i, j] = features[down // 2, across // 2, QUARTERS + down % 2 * 2 + across % 2]
+            highest = max(highest, scores[i, j])
+    mask = np.empty((rows, columns), np.bool_)
+    for i in range(rows):
+        for j in range(columns):
+            mask[i, j] = scores[i, j] > min(0.0, highest - 1)  # a faint defect keeps its likeliest cells
+    return mask

@@ -1,0 +1,79 @@
+"""Training the bank, which looks at every block."""
+
+from collections.abc import Callable
+
+import torch
+from torch import nn
+from torch.nn import functional
+
+from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, QUARTERS, SIDES, Convolution
+from oksa_tools.training.learned.crops import Crops, Targets
+from oksa_tools.training.learned.descent import descend
+from oksa_tools.training.learned.network import ConvolutionalNetwork, Plan, quantise
+
+PLANS = (
+    Plan(0, 4, 4, 16),
+    Plan(1, 3, 2, 32),  # plane 2 has a pixel for each block
+    Plan(2, 3, 2, 48),
+    Plan(3, 3, 1, 48, addend=3),
+    Plan(4, 3, 2, 48),  # the coarsest: 4 x 4 blocks
+    Plan(5, 3, 1, 48, addend=5),
+    Plan(4, 3, 1, 48, addend=6),
+    Plan(7, 1, 1, 32, rectified=False),
+    Plan(2, 1, 1, 32, addend=8),
+    Plan(9, 3, 1, 32),
+)
+# Crops, rows, columns. The sizes end anywhere in a coarse pixel, as images do.
+_BATCHES = (18, 96, 128), (22, 104, 88), (19, 88, 120), (9, 176, 144)
+_DECAY = 0.03
+_FARTHEST = 5.0  # blocks: no more is asked of a block than that a side lies at least this far
+
+
+class Bank(nn.Module):
+    def __init__(self, class_count: int, example: torch.Tensor) -> None:
+        super().__init__()
+        self.body = ConvolutionalNetwork(PLANS, example)
+        self.head = nn.Linear(PLANS[-1].channels, CLASSES + class_count)
+        self.head.weight.data *= 0.3
+        self.head.bias.data[:SIDES], self.head.bias.data[SIDES:CLASSES] = -3, 1
+
+    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        return self.head(self.body(pixels))
+
+    def export(self) -> list[Convolution]:
+        plan = Plan(len(PLANS), 1, 1, len(self.head.bias), rectified=False)
+        return [*self.body.export(), quantise(plan, self.head.weight.T[None, None], self.head.bias)]
+
+
+def train_bank(crops: Crops, class_count: int, steps: int, progress: Callable[[float], None]) -> Bank:
+    bank = Bank(class_count, crops.draw(64, 96, 128)[0])
+
+    def loss_at(step: int) -> torch.Tensor:
+        pixels, targets = crops.draw(*_BATCHES[step % len(_BATCHES)])
+        scores = bank(pixels)
+        crops.note_alarms(scores[..., DEFECT].detach(), targets)
+        return _loss(scores, targets)
+
+    descend(bank, bank.body.matrices(), loss_at, steps, _DECAY, progress)
+    return bank
+
+
+def _loss(scores: torch.Tensor, targets: Targets) -> torch.Tensor:
+    """Errors are counted by defects, so a small defect weighs about as much as a large one."""
+    inside = (3 * targets.cover.mean(dim=-1)).clamp(max=1)
+    emphasis = 1 + inside * (16 * targets.weights - 0.5)
+    finding = functional.binary_cross_entropy_with_logits(scores[..., DEFECT], inside, emphasis, reduction="sum")
+    around = functional.max_pool2d(targets.weights, 3, 1, 1)
+    near = around > 0
+    scores, inside, (cover, sides, classes, weights) = scores[near], inside[near], (each[near] for each in targets)
+    masking = functional.binary_cross_entropy_with_logits(scores[:, QUARTERS:SIDES], cover, reduction="none")
+    naming = functional.cross_entropy(scores[:, CLASSES:], classes, reduction="none", label_smoothing=0.03)
+    sizes = (sides[:, :2] + sides[:, 2:]).clamp(1.25, 8).repeat(1, 2)
+    sizing = (scores[:, SIDES:CLASSES] - sides.clamp(max=_FARTHEST)).abs() / (sizes * (1 + sides.clamp(min=0) / 3))
+    total = (
+        finding / 8
+        + 1.5 * masking.mean(dim=1) @ (around[near] + 0.03)
+        + 0.7 * naming @ (inside * (weights + 0.01))
+        + 1.5 * sizing.sum(dim=1) @ (inside * weights)
+    )
+    return total * 200 / near.numel()

@@ -1,0 +1,83 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import torch
+
+from oksa_fastpath.features.learned_settings import CELL, DEFECT, LearnedSettings
+from oksa_fastpath.maps import Layer
+from oksa_tools.datasets import Sample
+from oksa_tools.training.learned.bank import train_bank
+from oksa_tools.training.learned.crops import Crops
+from oksa_tools.training.learned.examples import collect_examples
+from oksa_tools.training.learned.judge import train_judge
+from oksa_tools.training.learned.pictures import choose_scale, load_pictures
+from oksa_tools.training.learned.spaces import detection_space, recognition_space
+from oksa_tools.training.options import Progress
+from oksa_tools.training.passes import Passes
+
+_BANK_STEPS, _JUDGE_STEPS = 14_000, 5000
+_PLENTY = 3500  # defects; with fewer, the steps shrink by the square root
+
+
+@dataclass(frozen=True)
+class LearnedFeatures:
+    settings: LearnedSettings
+
+    @property
+    def detection_embedding(self) -> list[Layer]:
+        return detection_space(self.settings)
+
+    @property
+    def recognition_embedding(self) -> list[Layer]:
+        return recognition_space(self.settings)
+
+    @staticmethod
+    def suspicion(features: np.ndarray) -> np.ndarray:
+        return features[:, DEFECT]
+
+
+def learn_features(
+    samples: list[Sample],
+    classes: list[str],
+    channels: int,
+    seed: int,
+    progress: Progress,
+    effort: float = 1.0,
+    block: int | None = None,
+) -> LearnedFeatures:
+    scale, passes, rng = choose_scale(samples, block), Passes(progress), np.random.default_rng(seed)
+    pictures = load_pictures(samples, classes, channels, scale, passes)
+    share = effort * min(sum(len(picture.boxes) for picture in pictures) / _PLENTY, 1) ** 0.5
+    bank_steps, judge_steps = (1 + int(share * steps) for steps in (_BANK_STEPS, _JUDGE_STEPS))
+    with _repeatable(rng):
+        crops = Crops(pictures, rng)
+        bank = train_bank(crops, len(classes), bank_steps, partial(progress, "Learning the filter bank")).export()
+        examples = collect_examples(pictures, bank, len(classes), crops.alarms, rng, passes)
+        judge = train_judge(pictures, examples, len(classes), judge_steps, rng, partial(progress, "Learning the judge"))
+    verdict, correction = judge.export_heads()
+    return LearnedFeatures(
+        LearnedSettings(
+            block=CELL * scale,
+            classes=tuple(classes),
+            bank=bank,
+            judge=judge.body.export(),
+            verdict=verdict,
+            correction=correction,
+        )
+    )
+
+
+@contextmanager
+def _repeatable(rng: np.random.Generator) -> Iterator[None]:
+    """One thread gives the same sums on any number of cores."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(int(rng.integers(2**63)))
+            yield
+    finally:
+        torch.set_num_threads(threads)

@@ -1,0 +1,31 @@
+"""The spaces that the two maps lie in. Suspicion counts most, then the class, then the look."""
+
+import numpy as np
+
+from oksa_fastpath.features.learned.bank import LOOKS
+from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, LearnedSettings
+from oksa_fastpath.maps import Layer
+from oksa_tools.training.distance import affine
+
+_CLASS_DIMENSIONS = 3  # on the detection map, where each dimension costs time for every block
+_BLOCK_CLASS, _BLOCK_LOOKS = 0.4, np.array([0.35, 0.7, 1.0, 0.3])
+_CANDIDATE_CLASS, _CANDIDATE_LOOKS, _CANDIDATE_SIZE = 0.5, 0.3 * _BLOCK_LOOKS, 0.03
+
+
+def detection_space(settings: LearnedSettings) -> list[Layer]:
+    count = len(settings.classes)
+    # Classes that the bank scores alike lie near each other.
+    scoring = settings.bank[-1].weights[0, 0, :, CLASSES : CLASSES + count].T.astype(float)
+    axes, spreads, _ = np.linalg.svd(scoring - scoring.mean(axis=0), full_matrices=False)
+    places = (axes * spreads)[:, : min(_CLASS_DIMENSIONS, count - 1)]
+    weights = np.zeros((CLASSES + count + len(LOOKS), 1 + places.shape[1] + len(LOOKS)))
+    weights[DEFECT, 0] = 1
+    weights[CLASSES : -len(LOOKS), 1 : -len(LOOKS)] = places / (np.linalg.norm(places, axis=1, keepdims=True) + 1e-9)
+    weights[CLASSES:] *= _BLOCK_CLASS
+    weights[-len(LOOKS) :, -len(LOOKS) :] = np.diag(_BLOCK_LOOKS)
+    return [affine(weights, np.zeros(weights.shape[1]))]
+
+
+def recognition_space(settings: LearnedSettings) -> list[Layer]:
+    weights = [1, *[_CANDIDATE_CLASS] * len(settings.classes), *_CANDIDATE_LOOKS, _CANDIDATE_SIZE, _CANDIDATE_SIZE]
+    return [affine(np.diag(weights), np.zeros(len(weights)))]
