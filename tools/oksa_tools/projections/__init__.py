@@ -5,18 +5,35 @@ from importlib import import_module
 import numpy as np
 
 from oksa_fastpath.errors import OksaError
-from oksa_tools.projections.projection import Projection
+from oksa_tools.projections.projection import Projection, Samples
 
-PROJECTIONS = {"som": ("som", "fit_som")}
+# These fill every cell, and give a look as much of the map as it has weight.
+LATTICES = {"som": "som.fit_som", "ts-som": "ts_som.fit_ts_som", "gtm": "gtm.fit_gtm"}
+# These keep distances and leave cells empty, so that clusters and outliers stand apart.
+SCATTERS = {
+    "pca": "manifolds.by_pca",
+    "mds": "mds.by_kruskal",
+    "sammon": "mds.by_sammon",
+    "mds-local": "mds.by_relative_error",
+    "isomap": "manifolds.by_isomap",
+    "lle": "manifolds.by_lle",
+}
+PROJECTIONS = LATTICES | SCATTERS
+
+
+def check_projection(name: str) -> None:
+    if name not in PROJECTIONS:
+        raise OksaError(f"there is no projection {name!r}; use one of {', '.join(PROJECTIONS)}")
 
 
 def project(
     name: str, vectors: np.ndarray, weights: np.ndarray | None, columns: int, rows: int, seed: int
 ) -> Projection:
     """A map of `vectors`. A vector with twice the weight counts as two; None weighs all alike."""
-    if name not in PROJECTIONS:
-        raise OksaError(f"there is no projection {name!r}; use one of {', '.join(PROJECTIONS)}")
-    module, function = PROJECTIONS[name]
-    fit = getattr(import_module(f"{__name__}.{module}"), function)
-    weights = np.ones(len(vectors)) if weights is None else np.asarray(weights, np.float64)
-    return fit(np.ascontiguousarray(vectors, np.float32), weights, columns, rows, np.random.default_rng(seed))
+    check_projection(name)
+    samples = Samples.of(vectors, weights, seed)
+    module, _, function = PROJECTIONS[name].partition(".")
+    method = getattr(import_module(f"{__name__}.{module}"), function)
+    if name in LATTICES:
+        return Projection(np.float32(method(samples, columns, rows)), np.arange(columns * rows, dtype=np.int32))
+    return import_module(f"{__name__}.scatter").scatter(samples, columns, rows, method)

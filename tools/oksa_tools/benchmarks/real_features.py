@@ -1,0 +1,23 @@
+"""Real feature vectors, for the benchmarks of searching and of training."""
+
+from pathlib import Path
+
+import numpy as np
+
+from oksa_fastpath.features.classic import ClassicExtractor, classic_settings
+from oksa_fastpath.images import list_images, read_image
+from oksa_fastpath.survey import Survey
+from oksa_tools.benchmarks.peers import load_peers
+
+
+def real_features(shared: Path) -> tuple[np.ndarray, np.ndarray]:
+    """The 62 classic features, standardised: of the line-scan frames to train on, and of the reference board."""
+    extractor = ClassicExtractor(classic_settings(32, 3), 3)
+
+    def features(image: np.ndarray) -> np.ndarray:
+        return Survey.of_image(extractor, None, 3, image).view.features.reshape(-1, len(extractor.names))
+
+    board = features(load_peers(shared).reference_board())
+    frames = np.vstack([features(read_image(path)) for path in list_images(shared / "data/linescan/images")])
+    mean, spread = frames.mean(0), frames.std(0)
+    return (frames - mean) / spread, (board - mean) / spread

@@ -1,0 +1,64 @@
+"""The thesis's Tables 16 and 17, for this machine."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from oksa_fastpath.search import EXACT, make_search
+from oksa_tools.benchmarks.tables import Row
+from oksa_tools.benchmarks.timing import median_ms, side_by_side
+from oksa_tools.projections import project
+
+SIZES = (12, 8), (18, 12), (27, 18), (36, 24), (45, 30)
+BEAMS = (
+    "ts-som:1",
+    "mean-tree:1",
+    "mean-tree:2",
+    "mean-tree:3",
+    "focused-sparse:2",
+    "focused-sparse:3",
+    "focused-sparse:4",
+)
+
+
+class Trial:
+    """A map trained on some of the features, and the vectors to place on it."""
+
+    def __init__(
+        self, training: np.ndarray, board: np.ndarray, size: tuple[int, int], features: int, projection: str = "som"
+    ) -> None:
+        chosen = np.linspace(0, training.shape[1] - 1, features).round().astype(int)
+        self.vectors = np.ascontiguousarray(board[:, chosen])
+        self.codebook, cells = project(projection, training[:, chosen], None, *size, 0)
+        self.search = partial(make_search, codebook=self.codebook, columns=size[0], rows=size[1], cells=cells)
+        self.title: Row = {"map": f"{size[0]}x{size[1]}", "features": features}
+
+    def by_blas(self) -> np.ndarray:
+        """As the peers search."""
+        return ((self.codebook * self.codebook).sum(1) - 2 * self.vectors @ self.codebook.T).argmin(1)
+
+
+def against_blas(trial: Trial) -> Row:
+    times = side_by_side({"ours": partial(trial.search("fastest").nearest, trial.vectors), "blas": trial.by_blas}, 15)
+    ratio = times["blas"] / times["ours"]
+    return {**trial.title, "fastest, ms": times["ours"], "BLAS and argmin, ms": times["blas"], "times as fast": ratio}
+
+
+def exact_rows(trial: Trial) -> Iterator[Row]:
+    for name in EXACT:
+        job = partial(trial.search(name).nearest_counted, trial.vectors)
+        excluded = 1 - job()[2] / len(trial.vectors) / len(trial.codebook)
+        yield {**trial.title, "search": name, "ms": median_ms(job, 3), "nodes excluded, %": max(100 * excluded, 0.0)}
+
+
+def approximate_row(trial: Trial, name: str) -> Row:
+    job = partial(trial.search(name).nearest, trial.vectors)
+    found, best = np.sqrt(job()[1]), np.sqrt(trial.search("fastest").nearest(trial.vectors)[1])
+    return {
+        "map": trial.title["map"],
+        "search": name,
+        "ms": median_ms(job, 3),
+        "not the best node (O), %": float(100 * np.mean(found > best)),
+        "more quantisation error (I), %": float(100 * (found.sum() / best.sum() - 1)),
+    }

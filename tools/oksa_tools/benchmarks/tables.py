@@ -1,0 +1,35 @@
+"""How a benchmark shows its figures."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Annotated
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+from typer import Option, echo
+
+JsonOption = Annotated[bool, Option("--json", help="One line of JSON for each row.")]
+Row = Mapping[str, str | float | None]
+
+
+def show(title: str, rows: Sequence[Row], as_json: bool) -> None:
+    """The keys of the rows head the columns."""
+    if as_json:
+        for row in rows:
+            echo(json.dumps({"table": title, **row}))
+        return
+    keys = list(dict.fromkeys(key for row in rows for key in row))
+    columns = [Column(Text(key), justify="left" if isinstance(rows[0].get(key), str) else "right") for key in keys]
+    table = Table(*columns, box=box.SIMPLE_HEAD)
+    for row in rows:
+        table.add_row(*(Text(_cell(row.get(key))) for key in keys))
+    console = Console()
+    console.print(Text(title, "bold"), table)
+
+
+def _cell(value: str | float | None) -> str:
+    if isinstance(value, float):
+        return f"{value:,.{0 if abs(value) >= 100 else 1 if abs(value) >= 10 else 2}f}"
+    return "" if value is None else str(value)

@@ -1,0 +1,38 @@
+"""Timing jobs fairly."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from statistics import median
+
+from threadpoolctl import threadpool_limits
+
+Job = Callable[[], object]
+
+
+def side_by_side(jobs: Mapping[str, Job], runs: int = 9) -> dict[str, float]:
+    """Each job's median in ms, after one run to warm up. They take turns, so a busy moment hits them all alike."""
+    times: dict[str, list[float]] = {name: [] for name in jobs}
+    for _ in range(1 + runs):
+        for name, job in jobs.items():
+            start = time.perf_counter()
+            job()
+            times[name].append(1000 * (time.perf_counter() - start))
+    return {name: median(each[1:]) for name, each in times.items()}
+
+
+def median_ms(job: Job, runs: int = 9) -> float:
+    return side_by_side({"": job}, runs)[""]
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """Keeps this thread, and the thread pools of BLAS and OpenMP, to one core."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        os.sched_setaffinity(0, cores)
