@@ -22,6 +22,10 @@ class Member(Struct, kw_only=True, eq=False):
     samples: np.ndarray  # [classes]: what the learner was given, fading
     last_heard: int = 0
 
+    @staticmethod
+    def new(operator: str, learner: str, features: int) -> "Member":
+        return Member(operator=operator, learner=LEARNERS[learner](features), samples=zeros(2))
+
     def confidences(self, vector: np.ndarray) -> np.ndarray:
         return self.learner.confidences(vector[None])[0]
 
@@ -78,6 +82,6 @@ class Panel(Struct, kw_only=True, eq=False):
                 return place
         if len(self.members) == MAX_OPERATORS:
             self.members.remove(min(self.members, key=lambda member: member.last_heard))
-        self.members.append(Member(operator=operator, learner=LEARNERS[self.learner_name](features), samples=zeros(2)))
+        self.members.append(Member.new(operator, self.learner_name, features))
         self.fusion = FUSIONS[self.fusion_name](len(self.members) + 1, 2)
         return len(self.members) - 1

@@ -1,0 +1,230 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import msgspec
+import typer
+from typer import Argument, Option
+
+from oksa_daemon.control.protocol import Call, Nothing
+from oksa_daemon.feedback import calls
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.learners.agreement import Agreement
+from oksa_fastpath.learners.fusion import FUSIONS
+from oksa_fastpath.learners.incremental import LEARNERS
+from oksa_fastpath.learners.panel import DEFAULT_FUSION, DEFAULT_LEARNER
+from oksa_fastpath.recipe import Recipe
+from oksa_tools.remote import StationClient
+from oksa_tools.remote.options import JsonOption, StationOption, describe_activation, local_time, plain, table
+
+if TYPE_CHECKING:
+    from oksa_tools.decision.piece_labels import JudgedPiece
+
+app = typer.Typer(name="decision", help="The learned accept/reject decision.", no_args_is_help=True)
+
+FILES, STATION = "On a recipe file", "On a station"
+RecipeArgument = Annotated[Path, Argument(metavar="RECIPE")]
+DataArgument = Annotated[Path, Argument(help="Images in good and bad folders, with defect labels, or with --labels.")]
+LabelsOption = Annotated[Path | None, Option(metavar="SHEET.csv", help="Columns: file, verdict, operator, confidence.")]
+ByRulesOption = Annotated[bool, Option("--by-rules", help="Let the recipe's rules judge the labelled defects.")]
+OutputOption = Annotated[Path | None, Option("--output", "-o", help="Write here, and leave RECIPE as it is.")]
+LearnerOption = Annotated[str, Option(help=f"Each operator's classifier: {', '.join(LEARNERS)}.")]
+FusionOption = Annotated[str, Option(help=f"How they are fused: {', '.join(FUSIONS)}.")]
+
+
+@app.command(rich_help_panel=FILES)
+def train(
+    recipe_file: RecipeArgument,
+    data: DataArgument,
+    output: OutputOption = None,
+    labels: LabelsOption = None,
+    by_rules: ByRulesOption = False,
+    classifier: Annotated[list[str] | None, Option(help="Choose among these only. Default: all ten.")] = None,
+    criterion: Annotated[str, Option(help="For the features' thresholds: linear, distance or tree.")] = "linear",
+    learner: LearnerOption = DEFAULT_LEARNER,
+    fusion: FusionOption = DEFAULT_FUSION,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
+) -> None:
+    """Learn to accept and reject from judged images. The decision starts in shadow mode."""
+    from oksa_tools.cli.progress import progress_bar
+    from oksa_tools.decision.families import FAMILIES
+    from oksa_tools.decision.training import DecisionOptions, train_decision
+
+    families = [name.lower() for name in classifier or FAMILIES]
+    options = DecisionOptions(families, criterion.lower(), learner.lower(), fusion.lower(), seed)
+    recipe, output = Recipe.load(recipe_file), output or recipe_file
+    if not output.parent.is_dir() or output.is_dir():
+        raise OksaError(f"cannot write {output}; name a file in a folder that exists")
+    pieces = _judged_pieces(recipe, data, labels, by_rules)
+    with progress_bar() as progress:
+        classes = recipe.boundaries.defect_classes
+        decision, trials = train_decision(pieces, classes, options, lambda share: progress("Cross-validating", share))
+    rows: list[list[object]] = [["Classifier", "Balanced accuracy", "Best setting"]]
+    for trial in trials:
+        setting = ", ".join(f"{name} {value}" for name, value in trial.setting.items())
+        rows.append([trial.family, _percent(1 - trial.error), setting])
+    print(table(rows))
+    recipe = recipe.replace(grading=recipe.grading.with_decision(decision))
+    recipe.save(output)
+    print(f"\nWrote {output}, revision {recipe.revision}, with {trials[0].family} in shadow mode.")
+    print("Images that the recipe itself was trained on flatter it. Try others with `oksa decision test`.")
+
+
+@app.command(rich_help_panel=FILES)
+def test(
+    recipe_file: RecipeArgument,
+    data: DataArgument,
+    labels: LabelsOption = None,
+    by_rules: ByRulesOption = False,
+    sort: Annotated[
+        bool, Option("--sort", help="If it agrees well enough, write the recipe so that it sorts.")
+    ] = False,
+    output: OutputOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Run the decision in shadow mode on judged images that it has not seen, and show its agreement."""
+    from oksa_tools.decision.training import shadow_run
+
+    recipe = Recipe.load(recipe_file)
+    if recipe.grading.decision is None:
+        raise OksaError(f"{recipe_file} has no learned decision; make one with `oksa decision train`")
+    if output and not sort:
+        raise OksaError("--output goes with --sort; without it nothing is written")
+    decision = shadow_run(recipe.grading.decision, recipe.grading.rules, _judged_pieces(recipe, data, labels, by_rules))
+    agreement = decision.agreement
+    figures = {"learned": agreement.learned, "rules": agreement.rules, "objection": agreement.objection}
+    print(_json(figures | msgspec.structs.asdict(agreement)) if as_json else _describe(agreement, sorts=sort))
+    if sort:
+        recipe = recipe.replace(grading=recipe.grading.with_decision(decision.in_mode(sort=True)))
+        recipe.save(output or recipe_file)
+        typer.echo(f"Wrote {output or recipe_file}, revision {recipe.revision}: the decision sorts.", err=as_json)
+
+
+@app.command(rich_help_panel=STATION)
+def status(station: StationOption = None, as_json: JsonOption = False) -> None:
+    """Show the decision's mode, and how well it agrees with the operators."""
+    with StationClient(station) as client:
+        standing = client.call(calls.STANDING, Nothing())
+    if as_json:
+        print(_json(standing))
+        return
+    modes = {
+        "none": "no learned decision yet",
+        "shadow": "shadow: the rules sort",
+        "sort": "the learned decision sorts",
+    }
+    rows: list[list[object]] = [["Mode", modes[standing.mode]], ["Revision", standing.revision]]
+    if standing.mode != "none":
+        rows.append(["Starts from", standing.model or "the rules"])
+        rows.append(["Operators", ", ".join(standing.operators) or "none"])
+        rows.append(["Learns by", f"{standing.learner}, fused by {standing.fusion}"])
+    print(table([*rows, ["Verdicts to learn", standing.waiting]]))
+    if standing.mode != "none":
+        print(f"\n{_describe(standing.agreement, standing.mode == 'sort')}")
+
+
+@app.command(rich_help_panel=STATION)
+def review(
+    station: StationOption = None,
+    count: Annotated[int, Option("--count", "-n", min=1, max=200)] = 20,
+    operator: Annotated[str | None, Option(help="Also list pieces that only others have judged.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List recent pieces that nobody has judged, the least certain first."""
+    with StationClient(station) as client:
+        doubts = client.call(calls.REVIEW, calls.Review(count=count, operator=operator and plain(operator)))
+    rows: list[list[object]] = [["Record", "PLC id", "Time", "Certainty", "Leans to", "Grade", "Reason"]]
+    for doubt in doubts:
+        record, result = doubt.record, doubt.record.result
+        if as_json:
+            known = {"record": record.id, "plc_id": record.plc_id, "time": record.time, "certainty": doubt.certainty}
+            print(_json(known | {"accept": doubt.accept, "result": result.readable()}))
+        leaning = f"{doubt.certainty:.2f}", "accept" if doubt.accept else "reject"
+        rows.append([record.id, record.plc_id, local_time(record.time), *leaning, result.grade, result.reason])
+    if not as_json:
+        print(table(rows) if doubts else "No recent piece waits for a verdict.")
+
+
+@app.command(rich_help_panel=STATION)
+def disagreement(station: StationOption = None, as_json: JsonOption = False) -> None:
+    """Show where operators differ from the line and from each other."""
+    with StationClient(station) as client:
+        found = client.call(calls.DISAGREEMENT, Nothing())
+    if as_json or not found.operators:
+        print(_json(found) if as_json else "No operator has given a verdict yet.")
+        return
+    operators: list[list[object]] = [["Operator", "Verdicts", "Rejected", "Overruled the line"]]
+    operators += [[each.name, each.verdicts, each.rejected, each.overruled] for each in found.operators]
+    pairs: list[list[object]] = [["Operators", "Both judged", "Differed", "Their classifiers differ on"]]
+    for pair in found.pairs:
+        predicted = "" if pair.predicted is None else _percent(pair.predicted)
+        pairs.append([f"{pair.first}, {pair.second}", pair.both_judged, pair.differed, predicted])
+    disputes: list[list[object]] = [["Record", "PLC id", "Grade", "Accepted by", "Rejected by"]]
+    for verdicts in found.disputes:
+        sides = (", ".join(each.operator for each in verdicts if each.accept == side) for side in (True, False))
+        disputes.append([verdicts[0].record, verdicts[0].plc_id, verdicts[0].line_grade, *sides])
+    print("\n\n".join(table(rows) for rows in (operators, pairs, disputes) if rows[1:]))
+
+
+@app.command(rich_help_panel=STATION)
+def learn(station: StationOption = None) -> None:
+    """Make a revision of the waiting verdicts now, and not within a minute."""
+    _change(station, calls.LEARN, Nothing())
+
+
+@app.command("sort", rich_help_panel=STATION)
+def start_sorting(station: StationOption = None) -> None:
+    """Let the decision sort, if it has agreed well enough in shadow mode."""
+    _change(station, calls.MODE, calls.Mode(sort=True))
+
+
+@app.command(rich_help_panel=STATION)
+def shadow(station: StationOption = None) -> None:
+    """Let the rules alone sort. The decision goes on learning."""
+    _change(station, calls.MODE, calls.Mode(sort=False))
+
+
+@app.command(rich_help_panel=STATION)
+def reset(
+    station: StationOption = None,
+    learner: LearnerOption = DEFAULT_LEARNER,
+    fusion: FusionOption = DEFAULT_FUSION,
+    keep_model: Annotated[bool, Option(help="Keep what was trained in batch.")] = True,
+) -> None:
+    """Forget what the operators taught, and start again in shadow mode. `oksa rollback` undoes it."""
+    _change(station, calls.RESET, calls.Reset(learner=learner.lower(), fusion=fusion.lower(), keep_model=keep_model))
+
+
+def _change(station: str | None, call: Call, request: Any) -> None:
+    with StationClient(station) as client:
+        print(describe_activation(client.address.name, client.call(call, request)))
+
+
+def _judged_pieces(recipe: Recipe, data: Path, labels: Path | None, by_rules: bool) -> list["JudgedPiece"]:
+    from oksa_tools.cli.progress import progress_bar
+    from oksa_tools.decision.piece_labels import load_judged_pieces
+
+    with progress_bar() as progress:
+        judged = load_judged_pieces(recipe, data, labels, by_rules, lambda share: progress("Inspecting", share))
+    good = sum(piece.lean > 0 for piece in judged.pieces)
+    for note in [*judged.notes, f"{good} good and {len(judged.pieces) - good} bad pieces, by {judged.source}"]:
+        typer.echo(plain(f"note: {note}"), err=True)
+    return judged.pieces
+
+
+def _describe(agreement: Agreement, sorts: bool) -> str:
+    rows: list[list[object]] = [["Verdict", "Pieces", "Learned agrees", "Rules agree"]]
+    for name, tally in ("accept", agreement.accepted), ("reject", agreement.rejected), ("balanced", agreement):
+        rows.append([name, tally.pieces, _percent(tally.learned), _percent(tally.rules)])
+    if sorts:
+        return table(rows)
+    return f"{table(rows)}\n\n" + (
+        f"It may not sort: {agreement.objection}." if agreement.objection else "It may sort."
+    )
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.1f} %"
+
+
+def _json(value: Any) -> str:
+    return msgspec.json.encode(value).decode()

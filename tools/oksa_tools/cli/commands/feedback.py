@@ -1,0 +1,47 @@
+from typing import Annotated
+
+import msgspec
+import typer
+from typer import Argument, Option
+
+from oksa_daemon.feedback.calls import FEEDBACK, Feedback
+from oksa_fastpath.errors import OksaError
+from oksa_tools.remote import StationClient
+from oksa_tools.remote.options import JsonOption, StationOption, local_time, plain
+
+app = typer.Typer()
+
+
+@app.command()
+def feedback(
+    piece: Annotated[int, Argument(min=0, max=2**63 - 1, help="The PLC's id: the latest piece that had it.")],
+    verdict: Annotated[str, Argument(help="accept, reject, or the name of a grade.")],
+    record: Annotated[bool, Option("--record", help="PIECE is a record number, as the review queue lists.")] = False,
+    operator: Annotated[str, Option(help="Whose verdict it is. Default: the name of your key.")] = "",
+    confidence: Annotated[int, Option(min=1, max=100, metavar="PERCENT", help="How sure the operator is.")] = 100,
+    station: StationOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Overrule or confirm a piece's result. The station stores the verdict, and learns from it."""
+    if max(len(operator), len(verdict)) > 64:
+        raise OksaError("the name of an operator or a grade has at most 64 characters")
+    accept = {"accept": True, "reject": False}.get(verdict.strip().lower())
+    request = Feedback(
+        record=piece if record else None,
+        plc_id=None if record else piece,
+        accept=accept,
+        grade=plain(verdict) if accept is None else None,
+        operator=plain(operator),
+        confidence=confidence / 100,
+    )
+    with StationClient(station) as client:
+        receipt = client.call(FEEDBACK, request)
+    if as_json:
+        print(msgspec.json.encode(receipt).decode())
+        return
+    stored = receipt.verdict
+    said = stored.grade or ("accept" if stored.accept else "reject")
+    line = f"record {stored.record}, PLC id {stored.plc_id}, graded {stored.line_grade}"
+    print(plain(f"Stored at {local_time(stored.time)}: {stored.operator} says {said} ({line})"))
+    if receipt.warning:
+        typer.echo(plain(f"note: {receipt.warning}"), err=True)

@@ -1,0 +1,137 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from oksa_tools.remote.options import JsonOption, plain, table
+
+if TYPE_CHECKING:
+    from oksa_fastpath.grading import Rules
+    from oksa_fastpath.recipe import Recipe
+
+app = typer.Typer(name="rules", help="Check grading rules, and put them into a recipe.", no_args_is_help=True)
+
+RecipeArgument = Annotated[Path, Argument(metavar="RECIPE")]
+RulesArgument = Annotated[Path, Argument(metavar="RULES.toml")]
+
+
+@app.command()
+def check(
+    rules_file: RulesArgument,
+    recipe_file: Annotated[Path | None, Option("--recipe", help="Check the class names against this recipe.")] = None,
+) -> None:
+    """Read rules, and say back in words what they mean."""
+    from oksa_fastpath.grading import load_rules
+    from oksa_fastpath.recipe import Recipe
+
+    rules = load_rules(rules_file)
+    classes = _with_rules(Recipe.load(recipe_file), rules_file).boundaries.defect_classes if recipe_file else None
+    print(_in_words(rules, classes))
+
+
+@app.command("set")
+def set_rules(
+    recipe_file: RecipeArgument,
+    rules_file: RulesArgument,
+    output: Annotated[Path | None, Option("--output", "-o", help="Write here, and leave RECIPE as it is.")] = None,
+) -> None:
+    """Put rules into a recipe file. For a running station, `oksa push RULES.toml` is enough."""
+    from oksa_fastpath.recipe import Recipe
+
+    recipe = _with_rules(Recipe.load(recipe_file), rules_file)
+    recipe.save(output or recipe_file)
+    grades = plain(", ".join(recipe.grading.grade_names))
+    print(f"Wrote {output or recipe_file}, revision {recipe.revision}, with the grades {grades}")
+
+
+@app.command()
+def show(recipe_file: RecipeArgument) -> None:
+    """Print a recipe's rules as TOML, to edit and set again."""
+    import msgspec
+    import tomli_w
+
+    from oksa_fastpath.recipe import Recipe
+
+    rules = Recipe.load(recipe_file).grading.rules
+    print(tomli_w.dumps({"version": rules.version} | msgspec.to_builtins(rules)), end="")
+
+
+@app.command()
+def compare(
+    recipe_file: RecipeArgument,
+    data: Annotated[Path, Argument(help="A folder of images with defect labels.")],
+    rules_file: Annotated[Path | None, Option("--rules", help="Use these rules, and not the recipe's.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Compare the grades from the defects found with those from the defects labelled."""
+    import json
+
+    from oksa_fastpath.recipe import Recipe
+    from oksa_fastpath.result import NOT_INSPECTED
+    from oksa_tools.cli.progress import progress_bar
+    from oksa_tools.datasets import load_dataset
+    from oksa_tools.decision.grade_agreement import compare_grades
+
+    recipe = Recipe.load(recipe_file)
+    recipe = _with_rules(recipe, rules_file) if rules_file else recipe
+    dataset = load_dataset(data)
+    for note in dataset.notes:
+        typer.echo(f"note: {note}", err=True)
+    with progress_bar() as progress:
+        found = compare_grades(recipe, dataset, lambda share: progress("Inspecting", share))
+    names, counts = [NOT_INSPECTED, *recipe.grading.grade_names], found.counts.tolist()
+    agreement, largest = round(100 * found.agreement, 1), round(100 * found.largest_share, 1)
+    if as_json:
+        figures = {"agreement": agreement, "largest_share": largest, "passed_bad": found.passed_bad}
+        print(json.dumps(figures | {"grades": names, "counts": counts}))
+        return
+    rows = [[name, *row[1:], row[0]] for name, row in zip(names[1:], counts[1:], strict=True)]
+    print(table([["labelled \\ found", *names[1:], names[0]], *rows]))
+    print(f"\n{agreement} % of {found.counts.sum()} pieces get the same grade. The largest grade holds {largest} %.")
+    print(f"Accepted although the labels reject them: {found.passed_bad}")
+
+
+def _with_rules(recipe: "Recipe", rules_file: Path) -> "Recipe":
+    from oksa_fastpath.errors import OksaError
+    from oksa_fastpath.grading import load_rules
+
+    grading = recipe.grading.with_rules(load_rules(rules_file))
+    try:
+        recipe = recipe.replace(grading=grading)
+    except OksaError as error:
+        raise OksaError(f"{rules_file}: {error}") from error
+    if recipe.pixel_size is None:
+        typer.echo("note: the recipe has no pixel size, so away from a station a pixel counts as 1 mm", err=True)
+    return recipe
+
+
+def _in_words(rules: "Rules", classes: list[str] | None) -> str:
+    from itertools import count
+
+    from oksa_fastpath.boundaries import UNKNOWN
+    from oksa_fastpath.grading.judge import describe_limit, unlisted_classes
+
+    lines, numbers = [rules.title] if rules.title else [], count(1)
+    for ignore in rules.ignore:
+        sizes = [f"{size:g} {unit}" for size, unit in ((ignore.below_mm, "mm"), (ignore.below_mm2, "mm2")) if size]
+        below = f" below {' and '.join(sizes)}" if sizes else ""
+        lines.append(f"Ignored: {', '.join(ignore.classes) or f'all but {UNKNOWN}'}{below}")
+    classes = classes or list(dict.fromkeys([*(name for name, _ in rules.named_classes()), UNKNOWN]))
+    ignored = {
+        name for each in rules.ignore if not (each.below_mm or each.below_mm2) for name in rules.members(each.classes)
+    }
+    for number, grade in enumerate(rules.grades, 1):
+        lines.append(f"Grade {number}, {grade.name}: {'accepted' if grade.accept else 'rejected'}")
+        for limit in grade.limits:
+            most = limit.max if isinstance(limit.max, str) else f"{limit.max:g} {limit.unit}".rstrip()
+            remarks = [remark for remark in (limit.name, "" if limit.hard else "soft") if remark]
+            remark = f" ({'; '.join(remarks)})" if remarks else ""
+            lines.append(f"  {next(numbers):>3}  {describe_limit(limit)}: at most {most}{remark}")
+        if grade.allow:
+            lines.append(f"       allowed: {', '.join(grade.allow)}")
+        if grade is rules.grades[-1]:
+            lines.append("       all other pieces")
+        elif unlisted := unlisted_classes(rules, grade, [name for name in classes if name not in ignored]):
+            lines.append(f"       not listed, so not allowed: {', '.join(unlisted)}")
+    return "\n".join(map(plain, lines))

@@ -1,0 +1,54 @@
+"""How often the grade from the defects found is the grade from the defects labelled."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from oksa_fastpath import Inspector
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.grading import Grading, grade
+from oksa_fastpath.images import read_image
+from oksa_fastpath.recipe import Recipe
+from oksa_tools.datasets import Dataset, Sample
+from oksa_tools.decision.true_defects import labelled_face
+from oksa_tools.parallel import parallel_map
+
+
+@dataclass(frozen=True)
+class GradeAgreement:
+    counts: np.ndarray  # [grade number from the labels, grade number found]; 0 is not inspected
+    accepted: int  # grades
+
+    @property
+    def agreement(self) -> float:
+        return float(self.counts.diagonal()[1:].sum() / self.counts.sum())
+
+    @property
+    def largest_share(self) -> float:
+        """Of any one grade, on either side. Rules that give most pieces one grade agree cheaply."""
+        return float(max(self.counts.sum(axis=0).max(), self.counts.sum(axis=1).max()) / self.counts.sum())
+
+    @property
+    def passed_bad(self) -> int:
+        return int(self.counts[self.accepted + 1 :, 1 : self.accepted + 1].sum())
+
+
+def compare_grades(recipe: Recipe, dataset: Dataset, progress: Callable[[float], None]) -> GradeAgreement:
+    """By the rules alone: labels have no descriptors for a learned decision to read."""
+    rules = Grading(rules=recipe.grading.rules)
+    inspector = Inspector(recipe.replace(grading=rules))
+    samples = [sample for sample in dataset.samples if sample.labels is not None]
+    if not dataset.labelled:
+        raise OksaError("the images have no defect labels to compare with; give COCO, YOLO or Pascal VOC labels")
+
+    def both(sample: Sample) -> tuple[int, int]:
+        scan = inspector.scan(read_image(sample.path))
+        truth = grade(rules, [labelled_face(scan, inspector, sample.labels or [])], "")
+        return truth.grade_number, inspector.grade([scan.finish()]).grade_number
+
+    counts = np.zeros((len(rules.grade_names) + 1,) * 2, int)
+    for done, cell in enumerate(parallel_map(both, samples), 1):
+        counts[cell] += 1
+        progress(done / len(samples))
+    return GradeAgreement(counts, sum(each.accept for each in rules.rules.grades))

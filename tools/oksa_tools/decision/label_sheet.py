@@ -1,0 +1,151 @@
+"""Verdicts on pieces, from a CSV file as a spreadsheet saves it."""
+
+import csv
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
+
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.toml_files import read_text
+
+MAX_BYTES = 64 << 20
+GOOD_WORDS = "good", "ok", "accept", "accepted", "pass", "passed"
+BAD_WORDS = "bad", "nok", "ng", "not ok", "reject", "rejected", "fail", "failed", "defective"
+
+_YES, _NO = ("1", "true", "yes", "y"), ("0", "false", "no", "n")
+_HEADINGS = {
+    "file": ("file", "file name", "filename", "image", "image name", "picture", "path", "piece"),
+    "verdict": ("verdict", "label", "result", "decision", "grade", "class", *GOOD_WORDS, *BAD_WORDS),
+    "operator": ("operator", "inspector", "grader"),
+    "confidence": ("confidence", "certainty"),
+}
+_TITLE_ROWS = 20
+
+
+class Judgement(NamedTuple):
+    image: Path
+    accept: bool
+    operator: str | None = None
+    confidence: float = 1.0
+
+
+def read_label_sheet(path: Path, images: Sequence[Path], grades: Mapping[str, bool]) -> list[Judgement]:
+    """`grades` tells whether each grade is accepted. A row with no verdict is a piece that nobody judged."""
+    words = dict.fromkeys(GOOD_WORDS, True) | dict.fromkeys(BAD_WORDS, False)
+    words |= {_plain(name): accept for name, accept in grades.items()}
+    heading, rows = _read_rows(path)
+    if heading in GOOD_WORDS + BAD_WORDS:  # only such a heading says what 1 means
+        words |= dict.fromkeys(_YES, heading in GOOD_WORDS) | dict.fromkeys(_NO, heading in BAD_WORDS)
+    find = _ImageFinder(images)
+    judgements, bare_confidences = [], []
+    for line, row in rows:
+        try:
+            if verdict := _plain(row["verdict"]):
+                if verdict not in words:
+                    raise ValueError(_verdict_fault(row["verdict"], grades))
+                operator = " ".join(row.get("operator", "").split()).casefold() or None
+                confidence, is_bare = _confidence(row.get("confidence", ""))
+                judgements.append(Judgement(find(row["file"]), words[verdict], operator, confidence))
+                bare_confidences += [(line, len(judgements) - 1)] * is_bare
+        except ValueError as error:
+            raise OksaError(f"{path}, line {line}: {error}") from None
+    if not judgements:
+        raise OksaError(f"{path}: no row has a verdict")
+    return _in_one_scale(path, judgements, bare_confidences)
+
+
+def _read_rows(path: Path) -> tuple[str, Iterator[tuple[int, dict[str, str]]]]:
+    """The heading of the verdicts, and the rows below it. The separator is the one that parts the headings."""
+    lines = read_text(path, "label sheet", MAX_BYTES).splitlines(keepends=True)
+    try:
+        for start, line in enumerate(lines[:_TITLE_ROWS]):
+            for separator in ",;\t|":
+                cells = [_plain(cell) for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+                if columns := _find_columns(path, cells):
+                    reader = csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=True, strict=True)
+                    rows = [
+                        (start + 1 + reader.line_num, row + [""] * (len(cells) - len(row)))
+                        for row in reader
+                        if list(map(_plain, row)) != cells
+                    ]
+                    return cells[columns["verdict"]], _named(path, rows, columns, len(cells))
+    except csv.Error as error:
+        raise OksaError(f"{path}: not a CSV file: {error}") from error
+    raise OksaError(f"{path}: no row of headings names the columns 'file' and 'verdict'; add one above the rows")
+
+
+def _named(
+    path: Path, rows: list[tuple[int, list[str]]], columns: dict[str, int], width: int
+) -> Iterator[tuple[int, dict[str, str]]]:
+    for line, row in rows:
+        if "".join(row[width:]).strip():
+            raise OksaError(f"{path}, line {line}: more cells than headings; put quotes round a number like 0,8")
+        yield line, {name: row[column].strip() for name, column in columns.items()}
+
+
+def _find_columns(path: Path, cells: list[str]) -> dict[str, int]:
+    found = {name: [n for n, cell in enumerate(cells) if cell in headings] for name, headings in _HEADINGS.items()}
+    if not (found["file"] and found["verdict"]):
+        return {}
+    columns = {}
+    for name, candidates in found.items():
+        candidates = [column for column in candidates if cells[column] == name] or candidates
+        if len(candidates) > 1:
+            names = " and ".join(f"'{cells[column]}'" for column in candidates)
+            raise OksaError(f"{path}: {names} could each be the {name}; head only the right one '{name}'")
+        columns |= dict.fromkeys([name] * len(candidates), *candidates)
+    return columns
+
+
+def _plain(cell: str) -> str:
+    """`Confidence (%)` and `file_name` as `confidence` and `file name`."""
+    return " ".join(re.sub(r"\([^()]*\)|[_%?:]", " ", cell.casefold()).split())
+
+
+def _verdict_fault(verdict: str, grades: Mapping[str, bool]) -> str:
+    if verdict.casefold() in _YES + _NO:
+        return f"'{verdict}' could mean good or bad; head the column 'accept' or 'reject'"
+    return f"'{verdict[:40]}' is not a verdict; write good or bad, or one of the grades {', '.join(grades)}"
+
+
+def _confidence(cell: str) -> tuple[float, bool]:
+    """The value, and whether it was a bare number, which may be a share or a percentage."""
+    if not cell:
+        return 1.0, False
+    number = re.fullmatch(r"(\d*[.,]?\d+)\s*(%?)", cell)
+    if not number or not 0 < (value := float(number[1].replace(",", "."))) <= 100:
+        raise ValueError(f"the confidence is '{cell[:40]}'; write a share like 0.8, or 80 %, above 0")
+    return (value / 100, False) if number[2] else (value, True)
+
+
+def _in_one_scale(path: Path, judgements: list[Judgement], bare: list[tuple[int, int]]) -> list[Judgement]:
+    if any(judgements[index].confidence > 1 for _, index in bare):
+        for line, index in bare:
+            if (value := judgements[index].confidence) <= 5:
+                raise OksaError(f"{path}, line {line}: the confidence {value:g} is ambiguous here; write it with %")
+            judgements[index] = judgements[index]._replace(confidence=value / 100)
+    return judgements
+
+
+class _ImageFinder:
+    """By any tail of an image's path, with or without its ending, in any letter case."""
+
+    def __init__(self, images: Sequence[Path]) -> None:
+        self._by_tail: dict[tuple[str, ...], list[Path]] = defaultdict(list)
+        for image in images:
+            *folders, _ = (part.casefold() for part in image.parts)
+            # A spreadsheet takes a name like 0042 for a number.
+            for name in {image.name, image.stem, image.stem.lstrip("0") if image.stem.isdigit() else image.stem}:
+                for start in range(len(folders) + 1):
+                    self._by_tail[*folders[start:], name.casefold()].append(image)
+
+    def __call__(self, written: str) -> Path:
+        parts = PureWindowsPath(written.casefold()).parts
+        found = next(filter(None, (self._by_tail.get(parts[start:]) for start in range(len(parts)))), [])
+        if len(found) > 1:
+            raise ValueError(f"'{written}' could be {found[0]} or {found[1]}; add its folder or its ending")
+        if not found:
+            raise ValueError(f"no image is named '{written[:200]}'; correct the name, or delete the row")
+        return found[0]
