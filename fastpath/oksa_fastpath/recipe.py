@@ -2,9 +2,9 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from msgspec import Meta, Struct, structs
+from msgspec import Struct, structs
 
 from oksa_fastpath.boundaries import Boundaries
 from oksa_fastpath.errors import OksaError
@@ -13,8 +13,6 @@ from oksa_fastpath.grading import Grading
 from oksa_fastpath.maps import Map
 from oksa_fastpath.result import PixelSize
 from oksa_fastpath.storage import FileFormat, content_hash
-
-Margin = tuple[Annotated[int, Meta(ge=0, le=256)], Annotated[int, Meta(ge=0, le=256)]]
 
 
 class Recipe(Struct, frozen=True, kw_only=True, eq=False, dict=True):
@@ -26,7 +24,7 @@ class Recipe(Struct, frozen=True, kw_only=True, eq=False, dict=True):
     recognition: Map
     boundaries: Boundaries
     grading: Grading
-    outline_margin: Margin = (0, 0)  # px added on each side, across and along: labels are drawn round a defect
+    outline_margin: tuple[int, int] = (0, 0)  # px added on each side, across and along, to match the labels
     pixel_size: PixelSize | None = None  # of the training images; a station states its own
     trained_on: str = ""  # the folder of images, where the studio looks for samples
 
@@ -38,6 +36,8 @@ class Recipe(Struct, frozen=True, kw_only=True, eq=False, dict=True):
             raise OksaError("the boundaries do not have one class for each node")
         if self.belt and not len(self.belt.low) == len(self.belt.high) == self.channels:
             raise OksaError("the belt's colour does not have the recipe's channels")
+        if not all(0 <= margin <= self.features.block // 2 for margin in self.outline_margin):
+            raise OksaError("the outline margin is 0 to half a block")
         self.grading.check_classes(painted.defect_classes)
 
     @cached_property

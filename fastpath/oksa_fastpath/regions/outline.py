@@ -9,6 +9,7 @@ from oksa_fastpath.regions.region import Outline, Region
 _SUSPECT = int(Zone.SUSPECT)
 _MAX_CELLS = 48  # a side; a larger region is looked at more coarsely, which bounds its cost
 _THRESHOLD = 0.4  # of the region's strongest contrast
+_NOISE = 8  # two levels in each of a cell's four pixels
 _BRIGHT_WEIGHT = 0.5  # glare is more common than a bright defect
 _ROUNDS = 3
 _MINOR_PART = 0.25  # parts with less of the heaviest part's contrast are specks
@@ -137,7 +138,7 @@ def _parts(contrast: np.ndarray, gap_y: int, gap_x: int) -> tuple[np.ndarray, np
             # The weaker of two neighbours, so that one noisy cell does not set the threshold.
             neighbour = max(contrast[i - 1, j] if i else 0, contrast[i, j - 1] if j else 0)
             peak = max(peak, min(contrast[i, j], np.float32(neighbour)))
-    threshold = _THRESHOLD * peak
+    threshold = max(_THRESHOLD * peak, _NOISE)
     labels = np.zeros((rows, columns), np.int32)
     boxes = np.empty((rows * columns + 1, 5), np.int32)
     weights = np.empty(rows * columns + 1, np.float32)

@@ -32,8 +32,6 @@ def choose_features(
     samples: list[Sample], classes: list[str], scene: Scene, options: TrainingOptions, passes: Passes
 ) -> FeatureStage:
     """`classes` is empty when there are no labels to learn from."""
-    if options.feature_set != "default" and options.features != "classic":
-        raise OksaError("--feature-set chooses among the classic features; add --features classic")
     if options.features == "learned":
         return _learned(samples, classes, scene, options, passes)
     block = scene.default_block() if options.block is None else options.block
@@ -59,8 +57,6 @@ def _learned(
 ) -> FeatureStage:
     from oksa_tools.training.learned import learn_features
 
-    if options.select is not None:
-        raise OksaError("--select chooses among classic or context features; add --features context")
     learned = learn_features(
         samples, classes, scene.channels, options.seed, passes.progress, effort=options.effort, block=options.block
     )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
+from msgspec import structs
 
 from oksa_fastpath.images import read_image
 from oksa_fastpath.inspector import Inspector
@@ -11,17 +12,20 @@ from oksa_fastpath.recipe import Recipe
 from oksa_tools.datasets import Sample
 from oksa_tools.evaluation import Matching, Scores, match, score
 from oksa_tools.training.candidates import Finder, Unnamed
+from oksa_tools.training.detection import zones_at
 from oksa_tools.training.passes import Passes
+from oksa_tools.training.recognition import name_nodes
 
 _HELD_SHARE, _MOST_HELD, _FEWEST_TO_SPLIT = 0.15, 400, 20
 _STRETCHES = 10
 _FEWEST_FOR_MARGIN = 8  # defects
 
-DETECTION_THRESHOLDS = (0.8, 0.65, 0.5, 0.4, 0.3, 0.2, 0.14, 0.1, 0.06, 0.03)
-RECOGNITION_THRESHOLDS = (0.8, 0.7, 0.6, 0.5, 0.45, 0.4, 0.35, 0.3, 0.25, 0.2, 0.15, 0.1, 0.05, 0.0)
+_DETECTION_THRESHOLDS = (0.8, 0.65, 0.5, 0.4, 0.3, 0.2, 0.14, 0.1, 0.06, 0.03)
+_RECOGNITION_THRESHOLDS = (0.8, 0.7, 0.6, 0.5, 0.45, 0.4, 0.35, 0.3, 0.25, 0.2, 0.15, 0.1, 0.05, 0.0)
+_USUAL_THRESHOLD = 0.2
 # Points of false alarm that one point of escape is worth. Detection is pessimistic, since recognition
 # can dismiss its false alarms but cannot bring back its escapes.
-DETECTION_PRICE, RECOGNITION_PRICE = 7, 3
+_DETECTION_PRICE, _RECOGNITION_PRICE = 10, 4
 _GOOD_PIECES_FLAGGED = 0.05
 
 
@@ -44,15 +48,39 @@ def hold_aside(samples: list[Sample]) -> tuple[list[Sample], list[Sample]]:
     ]
 
 
-def match_detection(
-    samples: list[Sample], finder: Finder, boundaries: list[bytes], passes: Passes
-) -> list[tuple[Matching, ...]]:
-    """For each detection boundary, how its outlines answer each sample's labels."""
+def place_detection(
+    samples: list[Sample], finder: Finder, max_escape: float | None, passes: Passes
+) -> tuple[float, tuple[int, int]]:
+    """The suspicion from which a node is suspect, and the margin that outlines need there."""
+    boundaries = [zones_at(finder.detection.suspicion, each) for each in _DETECTION_THRESHOLDS]
     by_sample = passes.run("Placing the boundary", partial(_match_outlines, finder, boundaries), samples)
-    return list(zip(*by_sample, strict=True))
+    matchings = list(zip(*by_sample, strict=True))
+    scores = [score(each) for each in matchings]
+    best = _cheapest(scores, _DETECTION_THRESHOLDS, _DETECTION_PRICE)
+    if max_escape is not None:
+        # Leave recognition a part of the allowance to spend on false alarms.
+        best = max(best, _within(scores, 0.7 * max_escape))
+    return _DETECTION_THRESHOLDS[best], _outline_margin(matchings[best], finder.surveyor.settings.block // 2)
 
 
-def outline_margin(matchings: Sequence[Matching], limit: int) -> tuple[int, int]:
+def place_recognition(
+    samples: list[Sample], recipe: Recipe, shares: np.ndarray, max_escape: float | None, passes: Passes
+) -> tuple[Recipe, Scores]:
+    """The recipe with the right number of sound recognition nodes, and how it does on the samples."""
+    recipes = [
+        recipe.replace(boundaries=structs.replace(recipe.boundaries, recognition=name_nodes(shares, threshold)))
+        for threshold in _RECOGNITION_THRESHOLDS
+    ]
+    by_sample = passes.run("Setting the operating point", _Jury(recipes), samples)
+    scores = [score(matchings) for matchings in zip(*by_sample, strict=True)]
+    if max_escape is None:
+        best = _cheapest(scores, _RECOGNITION_THRESHOLDS, _RECOGNITION_PRICE)
+    else:
+        best = _within(scores, max_escape)
+    return recipes[best], scores[best]
+
+
+def _outline_margin(matchings: Sequence[Matching], limit: int) -> tuple[int, int]:
     """The px by which the labels typically reach past the outlines on each side, across and along."""
     pairs = [
         (label.bbox, matching.defects[best].bbox)
@@ -67,26 +95,17 @@ def outline_margin(matchings: Sequence[Matching], limit: int) -> tuple[int, int]
     return int(across), int(along)
 
 
-def score_recipes(samples: list[Sample], recipes: list[Recipe], passes: Passes) -> list[Scores]:
-    """The recipes differ only in their boundaries."""
-    by_sample = passes.run("Setting the operating point", _Jury(recipes), samples)
-    return [score(matchings) for matchings in zip(*by_sample, strict=True)]
+def _within(scores: list[Scores], max_escape: float) -> int:
+    """The fewest false alarms within the limit, or as near to it as any comes."""
+    allowed = max(max_escape, min(each.escape for each in scores))
+    return min((each.false_alarm, each.escape, index) for index, each in enumerate(scores) if each.escape <= allowed)[2]
 
 
-def choose(
-    scores: list[Scores], thresholds: Sequence[float], usual: float, price: float, max_escape: float | None
-) -> int:
-    if max_escape is not None:
-        allowed = max(max_escape, min(each.escape for each in scores))
-        within = [index for index, each in enumerate(scores) if each.escape <= allowed]
-        return min(within, key=lambda index: (scores[index].false_alarm, scores[index].escape))
+def _cheapest(scores: list[Scores], thresholds: Sequence[float], price: float) -> int:
     # Few defects give noisy rates, which should not pull the threshold far from the usual one.
-    caution = 100 / np.sqrt(scores[0].defects + 1)
-    costs = [
-        price * each.escape + each.false_alarm + caution * abs(np.log((threshold + 0.05) / (usual + 0.05)))
-        for each, threshold in zip(scores, thresholds, strict=True)
-    ]
-    return int(np.argmin(costs))
+    strayed = np.abs(np.log(np.add(thresholds, 0.05) / (_USUAL_THRESHOLD + 0.05)))
+    costs = [price * each.escape + each.false_alarm for each in scores]
+    return int(np.argmin(costs + 100 * strayed / np.sqrt(scores[0].defects + 1)))
 
 
 def reach_for_good_pieces(samples: list[Sample], finder: Finder, passes: Passes) -> float:

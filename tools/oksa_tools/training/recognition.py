@@ -20,14 +20,18 @@ _DIMENSIONS = 12
 _LOOKS, _LOOKS_SPREAD = 4, 0.7  # dimensions that order the samples within a class, and their spread in logits
 
 
-def candidate_space(
+def plain_candidate_space(candidates: Candidates) -> list[Layer]:
+    return plain_space(candidates.features, None, _DIMENSIONS)
+
+
+def learn_candidate_space(
     candidates: Candidates, class_count: int, seed: int, progress: Callable[[float], None]
 ) -> tuple[list[Layer], np.ndarray]:
     """Layers for the map, and each candidate's membership [candidates, classes] to name the nodes by."""
     membership = np.eye(class_count, dtype=np.float32)[candidates.truth]
     present = np.unique(candidates.truth)
     if len(present) < 2:
-        return plain_space(candidates.features, None, _DIMENSIONS), membership
+        return plain_candidate_space(candidates), membership
     steps = int(np.clip(len(candidates.truth) // 4, 400, 4000))
     decay = float(np.clip(5000 / len(candidates.truth), 0.3, 3))
     *inner, last = fit_perceptron(candidates.features, candidates.truth, None, _HIDDEN, steps, decay, seed, progress)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
@@ -22,7 +23,7 @@ _BLOCKS_ACROSS = 40
 
 @dataclass(frozen=True)
 class Scene:
-    channels: int
+    channels: Literal[1, 3]
     belt: Belt | None
     exposure: Exposure
     width: int  # px, of a typical image
@@ -35,7 +36,7 @@ def study_scene(samples: list[Sample], find_belt: bool, passes: Passes) -> Scene
     glances = list(passes.run("Finding the belt", _glance, spread_over(samples, _IMAGES)))
     # Grey pictures are often saved with three equal channels.
     coloured = [np.ptp(pixels, axis=2).max() > 0 for pixels, _ in glances]
-    channels = 3 if 2 * sum(coloured) >= len(coloured) else 1
+    channels: Literal[1, 3] = 3 if 2 * sum(coloured) >= len(coloured) else 1
     images = [Intake(channels).convert(pixels) for pixels, _ in glances]
     belt = _find_belt(images) if find_belt else None
     levels = [np.median(rows) for rows in map(partial(_row_levels, belt), images) if rows.size]

@@ -31,12 +31,14 @@ def select_features(blocks: Blocks, count: int, seed: int, progress: Callable[[f
         best[len(result[1])] = result
         return frozenset(result[1])
 
-    while len(chosen) < count:
+    # Going past the count lets a feature that was the best alone make way for better ones.
+    most = min(count + 2, total)
+    while len(chosen) < most:
         improves([chosen | {feature} for feature in range(total) if feature not in chosen])
         chosen = frozenset(best[len(chosen) + 1][1])
         while len(chosen) > 2 and (fewer := improves([chosen - {feature} for feature in chosen])):
             chosen = fewer
-        progress(len(best) / count)
+        progress(len(best) / most)
     return best[count][1]
 
 

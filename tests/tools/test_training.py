@@ -1,0 +1,192 @@
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from msgspec import structs
+from PIL import Image
+
+from oksa_daemon.boards import generate_board
+from oksa_fastpath import Inspector, OksaError, PixelSize, Recipe
+from oksa_fastpath.boundaries import UNKNOWN, Zone
+from oksa_tools.cli.values import parse_map_size, parse_pixel_size
+from oksa_tools.datasets import Dataset, Label, Sample, load_dataset
+from oksa_tools.datasets.generated import write_boards
+from oksa_tools.evaluation import match, score
+from oksa_tools.training import TrainingOptions, label_by_painting, rebuild_recognition, retrain, run_training, train
+from oksa_tools.training.blocks import Blocks
+from oksa_tools.training.operating_point import hold_aside
+from oksa_tools.training.selection import select_features
+
+SMALL = TrainingOptions(features="context", detection_size=(12, 9), recognition_size=(6, 4))
+
+
+@pytest.fixture(scope="module")
+def dataset(boards_folder):
+    return load_dataset(boards_folder)
+
+
+@pytest.fixture(scope="module")
+def new_boards():
+    return [generate_board(seed, length=480, defects=4) for seed in range(200, 210)]
+
+
+@pytest.fixture(scope="module")
+def unlabelled(dataset):
+    return train(dataset.without_labels(), SMALL)
+
+
+def scores_of(recipe, boards):
+    inspector = Inspector(recipe)
+    return score(match(board.defects, inspector.inspect(board.pixels).defects, (640, 480)) for board in boards)
+
+
+def test_the_same_seed_gives_the_same_recipe(dataset):
+    few = Dataset(dataset.samples[:6], dataset.classes)
+    first, again, other = (train(few, replace(SMALL, seed=seed)).revision for seed in (1, 1, 2))
+    assert first == again != other
+
+
+def test_without_labels_knots_are_found(unlabelled, new_boards):
+    scores = scores_of(unlabelled, new_boards)
+    knots, escaped, _ = scores.per_class["dead_knot"]
+    assert (knots > 5, escaped) == (True, 0)
+    assert scores.false_alarm < 35
+
+
+def test_rare_looks_get_their_share_of_the_map_and_every_node_a_thumbnail(unlabelled):
+    suspect = np.frombuffer(unlabelled.boundaries.detection, np.uint8) == Zone.SUSPECT
+    hits = unlabelled.detection.hits
+    assert hits[suspect].sum() / hits.sum() < 0.03
+    assert suspect.mean() > 0.3
+    for trained in unlabelled.detection, unlabelled.recognition:
+        assert all(own[0].startswith(b"\xff\xd8") for own in trained.thumbnails)
+
+
+def test_good_pieces_alone_make_defects_unknown(tmp_path, new_boards):
+    recipe = train(write_boards(tmp_path, 24, length=480, defects=0), SMALL)
+    inspector = Inspector(recipe)
+    assert {each.class_name for board in new_boards for each in inspector.inspect(board.pixels).defects} == {UNKNOWN}
+    assert scores_of(recipe, new_boards).escape < 15
+    assert sum(inspector.inspect(generate_board(seed, length=480, defects=0).pixels).accept for seed in range(10)) >= 6
+
+
+def test_max_escape_moves_the_operating_point(dataset):
+    strict, lax = (run_training(dataset, replace(SMALL, max_escape=limit)) for limit in (0, 100))
+    assert strict.held_aside == 4
+    assert strict.expected.escape == 0
+    assert strict.recipe.boundaries.recognition.count(0) <= lax.recipe.boundaries.recognition.count(0)
+    assert strict.expected.false_alarm >= lax.expected.false_alarm
+
+
+def test_stretches_are_held_aside_but_no_class_is_lost():
+    samples = [Sample(number, [Label("knot", (0, 0, 1, 1))]) for number in range(1000)]
+    fit, held = hold_aside(samples)
+    assert (len(fit), len(held)) == (850, 150)
+    assert (np.diff([sample.path for sample in held]) > 1).sum() == 9
+    rare = Sample(held[0].path, [Label("stain", (0, 0, 1, 1))])
+    samples[rare.path] = rare
+    assert rare in hold_aside(samples)[0]
+
+
+def test_selection_finds_features_that_only_work_together():
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(3000, 12)).astype(np.float32)
+    truth = (features[:, 3] + features[:, 8] > 0).astype(np.int16)
+    features[:, 5] = features[:, 3] + features[:, 8] + rng.normal(size=3000)  # the best alone, and then redundant
+    blocks = Blocks(features, truth, *np.ones((2, 3000)), np.zeros((3000, 3)))
+    assert select_features(blocks, 2, 0, lambda share: None) == [3, 8]
+
+
+@pytest.mark.parametrize(("features", "feature_set"), [("context", "default"), ("classic", "differences")])
+def test_selected_features_make_a_working_recipe(dataset, new_boards, features, feature_set):
+    recipe = train(dataset, replace(SMALL, features=features, feature_set=feature_set, select=4))
+    assert 4 <= recipe.detection.feature_count <= 12
+    assert scores_of(recipe, new_boards).escape < 25
+
+
+def test_retraining_carries_the_painting_and_gives_weighted_nodes_room(recipe, dataset, new_boards):
+    zones = np.frombuffer(recipe.boundaries.detection, np.uint8)
+    heavy = retrain(recipe, dataset, dict.fromkeys(np.flatnonzero(zones == Zone.SUSPECT).tolist(), 10))
+    assert heavy.boundaries.detection.count(Zone.SUSPECT) > 1.3 * recipe.boundaries.detection.count(Zone.SUSPECT)
+    rebuilt = rebuild_recognition(heavy, dataset, size=(9, 7))
+    assert rebuilt.recognition.nodes == 63
+    before, after = scores_of(recipe, new_boards), scores_of(rebuilt, new_boards)
+    assert after.escape <= before.escape + 8
+    assert after.wrong_class <= before.wrong_class + 12
+
+
+def test_rebuilding_needs_something_suspect(recipe, dataset):
+    blind = recipe.replace(boundaries=structs.replace(recipe.boundaries, detection=bytes(recipe.detection.nodes)))
+    with pytest.raises(OksaError, match="paint some nodes"):
+        rebuild_recognition(blind, dataset)
+
+
+def test_a_painted_recipe_labels_images(recipe, dataset):
+    labelled = label_by_painting(recipe, dataset.without_labels())
+    pairs = zip(dataset.samples, labelled.samples, strict=True)
+    scores = score(match(true.labels, painted.labels or [], (640, 480)) for true, painted in pairs)
+    assert max(scores.escape, scores.wrong_class) < 10
+    assert all(label.polygons for sample in labelled.samples for label in sample.labels or [])
+
+
+@pytest.mark.parametrize("size", [(9, 9), (40, 300), (300, 17)])
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_few_small_grey_images_train(tmp_path, size, count):
+    pixels = np.random.default_rng(0).integers(90, 160, (count, *size), np.uint8)
+    for number, image in enumerate(pixels):
+        Image.fromarray(image).save(tmp_path / f"{number}.png")
+    recipe = train(load_dataset(tmp_path))
+    assert (recipe.channels, recipe.belt) == (1, None)
+    assert Inspector(recipe).inspect(pixels[0]).inspected
+
+
+def test_learned_features_without_torch_name_the_extra(dataset, monkeypatch):
+    monkeypatch.setattr("oksa_tools.training.plan.find_spec", lambda name: None)
+    with pytest.raises(OksaError, match=r"'learn' extra.*--features context"):
+        train(dataset)
+
+
+def test_the_command_trains_and_says_what_to_expect(oksa, boards_folder, tmp_path):
+    options = "--features", "Classic", "--block", 32, "--map", "9X6", "--mm-per-px", "0,28x0,69"
+    done = oksa("train", boards_folder, "-o", tmp_path / "pine.oksa", *options)
+    recipe = Recipe.load(tmp_path / "pine.oksa")
+    assert (len(recipe.features.centiles), len(recipe.features.lbp_codes), recipe.detection.nodes) == (30, 32, 54)
+    assert recipe.pixel_size == PixelSize(0.28, 0.69)
+    assert "4 images held aside" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--features", "deep"], "classic, context, learned"),
+        (["--features", "context", "--block", 4], "use 8 to 64"),
+        (["--map", "200x200"], "10000 nodes"),
+        (["--projection", "tsne"], "no projection 'tsne'"),
+        (["--no-labels", "--features", "learned"], "needs labelled defects"),
+        (["-o", "nowhere/pine.oksa"], "does not exist"),
+    ],
+)
+def test_the_command_refuses_bad_options(oksa, boards_folder, tmp_path, options, message):
+    done = oksa("train", boards_folder, "-o", "pine.oksa", *options, check=False, cwd=tmp_path)
+    assert done.returncode
+    assert message in done.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_broken_image_is_named_and_the_old_recipe_stays(oksa, boards_folder, tmp_path):
+    images = shutil.copytree(boards_folder / "images", tmp_path / "images")
+    (images / "00007.jpg").write_bytes((images / "00007.jpg").read_bytes()[:3000])
+    (tmp_path / "pine.oksa").write_text(json.dumps("old"))
+    done = oksa("train", images, "--no-labels", "-o", tmp_path / "pine.oksa", check=False)
+    assert "00007.jpg" in done.stderr
+    assert (tmp_path / "pine.oksa").read_text() == '"old"'
+
+
+def test_sizes_as_people_type_them():
+    assert parse_map_size("18 x 12") == parse_map_size("18*12") == (18, 12)
+    assert parse_pixel_size("0.5") == PixelSize(0.5, 0.5)
+    for bad in "", "0", "1x2x3", "nan", "wide":
+        with pytest.raises(OksaError, match="not mm per pixel"):
+            parse_pixel_size(bad)

@@ -1,0 +1,102 @@
+"""What a training will do with which images. Whatever can be refused is refused here, before the long work."""
+
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from itertools import cycle
+
+import numpy as np
+
+from oksa_fastpath.boundaries import MAX_CLASSES, PALETTE, SOUND, UNKNOWN, SurfaceClass
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.grading import Grading, default_grading
+from oksa_fastpath.search import make_search
+from oksa_tools.datasets import Dataset, Sample
+from oksa_tools.projections import PROJECTIONS
+from oksa_tools.training.operating_point import hold_aside
+from oksa_tools.training.options import TrainingOptions
+from oksa_tools.training.passes import spread_over
+
+UNNAMED = "defect"  # the one class there is without labels
+
+
+@dataclass(frozen=True)
+class Plan:
+    options: TrainingOptions  # with the features and `good_only` settled
+    labelled: bool
+    classes: list[str]
+    grading: Grading
+    fit: list[Sample]
+    held: list[Sample]
+    notes: list[str]
+
+    @property
+    def judged(self) -> list[Sample]:
+        """The samples that set the operating point."""
+        return self.held or spread_over(self.fit, 400)
+
+    @property
+    def surface_classes(self) -> tuple[SurfaceClass, ...]:
+        colours = dict(zip(self.classes, cycle(PALETTE[1:]))) | {SOUND: PALETTE[0]}
+        colours |= {each.name: each.colour for each in self.options.inherited_classes}
+        return tuple(SurfaceClass(name, colours[name]) for name in (SOUND, *self.classes))
+
+
+def make_plan(dataset: Dataset, options: TrainingOptions) -> Plan:
+    good_only = options.good_only or all(sample.labels == [] for sample in dataset.samples)
+    labelled = dataset.labelled and not good_only
+    features = options.features or ("learned" if labelled else "context")
+    options = replace(options, features=features, good_only=good_only)
+    _check_options(options, labelled)
+    samples, notes = _usable(dataset.samples, labelled, good_only)
+    classes = _classes(dataset, options) if labelled else [UNNAMED]
+    grading = default_grading(classes)
+    if options.rules:
+        grading = grading.with_rules(options.rules)
+    grading.check_classes(classes)
+    fit, held = hold_aside(samples) if labelled or good_only else (samples, [])
+    return Plan(options, labelled, classes, grading, fit, held, notes)
+
+
+def _usable(samples: list[Sample], labelled: bool, good_only: bool) -> tuple[list[Sample], list[str]]:
+    if good_only:
+        usable, reason = [sample for sample in samples if not sample.labels], "have labelled defects"
+    else:
+        usable = [sample for sample in samples if sample.labels is not None or not labelled]
+        reason = "are not labelled, not even as good"
+    if not usable:
+        raise OksaError("there is no image to train on" + (f": all {len(samples)} {reason}" if samples else ""))
+    left_out = len(samples) - len(usable)
+    return usable, [f"{left_out} images were left out, as they {reason}"] if left_out else []
+
+
+def _classes(dataset: Dataset, options: TrainingOptions) -> list[str]:
+    named = {label.class_name for sample in dataset.samples for label in sample.labels or []}
+    named.update(each.name for each in options.inherited_classes)
+    for kept in {SOUND, UNKNOWN} & named:
+        raise OksaError(f"the labels have a class named '{kept}', a name that Oksa keeps for itself; rename it")
+    if len(named) >= MAX_CLASSES or not all(0 < len(name) <= 64 for name in named):
+        raise OksaError(f"a recipe has at most {MAX_CLASSES - 1} classes, with names of 1 to 64 characters")
+    return [name for name in dataset.classes if name in named]
+
+
+def _check_options(options: TrainingOptions, labelled: bool) -> None:
+    learned = options.features == "learned"
+    needs_labels = {
+        "--features learned": learned,
+        "--select": options.select,
+        "--max-escape": options.max_escape is not None,
+    }
+    for option in (option for option, used in needs_labels.items() if used and not labelled):
+        raise OksaError(f"{option} needs labelled defects; label some, or paint a recipe and use --labels-from")
+    if options.select and learned:
+        raise OksaError("--select chooses among classic or context features; add --features context")
+    if options.feature_set != "default" and options.features != "classic":
+        raise OksaError("--feature-set chooses among the classic features; add --features classic")
+    if options.projection not in PROJECTIONS:
+        raise OksaError(f"there is no projection {options.projection!r}; use one of {', '.join(PROJECTIONS)}")
+    make_search(options.search, np.eye(4, dtype=np.float32), 2, 2, np.arange(4, dtype=np.int32))
+    if learned and not find_spec("torch"):
+        raise OksaError(
+            "learned features need the 'learn' extra: install it with pip install '.[learn]' in Oksa's folder, "
+            "or train with --features context"
+        )
