@@ -212,6 +212,8 @@ class Overrule(Question):
     plc_id: int
     grade_number: int
     operator: int
+    boot: int
+    piece: int  # 0 if no recent piece of this boot had that id
 
 
 class Done(Answer):

@@ -44,14 +44,14 @@ class PlaybackCamera(Camera):
             self._index, self._row = (self._index + 1) % self._count, -settings.gap_rows
             self._image = self._fetch(self._index)
         now = time.monotonic()
-        self._due = now if self._due is None else max(self._due, now - _MAX_BACKLOG)
+        self._due = self._due or now
         first, last = self._row, min(self._row + settings.strip_rows, len(self._image) if self._row >= 0 else 0)
         due = self._due + (last - first) / settings.rows_per_second
         if due > now:
             time.sleep(min(due - now, timeout))
             if due - now > timeout:
                 return None
-        self._row, self._due = last, due
+        self._row, self._due = last, max(due, now - _MAX_BACKLOG)
         pixels = self._image[first:last] if first >= 0 else np.zeros((last - first, *self._image.shape[1:]), np.uint8)
         lost = self._random.random() < settings.lose_strips
         return Strip(pixels[:0] if lost else pixels, last == len(self._image), lost)

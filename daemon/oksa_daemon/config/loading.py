@@ -1,18 +1,12 @@
-"""From a station file to checked settings, or to an error that names the key."""
+"""From a station file to checked settings."""
 
-import re
-import tomllib
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-import msgspec
-from msgspec import inspect
-
 from oksa_daemon.config.station import Station
-from oksa_fastpath.errors import OksaError
+from oksa_fastpath.toml_files import parse_toml, read_text
 
-MAX_BYTES = 32 << 10
+MAX_BYTES = 32 << 10  # it goes through a pipe to each new process, and the supervisor must not block on that
 
 
 def load_station(path: Path) -> Station:
@@ -20,16 +14,7 @@ def load_station(path: Path) -> Station:
 
 
 def read_station_text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise OksaError(f"{path}: larger than the limit of {MAX_BYTES >> 10} kB for a station file")
-        return data.decode("utf-8-sig")
-    except OSError as error:
-        raise OksaError(f"{path}: cannot read the station file: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise OksaError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+    return read_text(path, "station file", MAX_BYTES)
 
 
 def parse_station(text: str, path: Path) -> Station:
@@ -38,93 +23,4 @@ def parse_station(text: str, path: Path) -> Station:
             raise TypeError("Expected a path")
         return path.absolute().parent / value
 
-    try:
-        tables = {"state": "state"} | tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise OksaError(f"{path}: not valid TOML: {error}") from error
-    try:
-        return msgspec.convert(tables, Station, dec_hook=to_path, str_keys=True)
-    except msgspec.ValidationError as error:
-        raise OksaError(f"{path}: {_explain(str(error), tables)}") from error
-
-
-def _explain(error: str, tables: dict[str, Any]) -> str:
-    """msgspec's complaint in the station file's terms: `plc.deadline_ms is 0; use 1 to 60000`."""
-    problem, _, place = error.rpartition(" - at ") if re.search(r" - at .*`\$[^`]*`$", error) else (error, "", "")
-    key, value, kind = _follow(place, tables)
-    within = f"{key}." if key else ""
-    if named := re.fullmatch(r"Object (contains unknown|missing required) field `(.*)`", problem, re.DOTALL):
-        if named[1] == "missing required":
-            return f"{within}{named[2]} is missing"
-        known = [field.encode_name for field in getattr(kind, "fields", ())]
-        close = get_close_matches(named[2].lower(), known, 1)
-        hint = f"did you mean {close[0]}?" if close else f"the keys here are {', '.join(known)}"
-        return f"{within}{named[2]} is not a setting; {hint}"
-    if "`key`" in place:
-        return f"{key} has a wrong key; use {_wanted(getattr(kind, 'key_type', kind))}"
-    if problem.startswith(("Expected", "Invalid", "Number", "Integer")):
-        return f"{key} is {_shown(value)}; use {_wanted(kind)}"
-    return within + problem
-
-
-def _follow(place: str, tables: dict[str, Any]) -> tuple[str, Any, Any]:
-    """The key's name, its value and its declared type. Repeated tables count from 1."""
-    value: Any = tables
-    key, kind = "", _plain(inspect.type_info(Station), tables)
-    for name, index in re.findall(r"\.(\w+)|\[(\d+)\]", place):
-        if name:
-            key, value = f"{key}.{name}".lstrip("."), value.get(name)
-            members = getattr(kind, "types", [kind])
-            fields = {field.encode_name: field.type for field in getattr(kind, "fields", ())}
-            kind = fields.get(name) or inspect.LiteralType(tuple(member.tag for member in members))
-        else:
-            key, value = f"{key}[{int(index) + 1}]", value[int(index)]
-            kind = kind.item_types[int(index)] if isinstance(kind, inspect.TupleType) else kind.item_type
-        kind = _plain(kind, value)
-    return key, value, kind
-
-
-def _plain(kind: Any, value: Any) -> Any:
-    """Without None, and of several kinds of table the one that the value names."""
-    if not isinstance(kind, inspect.UnionType):
-        return kind
-    members = [member for member in kind.types if not isinstance(member, inspect.NoneType)]
-    named = [m for m in members if isinstance(m, inspect.StructType) and isinstance(value, dict) and m.tag_field]
-    members = [member for member in named if value.get(member.tag_field) == member.tag] or members
-    return members[0] if len(members) == 1 else inspect.UnionType(tuple(members))
-
-
-def _shown(value: Any) -> str:
-    if isinstance(value, dict) or (isinstance(value, list) and any(isinstance(item, dict) for item in value)):
-        return "a table" if isinstance(value, dict) else f"{len(value)} tables"
-    return msgspec.json.encode(value).decode()[:80] if isinstance(value, str | bool) else str(value)[:80]
-
-
-def _wanted(kind: Any) -> str:
-    match kind:
-        case inspect.IntType() | inspect.FloatType():
-            low = f"above {kind.gt:.12g}" if kind.gt is not None else None if kind.ge is None else f"{kind.ge:.12g}"
-            if low is None or kind.le is None:
-                return "a number" + (f", {low} or more" if low else "")
-            return f"{'a whole number, ' if isinstance(kind, inspect.IntType) else ''}{low} to {kind.le:.12g}"
-        case inspect.LiteralType():
-            return " or ".join(map(_shown, kind.values))
-        case inspect.BoolType():
-            return "true or false"
-        case inspect.StrType():
-            return "text in quotes" + (
-                f", of {kind.min_length} to {kind.max_length} characters" if kind.max_length else ""
-            )
-        case inspect.TupleType():
-            return f"a list of {len(kind.item_types)} values, in square brackets"
-        case inspect.ListType() if kind.max_length:
-            return f"{kind.min_length} to {kind.max_length} tables, each headed in double square brackets"
-        case inspect.VarTupleType() | inspect.ListType():
-            return "a list, in square brackets"
-        case inspect.CustomType():
-            return "a path in quotes"
-        case inspect.DictType():
-            return f"a table, each value {_wanted(kind.value_type)}"
-        case inspect.UnionType():
-            return " or ".join(dict.fromkeys(map(_wanted, kind.types)))
-    return "a table"
+    return parse_toml(text, path, Station, {"state": "state"}, to_path)

@@ -33,7 +33,8 @@ class Piece:
 class Pieces:
     def __init__(self, boot: int, faces: int, deadline: float, join: float) -> None:
         self._boot, self._faces, self._join = boot, faces, join
-        self._allowed = deadline - min(DEADLINE_MARGIN, deadline / 10)
+        self._margin = min(DEADLINE_MARGIN, deadline / 10)
+        self._allowed = deadline - self._margin
         self.in_flight: deque[Piece] = deque()
         self._joining: deque[Piece] = deque()  # in flight or not: pieces that may still gain a face
         self.count = 0
@@ -84,9 +85,10 @@ class Pieces:
                 piece.spoil(Fault(Reason.FACE_MISSING, "it did not see the piece"), piece.tickets.index(None))
         while self.in_flight:
             piece = self.in_flight[0]
-            if now >= piece.deadline:
+            whole = piece.forced or all(piece.reports)
+            if now > piece.deadline + self._margin if whole else now >= piece.deadline:
                 piece.spoil(Fault(Reason.LATE, "no result by the deadline"))
-            if not (piece.fault or piece.forced or all(piece.reports)):
+            if not (piece.fault or whole):
                 return
             yield self.in_flight.popleft()
 

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections import Counter
+from collections import Counter, deque
 
 from oksa_daemon.link import EJECTOR, RECORDER, Link
 from oksa_daemon.messages import Reason, Sorted, Verdict
@@ -14,6 +14,7 @@ from oksa_daemon.plc.result_block import encode_result
 from oksa_fastpath.grading import grade
 from oksa_fastpath.result import Result
 
+_REMEMBERED = 4096
 _LOG_EVERY = 1.0  # seconds between lines about one reason: the records name every piece
 
 log = logging.getLogger(__name__)
@@ -26,6 +27,7 @@ class Results:
         self.reasons: Counter[Reason] = Counter()
         self.accepted = self.dropped = 0
         self.late_in_a_row, self.last_late_at = 0, 0.0
+        self._latest: deque[tuple[int, int]] = deque(maxlen=_REMEMBERED)  # PLC id, piece
         self._logged: dict[Reason, float] = {}
 
     def deliver(self, piece: Piece, recipe: Loaded) -> None:
@@ -46,10 +48,14 @@ class Results:
         self.dropped += not link.send(RECORDER, record)
         self._count(piece, reason, result, now)
 
+    def latest_with(self, plc_id: int) -> int:
+        return next((piece for known, piece in reversed(self._latest) if known == plc_id), 0)
+
     def _encode(self, piece: Piece, recipe: Loaded, reason: Reason, result: Result) -> list[int]:
         return encode_result(result, reason, piece.number, piece.plc_id, recipe.classes, self._plc.settings.word_order)
 
     def _count(self, piece: Piece, reason: Reason, result: Result, now: float) -> None:
+        self._latest.append((piece.plc_id, piece.number))
         self.grades[result.grade] += 1
         self.reasons[reason] += 1
         self.accepted += result.accept

@@ -130,8 +130,9 @@ class Output:
         if rose & Control.SELECT_RECIPE:
             self._ask_control(plc.recipe, messages.SelectRecipe(plc.command("recipe_number")))
         if rose & Control.OVERRULE:
-            overrule = map(plc.command, ("overrule_piece_id", "overrule_grade", "operator"))
-            self._ask_control(plc.overrule, messages.Overrule(*overrule))
+            plc_id, grade, operator = map(plc.command, ("overrule_piece_id", "overrule_grade", "operator"))
+            piece = self._results.latest_with(plc_id)
+            self._ask_control(plc.overrule, messages.Overrule(plc_id, grade, operator, plc.boot, piece))
         plc.greeted |= address == 0
 
     def _ask_control(self, request: Request, question: messages.Question) -> None:

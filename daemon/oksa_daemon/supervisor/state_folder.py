@@ -32,8 +32,8 @@ class BootCounter:
             raise OksaError(f"{self._path}: damaged, or from a later Oksa; restore it from a backup, or delete it")
         self._count = int(match[1]) if match else 0
 
-    def advance(self) -> int:
-        self._count += 1
+    def advance(self, by: int = 1) -> int:
+        self._count += by
         try:
             os.pwrite(self._file, b"%s%012d\n" % (_TITLE, self._count), 0)
             os.fsync(self._file)

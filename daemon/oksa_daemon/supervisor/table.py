@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import dataclass
-from importlib.util import find_spec
 
 from oksa_daemon.config.station import Station
 from oksa_daemon.link import CONTROL, EJECTOR, OUTPUT, RECORDER, camera_name, worker_name
@@ -30,7 +29,7 @@ def process_table(station: Station) -> list[Role]:
     for_workers, (output, *cameras, others) = plan_cores(cores, workers, faces)
     hang = station.processes.hang_ms / 1000
     slow = max(hang, _HOUSEKEEPING_HANG)
-    roles = [
+    return [
         *(Role(worker_name(index), "worker", [core], hang, stops=2) for index, core in enumerate(for_workers)),
         Role(OUTPUT, "output", output, hang, stops=0),
         *(
@@ -38,10 +37,9 @@ def process_table(station: Station) -> list[Role]:
             for face, own in enumerate(cameras)
         ),
         *([Role(EJECTOR, "ejector", output, hang + station.ejector.timeout_ms / 500)] if station.ejector else []),
-        Role(CONTROL, "control", others, slow, realtime=False),
+        Role(CONTROL, "control", others, slow, realtime=False, nice=5),
         Role(RECORDER, "records", others, slow, realtime=False, nice=10),
     ]
-    return [role for role in roles if find_spec(f"oksa_daemon.{role.package}.role")]
 
 
 def usable_cores(station: Station) -> list[int]:

@@ -3,8 +3,6 @@
 import logging
 from concurrent.futures import Future
 
-import numpy as np
-
 from oksa_daemon.background import background_thread
 from oksa_daemon.control.revisions import RevisionStore
 from oksa_daemon.link import OUTPUT, Link
@@ -16,6 +14,12 @@ from oksa_fastpath.errors import OksaError
 log = logging.getLogger(__name__)
 
 
+def check_channels(inspector: Inspector, shape: tuple[int, ...]) -> None:
+    """The inspector would spread grey over three channels, and see no colour where the recipe looks for it."""
+    if shape[-1] < inspector.recipe.channels:
+        raise OksaError("the recipe is for colour images, but the camera gives grey; train on this camera's images")
+
+
 class Inspectors:
     def __init__(self, link: Link) -> None:
         self._link = link
@@ -23,7 +27,7 @@ class Inspectors:
         self._cameras = [(camera.pixel_size, camera.load_calibration()) for camera in link.station.cameras]
         self._background = background_thread()
         self._preparing: dict[str, Future[list[Inspector]]] = {}
-        self.row_shapes: dict[int, tuple[int, ...]] = {}  # by face: what the camera delivers, once known
+        self.shapes: dict[int, tuple[int, ...]] = {}  # by face: what the camera delivers, once known
         active = self._store.active().revision
         self.ready = {active: self._prepare(active)}
 
@@ -55,8 +59,8 @@ class Inspectors:
         inspectors = [Inspector(recipe, pixel_size, calibration) for pixel_size, calibration in self._cameras]
         for face, inspector in enumerate(inspectors):
             compile_despite_cache(inspector.prepare)
-            if shape := self.row_shapes.get(face):  # so that a recipe for another camera is refused, not run
-                inspector.begin(face).feed(np.zeros((1, *shape), np.uint8))
+            if shape := self.shapes.get(face):  # so that a recipe for another camera is refused, not run
+                check_channels(inspector, shape)
         return inspectors
 
     def _report(self, errors: dict[str, str]) -> None:

@@ -21,7 +21,7 @@ from oksa_daemon.messages import (
     Ticket,
 )
 from oksa_daemon.ring import Ring
-from oksa_daemon.worker.inspectors import Inspectors
+from oksa_daemon.worker.inspectors import Inspectors, check_channels
 from oksa_daemon.worker.pixels import RecentPixels
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.scan import Scan
@@ -103,6 +103,9 @@ class Worker:
         if row == 0:
             if (inspectors := self._inspectors.ready.get(ticket.revision)) is None:
                 raise _Unfit(Fault(Reason.WORKER_DOWN, "the worker was restarting"))
+            if isinstance(message, Rows):
+                self._inspectors.shapes[ticket.face] = message.shape
+                check_channels(inspectors[ticket.face], message.shape)
             inspectors[ticket.face].expected_rows = self._expected_rows[ticket.face]
             self._jobs[ticket.face] = _Job(ticket, inspectors[ticket.face].begin(ticket.face))
         job = self._jobs.get(ticket.face)
@@ -118,7 +121,6 @@ class Worker:
             job.rows += message.shape[0]
             if not ring.holds(message.slot, message.stamp):
                 raise _Unfit(Fault(Reason.CAMERA_DOWN, "the camera restarted during the piece"))
-            self._inspectors.row_shapes[ticket.face] = message.shape[1:]
         if message.last_row_at is not None:
             self._finish(self._jobs.pop(ticket.face), message.last_row_at)
 

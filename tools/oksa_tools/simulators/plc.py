@@ -1,13 +1,11 @@
 """A PLC that runs the handshake over real Modbus TCP, one scan at a time."""
 
-import logging
+import socket
+import struct
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-
-from pymodbus import ModbusException
-from pymodbus.client import ModbusTcpClient
+from dataclasses import astuple, dataclass
 
 from oksa_daemon.plc.registers import (
     COMMAND_BLOCK,
@@ -27,6 +25,11 @@ from oksa_daemon.plc.settings import WordOrder
 from oksa_fastpath.errors import OksaError
 
 _READABLE = STATUS | RESULT
+# Function 23, framed here: pymodbus's client would share the server's faults, and it waits out its timeout when the
+# server dies in the middle of a request.
+_REQUEST = struct.Struct(f">HHHBBHHHHB{COMMAND_BLOCK.words}H")
+_REPLY = struct.Struct(f">9x{READ_BLOCK.words}H")
+_HEADER = 0, 0, _REQUEST.size - 6, 1, 23, *astuple(READ_BLOCK), *astuple(COMMAND_BLOCK), 2 * COMMAND_BLOCK.words
 
 
 @dataclass(frozen=True)
@@ -83,8 +86,8 @@ class SimulatedPlc:
     def __init__(
         self, port: int, word_order: WordOrder = "high-first", scan_seconds: float = 0.001, patience: float = 60
     ) -> None:
-        logging.getLogger("pymodbus").setLevel(logging.CRITICAL)  # it would log every attempt to reconnect
-        self._client = ModbusTcpClient("127.0.0.1", port=port, timeout=patience, retries=0)
+        self._port = port
+        self._socket: socket.socket | None = None
         self._order, self._scan_seconds, self._patience = word_order, scan_seconds, patience
         self._commands = [0] * COMMAND_BLOCK.words
         self._boot = 0
@@ -93,6 +96,7 @@ class SimulatedPlc:
         self.results: deque[PlcResult] = deque()  # read, and not yet taken
         self.acknowledges = True
         self.holds_gate = False
+        self.lose_next_reply = False  # as when the cable is pulled in the middle of a request
 
     def __enter__(self) -> "SimulatedPlc":
         return self
@@ -101,7 +105,9 @@ class SimulatedPlc:
         self.disconnect()
 
     def disconnect(self) -> None:
-        self._client.close()
+        if self._socket:
+            self._socket.close()
+        self._socket = None
 
     def set(self, name: str, value: int) -> None:
         """Takes effect with the next scan."""
@@ -116,18 +122,14 @@ class SimulatedPlc:
     def scan(self) -> bool:
         """One request that writes the commands and reads the rest. Whether anything is left to answer at once."""
         try:
-            reply = self._client.readwrite_registers(
-                read_address=READ_BLOCK.address, read_count=READ_BLOCK.words, write_address=0, values=self._commands
-            )
-        except (ModbusException, OSError):
+            words = self._exchange()
+        except OSError:
             self.disconnect()
             self.reading = self._blank
             time.sleep(0.01)
             return False
-        if reply.isError():
-            raise OksaError(f"the station refused a Modbus request: {reply}")
         control = self._commands[0]
-        self._run_program(Reading(list(reply.registers), self._order))
+        self._run_program(Reading(words, self._order))
         return self._commands[0] != control
 
     def wait(self, holds: Callable[[], object], what: str) -> None:
@@ -191,6 +193,22 @@ class SimulatedPlc:
         for name, value in ("overrule_piece_id", piece_id), ("overrule_grade", grade_number), ("operator", operator):
             self.set(name, value)
         return self._request(Control.OVERRULE, Status.OVERRULE_DONE, Status.OVERRULE_FAILED)
+
+    def _exchange(self) -> list[int]:
+        self._socket = self._socket or socket.create_connection(("127.0.0.1", self._port), self._patience)
+        self._socket.sendall(_REQUEST.pack(*_HEADER, *self._commands))
+        if self.lose_next_reply:
+            self.lose_next_reply = False
+            self._socket.recv(1)
+            raise ConnectionResetError
+        reply = b""
+        while len(reply) < _REPLY.size:
+            if not (more := self._socket.recv(_REPLY.size - len(reply))):
+                raise ConnectionResetError
+            reply += more
+            if reply[7:8] > b"\x7f":
+                raise OksaError(f"the station refused a Modbus request: {reply.hex(' ')}")
+        return list(_REPLY.unpack(reply))
 
     def _request(self, bit: Control, done: Status, failed: Status) -> bool:
         self.set_bit(bit, True)

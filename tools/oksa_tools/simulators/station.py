@@ -119,9 +119,9 @@ class RunningStation:
         return {line[-1]: pid for pid, line in lines.items() if "oksa_daemon.supervisor.child" in line}
 
     def send_signal(self, name: str, number: int = signal.SIGKILL) -> bool:
-        """Whether that process was running."""
+        """To the supervisor or one of `pids`. Whether that process was running."""
         with suppress(KeyError, ProcessLookupError):
-            os.kill(self.pids()[name], number)
+            os.kill(self.process.pid if name == "supervisor" else self.pids()[name], number)
             return True
         return False
 

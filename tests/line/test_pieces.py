@@ -1,0 +1,78 @@
+"""Pieces that the cameras delimit, and pieces with several faces."""
+
+import numpy as np
+from PIL import Image
+
+from oksa_daemon.messages import Reason
+from oksa_daemon.plc.registers import Control, Status
+from oksa_fastpath import Calibration, Inspector, PixelSize
+
+
+def graded(plc, count):
+    """The first pieces may pass before the worker is up."""
+    results = []
+    for _ in range(2000):
+        result = plc.next_result()
+        results = [*results, result] if result.reason == Reason.GRADED else []
+        assert result.reason == Reason.GRADED or not result.accept
+        if len(results) == count:
+            return results
+    raise AssertionError("the line does not grade")
+
+
+def test_four_faces_give_one_grade_each_with_its_cameras_scale_and_calibration(
+    station_with, replay, recipe, boards, tmp_path
+):
+    calibration = Calibration(np.zeros((640, 3), np.float32), np.full((640, 3), 250, np.float32))
+    calibration.save(tmp_path / "white.cal")
+    cameras = [replay, replay | {"mm_per_pixel": [0.1, 0.2]}, replay | {"calibration": tmp_path / "white.cal"}, replay]
+    inspectors = [Inspector(recipe, *made) for made in [(), (PixelSize(0.1, 0.2),), (None, calibration), ()]]
+    station = station_with(cameras, processes={"workers": 2}, plc={"word_order": "low-first"})
+    with station, station.plc() as plc:
+        results = list(plc.sort_all(range(70_000, 70_004)))
+    for piece_id, result, board in zip(range(70_000, 70_004), results, boards, strict=True):
+        wanted = inspectors[0].grade([each.scan(board, face).finish() for face, each in enumerate(inspectors)])
+        assert (result.piece_id, result.grade_number) == (piece_id, wanted.grade_number)
+        assert result["defect_count"] == len(wanted.defects)
+        places = {(defect.face + 1, int(defect.bbox_mm[1])) for defect in wanted.defects}
+        assert {(defect["face"], defect["start_mm"]) for defect in result.defects} <= places
+    assert results[0].reading.block("word_order_test") == [0x5678, 0x1234]
+
+
+def test_boards_are_seen_to_arrive(station_with, replay, expected):
+    camera = replay | {"gap_rows": 150, "rows_per_second": 10_000}
+    with station_with(camera, pieces={"by": "arrival", "belt": [0, 0]}) as station, station.plc() as plc:
+        seen = [(result.grade_number, result["defect_count"]) for result in graded(plc, 4)]
+    wanted = [(result.grade_number, len(result.defects)) for result in expected]
+    assert seen in [wanted[first:] + wanted[:first] for first in range(4)]
+
+
+def test_a_web_is_cut_to_length(station_with, replay, recipe):
+    station = station_with(replay | {"rows_per_second": 10_000}, pieces={"by": "length", "rows": 250})
+    with station, station.plc() as plc:
+        lengths = [result["length_mm"] for result in graded(plc, 4)]
+    assert all(230 < length / recipe.pixel_size.along < 255 for length in lengths)
+
+
+def test_a_piece_lasts_while_the_gate_is_held(station_with, replay):
+    with station_with(replay | {"rows_per_second": 2000}, pieces={"by": "gate"}) as station, station.plc() as plc:
+        plc.holds_gate = True
+        plc.trigger(5)
+        opened = plc.reading["heartbeat"]
+        plc.wait(lambda: (plc.reading["heartbeat"] - opened) % 65_536 > 5, "half a second")
+        assert not plc.results and not plc.reading.has(Status.READY)
+        plc.set_bit(Control.TRIGGER, False)
+        result = plc.next_result()
+    assert (result.piece_id, result.reason) == (5, Reason.GRADED)
+
+
+def test_dark_and_grey_images_and_lost_rows_never_pass(station_with, replay, boards, tmp_path):
+    folder = tmp_path / "images"
+    folder.mkdir()
+    for name, pixels in enumerate([boards[0], boards[0] // 30, boards[0][..., 1]]):
+        Image.fromarray(pixels).save(folder / f"{name}.png")
+    with station_with(replay | {"folder": folder, "lose_strips": 0.08}) as station, station.plc() as plc:
+        results = list(plc.sort_all(range(45)))
+    assert {result.reason for result in results[::3]} == {Reason.GRADED, Reason.LOST_FRAME}
+    assert {result.reason for result in results[1::3] + results[2::3]} == {Reason.BAD_IMAGE, Reason.LOST_FRAME}
+    assert all(result.accept == bool(result.grade_number) == (result.reason == Reason.GRADED) for result in results)

@@ -1,0 +1,119 @@
+"""Deaths, hangs, deadlines and stopping."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from oksa_daemon.messages import Reason
+from oksa_daemon.plc.errors import ErrorCode
+from oksa_daemon.plc.registers import Status
+
+
+def hold_in_worker(station, plc, piece_id):
+    plc.wait_for(Status.READY)
+    assert station.send_signal("worker-1", signal.SIGSTOP)
+    plc.trigger(piece_id)
+
+
+def test_the_line_answers_for_dead_processes_and_sorts_again(station_with):
+    with station_with(ring={"slots": 4}) as station, station.plc() as plc:
+        hold_in_worker(station, plc, 1)
+        plc.trigger(2)
+        plc.wait_for(Status.READY)
+        station.send_signal("worker-1")
+        assert [plc.next_result().reason for _ in range(2)] == [Reason.WORKER_DOWN, Reason.RING_FULL]
+        assert plc.reading["error_code"] == ErrorCode.WORKER_DOWN
+        assert plc.sort(3).reason == Reason.GRADED  # so the dead worker's slots are free again
+        plc.reset_error()
+        assert not plc.reading.has(Status.ERROR)
+
+        station.send_signal("camera-1", signal.SIGSTOP)
+        plc.trigger(4)
+        station.send_signal("camera-1")
+        assert plc.next_result().reason == Reason.CAMERA_DOWN
+        assert plc.sort(5).reason == Reason.GRADED
+
+        hold_in_worker(station, plc, 6)
+        plc.wait_for(Status.READY)
+        station.send_signal("output")
+        lost = plc.next_result()
+        assert (lost.piece_id, lost.reason, lost.accept) == (6, 0, False)
+        station.send_signal("worker-1", signal.SIGCONT)  # its result belongs to the boot before
+        result = plc.sort(7)
+        assert (result.piece_id, result["result_number"], result["boot_count"]) == (7, 1, 2)
+
+        station.kill()
+        station.start()
+        assert plc.sort(8)["boot_count"] == 3
+
+
+def test_a_hung_worker_means_a_late_piece_no_watchdog_and_a_restart(station_with):
+    pytest.importorskip("systemd.daemon")
+    station = station_with(plc={"deadline_ms": 300}, processes={"hang_ms": 4000})
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(name := f"\0oksa-test-{station.port}")
+        station.environment = {"NOTIFY_SOCKET": "@" + name[1:], "WATCHDOG_USEC": "800000"}
+
+        def heard(seconds):
+            words, deadline = set(), time.monotonic() + seconds
+            while (left := deadline - time.monotonic()) > 0:
+                systemd.settimeout(left)
+                with suppress(TimeoutError):
+                    words.add(systemd.recv(999).decode())
+            return words
+
+        with station, station.plc() as plc:
+            assert any("WATCHDOG=1" in heard(0.2) for _ in range(100))
+            hung = station.pids()["worker-1"]
+            hold_in_worker(station, plc, 1)
+            for piece_id in 2, 3:
+                plc.trigger(piece_id)
+            assert [plc.next_result().reason for _ in range(3)] == [Reason.LATE] * 3
+            heard(1.2)
+            assert "WATCHDOG=1" not in heard(0.5)
+            while station.pids().get("worker-1", hung) == hung:
+                heard(0.1)
+            plc.wait_for(Status.READY)
+            plc.wait(lambda: plc.sort(4).reason == Reason.GRADED, "a graded piece")
+            assert any("WATCHDOG=1" in heard(0.2) for _ in range(100))
+            assert "worker-1 has hung" in station.log
+
+
+def test_sigterm_finishes_the_piece_in_flight(station_with, replay, expected):
+    with station_with(replay | {"rows_per_second": 400}) as station, station.plc() as plc:
+        pids = station.pids().values()
+        plc.trigger(1)
+        for pid in [*pids, station.process.pid]:  # as systemd does
+            os.kill(pid, signal.SIGTERM)
+        result = plc.next_result()
+        assert (result.reason, result.grade_number) == (Reason.GRADED, expected[0].grade_number)
+        plc.scan()
+        assert station.process.wait(60) == 0
+    assert not any(Path(f"/proc/{pid}").exists() for pid in pids)
+    assert "Traceback" not in station.log
+
+
+def test_a_silent_camera_spoils_its_piece_and_reconnects(station_with, replay):
+    with station_with(replay | {"rows_per_second": 1, "timeout_ms": 100}) as station, station.plc() as plc:
+        first = station.pids()["camera-1"]
+        assert plc.sort(1).reason == Reason.CAMERA_DOWN
+        plc.wait(lambda: station.pids().get("camera-1", first) != first, "a new camera process")
+        plc.wait_for(Status.READY)
+        assert "the camera sent nothing for 0.1 s" in station.log
+
+
+def test_only_the_lines_processes_get_real_time_priority(station_with):
+    probe = "import os; os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(12))"
+    if subprocess.run([sys.executable, "-c", probe], capture_output=True).returncode:
+        pytest.skip("real-time priority is not permitted here")
+    with station_with(processes={"realtime_priority": 10}) as station, station.plc() as plc:
+        assert plc.sort(1).reason == Reason.GRADED
+        priorities = {name: os.sched_getparam(pid).sched_priority for name, pid in station.pids().items()}
+    assert priorities == {"worker-1": 10, "output": 10, "camera-1": 10, "control": 0, "recorder": 0}

@@ -1,0 +1,1 @@
+"""Measurements of a whole running station: speed, endurance and faults."""

@@ -1,0 +1,167 @@
+"""A seeded series of faults against a sorting station, with every result and acknowledgement checked."""
+
+import random
+import threading
+import time
+from collections import Counter
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from msgspec.structs import replace
+
+from oksa_daemon.control.revisions import RevisionStore
+from oksa_daemon.feedback.journal import Journal
+from oksa_daemon.messages import Reason
+from oksa_daemon.plc.registers import READ_BLOCK, RESULT_BLOCK, Status
+from oksa_daemon.plc.result_block import class_numbers, encode_result
+from oksa_fastpath import Inspector, OksaError, Recipe
+from oksa_tools.benchmarks.line.faults import Faults
+from oksa_tools.benchmarks.line.stock import replay_camera, tiny_pieces
+from oksa_tools.remote import StationClient
+from oksa_tools.simulators.plc import PlcResult
+from oksa_tools.simulators.station import RunningStation
+
+_FAULT_SECONDS = 0.3  # how long a fault that ends by itself lasts
+_CONVEYOR_SECONDS = 0.03  # the next piece comes after this long, whether the station is ready or not
+_PATIENCE = 600.0
+_EVERYTHING = 10**9
+
+
+class Referee:
+    """Knows what each result must be, from the bare inspector."""
+
+    def __init__(self, recipes: list[Recipe]) -> None:
+        self._classes = class_numbers(recipes[0].boundaries.class_names)
+        self._expected = {
+            int(recipe.revision[:8], 16): list(map(Inspector(recipe).inspect, tiny_pieces())) for recipe in recipes
+        }
+        self._last = 0, 0  # boot, result number
+        self.count = 0
+        self.reasons: Counter[str] = Counter()
+        self.violations: list[str] = []
+
+    def check(self, result: PlcResult) -> None:
+        self.count += 1
+        self.reasons[Reason(result.reason).name.lower() if result.reason else "known to have no result"] += 1
+        self._require(result.piece_id == self.count, f"came with the id {result.piece_id}")
+        boot, number = result["boot_count"], result["result_number"]
+        if result.reason:
+            follows = (self._last[1] + 1) % 2**16 if boot == self._last[0] else 1
+            self._require(boot >= self._last[0] and number == follows, f"is {boot, number} after {self._last}")
+            self._last = boot, number
+        if result.reason != Reason.GRADED:
+            self._require(not (result.grade_number or result["result_flags"]), "passed uninspected")
+        elif expected := self._expected.get(result["revision"]):
+            wanted = expected[(number - 1) % len(expected)]
+            words = encode_result(wanted, Reason.GRADED, number, result.piece_id, self._classes, "high-first")
+            seen = result.reading.words[RESULT_BLOCK.address - READ_BLOCK.address :]
+            self._require(seen == words, "differs from the inspector's result")
+        else:
+            self.reasons["of those, by a learned revision"] += 1
+
+    def _require(self, holds: bool, complaint: str) -> None:
+        if not holds:
+            self.violations.append(f"piece {self.count} {complaint}")
+
+
+class Campaign:
+    def __init__(self, folder: Path, recipe_file: Path, seed: int, small_disk: Path | None) -> None:
+        recipe = Recipe.load(recipe_file)
+        blind = replace(recipe.boundaries, detection=bytes(recipe.detection.nodes))
+        self._recipes = [recipe, recipe.replace(boundaries=blind)]
+        self._folder, self._recipe_file, self._small_disk = folder, recipe_file, small_disk
+        self._chance = random.Random(seed)
+        self._triggered = 0
+        self._last_graded = 0
+        self._over = threading.Event()
+        self.referee = Referee(self._recipes)
+        self.faults: Counter[str] = Counter()
+        self.pushes: list[str] = []  # the notes of those that were acknowledged
+        self.overruled: list[int] = []
+
+    def run(self, faults: int, pieces: int) -> None:
+        """Each kind of fault in turn, in a shuffled order, with at least `pieces` graded pieces in between."""
+        with ExitStack() as stack:
+            state = Path(stack.enter_context(TemporaryDirectory(dir=self._small_disk or self._folder)))
+            station = RunningStation(
+                self._folder,
+                self._recipe_file,
+                replay_camera(self._folder, tiny_pieces(), strip_rows=32, lose_strips=0.002),
+                state=state,
+                plc={"deadline_ms": 1000},
+                ring={"slots": 10},
+                processes={"workers": 1, "hang_ms": 1000},
+                records={"database_gb": 0.05, "images_gb": 0.005, "keep_free_gb": 0, "sample_every": 1000},
+            )
+            self._plc = stack.enter_context(station.plc(patience=_PATIENCE))
+            kinds = Faults(station, self._plc, self._chance, self._small_disk is not None).kinds
+            with station:
+                (pusher := threading.Thread(target=self._push, args=[station.file])).start()
+                try:
+                    order: list[str] = []
+                    for _ in range(faults):
+                        order = order or self._chance.sample(list(kinds), len(kinds))
+                        self._sort_graded(-(-pieces // faults))
+                        self._overrule()
+                        self._trigger()
+                        with kinds[name := order.pop()]():
+                            self._sort_for(_FAULT_SECONDS)
+                        self.faults[name] += 1
+                    self._sort_graded(10)
+                    self._plc.wait(lambda: not self._plc.awaited, "the last results")
+                    self._collect()
+                finally:
+                    self._over.set()
+                    pusher.join()
+                station.kill()
+            self._check_stored(state)
+
+    def _trigger(self) -> None:
+        plc, comes = self._plc, time.monotonic() + _CONVEYOR_SECONDS
+        plc.wait(lambda: (plc.ready and len(plc.awaited) < 4) or time.monotonic() > comes, "the next piece")
+        plc.wait(lambda: len(plc.awaited) < 60 and not plc.reading.has(Status.OVERRUN), "room in the queue")
+        self._triggered += 1
+        plc.trigger(self._triggered, wait_for_ready=False)
+        self._collect()
+
+    def _collect(self) -> None:
+        while self._plc.results:
+            self.referee.check(result := self._plc.results.popleft())
+            if result.reason == Reason.GRADED:
+                self._last_graded = result.piece_id
+
+    def _sort_for(self, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        while time.monotonic() < end:
+            self._trigger()
+
+    def _sort_graded(self, count: int) -> None:
+        goal, give_up = self.referee.reasons["graded"] + count, time.monotonic() + _PATIENCE
+        while self.referee.reasons["graded"] < goal:
+            if time.monotonic() > give_up:
+                raise OksaError(f"the line does not sort again after {self.faults.total()} faults")
+            self._trigger()
+
+    def _overrule(self) -> None:
+        if self._plc.overrule(self._last_graded, grade_number=1, operator=1):
+            self.overruled.append(self._last_graded)
+
+    def _push(self, station_file: Path) -> None:
+        with StationClient(station_file) as client:
+            for turn in range(_EVERYTHING):
+                with suppress(OksaError):
+                    done = client.push(self._recipes[turn % 2].boundaries, force=True, note=f"push {turn}")
+                    if done.revision != done.previous:
+                        self.pushes.append(f"push {turn}")
+                if self._over.wait(0.5):
+                    return
+
+    def _check_stored(self, state: Path) -> None:
+        notes = {change.note for change in RevisionStore(state).history.latest(_EVERYTHING)}
+        judged = {verdict.plc_id for verdict in Journal(state).latest(_EVERYTHING)}
+        self.referee.violations += [
+            *(f"{note} was acknowledged and is lost" for note in self.pushes if note not in notes),
+            *(f"feedback on piece {n} was acknowledged and is lost" for n in self.overruled if n not in judged),
+            *([] if self.referee.count == self._triggered else ["pieces and results differ in number"]),
+        ]

@@ -1,0 +1,97 @@
+"""A station's rate, latency, start and recovery."""
+
+import time
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+
+from oksa_daemon.messages import Reason
+from oksa_daemon.plc.registers import Status
+from oksa_daemon.records.reader import Records
+from oksa_daemon.records.record import Query
+from oksa_fastpath import Inspector, OksaError, Recipe
+from oksa_tools.benchmarks.line.stock import replay_camera, resident_megabytes
+from oksa_tools.benchmarks.tables import Row
+from oksa_tools.benchmarks.timing import median_ms, one_core
+from oksa_tools.simulators.plc import SimulatedPlc
+from oksa_tools.simulators.station import RunningStation
+
+CAMERA_BYTES_PER_SECOND = 120e6
+_RUNS = 5
+
+
+class LineBench:
+    def __init__(self, folder: Path, recipe: Recipe, board: np.ndarray, priority: int, strip_rows: int) -> None:
+        self._folder, self._recipe, self._board, self._priority = folder, recipe, board, priority
+        self._camera = replay_camera(folder, [board], strip_rows=strip_rows, mm_per_pixel=[0.06, 0.15])
+        recipe.save(folder / "recipe.oksa")
+
+    def rate(self, seconds: float) -> Row:
+        inspector = Inspector(self._recipe)
+        with one_core():
+            bare = 1000 / median_ms(lambda: inspector.inspect(self._board), 25)
+        with self._station("rate") as station, station.plc(scan_seconds=0.002) as plc:
+            _sort(plc, 10)
+            count, began = max(10, round(seconds * bare * 0.75)), time.perf_counter()
+            _sort(plc, count)
+            line = count / (time.perf_counter() - began)
+            memory = resident_megabytes(station.pids()["worker-1"])
+        return {"bare boards/s": bare, "line boards/s": line, "share %": 100 * line / bare, "worker MB": memory}
+
+    def latency(self, pieces: int) -> Row:
+        """The station's own figure, and what a PLC that polls without a pause sees, the trigger's way in included."""
+        scan_seconds = self._board.nbytes / CAMERA_BYTES_PER_SECOND
+        seen = []
+        station = self._station("latency", rows_per_second=len(self._board) / scan_seconds)
+        with station, station.plc(scan_seconds=0.0001) as plc:
+            _sort(plc, 3)
+            for piece_id in range(pieces):
+                plc.wait_for(Status.READY)
+                last_row = time.monotonic() + scan_seconds
+                plc.trigger(piece_id)
+                plc.scan()
+                time.sleep(max(0, last_row - time.monotonic()))
+                _check(plc.next_result().reason)
+                seen.append(time.monotonic() - last_row)
+            plc.scan()
+        queued = [record.latency or 0 for record in Records(station.state).pieces(Query(count=min(pieces, 200)))]
+        figures = {"readable": queued, "read": seen}
+        return {"pieces": pieces} | {
+            f"{name} {label} ms": 1000 * float(np.percentile(times, share))
+            for name, times in figures.items()
+            for label, share in (("p50", 50), ("p99", 99))
+        }
+
+    def start_and_recovery(self) -> Row:
+        starts, recoveries = [], []
+        station = self._station("start")
+        for _ in range(_RUNS):
+            began = time.perf_counter()
+            with station, station.plc() as plc:
+                starts.append(time.perf_counter() - began)
+                _sort(plc, 1)
+                began = time.perf_counter()
+                station.send_signal("worker-1")
+                plc.wait_for(Status.ONLINE, on=False)
+                _sort(plc, 1)
+                recoveries.append(time.perf_counter() - began)
+                plc.scan()
+        return {"until ready s": median(starts), "killed worker until a result s": median(recoveries)}
+
+    def _station(self, name: str, **camera: float) -> RunningStation:
+        processes = {"workers": 1, "realtime_priority": self._priority}
+        return RunningStation(
+            self._folder / name, self._folder / "recipe.oksa", self._camera | camera, processes=processes
+        )
+
+
+def _sort(plc: SimulatedPlc, count: int) -> None:
+    for result in plc.sort_all(range(count)):
+        _check(result.reason)
+    plc.scan()
+
+
+def _check(reason: int) -> None:
+    if reason != Reason.GRADED:
+        raise OksaError(f"a piece was not inspected: reason {reason}")
