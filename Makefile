@@ -18,7 +18,8 @@ lint: $(VENV)/installed-dev
 	$(BIN)/lint-imports
 
 bench: $(VENV)/installed-dev
-	$(BIN)/oksa bench peers --shared $(or $(OKSA_SHARED),../shared)
+	for name in peers search maps; do $(BIN)/oksa bench $$name --shared $(or $(OKSA_SHARED),../shared) || exit; done
+	$(BIN)/oksa bench inputs
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

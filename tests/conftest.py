@@ -15,6 +15,12 @@ settings.register_profile(
 settings.load_profile("oksa")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_home(tmp_path_factory):
+    """Keep the tests away from the user's keys and stations."""
+    os.environ["OKSA_HOME"] = str(tmp_path_factory.mktemp("home"))
+
+
 @pytest.fixture(scope="session")
 def missing():
     """Call with what this machine lacks: a skip for users, a failure in CI."""

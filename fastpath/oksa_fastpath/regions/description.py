@@ -101,12 +101,12 @@ def _ring_profile(
             out[first + 3] = math.log((math.sqrt(max(sums[ring, 4] / count - mean * mean, 0)) + 1) / base)
             out[first + 4] = math.log((sums[ring, 5] / count + 1) / base)
             out[first + 5] = math.log((sums[ring, 6] / count + 1) / base)
-    count, level, seen = sums[0, 0] + sums[1, 0] + sums[2, 0], 0, inside[0]
+    count, value, seen = sums[0, 0] + sums[1, 0] + sums[2, 0], 0, inside[0]
     for k in range(len(_CENTILES)):
         while seen < _CENTILES[k] * count:
-            level += 1
-            seen += inside[level]
-        out[_RINGS * _PER_RING + k] = math.log((level + 4) / base)
+            value += 1
+            seen += inside[value]
+        out[_RINGS * _PER_RING + k] = math.log((value + 4) / base)
     return 1 - total / (_GRID * _GRID)
 
 

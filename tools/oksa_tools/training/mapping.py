@@ -93,7 +93,9 @@ class Layout:
         """For each node, samples from the nearest outwards; for a node without any, the one nearest to it."""
         order = np.lexsort((self.distances, self.nodes))
         members = np.split(order, np.searchsorted(self.nodes[order], range(1, len(self.codebook))))
-        chosen = [own[np.unique(np.arange(count) * len(own) // count)].tolist() if len(own) else [] for own in members]
+        chosen: list[list[int]] = [
+            own[np.unique(np.arange(count) * len(own) // count)].tolist() if len(own) else [] for own in members
+        ]
         for node in (node for node, own in enumerate(chosen) if not own):
             chosen[node] = [int(np.square(self.vectors - self.codebook[node]).sum(axis=1).argmin())]
         return chosen

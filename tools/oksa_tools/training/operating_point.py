@@ -23,9 +23,9 @@ _FEWEST_FOR_MARGIN = 8  # defects
 _DETECTION_THRESHOLDS = (0.8, 0.65, 0.5, 0.4, 0.3, 0.2, 0.14, 0.1, 0.06, 0.03)
 _RECOGNITION_THRESHOLDS = (0.8, 0.7, 0.6, 0.5, 0.45, 0.4, 0.35, 0.3, 0.25, 0.2, 0.15, 0.1, 0.05, 0.0)
 _USUAL_THRESHOLD = 0.2
-# Points of false alarm that one point of escape is worth. Detection is pessimistic, since recognition
+# The false alarms that are worth having to spare one escape. Detection is pessimistic, since recognition
 # can dismiss its false alarms but cannot bring back its escapes.
-_DETECTION_PRICE, _RECOGNITION_PRICE = 10, 4
+_DETECTION_PRICE, _RECOGNITION_PRICE = 15, 5
 _GOOD_PIECES_FLAGGED = 0.05
 
 
@@ -104,7 +104,7 @@ def _within(scores: list[Scores], max_escape: float) -> int:
 def _cheapest(scores: list[Scores], thresholds: Sequence[float], price: float) -> int:
     # Few defects give noisy rates, which should not pull the threshold far from the usual one.
     strayed = np.abs(np.log(np.add(thresholds, 0.05) / (_USUAL_THRESHOLD + 0.05)))
-    costs = [price * each.escape + each.false_alarm for each in scores]
+    costs = [100 * (price * each.escapes + each.false_alarms) / max(each.defects, 1) for each in scores]
     return int(np.argmin(costs + 100 * strayed / np.sqrt(scores[0].defects + 1)))
 
 

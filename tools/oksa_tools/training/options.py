@@ -7,6 +7,8 @@ from oksa_fastpath.features import KINDS
 from oksa_fastpath.grading import Rules
 from oksa_fastpath.maps import MAX_NODES
 from oksa_fastpath.result import PixelSize
+from oksa_fastpath.search import parse_search
+from oksa_tools.projections import check_projection
 
 # Called with a stage's name and the share of it that is done. It may raise, to cancel.
 Progress = Callable[[str, float], None]
@@ -39,6 +41,8 @@ class TrainingOptions:
     def __post_init__(self) -> None:
         if self.features not in (None, *KINDS):
             raise OksaError(f"there are no features {self.features!r}; use one of {', '.join(KINDS)}")
+        check_projection(self.projection)
+        parse_search(self.search)
         for columns, rows in self.detection_size, self.recognition_size:
             if min(columns, rows) < 2 or columns * rows > MAX_NODES:
                 raise OksaError(f"a map of {columns}x{rows} is out of range; use 2x2 up to {MAX_NODES} nodes")

@@ -1,5 +1,6 @@
 """Painting feeds learning: what a painted recipe finds in unlabelled images becomes their labels."""
 
+from dataclasses import replace
 from functools import partial
 
 import cv2
@@ -21,7 +22,8 @@ def label_by_painting(recipe: Recipe, dataset: Dataset, progress: Progress = sil
     samples = list(
         Passes(progress).run("Labelling by the painting", partial(_label, Inspector(recipe)), dataset.samples)
     )
-    labelled = Dataset(samples, list(dict.fromkeys([*recipe.boundaries.class_names[1:], *dataset.classes])))
+    classes = list(dict.fromkeys([*recipe.boundaries.class_names[1:], *dataset.classes]))
+    labelled = replace(dataset, samples=samples, classes=classes)
     if not labelled.labelled:
         raise OksaError("the painted recipe finds no defect in these images, so there is nothing to learn from")
     return labelled

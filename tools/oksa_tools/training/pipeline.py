@@ -1,6 +1,5 @@
 """The steps of `oksa train`, in order."""
 
-import os
 from dataclasses import dataclass
 from functools import partial
 
@@ -20,7 +19,7 @@ from oksa_tools.training.candidates import Candidates, Finder, collect_candidate
 from oksa_tools.training.feature_stage import FeatureStage, choose_features
 from oksa_tools.training.mapping import Layout, share_with_the_rare
 from oksa_tools.training.options import Progress, TrainingOptions, silent
-from oksa_tools.training.passes import Passes, spread_over
+from oksa_tools.training.passes import Passes
 from oksa_tools.training.plan import Plan, make_plan
 from oksa_tools.training.scene import study_scene
 
@@ -71,7 +70,7 @@ def run_training(dataset: Dataset, options: TrainingOptions | None = None, progr
         grading=plan.grading,
         outline_margin=margin,
         pixel_size=options.pixel_size,
-        trained_on=os.path.commonpath([sample.path.resolve().parent for sample in spread_over(plan.fit, 50)]),
+        trained_on=str(dataset.source.resolve()) if dataset.source else "",
     )
     if not plan.labelled:
         return Training(recipe, plan.notes)

@@ -4,14 +4,10 @@ from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from itertools import cycle
 
-import numpy as np
-
 from oksa_fastpath.boundaries import MAX_CLASSES, PALETTE, SOUND, UNKNOWN, SurfaceClass
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.grading import Grading, default_grading
-from oksa_fastpath.search import make_search
 from oksa_tools.datasets import Dataset, Sample
-from oksa_tools.projections import PROJECTIONS
 from oksa_tools.training.operating_point import hold_aside
 from oksa_tools.training.options import TrainingOptions
 from oksa_tools.training.passes import spread_over
@@ -92,9 +88,6 @@ def _check_options(options: TrainingOptions, labelled: bool) -> None:
         raise OksaError("--select chooses among classic or context features; add --features context")
     if options.feature_set != "default" and options.features != "classic":
         raise OksaError("--feature-set chooses among the classic features; add --features classic")
-    if options.projection not in PROJECTIONS:
-        raise OksaError(f"there is no projection {options.projection!r}; use one of {', '.join(PROJECTIONS)}")
-    make_search(options.search, np.eye(4, dtype=np.float32), 2, 2, np.arange(4, dtype=np.int32))
     if learned and not find_spec("torch"):
         raise OksaError(
             "learned features need the 'learn' extra: install it with pip install '.[learn]' in Oksa's folder, "

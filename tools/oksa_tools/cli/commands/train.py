@@ -57,7 +57,7 @@ def train(
         str, Option(metavar="COLUMNSxROWS", help="The recognition map.", rich_help_panel=MAPS)
     ] = "21x14",
     projection: Annotated[
-        str, Option(help="som, ts-som, gtm, pca, mds, sammon, isomap, lle and others.", rich_help_panel=MAPS)
+        str, Option(help="som, ts-som, gtm, pca, mds, sammon, mds-local, isomap or lle.", rich_help_panel=MAPS)
     ] = "som",
     search: Annotated[
         str, Option(help="The node search on the detection map; the default is exact.", rich_help_panel=MAPS)
@@ -87,8 +87,8 @@ def train(
         max_escape=max_escape,
         good_only=good,
         find_belt=belt,
-        pixel_size=parse_pixel_size(mm_per_px) if mm_per_px else painted and painted.pixel_size,
-        rules=load_rules(rules) if rules else painted and painted.grading.rules,
+        pixel_size=parse_pixel_size(mm_per_px) if mm_per_px else painted.pixel_size if painted else None,
+        rules=load_rules(rules) if rules else painted.grading.rules if painted else None,
         inherited_classes=painted.boundaries.classes[1:] if painted else (),
         cluster=cluster,
     )
