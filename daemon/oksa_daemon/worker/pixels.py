@@ -1,6 +1,9 @@
 """The pixels of a worker's latest faces, which the recorder asks for once it knows their grades."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 import numpy as np
 import zmq
@@ -9,9 +12,8 @@ from oksa_daemon.bus import Outbox
 from oksa_daemon.link import RECORDER, Link
 from oksa_daemon.messages import AskPixels, Pixels, Ticket
 
-_KEPT_BYTES = 64 << 20
+_KEPT_BYTES = 32 << 20  # and as much again on its way; always one face, whatever its size
 _KEPT_FACES = 256
-_QUEUED_IMAGES = 16
 
 
 class RecentPixels:
@@ -19,7 +21,8 @@ class RecentPixels:
         self._link = link
         self._faces: dict[tuple[int, int, int], np.ndarray] = {}
         self._bytes = 0
-        self._outbox: Outbox | None = None
+        self._sending: WeakValueDictionary[tuple[int, int, int], np.ndarray] = WeakValueDictionary()
+        self._sender = ThreadPoolExecutor(1, initializer=self._step_aside)
 
     def keep(self, ticket: Ticket, pixels: np.ndarray) -> None:
         self._faces[ticket.boot, ticket.piece, ticket.face] = pixels
@@ -28,10 +31,21 @@ class RecentPixels:
             self._bytes -= self._faces.pop(next(iter(self._faces))).nbytes
 
     def send(self, asked: AskPixels) -> None:
-        # A context of its own, made after the start: its thread has no real-time priority, and no result queues in it.
-        link = self._link
-        self._outbox = self._outbox or Outbox(zmq.Context(), Path(link.launch.folder), link.roster, _QUEUED_IMAGES)
         key = asked.boot, asked.piece, asked.face
         pixels = self._faces.get(key)
-        if pixels is None or not self._outbox.send(RECORDER, Pixels(*key, pixels.shape), pixels.data):
-            link.send(RECORDER, Pixels(*key, None))
+        on_its_way = sum(each.nbytes for each in self._sending.values())
+        if pixels is None or (on_its_way and on_its_way + pixels.nbytes > _KEPT_BYTES):
+            self._link.send(RECORDER, Pixels(*key, None))
+        else:
+            view = self._sending[key] = pixels.view()  # which lives until ZeroMQ has sent it
+            self._sender.submit(self._transmit, Pixels(*key, view.shape), view.data)
+
+    def _transmit(self, message: Pixels, data: memoryview) -> None:
+        self._outbox.send(RECORDER, message, data)
+
+    def _step_aside(self) -> None:
+        """ZeroMQ copies in a thread that inherits this one's cores and priority, and no result queues in it."""
+        launch = self._link.launch
+        os.sched_setaffinity(0, launch.cores[RECORDER])
+        os.nice(10)
+        self._outbox = Outbox(zmq.Context(), Path(launch.folder), self._link.roster)

@@ -21,7 +21,7 @@ def line(
     shared: SharedOption,
     recipe: RecipeOption = None,
     seconds: Annotated[float, Option(min=0, help="Of sustained sorting; 0 leaves it out.")] = 10,
-    pieces: Annotated[int, Option(min=0, help="For the latency, 0.18 s each; 0 leaves it out.")] = 2000,
+    pieces: Annotated[int, Option(min=0, max=2000, help="For the latency, 0.18 s each; 0 leaves it out.")] = 2000,
     priority: Annotated[int, Option(min=0, max=90, help="processes.realtime_priority")] = 0,
     strip_rows: Annotated[int, Option(min=1)] = 256,
     as_json: JsonOption = False,

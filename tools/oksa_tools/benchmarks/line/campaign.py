@@ -13,9 +13,9 @@ from msgspec.structs import replace
 from oksa_daemon.control.revisions import RevisionStore
 from oksa_daemon.feedback.journal import Journal
 from oksa_daemon.messages import Reason
-from oksa_daemon.plc.registers import READ_BLOCK, RESULT_BLOCK, Status
+from oksa_daemon.plc.registers import READ_BLOCK, RESULT_BLOCK
 from oksa_daemon.plc.result_block import class_numbers, encode_result
-from oksa_fastpath import Inspector, OksaError, Recipe
+from oksa_fastpath import Inspector, OksaError, Recipe, Result
 from oksa_tools.benchmarks.line.faults import Faults
 from oksa_tools.benchmarks.line.stock import replay_camera, tiny_pieces
 from oksa_tools.remote import StationClient
@@ -31,11 +31,9 @@ _EVERYTHING = 10**9
 class Referee:
     """Knows what each result must be, from the bare inspector."""
 
-    def __init__(self, recipes: list[Recipe]) -> None:
-        self._classes = class_numbers(recipes[0].boundaries.class_names)
-        self._expected = {
-            int(recipe.revision[:8], 16): list(map(Inspector(recipe).inspect, tiny_pieces())) for recipe in recipes
-        }
+    def __init__(self, state: Path, classes: list[str]) -> None:
+        self._store, self._classes, self._images = RevisionStore(state), class_numbers(classes), tiny_pieces()
+        self._expected: dict[int, list[Result]] = {}  # by the revision's register
         self._last = 0, 0  # boot, result number
         self.count = 0
         self.reasons: Counter[str] = Counter()
@@ -52,13 +50,18 @@ class Referee:
             self._last = boot, number
         if result.reason != Reason.GRADED:
             self._require(not (result.grade_number or result["result_flags"]), "passed uninspected")
-        elif expected := self._expected.get(result["revision"]):
-            wanted = expected[(number - 1) % len(expected)]
+        else:
+            wanted = self._results_of(result["revision"])[(number - 1) % len(self._images)]
             words = encode_result(wanted, Reason.GRADED, number, result.piece_id, self._classes, "high-first")
             seen = result.reading.words[RESULT_BLOCK.address - READ_BLOCK.address :]
             self._require(seen == words, "differs from the inspector's result")
-        else:
-            self.reasons["of those, by a learned revision"] += 1
+
+    def _results_of(self, register: int) -> list[Result]:
+        if register not in self._expected:
+            revisions = (change.revision for change in self._store.history.latest(_EVERYTHING))
+            recipe = self._store.load(next(each for each in revisions if each.startswith(f"{register:08x}")))
+            self._expected[register] = list(map(Inspector(recipe).inspect, self._images))
+        return self._expected[register]
 
     def _require(self, holds: bool, complaint: str) -> None:
         if not holds:
@@ -75,7 +78,6 @@ class Campaign:
         self._triggered = 0
         self._last_graded = 0
         self._over = threading.Event()
-        self.referee = Referee(self._recipes)
         self.faults: Counter[str] = Counter()
         self.pushes: list[str] = []  # the notes of those that were acknowledged
         self.overruled: list[int] = []
@@ -84,6 +86,7 @@ class Campaign:
         """Each kind of fault in turn, in a shuffled order, with at least `pieces` graded pieces in between."""
         with ExitStack() as stack:
             state = Path(stack.enter_context(TemporaryDirectory(dir=self._small_disk or self._folder)))
+            self.referee = Referee(state, self._recipes[0].boundaries.class_names)
             station = RunningStation(
                 self._folder,
                 self._recipe_file,
@@ -120,7 +123,7 @@ class Campaign:
     def _trigger(self) -> None:
         plc, comes = self._plc, time.monotonic() + _CONVEYOR_SECONDS
         plc.wait(lambda: (plc.ready and len(plc.awaited) < 4) or time.monotonic() > comes, "the next piece")
-        plc.wait(lambda: len(plc.awaited) < 60 and not plc.reading.has(Status.OVERRUN), "room in the queue")
+        plc.wait(lambda: len(plc.awaited) < 60, "room in the queue")
         self._triggered += 1
         plc.trigger(self._triggered, wait_for_ready=False)
         self._collect()

@@ -55,7 +55,8 @@ class LineBench:
                 _check(plc.next_result().reason)
                 seen.append(time.monotonic() - last_row)
             plc.scan()
-        queued = [record.latency or 0 for record in Records(station.state).pieces(Query(count=min(pieces, 200)))]
+        rows = Records(station.state).rows(Query(count=pieces))
+        queued = [row.latency_ms / 1000 for row in rows if row.latency_ms is not None]
         figures = {"readable": queued, "read": seen}
         return {"pieces": pieces} | {
             f"{name} {label} ms": 1000 * float(np.percentile(times, share))
