@@ -82,7 +82,7 @@ class Process:
             stdin=subprocess.PIPE,
             pass_fds=[self._complaint, launch.roster, *launch.rings],
             env=_ENVIRONMENT | dict(os.environ),
-            start_new_session=True,  # Ctrl-C is for the supervisor
+            process_group=0,  # Ctrl-C is for the supervisor. In a session of its own, Linux would ignore its niceness.
         )
         self._roster.mark_started(launch.name, launch.generation, child.pid, self.deaths)
         self._started, self._killed = now, False
