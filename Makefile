@@ -18,7 +18,7 @@ lint: $(VENV)/installed-dev
 	$(BIN)/lint-imports
 
 bench: $(VENV)/installed-dev
-	for name in peers search maps; do $(BIN)/oksa bench $$name --shared $(or $(OKSA_SHARED),../shared) || exit; done
+	for name in peers search maps line studio; do $(BIN)/oksa bench $$name --shared $(or $(OKSA_SHARED),../shared) || exit; done
 	$(BIN)/oksa bench inputs
 
 $(VENV)/installed: pyproject.toml

@@ -37,7 +37,7 @@ class Inspector:
         self.expected_rows = 0  # a scan reserves this much memory, rather than growing into it
         names = recipe.boundaries.class_names
         self._painted = [names[index] for index in recipe.boundaries.recognition]
-        self.confidence: list[float] = recipe.recognition.suspicion.astype(float).round(3).tolist()
+        self._suspicion: list[float] = recipe.recognition.suspicion.astype(float).round(3).tolist()
 
     def inspect(self, image: np.ndarray) -> Result:
         """`image` is uint8, H x W x 3 (RGB) or H x W, with the piece travelling down it."""
@@ -65,6 +65,11 @@ class Inspector:
 
     def class_of(self, candidate: Candidate) -> str:
         return candidate.class_name(self._painted[candidate.node])
+
+    def confidence_in(self, candidate: Candidate) -> float:
+        """How likely it is to be a real defect, 0 to 1."""
+        own = self.extractor.confidence_feature
+        return self._suspicion[candidate.node] if own is None else round(float(candidate.features[own]), 3)
 
     def prepare(self) -> None:
         """Compile or load every kernel, so that the first piece is as quick as the rest."""

@@ -54,13 +54,17 @@ class Scan:
 
     def feed(self, strip: np.ndarray) -> None:
         """The strip is copied, so its memory is free when this returns."""
+        self.append(strip)
+        self._advance(ended=False)
+
+    def append(self, strip: np.ndarray) -> None:
+        """Only copy the strip in. The next `feed` or `finish` catches up, which is cheaper when strips are waiting."""
         if self._face is not None:
             raise OksaError("this scan is finished; begin another")
         strip = checked(strip)
         if not self._started:
             self._start(strip.shape[1], self._inspector.expected_rows)
         self._blocks.survey.append(strip, self._inspector.intake)
-        self._advance(ended=False)
 
     def take_whole(self, image: np.ndarray) -> None:
         """Instead of `feed`: all rows at once, not copied."""
@@ -133,7 +137,7 @@ class Scan:
         outline, node, inspector = candidate.outline, candidate.node, self._inspector
         if candidate.measured is None:
             candidate.measured = inspector.gauge.measure(self.view, self._leading_end, outline, node, self.face_number)
-        part = structs.replace(candidate.measured, class_name=name, confidence=inspector.confidence[node])
+        part = structs.replace(candidate.measured, class_name=name, confidence=inspector.confidence_in(candidate))
         self._parts.append((outline.bbox, part))
 
     def _recall(self, regions: list[Region]) -> list[Candidate]:

@@ -170,7 +170,7 @@ def _relate(measures: np.ndarray, first: int, last: int, out: np.ndarray) -> Non
                         y0, x0 = (row, column) if open0 else (y0, x0)
                         y1, x1 = (row, column) if open1 else (y1, x1)
                         if distance == 1:
-                            vector[vector.size - 2 + along] = open0 or open1
+                            vector[vector.size - 2 + along] = (y1 - y0) + (x1 - x0) < 2
                         for k in _COMPARED:
                             a, b = measures[y0, x0, k] - board[k], measures[y1, x1, k] - board[k]
                             vector[at], vector[at + 1] = min(a, b), max(a, b)

@@ -31,6 +31,7 @@ class Extractor(ABC):
     names: list[str]  # of the block features
     # Each feature's weight in the distance when there are no labels to learn it from. None: one over its spread.
     salience: np.ndarray | None = None
+    confidence_feature: int | None = None  # where `describe` gives its own 0..1 belief in the defect
 
     @abstractmethod
     def extract(self, view: View, first: int, last: int) -> None:

@@ -10,7 +10,7 @@ from oksa_fastpath.maps import Layer, Map
 from oksa_fastpath.regions.region import Box
 from oksa_tools.datasets import Sample
 from oksa_tools.training.blocks import SOUND, UNSURE, Blocks
-from oksa_tools.training.distance import affine, fit_perceptron, plain_space, principal_axes
+from oksa_tools.training.distance import affine, fit_perceptron, plain_space, principal_axes, whitened_space
 from oksa_tools.training.mapping import Layout, share_with_the_rare
 from oksa_tools.training.passes import Passes, Shot
 from oksa_tools.training.thumbnails import DETECTION_SIDE, around_block, with_thumbnails
@@ -55,6 +55,12 @@ def plain_block_space(blocks: Blocks, salience: np.ndarray | None) -> tuple[list
     usual = plain_space(blocks.features, blocks.stands_for, _PLAIN_DIMENSIONS, salience)
     weights = share_with_the_rare(_unusualness(Embedder(usual)(blocks.features), blocks), blocks.stands_for)
     embedding = plain_space(blocks.features, weights, _PLAIN_DIMENSIONS, salience)
+    return embedding, _unusualness(Embedder(embedding)(blocks.features), blocks)
+
+
+def good_block_space(blocks: Blocks) -> tuple[list[Layer], np.ndarray]:
+    """The same for good pieces alone: what a defect will look like is not known, so no direction is dropped."""
+    embedding = whitened_space(blocks.features, blocks.stands_for)
     return embedding, _unusualness(Embedder(embedding)(blocks.features), blocks)
 
 

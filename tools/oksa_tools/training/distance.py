@@ -45,6 +45,14 @@ def plain_space(
     return [chain(scaling, principal_axes(Embedder([scaling])(features), weights, dimensions))]
 
 
+def whitened_space(features: np.ndarray, weights: np.ndarray) -> list[Layer]:
+    """Every direction gets the same spread, so that one in which the samples hardly vary shows a change at once."""
+    axes = principal_axes(features, weights, features.shape[1])
+    variances = np.average(np.square(Embedder([axes])(features)), 0, weights)
+    scale = 1 / np.sqrt(variances + 1e-3 * variances.mean() + 1e-12)
+    return [affine(axes.weights * scale, axes.bias * scale)]
+
+
 def fit_perceptron(
     features: np.ndarray,
     targets: np.ndarray,

@@ -12,7 +12,7 @@ from oksa_fastpath.features.settings import ContextSettings
 from oksa_fastpath.maps import Layer
 from oksa_tools.datasets import Sample
 from oksa_tools.training.blocks import SOUND, Blocks, sample_blocks
-from oksa_tools.training.detection import learn_space, plain_block_space
+from oksa_tools.training.detection import good_block_space, learn_space, plain_block_space
 from oksa_tools.training.options import TrainingOptions
 from oksa_tools.training.passes import Passes, Surveyor
 from oksa_tools.training.scene import Scene
@@ -47,6 +47,8 @@ def choose_features(
         blocks = sample_blocks(samples, classes, surveyor, options.seed, passes)
     if classes:
         space = learn_space(blocks, options.seed, partial(passes.progress, "Learning the distance"))
+    elif options.good_only:
+        space = good_block_space(blocks)
     else:
         space = plain_block_space(blocks, surveyor.extractor.salience)
     return FeatureStage(surveyor, blocks, *space)

@@ -89,6 +89,11 @@ class Layout:
         floor = max(float(np.median(local)), float(self.vectors.var(axis=0).sum()) / len(self.vectors) ** 0.25, 1e-6)
         return np.asarray(_REACH * np.maximum(local, floor), np.float32)
 
+    def typical_distance(self) -> np.ndarray:
+        """Squared, from each node to its samples."""
+        typical = self.means(self.distances[:, None], np.ones(len(self.distances)), borrowed=10)[:, 0]
+        return np.asarray(np.maximum(typical, max(1e-3 * typical.mean(), 1e-6)), np.float32)
+
     def exemplars(self, count: int) -> list[list[int]]:
         """For each node, samples from the nearest outwards; for a node without any, the one nearest to it."""
         order = np.lexsort((self.distances, self.nodes))

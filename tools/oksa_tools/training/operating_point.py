@@ -108,10 +108,14 @@ def _cheapest(scores: list[Scores], thresholds: Sequence[float], price: float) -
     return int(np.argmin(costs + 100 * strayed / np.sqrt(scores[0].defects + 1)))
 
 
-def reach_for_good_pieces(samples: list[Sample], finder: Finder, passes: Passes) -> float:
-    """The factor on the detection map's reach at which few good pieces have an unknown block."""
+def reach_for_good_pieces(samples: list[Sample], held_aside: bool, finder: Finder, passes: Passes) -> Finder:
+    """Scale the detection map's reach so that few good pieces have an unknown block."""
     strangest = list(passes.run("Setting the operating point", partial(_strangest, finder), samples))
-    return max(float(np.quantile(strangest, 1 - _GOOD_PIECES_FLAGGED, method="higher")), 1e-6) * 1.001
+    factor = max(float(np.quantile(strangest, 1 - _GOOD_PIECES_FLAGGED, method="higher")), 1)
+    # New pieces lie farther out than the farthest of a few, and farther still than those the map was trained on.
+    factor *= (1 + 2 / len(samples)) * (1 if held_aside else 2)
+    reach = finder.detection.reach * np.float32(factor)
+    return Finder(finder.surveyor, structs.replace(finder.detection, reach=reach))
 
 
 def _strangest(finder: Finder, sample: Sample) -> float:

@@ -47,11 +47,10 @@ def run_training(dataset: Dataset, options: TrainingOptions | None = None, progr
         threshold, margin = detection.UNUSUAL_THRESHOLD, (0, 0)
         if plan.labelled:
             threshold, margin = operating_point.place_detection(plan.judged, finder, options.max_escape, passes)
+        elif options.good_only:
+            finder = operating_point.reach_for_good_pieces(plan.judged, bool(plan.held), finder, passes)
         recognition_map, shares = _recognition_map(plan, stage, _candidates(plan, finder, threshold, passes), passes)
     detection_map = structs.replace(finder.detection, search=options.search)
-    if options.good_only and plan.held:
-        factor = operating_point.reach_for_good_pieces(plan.held, finder, passes)
-        detection_map = structs.replace(detection_map, reach=detection_map.reach * np.float32(factor))
     never = np.inf
     recipe = Recipe(
         channels=scene.channels,
@@ -91,6 +90,8 @@ def _detection_map(plan: Plan, stage: FeatureStage, passes: Passes) -> Map:
     else:
         suspicion = detection.unusual_suspicion(layout, blocks, stage.score)
     trained = layout.as_map(stage.embedding, blocks.features, blocks.stands_for, suspicion)
+    if options.good_only:
+        trained = structs.replace(trained, reach=layout.typical_distance())  # to be scaled by the operating point
     return detection.with_block_thumbnails(trained, layout, blocks, plan.fit, stage.surveyor.settings.block, passes)
 
 
