@@ -17,7 +17,7 @@ Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow's own limit is below a long line-s
 
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "PPM")
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN"}
-_ORIENTATION_TAG, _BITS_TAG = 274, 258
+_ORIENTATION_TAG, _BITS_TAG, _PLANES_TAG = 274, 258, 284
 # EXIF orientation: (transpose, then flip top to bottom, then flip left to right)
 TURNS = {
     2: (False, False, True),
@@ -145,6 +145,8 @@ def _declared_white(image: Image.Image) -> int | None:
 def _read_deep(image: Image.Image, path: str | Path) -> np.ndarray:
     import cv2
 
+    if image.format == "TIFF" and len(image.getbands()) > 1 and image.getexif().get(_PLANES_TAG) == 2:
+        raise OksaError(f"{path}: has a 16-bit plane for each colour; save it with the channels interleaved")
     pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
         raise ValueError("its pixels cannot be decoded")

@@ -85,12 +85,13 @@ def _read_file(source: Path, folder: Folder, labelling: Labelling) -> None:
             continue
         with blame(f"{source}: {image.file_name}"):
             canvas = Canvas(path, (image.width or 0, image.height or 0))
-        labels = labelling.labels.setdefault(path, [])
+        labels = []
         for index, annotation in by_image[str(image.id)]:
             with blame(f"{source}: annotations[{index}] of {image.file_name}"):
                 if str(annotation.category_id) not in names:
                     raise ValueError(f"category {annotation.category_id} is not listed")
                 labels.append(canvas.place(Label(names[str(annotation.category_id)], *_shape(annotation))))
+        labelling.add(path, labels, source)
 
     used = {str(annotation.category_id) for annotation in file.annotations}
     parents = {category.supercategory for category in file.categories if category.supercategory != category.name}

@@ -1,6 +1,7 @@
 """What the readers of label formats share: finding the image that a label means, and checking labels against it."""
 
 import math
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from oksa_tools.datasets.dataset import Box, Label, bounds
 
 MAX_LABEL_FILE_BYTES = 1 << 30
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # Label Studio's
+_MASK_FOLDERS = {"SegmentationClass", "SegmentationObject"}  # Pascal VOC's
 _KIND_FOLDERS = {"images", "jpegimages", "labels", "annotations"}
 
 
@@ -26,14 +28,28 @@ class Labelling:
     classes: list[str] = field(default_factory=list)
     labels: dict[Path, list[Label]] = field(default_factory=dict)
     absent: list[str] = field(default_factory=list)  # labelled images that are not there
+    presumed_good: list[Path] = field(default_factory=list)  # images that the format calls good by saying nothing
+    _sources: dict[Path, Path] = field(default_factory=dict)
+
+    def add(self, image: Path, labels: list[Label], source: Path) -> None:
+        """A copy of a label file must not double the labels, nor an older version mix with the newer."""
+        earlier = self.labels.get(image)
+        if earlier and labels and earlier != labels:
+            raise OksaError(
+                f"{image} is labelled twice, differently: in {self._sources[image]} and in {source}; "
+                "remove one, or name the COCO file to use instead of the folder"
+            )
+        if not earlier:
+            self.labels[image], self._sources[image] = labels, source
 
 
 class Folder:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.files = list_files(root)
-        self.images = [path for path in self.files if is_image(path)]
+        self.images = [path for path in self.files if is_image(path) and _MASK_FOLDERS.isdisjoint(path.parts)]
         self._by_stem: dict[str, list[Path]] = defaultdict(list)
+        self._by_path = {Path(os.path.normpath(image)): image for image in self.images}
         for image in self.images:
             self._by_stem[image.stem.casefold()].append(image)
 
@@ -42,18 +58,19 @@ class Folder:
 
     def image_for(self, name: str, source: Path) -> Path | None:
         """The image that `source` calls `name`, which may be a path on another machine or have another ending."""
+        stated = Path(os.path.normpath(source.parent / name.replace("\\", "/")))
+        if stated in self._by_path:
+            return self._by_path[stated]
         for spelling in name, unquote(name.rpartition("?d=")[2]):
             written = PureWindowsPath(spelling)  # takes both kinds of slash
             for stem in written.stem, _UPLOAD_PREFIX.sub("", written.stem):
                 if images := self._by_stem.get(stem.casefold()):
                     return images[0] if len(images) == 1 else _closest(images, written, source)
-        return None
+        return stated if is_image(stated) and os.path.isfile(stated) else None  # noqa: PTH113 (never raises)
 
 
 def _closest(images: list[Path], written: PureWindowsPath, source: Path) -> Path:
     """Among images of one name, as in train/ and val/, the one whose path has most in common with its label's."""
-    if (beside := source.parent / written.as_posix()) in images:
-        return beside
     words = {part.casefold() for part in (*source.parent.parts, *written.parent.parts, *source.stem.split("_", 1))}
 
     def fit(image: Path) -> tuple[int, int, bool]:
@@ -109,6 +126,8 @@ class Canvas:
         x, y, width, height = label.bbox
         if not math.isfinite(sum(label.bbox) + sum(sum(point) for polygon in label.polygons for point in polygon)):
             raise ValueError("a coordinate is not a number")
+        if 0 < max(label.bbox) < 1:
+            raise ValueError("the box is smaller than a pixel; its numbers must be pixels, not fractions")
         if not label.class_name.strip():
             raise ValueError("the class has no name")
         polygons = tuple(polygon for polygon in label.polygons if len(polygon) >= 3)

@@ -1,14 +1,15 @@
 """From a folder to a data set, whichever labels it holds."""
 
+import os
 from collections import defaultdict
 from pathlib import Path
 from statistics import median_high
 
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.images import image_size, is_image, list_images
+from oksa_fastpath.images import image_size, is_image, natural_order
 from oksa_tools.datasets.coco import read_coco
 from oksa_tools.datasets.dataset import Dataset, Label, Sample
-from oksa_tools.datasets.folder import Folder, Labelling
+from oksa_tools.datasets.folder import Folder, Labelling, read_bytes
 from oksa_tools.datasets.voc import read_voc
 from oksa_tools.datasets.yolo import read_yolo
 
@@ -17,10 +18,16 @@ DEBRIS_PX = 12
 DEBRIS_OF_IMAGE_WIDTH = 0.0043
 DEBRIS_OF_USUAL_LABEL = 0.2
 
+_NATIVE_FORMATS = {
+    "CVAT": (b"<annotations>", b"<image"),
+    "Label Studio": (b'"result"', b'"from_name"'),
+    "labelme": (b'"shapes"', b'"imagePath"'),
+}
+
 
 def load_dataset(path: str | Path) -> Dataset:
-    """`path` is a folder of images with or without labels, a COCO file in such a folder, or one image."""
-    path = Path(path)
+    """`path` is a folder of images with or without labels, a COCO file for only the images it lists, or one image."""
+    path = Path(os.path.abspath(path))  # noqa: PTH100 (a cluster's workers run in folders of their own)
     if not path.exists():
         raise OksaError(f"{path}: no such folder")
     if path.is_file() and is_image(path):
@@ -28,11 +35,15 @@ def load_dataset(path: str | Path) -> Dataset:
     if path.is_file() and path.suffix.lower() != ".json":
         raise OksaError(f"{path}: not a folder or a COCO file; give the folder that holds the images and labels")
     folder = Folder(path if path.is_dir() else path.parent)
-    images = folder.images or list_images(folder.root)
     notes: list[str] = []
     labelling = read_coco(folder, only=path) if path.is_file() else _find_labels(folder, notes)
+    images = sorted({*folder.images, *labelling.labels}, key=natural_order)
+    if path.is_file() and labelling.labels:
+        images = [image for image in images if image in labelling.labels]
     if labelling.absent and not labelling.labels:
         raise OksaError(f"{labelling.absent[0]}: no image under {folder.root} has this name; add the labelled images")
+    if not images:
+        raise OksaError(f"{path}: holds no JPEG, PNG, BMP, TIFF or PPM image")
     if labelling.absent:
         notes.append(f"left out the labels of {len(labelling.absent)} missing images, such as {labelling.absent[0]}")
     if labelling.labels and (bare := [image for image in images if image not in labelling.labels]):
@@ -55,7 +66,21 @@ def _find_labels(folder: Folder, notes: list[str]) -> Labelling:
         if len(twice) < len(found.labels):
             merged.labels = found.labels | merged.labels
             merged.classes += found.classes
+            if good := [image for image in found.presumed_good if image not in merged.labels]:
+                notes.append(f"{len(good)} images have no label file and count as good, such as {good[0]}")
+                merged.labels |= {image: [] for image in good}
+    if not merged.labels:
+        _refuse_native_formats(folder)
     return merged
+
+
+def _refuse_native_formats(folder: Folder) -> None:
+    """Training as if there were no labels would be a silent loss."""
+    for source in [*folder.with_suffix(".json"), *folder.with_suffix(".xml")]:
+        data = read_bytes(source)
+        for tool, marks in _NATIVE_FORMATS.items():
+            if all(mark in data for mark in marks):
+                raise OksaError(f"{source}: this is {tool}'s own format; export the labels as COCO, YOLO or Pascal VOC")
 
 
 def _has_labels_beside(images: Path) -> bool:

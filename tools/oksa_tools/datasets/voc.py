@@ -21,10 +21,11 @@ def read_voc(folder: Folder) -> Labelling:
             continue
         with blame(str(source)):
             canvas = Canvas(image, (float(root.findtext("size/width") or 0), float(root.findtext("size/height") or 0)))
-        labels = labelling.labels.setdefault(image, [])
+        labels = []
         for number, element in enumerate(root.iterfind("object"), 1):
             with blame(f"{source}: object {number}"):
                 labels.append(canvas.place(_label(element)))
+        labelling.add(image, labels, source)
     labelling.classes = sorted({label.class_name for labels in labelling.labels.values() for label in labels})
     return labelling
 
@@ -32,13 +33,11 @@ def read_voc(folder: Folder) -> Labelling:
 def _parse(source: Path, is_label: bool) -> ElementTree.Element | None:
     data = read_bytes(source)
     try:
-        root = ElementTree.fromstring(data.strip())
+        root = ElementTree.fromstring(data.lstrip())
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         if is_label or b"<annotation" in data:
             raise OksaError(f"{source}: not valid XML: {error}; export it again") from error
         return None
-    if root.tag == "annotations" and root.find("image") is not None:
-        raise OksaError(f"{source}: this is CVAT's own format; export the task as COCO, YOLO or Pascal VOC")
     return root if root.tag == "annotation" else None
 
 

@@ -11,7 +11,7 @@ from oksa_tools.datasets.dataset import Label, bounds, pairs
 from oksa_tools.datasets.folder import Canvas, Folder, Labelling, blame, read_bytes, read_text
 
 _NAME_LISTS = ("classes.txt", "*.names", "_darknet.labels")
-_LABEL_LINE = re.compile(rb"\W*\d+(\.0*)?([ \t,;]+-?[\d.][\d.,eE+-]*){4}")
+_LABEL_LINE = re.compile(rb"^\W{0,4}[\w.-]+([ \t,;]+-?[\d.][\d.eE+-]*){4}", re.MULTILINE)
 _LEVELS_UP = 3  # from labels/train/1.txt to the folder with data.yaml
 _OVERHANG = 0.5  # tools let a box reach past the edge; further out, the numbers are pixels
 
@@ -30,27 +30,28 @@ def read_yolo(folder: Folder) -> Labelling:
             labelling.absent += [str(source)] * _looks_like_label(source)
             continue
         names, canvas = names_near(source.parent.absolute()), Canvas(image)
-        labels = labelling.labels.setdefault(image, [])
+        labels = []
         for number, line in enumerate(read_text(source).splitlines(), 1):
             if fields := line.partition("#")[0].split():
                 with blame(f"{source}: line {number}"):
                     index = _class_index(fields[0], names)
                     name = names[index] if names else numbered.setdefault(index, f"class_{index}")
                     labels.append(canvas.place(_label(name, fields[1:], *canvas.size)))
+        labelling.add(image, labels, source)
     for place in sorted(places):
         labelling.classes += names_near(place.absolute()).values()
     labelling.classes += [name for _, name in sorted(numbered.items())]
-    if any(labelling.labels.values()):
-        # Ultralytics and Darknet take an image without a file as good, and their exporters rely on that.
-        labelled_folders = {image.parent for image in labelling.labels}
-        for image in folder.images:
-            if image.parent in labelled_folders:
-                labelling.labels.setdefault(image, [])
+    if all(labelling.labels.values()) and any("labels" in place.parts[-2:] for place in places):
+        # Ultralytics' way, unless the exporter writes empty files. With labelImg, no file means not yet seen.
+        folders = {image.parent for image in labelling.labels}
+        labelling.presumed_good = [
+            each for each in folder.images if each.parent in folders and each not in labelling.labels
+        ]
     return labelling
 
 
 def _looks_like_label(source: Path) -> bool:
-    return bool(_LABEL_LINE.match(read_bytes(source).replace(b"\0", b"")))
+    return bool(_LABEL_LINE.search(read_bytes(source)[:512].replace(b"\0", b"")))
 
 
 def _class_index(field: str, names: dict[int, str]) -> int:
@@ -88,7 +89,7 @@ def _names_near(place: Path) -> dict[int, str]:
 
 
 def _yaml_names(source: Path) -> dict[int, str]:
-    if b"names" not in read_bytes(source).replace(b"\0", b""):
+    if not re.search(rb"\bnames\W*:", read_bytes(source).replace(b"\0", b"")):
         return {}
     try:
         document = yaml.load(read_text(source), yaml.BaseLoader)  # every value stays text, `no` and `007` too

@@ -1,0 +1,260 @@
+"""One knot on image 2 of three, as each tool exports it."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from PIL import Image
+from scipy import ndimage
+
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.images import read_image
+from oksa_tools.datasets import Label, load_dataset, write_coco
+from oksa_tools.datasets.dataset import box_window
+from oksa_tools.datasets.masks import trace_runs
+
+BOX = (20, 10, 40, 30)
+YOLO = "1 0.2 0.25 0.2 0.3\n"
+NAMES = "crack\nknot\n"
+VOC = """<annotation><folder>x</folder><filename>{name}</filename><path>C:\\old\\{name}</path>
+<size><width>200</width><height>100</height><depth>3</depth></size>
+<object><name>knot</name><difficult>0</difficult>
+<bndbox><xmin>20</xmin><ymin>10.0</ymin><xmax>60</xmax><ymax>40</ymax></bndbox>{more}</object></annotation>"""
+
+
+def voc(name="2.jpg", more=""):
+    return VOC.format(name=name, more=more)
+
+
+def coco(name="2.jpg", size=(200, 100), categories=({"id": 1, "name": "knot"},), **annotation):
+    return json.dumps(
+        {
+            "images": [{"id": 0, "file_name": name, "width": size[0], "height": size[1]}],
+            "annotations": [{"id": 0, "image_id": 0, "category_id": 1, "bbox": BOX, "segmentation": []} | annotation],
+            "categories": categories,
+        }
+    )
+
+
+def folder_of(root, files):
+    """None is an image."""
+    for name, content in files.items():
+        (path := root / name).parent.mkdir(parents=True, exist_ok=True)
+        if content is None:
+            Image.new("RGB", (200, 100)).save(path)
+        else:
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return root
+
+
+def found(dataset, root):
+    return [
+        (str(sample.path.relative_to(root)), label.class_name, pytest.approx(label.bbox))
+        for sample in dataset.samples
+        for label in sample.labels or []
+    ]
+
+
+ROBOFLOW_CLASSES = [
+    {"id": 0, "name": "wood", "supercategory": "none"},
+    {"id": 1, "name": "knot", "supercategory": "wood"},
+]
+EXPORTS = {
+    "CVAT COCO": ("images/default/2.jpg", {"annotations/instances_default.json": coco(attributes={"occluded": False})}),
+    "COCO splits": ("val2017/2.jpg", {"annotations/instances_val2017.json": coco(), "train2017/2.jpg": None}),
+    "Label Studio COCO": ("images/2.jpg", {"result.json": coco("images\\/0a1b2c3d-2.jpg")}),
+    "Label Studio local files": ("a b.jpg", {"result.json": coco("/data/local-files/?d=wood%5Ca%20b.jpg")}),
+    "Roboflow COCO": (
+        "valid/2.jpg",
+        {"valid/_annotations.coco.json": coco(categories=ROBOFLOW_CLASSES), "train/2.jpg": None, "README.txt": "Hi"},
+    ),
+    "COCO from Windows": ("images/2.JPG", {"LABELS.JSON": "\ufeff" + coco("D:\\wood\\2.jpg"), "camera.json": "{}"}),
+    "COCO with text for numbers": ("2.jpg", {"a.json": coco(bbox=["20", "10", "40", "30"], category_id="1")}),
+    "COCO dragged backwards": ("2.jpg", {"a.json": coco(bbox=[60, 40, -40, -30])}),
+    "COCO polygon alone": ("2.jpg", {"a.json": coco(bbox=[], segmentation=[[20, 10, 60, 10, 60, 40]])}),
+    "labelImg YOLO": ("2.jpg", {"2.txt": YOLO, "classes.txt": NAMES}),
+    "YOLO from Windows": (
+        "2.jpg",
+        {"2.TXT": "\ufeff\r\n1\t0,2 0,25  0,2 0,3 \r\n\r\n", "classes.txt": "\ufeffcrack\r\nknot"},
+    ),
+    "YOLO with confidence": ("2.jpg", {"2.txt": "1.0 0.2 0.25 0.2 0.3 0.91", "classes.txt": NAMES}),
+    "CVAT YOLO": (
+        "obj_train_data/2.jpg",
+        {"obj_train_data/2.txt": YOLO, "obj.names": NAMES, "train.txt": "data/obj_train_data/2.jpg"},
+    ),
+    "Label Studio YOLO": ("images/2.jpg", {"labels/0a1b2c3d-2.txt": YOLO, "classes.txt": NAMES, "notes.json": "{}"}),
+    "Ultralytics": (
+        "images/val/2.jpg",
+        {"labels/val/2.txt": YOLO, "images/train/2.jpg": None, "wood.yaml": "path: x\nnames:\n  0: no\n  1: knot\n"},
+    ),
+    "Roboflow YOLO polygon": (
+        "train/images/2.jpg",
+        {"train/labels/2.txt": "1 0.1 0.1 0.3 0.1 0.3 0.4", "data.yaml": "nc: 2\nnames: ['crack', 'knot']"},
+    ),
+    "labelImg VOC, renamed": ("2.jpg", {"2.xml": voc("1.jpg"), "settings.xml": "<camera/>"}),
+    "CVAT VOC": ("JPEGImages/2.png", {"Annotations/2.xml": voc(), "ImageSets/Main/default.txt": "2\n"}),
+    "CVAT VOC with masks": (
+        "JPEGImages/2.png",
+        {"Annotations/2.xml": voc(), "SegmentationClass/2.png": None, "SegmentationObject/2.png": None},
+    ),
+    "VOC under another name": ("2.jpg", {"first.xml": voc()}),
+    "VOC in UTF-16": ("2.jpg", {"2.xml": (voc() + "\n").encode("utf-16")}),
+    "a copy of the labels": ("2.jpg", {"a.json": coco(), "a - Copy.json": coco()}),
+    "two formats": ("2.jpg", {"a.json": coco(), "2.txt": YOLO, "classes.txt": NAMES}),
+}
+
+
+@pytest.mark.parametrize("tool", EXPORTS)
+def test_each_tools_export_gives_the_same_label(tmp_path, tool):
+    image, files = EXPORTS[tool]
+    others = {str(Path(image).with_stem(stem)): None for stem in ("1", "10")}
+    dataset = load_dataset(folder_of(tmp_path, files | others | {image: None}))
+    assert found(dataset, tmp_path) == [(image, "knot", BOX)]
+    assert dataset.labelled
+    assert dataset.classes[-1] == "knot"
+    assert "wood" not in dataset.classes
+
+
+@pytest.mark.parametrize(
+    ("files", "counts", "note"),
+    [
+        ({"labels/2.txt": YOLO}, [1, 0, 0, None], "2 images have no label file and count as good"),
+        ({"labels/2.txt": YOLO, "labels/3.txt": ""}, [1, 0, None, None], "2 of 4 images are not labelled"),
+        ({"images/2.txt": YOLO}, [1, None, None, None], "3 of 4 images are not labelled"),
+        ({"images/2.xml": voc(), "images/4.xml": voc("4.jpg")}, [1, None, None, None], "labels of 1 missing images"),
+    ],
+)
+def test_an_image_without_a_file_is_good_only_by_ultralytics_custom(tmp_path, files, counts, note):
+    images = dict.fromkeys(["images/10.jpg", "images/2.jpg", "images/3.jpg", "unsorted/1.jpg"])
+    dataset = load_dataset(folder_of(tmp_path, images | files))
+    assert [None if sample.labels is None else len(sample.labels) for sample in dataset.samples] == counts
+    assert note in dataset.notes[0]
+
+
+def test_a_cameras_notes_are_not_labels(tmp_path):
+    dataset = load_dataset(folder_of(tmp_path, {"2.jpg": None, "2.txt": "Exposure: 5 ms", "2.json": '{"gain": 1}'}))
+    assert (dataset.samples[0].labels, dataset.labelled, dataset.notes) == (None, False, [])
+
+
+def test_polygons_are_kept(tmp_path):
+    corners = "<polygon><x1>20</x1><y1>10</y1><x2>60</x2><y2>10</y2><x3>60</x3><y3>40</y3></polygon>"
+    files = {
+        "a.json": coco(segmentation=[[20, 10, 60, 10, 60, 40]]),
+        "2.xml": voc(more=corners),
+        "2.txt": "0 0.1 0.1 0.3 0.1 0.3 0.4",
+    }
+    for name, text in files.items():
+        [label] = load_dataset(folder_of(tmp_path / name, {"2.jpg": None, name: text})).samples[0].labels
+        np.testing.assert_allclose(label.polygons, [[(20, 10), (60, 10), (60, 40)]])
+
+
+@given(arrays(bool, (9, 7)))
+def test_run_lengths_give_the_mask_with_its_holes_filled(mask):
+    changes = np.flatnonzero(np.diff(np.r_[False, mask.T.ravel()]))
+    box, polygons = trace_runs(np.diff([0, *changes, mask.size]).tolist(), *mask.shape)
+    drawn = np.zeros(mask.shape, np.uint8)
+    if mask.any():
+        Label("", box, polygons).draw(drawn)
+        assert box_window(box) == ndimage.find_objects(mask.astype(int))[0]
+    np.testing.assert_array_equal(drawn, ndimage.binary_fill_holes(mask))
+
+
+@pytest.mark.parametrize(
+    "counts",
+    [
+        [2010, *[30, 70] * 39, 30, 14060],
+        "jn1n0V200000000000000000000000000000000000000000000000000000000000000000000000000000Ve=",
+    ],
+)  # plain; by pycocotools
+def test_a_mask_alone_gives_the_box(tmp_path, counts):
+    text = coco(bbox=None, iscrowd=1, segmentation={"size": [100, 200], "counts": counts})
+    assert found(load_dataset(folder_of(tmp_path, {"2.jpg": None, "a.json": text})), tmp_path) == [
+        ("2.jpg", "knot", BOX)
+    ]
+
+
+@pytest.mark.parametrize("orientation", [5, 6, 7, 8])
+def test_labels_drawn_without_regard_to_exif_follow_the_pixels(tmp_path, orientation):
+    pixels, exif = np.zeros((100, 200), np.uint8), Image.Exif()
+    pixels[box_window(BOX)], exif[274] = 255, orientation
+    Image.fromarray(pixels).save(tmp_path / "2.png", exif=exif)
+    [sample] = load_dataset(folder_of(tmp_path, {"a.json": coco()})).samples
+    assert box_window(sample.labels[0].bbox) == ndimage.find_objects(read_image(sample.path) // 255)[0]
+
+
+def test_specks_among_large_labels_are_debris_but_a_class_of_pinholes_is_not(tmp_path):
+    Image.new("L", (2800, 1000)).save(tmp_path / "2.png")
+    lines = ["0 0.5 0.5 0.05 0.1"] * 2 + ["0 0.2 0.2 0.001 0.002"] + ["1 0.7 0.7 0.001 0.002"] * 2
+    dataset = load_dataset(folder_of(tmp_path, {"2.txt": "\n".join(lines), "classes.txt": "knot\npinhole"}))
+    assert [label.class_name for label in dataset.samples[0].labels] == ["knot", "knot", "pinhole", "pinhole"]
+    assert "1 labels of a few pixels" in dataset.notes[0]
+
+
+def test_the_real_line_scan_loses_only_its_debris(shared):
+    sizes = [
+        max(label.bbox[2:]) for sample in load_dataset(shared / "data/linescan").samples for label in sample.labels
+    ]
+    assert (len(sizes), min(sizes) > 12) == (46, True)
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"a.json": coco()[:-20]}, "a.json: not a valid COCO file"),
+        ({"a.json": coco().encode("utf-16")}, "a.json: .*save it as UTF-8"),
+        ({"a.json": coco(category_id=7)}, r"a.json: annotations\[0\] of 2.jpg: category 7 is not listed"),
+        ({"a.json": coco(), "b.json": coco(bbox=[1, 2, 3, 4])}, "labelled twice, differently"),
+        ({"a.json": coco(image_id=7)}, "names image 7"),
+        ({"a.json": coco(bbox=[1, 2, 3])}, "bbox is not"),
+        ({"a.json": coco(bbox=[500, 2, 3, 4])}, "outside the image"),
+        ({"a.json": coco(bbox=[0.1, 0.1, 0.2, 0.3])}, "pixels, not fractions"),
+        ({"a.json": coco(size=(400, 200))}, "labelled at 400 x 200 px"),
+        ({"a.json": coco("3.jpg")}, "3.jpg: no image under"),
+        ({"a.json": coco(segmentation={"size": [100, 200], "counts": [5]})}, "do not add up"),
+        ({"2.txt": YOLO + "1 0.5 0.5"}, "2.txt: line 2: 2 numbers"),
+        ({"2.txt": "1 40 25 40 30"}, "line 1: coordinates must be fractions"),
+        ({"2.txt": "1;0.2;0.25;0.2;0.3"}, "with spaces"),
+        ({"2.txt": "knot 0.2 0.25 0.2 0.3"}, "'knot' is not a class number"),
+        ({"2.txt": YOLO + "1 nan 0.5 0.1 0.1"}, "line 2"),
+        ({"2.txt": YOLO, "classes.txt": "crack"}, "class 1 is not among the 1 named"),
+        ({"2.txt": YOLO, "data.yaml": "names: [a"}, "data.yaml: cannot read the class names"),
+        ({"2.txt": YOLO, "2.png": None}, "could be .* rename or remove one"),
+        ({"2.xml": voc()[:-20]}, "2.xml: not valid XML"),
+        ({"2.xml": voc().replace("<xmax>60", "<xmax>wide")}, "2.xml: object 1"),
+        ({"2.xml": voc().replace("knot", "")}, "the class has no name"),
+        ({"annotations.xml": "<annotations><image/></annotations>"}, "CVAT's own format"),
+        ({"2.json": '{"shapes": [], "imagePath": "2.jpg"}'}, "labelme's own format"),
+        ({"export.json": '[{"annotations": [{"result": [{"from_name": "label"}]}]}]'}, "Label Studio's own format"),
+        ({"2.jpg": b"", "2.txt": YOLO}, "2.jpg: not a JPEG"),
+    ],
+)
+def test_a_broken_label_is_named(tmp_path, files, message):
+    with pytest.raises(OksaError, match=message):
+        load_dataset(folder_of(tmp_path, {"2.jpg": None} | files))
+
+
+@pytest.mark.parametrize(("name", "text"), [("a.json", coco()), ("2.xml", voc()), ("2.txt", YOLO * 3)])
+@given(st.integers(0, 400), st.integers(0, 6), st.text('019-.,e"<>/[]{} \nax', max_size=4))
+def test_a_garbled_label_is_read_or_refused(tmp_path, name, text, place, removed, added):
+    place %= len(text)
+    folder_of(tmp_path, {"2.jpg": None, name: text[:place] + added + text[place + removed :]})
+    try:
+        labels = load_dataset(tmp_path).samples[0].labels
+    except OksaError as error:
+        assert name in str(error)
+    else:
+        assert all(min(label.bbox) >= 0 for label in labels or [])
+
+
+def test_what_is_written_loads_the_same_wherever_it_is_put(boards_folder, tmp_path):
+    dataset = load_dataset(boards_folder)
+    write_coco(dataset, tmp_path / "export.json")
+    again = load_dataset(tmp_path / "export.json")
+    assert [(each.path.resolve(), each.labels) for each in again.samples] == [
+        (each.path.resolve(), each.labels) for each in dataset.samples
+    ]
+    assert again.classes == dataset.classes
