@@ -9,6 +9,7 @@ from rich.console import Console
 
 from oksa_daemon.boards import PIXEL_SIZE, generate_board
 from oksa_fastpath.errors import OksaError
+from oksa_fastpath.grading import load_rules
 from oksa_fastpath.inspector import Inspector
 from oksa_fastpath.recipe import Recipe
 from oksa_fastpath.result import Result
@@ -74,8 +75,9 @@ def _claim(folder: Path) -> None:
 
 
 def _train(folder: Path) -> Recipe:
+    rules = load_rules(Path(__file__).with_name("rules.toml"))
     options = TrainingOptions(
-        features="context", detection_size=(18, 12), recognition_size=(12, 12), pixel_size=PIXEL_SIZE
+        features="context", detection_size=(18, 12), recognition_size=(12, 12), pixel_size=PIXEL_SIZE, rules=rules
     )
     with progress_bar() as progress:
         progress("Drawing boards", 0)

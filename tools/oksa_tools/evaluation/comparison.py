@@ -6,6 +6,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
+from oksa_fastpath.detection import Mapper
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features.block_settings import MAX_BLOCK, MIN_BLOCK
 from oksa_fastpath.recipe import Recipe
@@ -14,8 +17,11 @@ from oksa_tools.evaluation.evaluation import evaluate
 from oksa_tools.evaluation.file_inspector import FileInspector
 from oksa_tools.evaluation.scores import Scores
 from oksa_tools.evaluation.tables import Table, defect_table
-from oksa_tools.projections import PROJECTIONS
+from oksa_tools.projections import check_projection
+from oksa_tools.projections.measures import places_on_map, separation
 from oksa_tools.training import Progress, TrainingOptions, train
+from oksa_tools.training.blocks import SOUND, sample_blocks
+from oksa_tools.training.passes import Passes, Surveyor
 
 PROJECTION, MAP, BLOCK = "projection", "map", "block"
 
@@ -32,7 +38,7 @@ class Trial:
     variant: Variant
     scores: Scores
     training_seconds: float
-    separation: dict[str, float]  # R and C, where projections are compared
+    separation: dict[str, float | None]  # R and C, where projections are compared
 
     def readable(self) -> dict[str, Any]:
         figures = self.scores.summary() | self.separation | {"training_seconds": round(self.training_seconds, 1)}
@@ -57,8 +63,8 @@ def plan(
     base: TrainingOptions, projections: list[str], maps: list[tuple[int, int]], blocks: list[int]
 ) -> list[Variant]:
     """Refuses a wrong value before any of the long work."""
-    for name in set(projections) - PROJECTIONS.keys():
-        raise OksaError(f"there is no projection {name!r}; use all, or some of {', '.join(PROJECTIONS)}")
+    for name in projections:
+        check_projection(name)
     for block in (block for block in blocks if not MIN_BLOCK <= block <= MAX_BLOCK):
         raise OksaError(f"the block is {block} px; use {MIN_BLOCK} to {MAX_BLOCK}")
     return [
@@ -77,7 +83,25 @@ def compare(
         recipe = train(training, variant.options, show)
         seconds = time.monotonic() - started
         scored = evaluate(replace(inspector, recipe=recipe), samples, partial(show, "Scoring"), variant.options.cluster)
-        yield Trial(variant, scored.scores, seconds, {})
+        passes = Passes(show, variant.options.cluster)
+        measures = _separation(recipe, samples, passes) if variant.setting == PROJECTION else {}
+        yield Trial(variant, scored.scores, seconds, measures)
+
+
+def _separation(recipe: Recipe, samples: list[Sample], passes: Passes) -> dict[str, float | None]:
+    """R and C of the detection map, on the scored images' blocks: as many sound ones as defective ones."""
+    classes = sorted({label.class_name for sample in samples for label in sample.labels or []})
+    blocks = sample_blocks(samples, classes, Surveyor(recipe.features, recipe.belt, recipe.channels), 0, passes)
+    defective, sound = np.flatnonzero(blocks.truth > SOUND), np.flatnonzero(blocks.truth == SOUND)
+    measured = None
+    if len(defective) and len(sound):
+        shares = blocks.stands_for[sound] / blocks.stands_for[sound].sum()  # the sample favours rare looks
+        drawn = np.random.default_rng(0).choice(sound, min(len(sound), len(defective)), replace=False, p=shares)
+        chosen, trained, mapper = np.concatenate([defective, drawn]), recipe.detection, Mapper(recipe.detection)
+        vectors = mapper.embed(blocks.features[chosen])
+        places = places_on_map(mapper.place(vectors)[0], trained.cells, trained.columns)
+        measured = separation(vectors, places, blocks.truth[chosen])
+    return {"R": measured and round(measured.reduction, 2), "C": measured and round(measured.clustering, 3)}
 
 
 def _show(progress: Progress, name: str, stage: str, share: float) -> None:
@@ -90,7 +114,7 @@ def comparison_tables(trials: list[Trial]) -> list[Table]:
         setting, rates = trial.variant.setting, defect_table(trial.scores).rows
         header = ["", *trial.separation, "escapes", "false alarms", "wrong class", "found at IoU 0.5", "training"]
         table = tables.setdefault(setting, Table(f"By {setting}", header, []))
-        measures = (f"{value:.2f}" for value in trial.separation.values())
+        measures = ("-" if value is None else f"{value:.2f}" for value in trial.separation.values())
         table.rows.append(
             [trial.variant.value, *measures, *(row[1] for row in rates), f"{trial.training_seconds:.0f} s"]
         )

@@ -1,0 +1,34 @@
+import re
+
+import pytest
+from msgspec import structs
+from PIL import Image
+
+from oksa_fastpath import Recipe
+from oksa_fastpath.errors import OksaError
+from oksa_tools.demo.line import _claim
+
+
+def test_the_demo_sorts_every_piece_and_leaves_its_pictures(oksa, tmp_path):
+    printed = oksa("demo", "--pieces", 12, cwd=tmp_path).stdout
+    rows = re.findall(r"^ +(\d+)  (\S+) +(accept|reject)", printed, re.MULTILINE)
+    assert [int(row[0]) for row in rows] == list(range(1001, 1013))
+    assert {row[2] for row in rows} == {"accept", "reject"}
+    assert "All 12 pieces were sorted" in printed
+    defects, escaped = map(int, re.search(r"Of (\d+) defects, (\d+) escaped", printed).groups())
+    assert escaped < 0.1 * defects
+    with Image.open(tmp_path / "oksa-demo/map.png") as picture:
+        colours = {"#{:02x}{:02x}{:02x}".format(*colour) for count, colour in picture.getcolors(1 << 24) if count > 500}
+    outlined = Recipe.load(tmp_path / "oksa-demo/boards.oksa").boundaries.classes[1:]
+    assert {each.colour for each in outlined} <= colours
+    assert (tmp_path / "oksa-demo/board.png").exists()
+
+
+def test_the_demo_overwrites_nothing_of_the_users(recipe, tmp_path):
+    _claim(tmp_path / "demo")
+    painted = recipe.replace(boundaries=structs.replace(recipe.boundaries, detection=bytes(recipe.detection.nodes)))
+    painted.save(tmp_path / "demo/boards.oksa")
+    _claim(tmp_path / "demo")
+    assert [path.name for path in tmp_path.glob("demo/*.oksa")] == [f"boards-{painted.revision}.oksa"]
+    with pytest.raises(OksaError, match="holds other files"):
+        _claim(tmp_path)

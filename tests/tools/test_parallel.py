@@ -1,0 +1,75 @@
+import itertools
+import json
+import time
+
+import pytest
+from distributed import LocalCluster
+
+from oksa_fastpath.errors import OksaError
+from oksa_tools.datasets import load_dataset
+from oksa_tools.parallel import ITEMS_PER_WORKER, parallel_map
+from oksa_tools.training import TrainingOptions, train
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(scheduler_port=0, scheduler_kwargs={"dashboard": False}, **options) as local:
+        yield local.scheduler_address
+
+
+@pytest.fixture(params=["one thread", "threads", "cluster"])
+def where(request):
+    if request.param == "cluster":
+        return {"cluster": request.getfixturevalue("cluster")}
+    return {"jobs": 1 if request.param == "one thread" else 2}
+
+
+def test_answers_keep_their_order(where):
+    def slow_square(number):
+        time.sleep(0.002 * (number % 3))
+        return number * number
+
+    assert list(parallel_map(slow_square, range(80), **where)) == [number * number for number in range(80)]
+    assert list(parallel_map(slow_square, [], **where)) == []
+
+
+def test_an_endless_input_is_read_only_a_round_ahead(where):
+    source = itertools.count()
+    answers = parallel_map(abs, source, **where)
+    assert next(answers) == 0
+    time.sleep(0.1)
+    assert next(source) <= 2 * ITEMS_PER_WORKER
+    answers.close()
+
+
+def test_a_users_fault_comes_after_the_answers_before_it(where):
+    def refuse_from_five(number):
+        if number >= 5:
+            raise OksaError(f"image {number} is broken")
+        return number
+
+    answers = []
+    with pytest.raises(OksaError, match="image 5 is broken"):
+        answers.extend(parallel_map(refuse_from_five, range(40), **where))
+    assert answers == [0, 1, 2, 3, 4]
+
+
+def test_a_wrong_address_is_named():
+    with pytest.raises(OksaError, match="cannot reach a Dask scheduler at nonsense://"):
+        list(parallel_map(abs, [1], cluster="nonsense://127.0.0.1"))
+
+
+def test_a_cluster_trains_the_same_recipe(cluster, boards_folder):
+    def revision(address):
+        options = TrainingOptions(features="classic", detection_size=(6, 4), recognition_size=(4, 3), cluster=address)
+        return train(load_dataset(boards_folder).without_labels(), options).revision
+
+    assert revision(cluster) == revision(None)
+
+
+def test_a_cluster_evaluates_the_same_even_from_another_folder(cluster, oksa, recipe_file, boards_folder):
+    command = "evaluate", recipe_file, boards_folder.name, "--json"
+    here, there = (oksa(*command, *more, cwd=boards_folder.parent).stdout for more in ([], ["--cluster", cluster]))
+    assert here == there
+    assert json.loads(here)["detections"] > 50
