@@ -2,12 +2,13 @@
 
 import asyncio
 import logging
-import os
+import resource
 import sqlite3
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
 from oksa_daemon.control import calls
 from oksa_daemon.control.changer import Changer
@@ -34,6 +35,7 @@ from oksa_fastpath.errors import OksaError
 from oksa_fastpath.recipe import RECIPE_FILE
 
 CHORE_SECONDS = 1
+MEMORY_BYTES = 2 << 30
 STATUS_SECONDS = 1.5
 _FAILURES = (OksaError, OSError, sqlite3.Error)
 
@@ -41,7 +43,10 @@ log = logging.getLogger(__name__)
 
 
 def main(link: Link) -> None:
-    os.nice(5)  # where it shares a core, the line goes first
+    # ZeroMQ limits a frame but not a message, so a key holder's endless one must end this process and no other.
+    limit = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize() + MEMORY_BYTES
+    if resource.getrlimit(resource.RLIMIT_DATA)[1] == resource.RLIM_INFINITY:
+        resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
     asyncio.run(_serve(link))
 
 

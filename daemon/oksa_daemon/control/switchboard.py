@@ -23,7 +23,7 @@ class Switchboard:
         self._loop = asyncio.get_running_loop()
         self._waiting: dict[int, asyncio.Future] = {}
 
-    async def run(self, on_question: Callable[[Question], None]) -> None:
+    async def run(self, on_question: Callable[[Question], object]) -> None:
         """Returns when the supervisor says stop."""
         poller = zmq.asyncio.Poller()
         poller.register(self._link.inbox.socket, zmq.POLLIN)

@@ -35,7 +35,7 @@ class Metrics:
         self._up = gauge("process_up", "1 while the process runs", "process")
         self._restarts = gauge("process_restarts", "Restarts since the station started", "process")
         self._lighting = gauge("lighting_ratio", "Brightness as a share of its reference", "camera")
-        self._unknown = gauge("unknown_ratio", "The share of a typical piece that is unlike the detection map")
+        self._misfit = gauge("misfit_ratio", "The share of the surface that does not fall on the map as in training")
         self._image_bytes = gauge("image_bytes", "The size of the stored images")
         self._free_bytes = gauge("disk_free_bytes", "Free space on the disk of the state folder")
         self._last_revision, self._last_lost, self._last_skipped = "", 0, 0
@@ -63,7 +63,7 @@ class Metrics:
         self._last_lost, self._last_skipped = condition.records_lost, condition.images_skipped
         self._image_bytes.set(condition.image_bytes)
         self._free_bytes.set(condition.free_bytes)
-        self._unknown.set(watch.unknown_share)
+        self._misfit.set(watch.misfit())
         for alarm in Alarm:
             self._alarm.labels(alarm.value).set(any(active.name == alarm for active in condition.alarms))
         for face, ratio in watch.lighting.ratios().items():

@@ -23,12 +23,12 @@ class Records:
 
     def pieces(self, query: Query) -> list[Record]:
         faces = "SELECT json_group_array(face) FROM images WHERE images.id = pieces.id"
-        rows = self._select(f"id, record, ({faces}) FROM pieces JOIN details USING (id)", query)
+        rows = self._select(f"id, (SELECT record FROM details WHERE details.id = pieces.id), ({faces})", query)
         return [_unpack_record(*row) for row in rows]
 
     def rows(self, query: Query) -> list[Row]:
-        rows = map(dict, self._select("* FROM pieces", query))
-        return [Row(**row | {"accept": bool(row["accept"]), "defects": json.loads(row["defects"])}) for row in rows]
+        rows = map(dict, self._select("pieces.*", query))
+        return [Row(accept=bool(row.pop("accept")), defects=json.loads(row.pop("defects")), **row) for row in rows]
 
     def summary(self, period: Period) -> Summary:
         with self._connection() as database:
@@ -51,10 +51,13 @@ class Records:
             **{f"{name} = ?": getattr(query, name) for name in ("id", "boot", "piece", "plc_id")},
         }
         tests = {test: value for test, value in wanted.items() if value is not None}
-        whole = "id IN (SELECT id FROM images GROUP BY id HAVING count(*) = max(faces))" if query.with_images else "1"
+        tables, whole = "pieces", "1"
+        if query.with_images:  # few pieces have them, so the images lead
+            tables = "images AS lead CROSS JOIN pieces USING (id)"
+            whole = "face = 0 AND faces = (SELECT count(*) FROM images WHERE images.id = lead.id)"
         order = "ASC" if query.oldest_first else "DESC"
         with self._connection() as database:
-            statement = f"SELECT {what} WHERE {' AND '.join([whole, *tests])} ORDER BY id {order} LIMIT ?"
+            statement = f"SELECT {what} FROM {tables} WHERE {' AND '.join([whole, *tests])} ORDER BY id {order} LIMIT ?"
             return database.execute(statement, (*tests.values(), query.count)).fetchall()
 
     @contextmanager

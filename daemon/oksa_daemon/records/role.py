@@ -169,9 +169,7 @@ class Recorder:
             recipe = self._revisions.load(revision)
         except OksaError:
             return None, None, ""
-        detection, recognition = recipe.detection, recipe.recognition
-        maps = Maps(detection.hash, recognition.hash, detection.nodes, recognition.nodes)
-        return maps, recipe.pixel_size, finder_hash(recipe)
+        return Maps.of(recipe), recipe.pixel_size, finder_hash(recipe)
 
 
 def _calibration_hash(path: Path | None) -> str:

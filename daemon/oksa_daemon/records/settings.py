@@ -12,7 +12,7 @@ class AlarmSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     window: Annotated[int, Meta(ge=5, le=10_000)] = 50  # pieces
     rejects: Share = 0.6  # of the pieces in the window
     lighting: Share = 0.15  # change of the level from the reference
-    unknown: Share = 0.1  # of the blocks in the window
+    misfit: Share = 0.2  # of the blocks in the window
 
 
 class RecordsSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

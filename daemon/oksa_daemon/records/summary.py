@@ -117,6 +117,6 @@ def _add_groups(summary: Summary, groups: list[Any]) -> None:
         if rule:
             downgrades[rule, grade] += count
     summary.grades = [(grade, accept, count) for (_, grade, accept), count in sorted(grades.items())]
-    summary.downgrades = [(*cause, count) for cause, count in downgrades.most_common()]
+    summary.downgrades = [(rule, grade, count) for (rule, grade), count in downgrades.most_common()]
     summary.uninspected = [(outcome, reasons[outcome], count) for outcome, count in outcomes.most_common()]
     summary.revisions = list(revisions.values())[-MAX_LISTED:]

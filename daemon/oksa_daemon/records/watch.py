@@ -1,7 +1,7 @@
 """What the latest pieces say about the line. No I/O of its own, and the time is an argument."""
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import median
 
 import numpy as np
@@ -11,6 +11,7 @@ from oksa_daemon.records.alarms import Alarm, Alarms
 from oksa_daemon.records.condition import Hits
 from oksa_daemon.records.lighting import Lighting
 from oksa_daemon.records.settings import AlarmSettings
+from oksa_fastpath.recipe import Recipe
 
 HIT_PIECES = 200
 RATE_SECONDS = 60
@@ -20,8 +21,22 @@ RATE_SECONDS = 60
 class Maps:
     detection: str  # hashes
     recognition: str
-    detection_nodes: int
     recognition_nodes: int
+    training_hits: np.ndarray = field(compare=False)  # of each detection node
+
+    @classmethod
+    def of(cls, recipe: Recipe) -> "Maps":
+        return cls(recipe.detection.hash, recipe.recognition.hash, recipe.recognition.nodes, recipe.detection.hits)
+
+
+def misplaced_share(hits: np.ndarray, training_hits: np.ndarray) -> float:
+    """The share of blocks that would have to move for the map to be hit as it was in training.
+
+    That is the total variation distance, less the sum of sqrt(p / 2 pi n) that chance alone gives with n blocks.
+    """
+    blocks, expected = max(1, hits.sum()), training_hits / max(1, training_hits.sum())
+    chance = np.sqrt(expected / (2 * np.pi * blocks)).sum()
+    return max(0.0, float(np.abs(hits / blocks - expected).sum() / 2 - chance))
 
 
 class Watch:
@@ -31,6 +46,7 @@ class Watch:
         self._maps: Maps | None = None
         self._accepted: deque[bool] = deque(maxlen=settings.window)
         self._unknown: deque[float] = deque(maxlen=settings.window)
+        self._window_hits: deque[np.ndarray] = deque(maxlen=settings.window)
         self._latencies: deque[float] = deque(maxlen=settings.window)
         self._hits: deque[tuple[np.ndarray, list[int]]] = deque(maxlen=HIT_PIECES)
         self._arrivals: deque[float] = deque(maxlen=1000)
@@ -48,11 +64,13 @@ class Watch:
         if maps != self._maps:
             self._maps = maps
             self._hits.clear()
+            self._window_hits.clear()
             self._unknown.clear()
         reports = [report for report in piece.faces if report]
         nodes = np.frombuffer(b"".join(report.nodes for report in reports), np.int16)
-        blocks = np.bincount(nodes + 1, minlength=maps.detection_nodes + 1)[1:]  # the belt is -1
+        blocks = np.bincount(nodes + 1, minlength=len(maps.training_hits) + 1)[1:]  # the belt is -1
         self._hits.append((blocks, [defect.node for defect in piece.result.defects]))
+        self._window_hits.append(blocks)
         self._unknown.append(max(report.unknown_share for report in reports))
         for face, report in enumerate(reports):
             self.lighting.see(face, f"{maps.detection} {self._calibrations[face]}", report.brightness)
@@ -62,16 +80,18 @@ class Watch:
         rejects = self._accepted.count(False)
         text = f"{rejects} of the last {len(self._accepted)} pieces were rejected or not inspected"
         alarms.compare(Alarm.REJECT_BURST, rejects / window, limits.rejects, now, text)
-        unknown = self.unknown_share if len(self._unknown) == window else 0
-        text = f"{unknown:.0%} of a typical piece is unlike anything on the detection map"
-        alarms.compare(Alarm.MAP_MISFIT, unknown, limits.unknown, now, text)
+        misfit = self.misfit()
+        text = f"{misfit:.0%} of the surface falls on the detection map otherwise than in training"
+        alarms.compare(Alarm.MAP_MISFIT, misfit, limits.misfit, now, text)
         face, ratio = max(self.lighting.ratios().items(), key=lambda item: abs(item[1] - 1), default=(0, 1))
         text = f"camera {face + 1} sees {ratio:.0%} of the brightness that it first saw"
         alarms.compare(Alarm.LIGHTING_DRIFT, abs(ratio - 1), limits.lighting, now, text)
 
-    @property
-    def unknown_share(self) -> float:
-        return median(self._unknown) if self._unknown else 0.0
+    def misfit(self) -> float:
+        """New material is seldom far from every node: mostly it just crowds other nodes than the old did."""
+        if self._maps is None or len(self._window_hits) < self._settings.window:
+            return 0.0
+        return max(misplaced_share(np.sum(self._window_hits, axis=0), self._maps.training_hits), median(self._unknown))
 
     @property
     def latency_ms(self) -> float | None:

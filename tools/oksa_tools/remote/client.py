@@ -1,6 +1,7 @@
 """A station, as Python calls."""
 
 import logging
+import re
 import threading
 from pathlib import Path
 from typing import Self
@@ -21,7 +22,7 @@ from oksa_fastpath.grading import Rules
 from oksa_fastpath.recipe import RECIPE_FILE, Recipe
 from oksa_tools.remote import stations
 from oksa_tools.remote.bases import Bases
-from oksa_tools.remote.connection import Address, Connection, decode_reply, encode_request
+from oksa_tools.remote.connection import Address, Connection, UnknownKeyError, decode_reply, encode_request
 
 log = logging.getLogger(__name__)
 
@@ -37,13 +38,18 @@ class StationClient:
         self._lock = threading.Lock()
 
     @classmethod
-    def pair(cls, host: str, code: str, port: int | None = None) -> tuple[Address, calls.Paired]:
+    def pair(cls, host: str, code: str) -> tuple[Address, calls.Paired]:
         """Trades a pairing code for a lasting key, which it keeps."""
         invitation, keys = Invitation.from_code(code), KeyPair.new()
-        place = host, port or invitation.port, invitation.station_key
+        named = re.fullmatch(r"([^:]+|\[.+\]):(\d{1,5})", host)
+        host, port = (named[1], int(named[2])) if named else (host, invitation.port)
+        place = host.strip("[]"), port, invitation.station_key
         stations.private_folder("stations")  # before the code is used up
         with cls(Address("the station", *place, invitation.secret)) as client:
-            answer = client.call(calls.PAIR, calls.Pair(keys.public))
+            try:
+                answer = client.call(calls.PAIR, calls.Pair(keys.public))
+            except UnknownKeyError:
+                raise OksaError("the pairing code has been used or has expired; ask for a new one") from None
         stations.remember(address := Address(answer.station, *place, keys.secret))
         return address, answer
 

@@ -14,12 +14,16 @@ from oksa_daemon.control.protocol import Call, Q, R, Refusal, StaleError
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.storage import pack, unpack
 
-SILENCE_SECONDS = 3.0
+SILENCE_SECONDS = 3.5
 SLOWEST_LINK = 100_000  # bytes a second
 
 _UNKNOWN_KEY = "does not know this key, or has revoked it; pair again, starting with `oksa keys invite` on the station"
 _WRONG_STATION = "is not the station that was paired, or has a new key; pair again, starting with `oksa keys invite`"
 _UNREACHABLE = "does not answer; check that it runs, and that control.host in its station file is open to this network"
+
+
+class UnknownKeyError(OksaError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,7 @@ class Connection:
     def __init__(self, address: Address) -> None:
         self._address, self._connected = address, False
         keys = KeyPair.from_secret(address.secret)
-        self._socket = zmq.Context.instance().socket(zmq.DEALER)
+        self._socket: zmq.Socket = zmq.Context.instance().socket(zmq.DEALER)
         self._socket.linger = 0
         self._socket.ipv6 = ":" in address.host
         self._socket.curve_serverkey = address.station_key
@@ -92,7 +96,7 @@ class Connection:
         if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
             self._connected = True
         elif event == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
-            raise OksaError(f"{self._address} {_UNKNOWN_KEY}")
+            raise UnknownKeyError(f"{self._address} {_UNKNOWN_KEY}")
         elif event in (zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL, zmq.EVENT_DISCONNECTED):
             raise self._silence() if self._connected else OksaError(f"{self._address} {_WRONG_STATION}")
 

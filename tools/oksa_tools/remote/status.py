@@ -1,9 +1,20 @@
-"""A station's status, for people."""
+"""A station's status, for people and for scripts."""
+
+from msgspec import json, structs
 
 from oksa_daemon.control.calls import Status
 from oksa_daemon.plc import errors
 from oksa_daemon.records import alarms
 from oksa_tools.remote.options import local_time, table
+
+
+def status_as_json(status: Status) -> str:
+    fields = structs.asdict(status)
+    if status.line:  # it travels as an array
+        fields["line"] = {
+            key: value for key, value in structs.asdict(status.line).items() if key not in ("request", "error")
+        }
+    return json.encode(fields).decode()
 
 
 def describe_status(status: Status) -> str:

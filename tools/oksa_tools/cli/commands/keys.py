@@ -33,14 +33,11 @@ def invite(
 
 @app.command()
 def pair(
-    host: Annotated[str, typer.Argument(help="The station's name or address on the network.")],
+    host: Annotated[str, typer.Argument(help="The station's name or address; HOST:PORT through a tunnel.")],
     code: Annotated[str, typer.Argument(help="From `oksa keys invite`.")],
-    port: Annotated[
-        int | None, typer.Option(min=1, max=65535, help="For a tunnel; the code holds the station's.")
-    ] = None,
 ) -> None:
     """On the engineer's machine: trade a pairing code for a key."""
-    address, answer = StationClient.pair(host, code, port)
+    address, answer = StationClient.pair(host, code)
     print(plain(f"Paired with {address} as {answer.name}, {'who may push' if answer.may_push else 'read-only'}."))
 
 
@@ -49,7 +46,8 @@ def list_keys(file: Annotated[Path | None, typer.Argument(metavar="[STATION.toml
     """List a station's keys or, without a station file, the stations that you have paired with."""
     rows: list[list[object]]
     if file is None:
-        rows = [["Station", "Address"], *([address.name, address.place] for address in stations.paired())]
+        rows = [["Station", "Address"]]
+        rows += [[address.name, address.place] for address in stations.paired()]
     else:
         rows, state = [["Name", "Rights", "Fingerprint", "State"]], load_station(file).state
         with stations.as_owner_of(state):

@@ -9,7 +9,7 @@ import typer
 from oksa_fastpath.errors import OksaError
 from oksa_tools.remote import StationClient
 from oksa_tools.remote.options import JsonOption, StationOption, plain
-from oksa_tools.remote.status import describe_status
+from oksa_tools.remote.status import describe_status, status_as_json
 
 app = typer.Typer()
 
@@ -24,12 +24,12 @@ def status(
     with StationClient(station) as client, suppress(KeyboardInterrupt):
 
         def read() -> str:
-            return msgspec.json.encode(client.status()).decode() if as_json else describe_status(client.status())
+            return (status_as_json if as_json else describe_status)(client.status())
 
         text = read()
         while watch:
             if sys.stdout.isatty() and not as_json:
-                typer.clear()
+                print("\x1b[H\x1b[2J", end="")
             print(text, flush=True)
             time.sleep(1)
             try:
