@@ -100,9 +100,9 @@ def _shown(value: Any) -> str:
 def _wanted(kind: Any) -> str:
     match kind:
         case inspect.IntType() | inspect.FloatType():
-            low = f"above {kind.gt:.12g}" if kind.gt is not None else None if kind.ge is None else f"{kind.ge:.12g}"
+            low = f"above {kind.gt:.12g}, up" if kind.gt is not None else None if kind.ge is None else f"{kind.ge:.12g}"
             if low is None or kind.le is None:
-                return "a number" + (f", {low} or more" if low else "")
+                return "a number" + (f" from {low}" if low else "")
             return f"{'a whole number, ' if isinstance(kind, inspect.IntType) else ''}{low} to {kind.le:.12g}"
         case inspect.LiteralType():
             return " or ".join(map(_shown, kind.values))

@@ -5,7 +5,7 @@ from oksa_daemon.acquisition.cutters import CUTTERS
 from oksa_daemon.acquisition.sender import FaceSender
 from oksa_daemon.cameras import open_camera
 from oksa_daemon.cameras.camera import Camera, CameraError
-from oksa_daemon.link import TICK, Link
+from oksa_daemon.link import OUTPUT, TICK, Link
 from oksa_daemon.messages import Assign, Capture, CloseGate, Fault, Message, Reason, Release, Stop
 
 _READ_SECONDS = 0.002  # a trigger waits this long at most, when the camera is running by itself
@@ -26,6 +26,7 @@ class Acquisition:
         self._link, self._camera, self._faces = link, camera, faces
         self._cutter = CUTTERS[link.station.pieces.by](link.station.pieces, faces, camera.on_demand)
         self._timeout = link.station.cameras[face].timeout_ms / 1000
+        self._boot = 0  # of the last trigger
         self._heard = 0.0  # when the camera last gave rows, or was triggered
 
     def run(self) -> None:
@@ -43,6 +44,7 @@ class Acquisition:
             if (now := time.monotonic()) > next_tick:
                 next_tick = now + TICK
                 faces.reclaim()
+                self._cutter.gate_closed |= link.roster.generation(OUTPUT) != self._boot  # nobody else would close it
 
     def _handle(self, message: Message) -> None:
         match message:
@@ -52,7 +54,7 @@ class Acquisition:
                 if self._faces.is_open:  # Output has restarted. The old piece's image must not pass for the new one's.
                     raise CameraError("a trigger came in the middle of a piece")
                 self._faces.begin(ticket)
-                self._cutter.gate_closed = False
+                self._cutter.gate_closed, self._boot = False, ticket.boot
                 self._camera.trigger(ticket.piece)
                 self._heard = time.monotonic()
             case CloseGate():

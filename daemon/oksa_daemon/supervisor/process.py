@@ -19,12 +19,7 @@ from oksa_daemon.supervisor.table import Role
 START_SECONDS = 600.0  # room to compile every kernel on a slow, busy machine
 DEVICE_START_SECONDS = 60.0
 _STEADY_SECONDS = 10.0
-_ENVIRONMENT = {
-    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
-    # Keeps freed image buffers in the process: faulting them in again for each face costs as much as inspecting it.
-    "MALLOC_MMAP_MAX_": "0",
-    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
-}
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +37,7 @@ class Process:
         self._complaint = os.memfd_create("oksa-complaint")  # where the process leaves its OksaError
         self._started = self._next_start = 0.0
         self._quick_deaths = 0
-        self._killed = False
+        self._killed = self._suspected = False
         self.deaths = 0
         self.last_words = ""
         self.up = False
@@ -81,7 +76,7 @@ class Process:
             ],
             stdin=subprocess.PIPE,
             pass_fds=[self._complaint, launch.roster, *launch.rings],
-            env=_ENVIRONMENT | dict(os.environ),
+            env=os.environ | _ONE_THREAD | self.role.environment,
             process_group=0,  # Ctrl-C is for the supervisor. In a session of its own, Linux would ignore its niceness.
         )
         self._roster.mark_started(launch.name, launch.generation, child.pid, self.deaths)
@@ -100,7 +95,9 @@ class Process:
             silence, limit = self._roster.silence(name), self.role.hang
         else:
             silence, limit = now - self._started, DEVICE_START_SECONDS if self.role.has_device else START_SECONDS
-        if silence > limit:
+        # Seen twice, so that a pause of the whole machine is no hang.
+        suspected, self._suspected = self._suspected, silence > limit
+        if suspected and self._suspected:
             log.error("%s has hung for %.1f s; killing it", name, silence)
             self.kill()
 

@@ -1,13 +1,15 @@
 """The process table: every process of a station, and its cores."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from oksa_daemon.config.station import Station
 from oksa_daemon.link import CONTROL, EJECTOR, OUTPUT, RECORDER, camera_name, worker_name
 from oksa_fastpath.errors import OksaError
 
 _HOUSEKEEPING_HANG = 30.0
+# glibc would give each face's buffer back to the kernel, and the next face would fault it in again.
+_KEEP_BUFFERS = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Role:
     nice: int = 0
     stops: int = 1  # the turn in which it is stopped
     has_device: bool = False  # it fails while its device is unplugged, and the station starts all the same
+    environment: dict[str, str] = field(default_factory=dict)
 
 
 def process_table(station: Station) -> list[Role]:
@@ -30,7 +33,10 @@ def process_table(station: Station) -> list[Role]:
     hang = station.processes.hang_ms / 1000
     slow = max(hang, _HOUSEKEEPING_HANG)
     return [
-        *(Role(worker_name(index), "worker", [core], hang, stops=2) for index, core in enumerate(for_workers)),
+        *(
+            Role(worker_name(index), "worker", [core], hang, stops=2, environment=_KEEP_BUFFERS)
+            for index, core in enumerate(for_workers)
+        ),
         Role(OUTPUT, "output", output, hang, stops=0),
         *(
             Role(camera_name(face), "acquisition", own, hang, stops=2, has_device=True)

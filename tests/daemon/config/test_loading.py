@@ -7,6 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import inspect
 
+from oksa_daemon.cameras.genicam_settings import GenicamSettings
+from oksa_daemon.cameras.settings import CameraSettings
 from oksa_daemon.config.loading import load_station, parse_station
 from oksa_daemon.config.station import Station
 from oksa_fastpath.errors import OksaError
@@ -35,8 +37,9 @@ def test_each_example_loads(path):
 
 
 def test_the_manual_names_every_key():
-    manual = "".join((ROOT / "docs" / name).read_text() for name in ("station.md", "plc.md", "cameras.md"))
-    ours = [key for key in KEYS if key[0] not in ("records", "control") or len(key) == 1]
+    manual = "".join((ROOT / "docs" / name).read_text() for name in ("station.md", "plc.md"))
+    genicam = set(GenicamSettings.__struct_fields__) - set(CameraSettings.__struct_fields__)  # it has its own page
+    ours = [key for key in KEYS if len(key) == 1 or (key[0] not in ("records", "control") and key[1] not in genicam)]
     assert [key for key in ours if not re.search(rf"[`.\[]{key[-1]}[`\]]", manual)] == []
 
 

@@ -10,6 +10,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from oksa_daemon.supervisor.process import START_SECONDS
@@ -67,13 +68,14 @@ class RunningStation:
 
     def start(self) -> "RunningStation":
         """Returns when the station is ready. May be called again after `stop` or `kill`."""
+        self._runtime = TemporaryDirectory()  # a killed station cannot remove its sockets
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
                 [sys.executable, "-m", "oksa_tools", "run", str(self.file)],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                env=os.environ | self.environment,
+                env=os.environ | {"RUNTIME_DIRECTORY": self._runtime.name} | self.environment,
             )
         try:
             deadline = time.monotonic() + START_SECONDS
@@ -102,6 +104,7 @@ class RunningStation:
         for pid in children.values():  # the kernel kills them with their parent
             while _command_line(pid):
                 time.sleep(0.002)
+        self._runtime.cleanup()
 
     @property
     def log(self) -> str:

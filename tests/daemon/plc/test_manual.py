@@ -1,0 +1,46 @@
+"""docs/plc.md against the code, and the code against the released map."""
+
+import hashlib
+import re
+from pathlib import Path
+
+from oksa_daemon.messages import Reason
+from oksa_daemon.plc.errors import ErrorCode
+from oksa_daemon.plc.registers import COMMANDS, DEFECT_FIELDS, RESULT, STATUS, Control, Flag, Status
+
+MANUAL = (Path(__file__).parents[3] / "docs/plc.md").read_text()
+REGISTERS = COMMANDS | STATUS | RESULT
+BITS = {
+    bit.name.lower(): (register, bit.bit_length() - 1)
+    for register, bits in (("control", Control), ("status", Status), ("result_flags", Flag))
+    for bit in bits
+}
+
+
+def rows(pattern):
+    return re.findall(f"^{pattern}", MANUAL, re.MULTILINE)
+
+
+def test_the_tables_are_the_codes():
+    assert rows(r"\| (\d+) \| (\d+) \| (\d+) \| `(\w+)`") == [
+        (str(each.address), str(40_001 + each.address), str(each.words), name) for name, each in REGISTERS.items()
+    ]
+    assert rows(r"\| ([a-z_]+) \| (\d+) \| `(\w+)`") == [(word, str(bit), name) for name, (word, bit) in BITS.items()]
+    assert rows(r"\| (\d+) \| `(\w+)`") == [(str(reason.value), reason.name.lower()) for reason in Reason]
+    assert ", ".join(f"`{name}`" for name in DEFECT_FIELDS) in MANUAL
+
+
+def test_the_structured_text_uses_the_addresses_that_its_comments_name():
+    lines = rows(r"(.*(?:Cmd|Sts)\[.*)// ([a-z_, ]+)$")
+    assert len(lines) > 10
+    for code, names in lines:
+        for name in names.split(", "):
+            register, bit = BITS.get(name, (name, None))
+            assert f"[{REGISTERS[register].address}]" + ("" if bit is None else f".{bit}") in code
+
+
+def test_the_released_map_has_not_moved():
+    """PLC programs in the field depend on it. Change this hash only for additions."""
+    numbers = [(each.name, each.value) for kind in (Reason, ErrorCode) for each in kind]
+    places = [(name, each.address, each.words) for name, each in REGISTERS.items()]
+    assert hashlib.sha256(repr((places, BITS, DEFECT_FIELDS, numbers)).encode()).hexdigest()[:12] == "784bee48cdfb"
