@@ -7,6 +7,7 @@ import numpy as np
 
 from oksa_fastpath.kernels.compiled import aligned, step
 from oksa_fastpath.kernels.networks import RUN, merge_runs, sort_run
+from oksa_fastpath.kernels.prefetch import fetch_lines
 from oksa_fastpath.kernels.tiles import Tile
 from oksa_fastpath.kernels.transpose import LANES
 from oksa_fastpath.kernels.vectors import convert, load, mask_bits, maximum, minimum, splat, store
@@ -42,11 +43,12 @@ def make_centiles(tile: Tile, centiles: Sequence[tuple[int, float]]) -> Centiles
 
 
 @step
-def _sort(rows: np.ndarray, start: int, values: np.ndarray, plane: int, places: np.ndarray) -> None:
+def _sort(rows: np.ndarray, start: int, values: np.ndarray, plane: int, places: np.ndarray, ahead: np.ndarray) -> None:
     length = len(places)
     for first in range(0, length, RUN):
         sort_run(rows, start + first * LANES, values, plane, places, first)
-    merge_runs(rows, start, length)
+        fetch_lines(ahead, 6)
+    merge_runs(rows, start, length, ahead)
 
 
 @step
@@ -80,7 +82,14 @@ def measure_centiles(tile: Tile, centiles: Centiles, results: np.ndarray) -> Non
             if not ordered:
                 ordered = True
                 for which in range(lists):
-                    _sort(rows, first + which * apart, tile.values, channel * tile.plane, centiles.places[which])
+                    _sort(
+                        rows,
+                        first + which * apart,
+                        tile.values,
+                        channel * tile.plane,
+                        centiles.places[which],
+                        tile.ahead,
+                    )
             if lists == 2:
                 _select(rows, first, first + apart, centiles.ranks[k], results, k * LANES)
             else:

@@ -5,6 +5,7 @@ from typing import Any
 
 from numba.core import cgutils
 
+from oksa_fastpath.kernels.prefetch import Fetcher
 from oksa_fastpath.kernels.transpose import LANES
 from oksa_fastpath.kernels.vectors import Code, nothing, operation
 
@@ -72,7 +73,7 @@ def sort_run(code: Code, rows: Any, start: Any, tile: Any, plane: Any, places: A
 
 
 def _each_row(code: Code, start: Any, length: Any, size: int, count: int, emit: Callable[[Any, Any], None]) -> None:
-    """Calls `emit(chunk, offset)` for the first `count` rows of each chunk of `size` rows that starts below `length`."""
+    """`emit(chunk, offset)` for the first `count` rows of each chunk of `size` rows that starts below `length`."""
     builder, integer = code.builder, start.type
     end = builder.add(start, builder.mul(length, integer(LANES)))
     with (
@@ -82,11 +83,12 @@ def _each_row(code: Code, start: Any, length: Any, size: int, count: int, emit: 
         emit(chunk, offset)
 
 
-def _merge(code: Code, rows: Any, start: Any, length: Any, size: int, count: int) -> None:
+def _merge(code: Code, rows: Any, start: Any, length: Any, size: int, count: int, fetcher: Fetcher) -> None:
     """Leaves each of the `count` spans of a chunk with its own values, in bitonic order."""
     builder, span = code.builder, size // count
 
     def emit(chunk: Any, offset: Any) -> None:
+        fetcher.fetch_line()
         rising = _rows(code, rows, builder.add(chunk, offset), span)
         falling = _rows(code, rows, builder.add(builder.sub(chunk, offset), chunk.type((span - 1) * LANES)), span)
         places = [(rising if row < count // 2 else falling)(row) for row in range(count)]
@@ -95,10 +97,11 @@ def _merge(code: Code, rows: Any, start: Any, length: Any, size: int, count: int
     _each_row(code, start, builder.sub(length, length.type(size // 2)), size, span, emit)
 
 
-def _settle(code: Code, rows: Any, start: Any, length: Any, span: int, count: int) -> None:
+def _settle(code: Code, rows: Any, start: Any, length: Any, span: int, count: int, fetcher: Fetcher) -> None:
     """Splits each span in bitonic order into `count` such spans."""
 
     def emit(chunk: Any, offset: Any) -> None:
+        fetcher.fetch_line()
         place = _rows(code, rows, code.builder.add(chunk, offset), span // count)
         _run(code, bitonic_sort(range(count)), place, place)
 
@@ -106,15 +109,18 @@ def _settle(code: Code, rows: Any, start: Any, length: Any, span: int, count: in
 
 
 @operation(nothing)
-def merge_runs(code: Code, rows: Any, start: Any, length: Any) -> None:
+def merge_runs(code: Code, rows: Any, start: Any, length: Any, ahead: Any) -> None:
     """Bitonic merges of sorted runs into one list, in passes that fit the registers.
 
-    The highest value must pad the list to a power of two. Passes skip what is only padding.
+    The highest value must pad the list to a power of two. Passes skip what is only padding. Each step also
+    prefetches a line of the queue `ahead`: in bursts, the processor would wait for them.
     """
+    fetcher = Fetcher(code, 3, ahead)
     for size, counts in PASSES.items():
         with code.builder.if_then(code.builder.icmp_signed(">", length, length.type(size // 2))):
-            _merge(code, rows, start, length, size, counts[0])
+            _merge(code, rows, start, length, size, counts[0], fetcher)
             span = size // counts[0]
             for count in counts[1:]:
-                _settle(code, rows, start, length, span, count)
+                _settle(code, rows, start, length, span, count, fetcher)
                 span //= count
+    fetcher.close()

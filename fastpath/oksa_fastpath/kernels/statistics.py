@@ -8,7 +8,7 @@ from oksa_fastpath.errors import OksaError
 from oksa_fastpath.kernels.centiles import Centiles, make_centiles, measure_centiles
 from oksa_fastpath.kernels.compiled import aligned, kernel, read_only, step
 from oksa_fastpath.kernels.texture import Patterns, make_patterns, measure_gradient, measure_patterns
-from oksa_fastpath.kernels.tiles import Tile, choose_rows, gather, make_tile, patch_block
+from oksa_fastpath.kernels.tiles import Tile, choose_rows, gather, look_ahead, make_tile, patch_block
 from oksa_fastpath.kernels.transpose import LANES, transpose_floats
 
 
@@ -100,7 +100,7 @@ def _measure(
     block, halo, channels = tile.block, tile.halo, tile.channels
     rows, columns, stride = out.shape[0], out.shape[1], width * tile.channels
     last_start = len(pixels) - (len(tile.source_rows) - 1) * stride - len(tile.places)
-    count = 0
+    image, count = np.int64(pixels.ctypes.data), 0
     for row in range(rows):
         top = (first + row) * block
         left, right, plain_left, plain_right = choose_rows(tile, spans, width, top)
@@ -109,7 +109,7 @@ def _measure(
             if x < right and x + block > left:
                 start = (top - halo) * stride + (x - halo) * channels
                 if plain_left <= x - halo and x + block + halo <= plain_right and start <= last_start:
-                    tile.addresses[count], tile.strides[count] = np.int64(pixels.ctypes.data) + start, stride
+                    tile.addresses[count], tile.strides[count] = image + start, stride
                 else:
                     patch_block(tile, count, pixels, width, spans, x - halo)
                 blocks[count] = row * columns + column
@@ -119,6 +119,7 @@ def _measure(
                     out[row, column, feature] = 0
             if count == LANES or (count and row == rows - 1 and column == columns - 1):
                 gather(tile, count)
+                look_ahead(tile, image, stride, top, x + block, left, right)
                 if len(patterns.halves):
                     measure_patterns(tile, patterns, results, len(centiles.ranks) * LANES)
                 if gradients:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oksa_fastpath.kernels.compiled import aligned, step
+from oksa_fastpath.kernels.prefetch import fetch_lines
 from oksa_fastpath.kernels.tiles import Tile
 from oksa_fastpath.kernels.transpose import LANES
 from oksa_fastpath.kernels.vectors import (
@@ -74,6 +75,7 @@ def measure_patterns(tile: Tile, patterns: Patterns, results: np.ndarray, start:
                 patterns.groups[batch + group, 0],
                 splat(np.uint8(patterns.groups[batch + group, 1]), LANES),
             )
+            fetch_lines(tile.ahead, 2)
             a = b = c = d = e = f = g = h = splat(np.uint8(0), LANES)
             for x in range(GROUP):
                 top = corner + x * LANES

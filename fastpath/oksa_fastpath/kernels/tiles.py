@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oksa_fastpath.kernels.compiled import aligned, step
+from oksa_fastpath.kernels.compiled import CACHE_LINE, aligned, step
+from oksa_fastpath.kernels.prefetch import add_rectangle, clear, make_queue
 from oksa_fastpath.kernels.transpose import CHUNK, LANES, bytes_to_lanes
 from oksa_fastpath.kernels.vectors import load, store
 
@@ -24,6 +25,7 @@ class Tile(NamedTuple):
     strides: np.ndarray  # [LANES]: bytes from a row to the next
     patches: np.ndarray  # uint8 [LANES, rows, bytes]: copies of the blocks that need mirroring
     source_rows: np.ndarray  # the image row that stands for each row of the current block row
+    ahead: np.ndarray  # the queue of what to prefetch for the next tile
 
 
 def make_tile(block: int, channels: int, halo: int) -> Tile:
@@ -46,6 +48,7 @@ def make_tile(block: int, channels: int, halo: int) -> Tile:
         strides=np.zeros(LANES, np.int64),
         patches=np.zeros((LANES, side, row_bytes), np.uint8),
         source_rows=np.zeros(side, np.int64),
+        ahead=make_queue(side * (LANES * row_bytes // CACHE_LINE + LANES)),
     )
 
 
@@ -128,3 +131,17 @@ def gather(tile: Tile, count: int) -> None:
         for offset in range(0, len(tile.places), CHUNK):
             bytes_to_lanes(tile.addresses, offset, tile.values, y * tile.pitch, tile.places)
         store(tile.addresses, 0, load(tile.addresses, 0, LANES) + load(tile.strides, 0, LANES))
+
+
+@step
+def look_ahead(tile: Tile, image: int, stride: int, top: int, x: int, left: int, right: int) -> None:
+    """Queues the LANES blocks from (top, x) on, supposing that the piece keeps to the same columns."""
+    clear(tile.ahead)
+    wanted = LANES * tile.block
+    while wanted > 0 and left < right:
+        width = min(right - x, wanted)
+        if width > 0:
+            start = image + (top + tile.halo) * stride + x * tile.channels
+            add_rectangle(tile.ahead, start, width * tile.channels, tile.block, stride)
+            wanted -= max(width, tile.block)
+        top, x = top + tile.block, left

@@ -5,7 +5,7 @@ import numpy as np
 from oksa_tools.projections.projection import Samples
 from oksa_tools.projections.quantising import flat_sheet, means_of, node_sums
 
-_LAST_RADIUS = 0.3  # cells
+_LAST_RADIUS = 0.45  # cells; less fits the samples a little better, but leaves the map rough to paint
 # Samples for each node, and steps. While the neighbourhood is wide it averages over many nodes, so few samples do.
 _STAGES = (8, 10), (30, 8), (100, 4), (1000, 2)
 
