@@ -12,7 +12,7 @@ from oksa_daemon.roster import Roster
 
 QUEUE_LIMIT = 4096  # messages waiting for one peer
 _LINGER_MS = 200
-_NOBLOCK, _MORE = int(zmq.NOBLOCK), int(zmq.SNDMORE)  # pyzmq's enums are slow to combine
+_NOBLOCK, _MORE, _EVENTS = int(zmq.NOBLOCK), int(zmq.SNDMORE), int(zmq.EVENTS)  # pyzmq's enums are slow
 
 log = logging.getLogger(__name__)
 decode = msgspec.msgpack.Decoder(AnyMessage).decode
@@ -29,6 +29,10 @@ class Inbox:
         self.socket.rcvhwm = QUEUE_LIMIT
         self.socket.bind(f"ipc://{path}")
         self._timeout_ms = -1
+
+    @property
+    def has_more(self) -> bool:
+        return bool(self.socket.getsockopt(_EVENTS))
 
     def receive(self, timeout: float) -> Message | None:
         timeout_ms = max(0, math.ceil(timeout * 1000))

@@ -1,5 +1,6 @@
 import gc
 import logging
+import sys
 import time
 from dataclasses import dataclass
 
@@ -26,13 +27,18 @@ from oksa_daemon.worker.pixels import RecentPixels
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.scan import Scan
 
+_BLAS = "scipy.linalg.cython_blas"
 _LEVEL_SAMPLES = 256
+_BATCH_BYTES = 2 << 20
 
 log = logging.getLogger(__name__)
 
 
 def main(link: Link) -> None:
+    # numba would import SciPy's BLAS, which no kernel uses: a fifth of the time that a restart takes.
+    sys.modules[_BLAS] = None  # type: ignore[assignment]
     worker = Worker(link)
+    del sys.modules[_BLAS]
     gc.freeze()  # numba's objects would make each full collection take tens of milliseconds
     link.ready()
     worker.run()
@@ -43,6 +49,7 @@ class _Job:
     ticket: Ticket
     scan: Scan
     rows: int = 0
+    put_off: int = 0  # bytes that are copied in and not yet inspected
 
 
 class _Unfit(Exception):
@@ -117,12 +124,21 @@ class Worker:
             raise _Unfit(Fault(Reason.LOST_FRAME, "rows were lost on the way to the worker"))
         if isinstance(message, Rows):
             ring = self._rings[ticket.face]
-            job.scan.feed(ring.pixels(message.slot, message.shape))
-            job.rows += message.shape[0]
+            self._take(job, ring.pixels(message.slot, message.shape), message.last_row_at is not None)
             if not ring.holds(message.slot, message.stamp):
                 raise _Unfit(Fault(Reason.CAMERA_DOWN, "the camera restarted during the piece"))
         if message.last_row_at is not None:
             self._finish(self._jobs.pop(ticket.face), message.last_row_at)
+
+    def _take(self, job: _Job, strip: np.ndarray, last: bool) -> None:
+        """Each round of work has a fixed cost, so strips that have queued up share one."""
+        job.rows += len(strip)
+        job.put_off += strip.nbytes
+        if last or (job.put_off < _BATCH_BYTES and self._link.inbox.has_more):
+            job.scan.append(strip)
+        else:
+            job.scan.feed(strip)
+            job.put_off = 0
 
     def _finish(self, job: _Job, last_row_at: float) -> None:
         if not job.rows:
