@@ -14,8 +14,9 @@ from oksa_fastpath.result import Face, PixelSize
 from oksa_fastpath.scan import Scan
 
 
-def map_hashes(recipe: Recipe) -> dict[str, str]:
-    return {"detection": recipe.detection.hash, "recognition": recipe.recognition.hash}
+def _reused(recipe: Recipe) -> tuple[object, ...]:
+    """The parts of a recipe that the studio can change, and that judging a scan again takes for granted."""
+    return recipe.detection.hash, recipe.recognition.hash, recipe.pixel_size
 
 
 @dataclass(eq=False)
@@ -44,7 +45,7 @@ class Board:
             return latest[1]
         if self.pixel_size:
             inspector = Inspector(recipe, self.pixel_size)
-        if latest and map_hashes(latest[0]) == map_hashes(recipe):
+        if latest and _reused(latest[0]) == _reused(recipe):
             scan = inspector.rejudge(latest[1])
         else:
             pixels = self.pixels

@@ -7,11 +7,13 @@ from msgspec import Meta, Struct
 
 from oksa_fastpath.boundaries import SurfaceClass
 from oksa_fastpath.errors import OksaError
+from oksa_fastpath.result import PixelSize
 from oksa_tools.studio.grid import move_boundary
 from oksa_tools.studio.painting import MapName, Painting
 
 Index = Annotated[int, Meta(ge=0)]
 ClassIndex = Annotated[int, Meta(ge=0, le=255)]
+Millimetres = Annotated[float, Meta(ge=0.001, le=1000)]
 
 
 class Edit(Struct, kw_only=True, tag_field="type"):
@@ -63,6 +65,14 @@ class Shift(Edit, kw_only=True, tag="shift"):
     def apply(self, painting: Painting) -> Painting:
         zones = move_boundary(painting.recipe.detection, painting.unshifted, self.shift)
         return painting.with_boundaries(detection=zones).replace(shift=self.shift)
+
+
+class SetScale(Edit, kw_only=True, tag="set scale"):
+    across: Millimetres
+    along: Millimetres
+
+    def apply(self, painting: Painting) -> Painting:
+        return painting.replace(recipe=painting.recipe.replace(pixel_size=PixelSize(self.across, self.along)))
 
 
 class SetClass(Edit, kw_only=True, tag="set class"):

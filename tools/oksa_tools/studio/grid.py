@@ -12,9 +12,8 @@ SLIDER_REACH = 0.3  # of the nodes: how many the boundary passes between the sli
 
 def owners(trained: Map) -> np.ndarray:
     """[rows, columns]: each cell's node. An empty cell belongs to the nearest one."""
-    grid = np.full(trained.rows * trained.columns, -1)
-    grid[trained.cells] = np.arange(trained.nodes)
-    grid = grid.reshape(trained.rows, trained.columns)
+    grid = np.full((trained.rows, trained.columns), -1)
+    grid.flat[trained.cells] = np.arange(trained.nodes)
     return np.asarray(grid[tuple(ndimage.distance_transform_edt(grid < 0, return_indices=True)[1])])
 
 

@@ -1,12 +1,11 @@
 """The open folder of images. A spread of them is held in memory, for the samples and the live error rates."""
 
+import re
 import secrets
 import threading
 from collections.abc import Callable
 from functools import lru_cache, partial
 from pathlib import Path
-
-import numpy as np
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.images import read_image
@@ -47,10 +46,10 @@ class Library:
             reader.join()
 
     def board(self, key: str) -> Board:
-        number = key.removeprefix(self.prefix)
-        if not (number.isdecimal() and len(number) < 10 and int(number) < len(self.dataset.samples)):
+        parts = re.fullmatch(f"{self.prefix}([0-9]{{1,9}})", key)
+        if not parts or (index := int(parts[1])) >= len(self.dataset.samples):
             raise OksaError("that image is not in the open folder")
-        return self.held.get(int(number)) or self._recent(int(number))
+        return self.held.get(index) or self._recent(index)
 
     def new_board(self, index: int) -> Board:
         path = self.dataset.samples[index].path
@@ -62,8 +61,10 @@ class Library:
     def _read(self, reader: threading.Thread, inspector: Inspector, complain: Callable[[str], None]) -> None:
         samples, pixels, faults = self.dataset.samples, 0, []
         # Any first part of this order is spread evenly over the folder. Labelled images come first.
-        order = np.lexsort((np.arange(len(samples)) * _GOLDEN_RATIO % 1, [each.labels is None for each in samples]))
-        for index in order[:HELD_IMAGES].tolist():
+        order = sorted(
+            range(len(samples)), key=lambda index: (samples[index].labels is None, index * _GOLDEN_RATIO % 1)
+        )
+        for index in order[:HELD_IMAGES]:
             if self._reader is not reader or pixels >= HELD_PIXELS:
                 break
             board = self.held.get(index) or self._recent(index)

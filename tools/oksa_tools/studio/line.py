@@ -1,26 +1,29 @@
 """The station that the studio is connected to."""
 
 import re
-import threading
 import time
-from collections import OrderedDict
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
 
 from oksa_daemon.control.calls import Activation
+from oksa_daemon.control.history import Change
+from oksa_daemon.control.repaint import learned_hash
 from oksa_daemon.records.record import Query, Record
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.inspector import Inspector
 from oksa_fastpath.recipe import Recipe
 from oksa_fastpath.result import Result
 from oksa_tools.remote import StationClient
+from oksa_tools.reports.replay import replay
 from oksa_tools.studio.boards import Board
 
-PREVIEW_PIECES = 60
-PREVIEW_SECONDS = 5  # after which no further piece is fetched
-_KEPT_PIXELS = 48_000_000
+PREVIEW_PIECES = 200
+PREVIEW_SECONDS = 4  # after which no further piece is fetched
+_RECENT_PIECES = 8
+_HISTORY = 5000  # changes: learning makes up to one a minute
 
 
 def piece_key(record: Record, face: int = 0) -> str:
@@ -40,8 +43,8 @@ class Line:
         self.client = client
         self.address = client.address.name
         self.base = client.bases.get(copy) if copy else None  # the station's revision that the painting started from
-        self._pieces: OrderedDict[int, list[Board]] = OrderedDict()
-        self._lock = threading.Lock()
+        self._recent = lru_cache(_RECENT_PIECES)(self._faces)
+        self._running = lru_cache(1)(lambda revision: (client.pull(revision).grading, client.history(_HISTORY)))
 
     def pull(self) -> Recipe:
         recipe = self.client.pull()
@@ -59,50 +62,50 @@ class Line:
             self.base = activation.revision
         return activation
 
-    def preview(self, inspector: Inspector) -> Preview:
+    def as_pushed(self, recipe: Recipe, active: Change) -> Recipe:
+        """What the station would run: it keeps what its operators have taught since the recipe was pulled."""
+        if learned_hash(recipe) == active.learned:
+            return recipe
+        grading, history = self._running(active.revision)
+        taught = any(change.learned == active.learned and change.action == "learn" for change in history)
+        if taught and any(change.learned == learned_hash(recipe) for change in history):
+            with suppress(OksaError):
+                return recipe.replace(grading=grading.with_rules(recipe.grading.rules))
+        return recipe
+
+    def last_edit(self) -> Change:
+        """By a person, not by learning or the PLC."""
+        history = self.client.history(_HISTORY)
+        return next((change for change in history if change.action not in ("learn", "select")), history[0])
+
+    def preview(self, recipe: Recipe) -> Preview:
         preview, deadline = Preview(), time.monotonic() + PREVIEW_SECONDS
-        for record in self.client.pieces(Query(count=PREVIEW_PIECES, with_images=True)):
-            if preview.compared and time.monotonic() > deadline and record.id not in self._pieces:
-                continue
-            if record.result.inspected and (faces := self._faces(record)):
-                result = inspector.grade(faces[0].faces(inspector))
+        for record, result in replay(self.client, recipe, self.client.pieces(Query(count=PREVIEW_PIECES)), jobs=1):
+            if result and record.outcome == "graded":
                 preview.compared += 1
                 if (result.grade, result.accept) != (record.result.grade, record.result.accept):
                     preview.changes.append((record, result))
+            if time.monotonic() > deadline:
+                break
         return preview
 
     def board(self, key: str) -> Board:
-        if not (parts := re.fullmatch(r"piece/(\d{1,18})/(\d{1,3})", key)):
-            raise OksaError("there is no such piece")
-        number, face = map(int, parts.groups())
-        faces = self._pieces.get(number)
-        for record in [] if faces else self.client.pieces(Query(id=number, count=1)):
-            faces = self._faces(record)
-        if not faces or face >= len(faces):
+        if parts := re.fullmatch(r"piece/([0-9]{1,18})/([0-9]{1,3})", key):
+            faces, face = self._recent(int(parts[1])), int(parts[2])
+            if face < len(faces):
+                return faces[face]
+        raise OksaError("the station has no record of this piece")
+
+    def _faces(self, number: int) -> list[Board]:
+        faces: list[Board] = []
+        for record in self.client.pieces(Query(id=number, count=1)):
+            for face, pixel_size in enumerate(record.pixel_sizes):
+                name = f"Piece {record.plc_id}" + (f", face {face + 1}" if len(record.faces) > 1 else "")
+                read = partial(self._image, number, face)
+                faces.append(Board(piece_key(record, face), name, read, pixel_size=pixel_size, piece=faces))
+        return faces
+
+    def _image(self, number: int, face: int) -> np.ndarray:
+        if (pixels := self.client.image(number, face)) is None:
             raise OksaError("the station has kept no image of this piece")
-        return faces[face]
-
-    def _faces(self, record: Record) -> list[Board]:
-        """Empty if an image is no longer kept."""
-        if faces := self._pieces.get(record.id):
-            return faces
-        images = [self.client.image(record.id, face) for face in range(len(record.faces))]
-        if any(pixels is None for pixels in images):
-            return []
-        boards: list[Board] = []
-
-        def add(face: int, pixels: np.ndarray) -> None:
-            name = f"Piece {record.plc_id}" + (f", face {face + 1} of {len(images)}" if len(images) > 1 else "")
-            boards.append(Board(piece_key(record, face), name, lambda: pixels, None, record.pixel_sizes[face], boards))
-
-        for face, pixels in enumerate(images):
-            assert pixels is not None
-            add(face, pixels)
-        with self._lock:
-            self._pieces[record.id] = boards
-            while len(self._pieces) > 1 and self._kept_pixels() > _KEPT_PIXELS:
-                self._pieces.popitem(last=False)
-        return boards
-
-    def _kept_pixels(self) -> int:
-        return sum(board.area for faces in self._pieces.values() for board in faces)
+        return pixels

@@ -49,7 +49,9 @@ def _tile(thumbnail: bytes, side: int) -> Image.Image:
         image = Image.open(io.BytesIO(thumbnail), formats=("JPEG", "PNG"))
         if image.width * image.height > _LARGEST_THUMBNAIL:
             raise ValueError("it is too large")
-        return ImageOps.pad(image.convert("RGB"), (side, side), Image.Resampling.BICUBIC, _BACKGROUND)
+        picture = image.convert("RGB")
+        surface = tuple(np.median(np.asarray(picture)[[0, -1]], axis=(0, 1)).astype(int).tolist())  # beside a long one
+        return ImageOps.pad(picture, (side, side), Image.Resampling.BICUBIC, surface)
     except (OSError, ValueError, Image.DecompressionBombError) as error:
         raise OksaError("a thumbnail in the recipe is damaged; retrain the map") from error
 

@@ -51,7 +51,7 @@ class Api:
             try:
                 arguments = [await _parse(request, kind)] if kind else []
                 answer = await run_in_threadpool(handler, request.app.state.workbench, *arguments)
-            except (OksaError, OSError, msgspec.DecodeError) as error:
+            except (OksaError, OSError, UnicodeError, RecursionError, msgspec.DecodeError) as error:
                 return PlainTextResponse(str(error).encode(errors="replace"), 400)
             if isinstance(answer, Response):
                 return answer

@@ -52,7 +52,6 @@ def result(workbench: Workbench, request: AboutBoard) -> Plain:
     height, width = board.pixels.shape[:2]
     labels = (workbench.library and workbench.library.labels(board.path, painting)) or []
     escapes = set(match(labels, scan.finish().defects, (width, height)).escapes)
-    named = [(candidate, inspector.class_of(candidate)) for candidate in scan.candidates]
     return {
         "key": board.key,
         "name": board.name,
@@ -64,10 +63,12 @@ def result(workbench: Workbench, request: AboutBoard) -> Plain:
         "columns": scan.nodes.shape[1],
         "grade": graded.grade,
         "accept": graded.accept,
+        "sized": bool(board.pixel_size or painting.recipe.pixel_size),
         "reason": graded.reason,
+        "defects": [{"bbox": each.bbox, "name": each.class_name} for each in scan.finish().defects],
         "candidates": [
-            {"bbox": each.outline.bbox, "node": each.node, "name": name, "dismissed": name == SOUND}
-            for each, name in named
+            {"bbox": each.outline.bbox, "node": each.node, "dismissed": inspector.class_of(each) == SOUND}
+            for each in scan.candidates
         ],
         "labels": [
             {"bbox": label.bbox, "name": label.class_name, "escaped": index in escapes}

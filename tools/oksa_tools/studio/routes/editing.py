@@ -1,5 +1,6 @@
 """Strokes, and the state that the page shows."""
 
+import operator
 from pathlib import Path
 
 from msgspec import Struct
@@ -7,9 +8,20 @@ from msgspec import Struct
 from oksa_fastpath.boundaries import PALETTE
 from oksa_fastpath.errors import OksaError
 from oksa_tools.datasets import write_coco
-from oksa_tools.studio.boards import map_hashes
-from oksa_tools.studio.edits import ClassIndex, Edit, OnNodes, Paint, RemoveClass, SetClass, Shift, Weigh, class_at
+from oksa_tools.studio.edits import (
+    ClassIndex,
+    Edit,
+    OnNodes,
+    Paint,
+    RemoveClass,
+    SetClass,
+    SetScale,
+    Shift,
+    Weigh,
+    class_at,
+)
 from oksa_tools.studio.labels import correct, corrected_dataset
+from oksa_tools.studio.painting import MAP_NAMES
 from oksa_tools.studio.routes import boards
 from oksa_tools.studio.routes.api import Api, Location, Plain
 from oksa_tools.studio.workbench import Workbench, unused_path
@@ -32,7 +44,7 @@ class Redo(Edit, tag="redo"):
 
 
 class Step(Struct):
-    edit: Look | Undo | Redo | Paint | Weigh | Shift | SetClass | RemoveClass
+    edit: Look | Undo | Redo | Paint | Weigh | Shift | SetScale | SetClass | RemoveClass
     board: str | None = None  # its new result comes in the same answer
 
 
@@ -93,7 +105,8 @@ def _recipe(workbench: Workbench) -> Plain:
         "revision": recipe.revision,
         "unsaved": not workbench.saved or recipe.revision != workbench.saved.revision,
         "grades": recipe.grading.grade_names,
-        "maps": map_hashes(recipe),
+        "maps": {name: workbench.painting.map(name).hash for name in MAP_NAMES},
+        "pixelSize": recipe.pixel_size,
         "stretch": recipe.pixel_size.along / recipe.pixel_size.across if recipe.pixel_size else 1,
     }
 
@@ -103,7 +116,7 @@ def _painting(workbench: Workbench) -> Plain | None:
         return None
     painting = timeline.present
     boundaries = painting.recipe.boundaries
-    moved = sum(now != then for now, then in zip(boundaries.detection, painting.recognition_built_for, strict=True))
+    moved = sum(map(operator.ne, boundaries.detection, painting.recognition_built_for))
     return {
         "version": workbench.version,
         "classes": boundaries.classes,

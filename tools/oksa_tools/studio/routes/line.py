@@ -37,6 +37,7 @@ def describe_piece(record: Record) -> Plain:
         "plcId": record.plc_id,
         "time": record.time,
         "boards": [piece_key(record, face) for face in range(len(record.faces))],
+        "hasImages": record.has_images,
         "size": next(iter(result.face_sizes_mm), None),
         "defects": [(defect.class_name, defect.bbox_mm) for defect in result.defects],
     }
@@ -44,15 +45,17 @@ def describe_piece(record: Record) -> Plain:
 
 @api.get("line")
 def status(workbench: Workbench) -> Plain:
-    client = workbench.station.client
+    client, recipe = workbench.station.client, workbench.timeline and workbench.painting.recipe
     try:
         now, hits, pieces = client.status(), client.hits(), client.pieces(Query(count=_LATEST_PIECES))
+        runs = recipe and workbench.station.as_pushed(recipe, now.active).revision == now.active.revision
     except OksaError as error:
         return {"problem": str(error), "pieces": []}
     alarms = [alarm.text for alarm in now.records.alarms] if now.records else []
     return {
         "name": now.station,
         "revision": now.active.revision,
+        "runs": recipe.revision if recipe and runs else None,
         "problem": (now.line.error_text if now.line else "the line is starting") or "; ".join(alarms) or None,
         "sorted": now.line.pieces if now.line else 0,
         "rate": now.records and now.records.pieces_per_minute,
@@ -63,11 +66,14 @@ def status(workbench: Workbench) -> Plain:
 
 @api.get("line/preview")
 def preview(workbench: Workbench) -> Plain:
-    painting, inspector, _ = workbench.snapshot()
-    found = workbench.station.preview(inspector)
+    line, recipe = workbench.station, workbench.painting.recipe
+    active = line.client.status().active
+    pushed = line.as_pushed(recipe, active)
+    found = line.preview(pushed)
     return {
-        "revision": painting.recipe.revision,
-        "running": workbench.station.client.status().active.revision,
+        "revision": recipe.revision,
+        "running": active.revision,
+        "runsAlready": pushed.revision == active.revision,
         "compared": found.compared,
         "changes": [describe_piece(record) | {"then": _verdict(result)} for record, result in found.changes],
     }
@@ -81,9 +87,7 @@ def push(workbench: Workbench, request: Push) -> Plain:
     try:
         activation = line.push(recipe, request.note, request.replacing)
     except StaleError:
-        history = line.client.history(1000)
-        edit = next((change for change in history if change.action not in ("learn", "select")), history[0])
-        return {"conflict": edit, "running": history[0].revision}
+        return {"conflict": line.last_edit()}
     announce(workbench, activation)
     workbench.mark_pushed(recipe)
     return {}

@@ -29,9 +29,9 @@ def layout(workbench: Workbench, request: AboutMap) -> Plain:
     trained = painting.map(request.map)
     node, neighbour = grid.neighbour_pairs(trained)
     neighbours = np.split(neighbour, np.searchsorted(node, range(1, trained.nodes)))
-    names = (
-        inspector.extractor.names if request.map == "detection" else description_names(inspector.detector.dimensions)
-    )
+    names = inspector.extractor.names
+    if request.map == "recognition":
+        names = getattr(inspector.extractor, "description_names", description_names(inspector.detector.dimensions))
     if len(names) != trained.feature_count:
         names = [f"feature {index + 1}" for index in range(trained.feature_count)]
     return {

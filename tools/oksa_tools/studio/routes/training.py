@@ -11,13 +11,13 @@ from oksa_fastpath.features import KINDS
 from oksa_fastpath.features.block_settings import MAX_BLOCK, MIN_BLOCK
 from oksa_fastpath.images import is_image, natural_order
 from oksa_fastpath.result import PixelSize
+from oksa_tools.studio.edits import Millimetres
 from oksa_tools.studio.painting import MapName, Painting
 from oksa_tools.studio.routes.api import Api, Location, Plain
 from oksa_tools.studio.workbench import Workbench, unused_path
 from oksa_tools.training import Progress, TrainingOptions, rebuild_recognition, retrain, run_training
 
 api = Api()
-Millimetres = Annotated[float, Meta(gt=0, le=1000)]
 _LISTED_FOLDERS = 500
 
 

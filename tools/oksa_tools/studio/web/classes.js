@@ -2,8 +2,8 @@
 import { store } from "./store.js";
 
 export const ZONES = [
-  { name: "sound", colour: "#009e73", hint: "Passes without a second look" },
-  { name: "doubtful", colour: "#56b4e9", hint: "Joins a defect beside it, but starts none" },
+  { name: "sound", colour: "#009e73", hint: "Good surface" },
+  { name: "doubtful", colour: "#56b4e9", hint: "Only extends a defect" },
   { name: "suspect", colour: "#ee3377", hint: "Starts a defect" },
 ];
 const UNKNOWN_COLOUR = "#ffffff";

@@ -68,10 +68,10 @@ export class Viewport {
     return [this.left + x * this.scale, this.top + y * this.scale];
   }
 
-  /** Redraws layers from `first` up, before the next frame. */
-  redraw(first = 0) {
+  /** Redraws one layer, or all, before the next frame. */
+  redraw(only) {
     if (!this.#stale.size) requestAnimationFrame(() => this.#draw());
-    for (let layer = first; layer < this.painters.length; layer++) this.#stale.add(layer);
+    for (const layer of only === undefined ? this.painters.keys() : [only]) this.#stale.add(layer);
   }
 
   #draw() {

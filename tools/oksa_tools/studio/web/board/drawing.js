@@ -2,9 +2,10 @@
 import { ZONES, channels, colourOf, nodeClasses } from "../classes.js";
 import { store } from "../store.js";
 
-const BLOCK_ALPHA = [0, 60, 80];
+const BLOCK_ALPHA = [0, 70, 60];
 const PICKED = [255, 255, 255, 170];
 const FONT = "600 11px Inter, system-ui, sans-serif";
+const blocks = document.createElement("canvas");
 
 export const isLoaded = () => store.board && store.surface?.identity === `${store.board.key} ${store.board.detectionMap}`;
 
@@ -14,28 +15,34 @@ function screenBox(viewport, [x, y, width, height]) {
 }
 
 export function drawPicture(context, viewport) {
+  context.imageSmoothingQuality = "medium";
   if (isLoaded()) context.drawImage(store.surface.image, ...screenBox(viewport, [0, 0, store.board.width, store.board.height]));
 }
 
-/** One pixel for each block, scaled up: this takes the same time however many blocks are suspect. */
+/** One pixel for each block in sight, scaled up: this takes the same time however many blocks are suspect. */
 function drawBlocks(context, viewport) {
   const { columns, block } = store.board;
   const { nodes } = store.surface;
-  const picked = store.map === "detection" ? store.selection : new Set();
-  const zoneColours = ZONES.map(({ colour }, zone) => [...channels(colour), store.layers.blocks ? BLOCK_ALPHA[zone] : 0]);
-  const colours = nodeClasses("detection").map((zone, node) => (picked.has(node) ? PICKED : zoneColours[zone]));
-  const words = new Uint32Array(new Uint8Array(colours.flat()).buffer);
-  const pixels = Uint32Array.from(nodes, (node) => words[node] ?? 0);
-  const blocks = new OffscreenCanvas(columns, nodes.length / columns);
-  blocks.getContext("2d").putImageData(new ImageData(new Uint8ClampedArray(pixels.buffer), columns), 0, 0);
+  const rowAt = (screenY) => (screenY - viewport.top) / (viewport.scale * store.recipe.stretch * block);
+  const first = Math.max(Math.floor(rowAt(0)), 0);
+  const rows = Math.min(Math.ceil(rowAt(viewport.height)), nodes.length / columns) - first;
+  if (rows <= 0) return;
+  const word = (rgba) => new Uint32Array(Uint8Array.from(rgba).buffer)[0];
+  const zoneWords = ZONES.map(({ colour }, zone) => word([...channels(colour), store.layers.blocks ? BLOCK_ALPHA[zone] : 0]));
+  const words = nodeClasses("detection").map((zone) => zoneWords[zone]);
+  for (const node of store.selection) words[node] = word(PICKED);
+  const image = new ImageData(columns, rows);
+  const pixels = new Uint32Array(image.data.buffer);
+  for (let index = 0; index < pixels.length; index++) pixels[index] = words[nodes[first * columns + index]] ?? 0;
+  Object.assign(blocks, { width: columns, height: rows }).getContext("2d").putImageData(image, 0, 0);
   context.imageSmoothingEnabled = false;
-  context.drawImage(blocks, ...screenBox(viewport, [0, 0, blocks.width * block, blocks.height * block]));
+  context.drawImage(blocks, ...screenBox(viewport, [0, first * block, columns * block, rows * block]));
 }
 
 function frame(context, box, colour, { width = 2, dash = [], margin = 0 } = {}) {
   const grown = [box[0] - margin, box[1] - margin, box[2] + 2 * margin, box[3] + 2 * margin];
   context.setLineDash(dash);
-  for (const [lineWidth, strokeStyle] of [[width + 2, "#0008"], [width, colour]]) {
+  for (const [lineWidth, strokeStyle] of [[width + 1.5, "#0006"], [width, colour]]) {
     Object.assign(context, { lineWidth, strokeStyle }).strokeRect(...grown);
   }
 }
@@ -43,7 +50,7 @@ function frame(context, box, colour, { width = 2, dash = [], margin = 0 } = {}) 
 function caption(context, viewport, [x, y, , height], text, colour, below) {
   const width = context.measureText(text).width + 10;
   const left = Math.max(Math.min(x - 1, viewport.width - width), 0);
-  const top = below || y < 18 ? Math.min(y + height + 2, viewport.height - 16) : y - 18;
+  const top = below || y < 18 ? Math.min(y + height + 9, viewport.height - 16) : y - 18;
   const [red, green, blue] = channels(colour);
   context.fillStyle = colour;
   context.beginPath();
@@ -63,19 +70,18 @@ export function drawFindings(context, viewport) {
   context.save();
   context.rect(...screenBox(viewport, [0, 0, board.width, board.height]));
   context.clip();
-  drawBlocks(context, viewport);
+  if (store.map === "detection") drawBlocks(context, viewport);
   context.restore();
   for (const label of layers.labels ? inSight(board.labels) : []) {
-    frame(context, label.box, "#fff", { width: 1, dash: [4, 3] });
+    frame(context, label.box, "#fff", { width: 1, dash: [4, 3], margin: 3 });
     if (label.escaped) caption(context, viewport, label.box, `escaped: ${label.name}`, "#ffffff", true);
   }
-  const candidates = inSight(board.candidates);
-  for (const { box, name, node, dismissed } of candidates) {
-    if (layers.defects && !dismissed) frame(context, box, colourOf(name));
-    else if (layers.defects && store.map === "recognition") frame(context, box, colourOf(name), { width: 1, dash: [2, 3] });
-    if (store.map === "recognition" && store.selection.has(node)) frame(context, box, "#fff", { margin: 4 });
+  for (const { box, node, dismissed } of store.map === "recognition" ? inSight(board.candidates) : []) {
+    if (dismissed && layers.defects) frame(context, box, store.painting.classes[0].colour, { width: 1.5, dash: [3, 3] });
+    if (store.selection.has(node)) frame(context, box, "#fff", { margin: 4 });
   }
-  const defects = layers.defects ? candidates.filter(({ dismissed }) => !dismissed) : [];
+  const defects = layers.defects ? inSight(board.defects) : [];
+  for (const { box, name } of defects) frame(context, box, colourOf(name));
   if (defects.length <= 30) for (const { box, name } of defects) caption(context, viewport, box, name, colourOf(name));
   if (spot) frame(context, screenBox(viewport, spot), "#fff", { margin: 7 });
 }
@@ -83,10 +89,10 @@ export function drawFindings(context, viewport) {
 /** On a long board: a mark for each defect, and the part that is in sight. */
 export function drawOverview(context, viewport, main) {
   if (!isLoaded()) return;
-  for (const { bbox, name, dismissed } of store.board.candidates) {
+  for (const { bbox, name } of store.board.defects) {
     const [x, y, width, height] = screenBox(viewport, bbox);
     context.fillStyle = colourOf(name);
-    if (!dismissed) context.fillRect(x - 1, y - 1, width + 2, height + 2);
+    context.fillRect(x - 1, y - 1, width + 2, height + 2);
   }
   const ratio = viewport.scale / main.scale;
   const top = viewport.top - main.top * ratio;

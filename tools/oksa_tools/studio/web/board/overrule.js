@@ -31,10 +31,10 @@ export function mountOverrule() {
     byId("overrule").hidden = !piece;
     fill(byId("overrule"), piece && [
       h("div.row", {},
-        h("span.muted", {}, `At ${clock(piece.time)} the line gave`), h("span", { title: piece.reason }, gradeBadge(piece)), h("span.grow"),
+        h("span.muted", {}, `At ${clock(piece.time)} the line gave`), h("span", { title: piece.reason }, gradeBadge(piece)), operator,
         piece.boards.length > 1 && h("div.segments", {}, piece.boards.map((key, face) =>
           button(`Face ${face + 1}`, () => showBoard(key, null, piece), { ariaPressed: key === boardKey })))),
-      h("div.row", {}, operator, confidence,
+      h("div.row", {}, confidence, h("span.grow"),
         button([icon("accept"), "Accept"], () => judge({ accept: true })),
         button([icon("reject"), "Reject"], () => judge({ accept: false })),
         select([["", "Grade"], ...store.recipe.grades.map((grade) => [grade, grade])], {

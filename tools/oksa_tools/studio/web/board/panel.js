@@ -1,6 +1,7 @@
 // Around the board: which one is shown, its grade, and what is drawn over it.
 import { button, byId, empty, fill, gradeBadge, h, iconButton } from "../dom.js";
 import { openDataDialog } from "../dialogs/folders.js";
+import { openScaleDialog } from "../dialogs/scale.js";
 import { count } from "../format.js";
 import { showBoard } from "../session.js";
 import { set, store, watch } from "../store.js";
@@ -32,8 +33,9 @@ export function mountBoardPanel(viewport) {
     total.textContent = `/ ${store.data?.images}`;
   });
   watch(["board", "boardKey", "boardProblem"], () => fill(byId("verdict"), verdict()));
-  watch(["data"], () => fill(byId("board-layers"), Object.entries(LAYERS).map(([layer, label]) =>
-    (layer !== "labels" || store.data?.labelled) && h("label.check", {}, h("input", {
+  const offered = (layer) => ({ blocks: store.map === "detection", defects: true, labels: store.data?.labelled })[layer];
+  watch(["data", "map"], () => fill(byId("board-layers"), Object.entries(LAYERS).map(([layer, label]) =>
+    offered(layer) && h("label.check", {}, h("input", {
       type: "checkbox", checked: store.layers[layer], onchange: ({ target }) => set({ layers: { ...store.layers, [layer]: target.checked } }),
     }), label)), h("span.grow"), h("span", {}, "Click a spot to find its node")));
 }
@@ -42,11 +44,11 @@ function verdict() {
   const { board, boardKey } = store;
   if (!boardKey) return empty("See your strokes at work on a board. ", button("Open a folder of images", openDataDialog));
   if (!board) return empty(store.boardProblem);
-  const defects = board.candidates.filter(({ dismissed }) => !dismissed).length;
   return [
     gradeBadge(board),
     h("div.grow", {},
-      h("strong", {}, `${board.accept ? "Accepted" : "Rejected"} · ${count(defects, "defect")}`),
+      h("strong", {}, `${board.accept ? "Accepted" : "Rejected"} · ${count(board.defects.length, "defect")}`),
       h("p", { title: board.reason }, board.reason)),
+    !board.sized && button("Set scale", openScaleDialog, { className: "tag", title: "The recipe has no pixel size, so a pixel counts as 1 mm" }),
   ];
 }

@@ -49,11 +49,11 @@ export function mountBoard() {
     viewport.reveal(x + width / 2, (y + height / 2) * store.recipe.stretch);
   }
 
-  let shown;
-  watch(["surface", "board"], () => {
+  let shown, stretch;
+  watch(["surface", "board", "recipe"], () => {
     const surface = isLoaded() && store.surface;
-    if (surface === shown) return;
-    shown = surface;
+    if (surface === shown && store.recipe.stretch === stretch) return;
+    [shown, stretch] = [surface, store.recipe.stretch];
     byId("board").dataset.key = surface ? surface.key : "";
     if (!surface) return viewport.redraw();
     byId("overview").hidden = !isLong();

@@ -8,16 +8,17 @@ import { mainAction, openDialog } from "./dialog.js";
 
 const revision = (hash) => h("code", {}, shortRevision(hash));
 
-function effects({ compared, changes, running, revision: pushed }, close) {
-  if (running === pushed) return h("p.headline", {}, "The station runs this revision already.");
-  if (!compared) return h("p.advice", {}, "The station has no images of recent pieces, so the effect cannot be shown.");
+function effects({ compared, changes, runsAlready }, close) {
+  if (runsAlready) return h("p.headline", {}, "The station runs this painting already.");
+  if (!compared) return h("p.advice", {}, "The station has no recent piece with an image, so the effect cannot be shown.");
   const turned = (accept) => changes.filter((piece) => piece.accept !== accept && piece.then.accept === accept).length;
   return [
     h("p.headline", {}, h("strong", {}, `${changes.length || "None"} of ${count(compared, "recent piece")}`), " would change grade."),
     changes.length > 0 && [
-      h("p.muted", {}, `${turned(false)} more would be rejected, and ${turned(true)} more accepted.`),
+      turned(true) > 0 && h("p.advice", {}, `${count(turned(true), "rejected piece")} would be accepted.`),
+      turned(false) > 0 && h("p.advice", {}, `${count(turned(false), "accepted piece")} would be rejected.`),
       h("div.scroll", {}, table(["", "Piece", "Was", "Would be", "Because"], changes.map((piece) => [
-        h("img", { src: address("boards/preview", { key: piece.boards[0] }), alt: "", loading: "lazy" }),
+        piece.hasImages && h("img", { src: address("boards/preview", { key: piece.boards[0] }), alt: "", loading: "lazy" }),
         button(`#${piece.plcId}`, () => close(showPiece(piece)), { title: "Show it beside the map" }),
         gradeBadge(piece), gradeBadge(piece.then), h("small", {}, piece.then.reason),
       ]))),
@@ -31,9 +32,9 @@ export async function openPushDialog() {
   const confirm = mainAction("Push", { disabled: true });
   let preview, replacing;
   const dialog = openDialog(`Push to ${store.station}`, [content, field("Note for the history", note)], [confirm], async () => {
-    const { conflict, running } = await command("line/push", { revision: preview.revision, note: note.value, replacing });
+    const { conflict } = await command("line/push", { revision: preview.revision, note: note.value, replacing });
     if (!conflict) return refreshLine();
-    [replacing, confirm.textContent] = [running, "Replace it"];
+    [replacing, confirm.textContent] = [conflict.revision, "Replace it"];
     throw new Refusal(`The station runs a revision that this painting did not start from: ${conflict.action} by ${conflict.who}, ${dateAndTime(conflict.time)} (${conflict.summary}). Nothing was pushed.`);
   });
   try {

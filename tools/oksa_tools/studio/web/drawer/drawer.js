@@ -17,7 +17,16 @@ const TABS = {
   operators: operatorsTab,
 };
 
+function mountSplitter() {
+  const splitter = byId("splitter");
+  splitter.onpointerdown = ({ pointerId }) => splitter.setPointerCapture(pointerId);
+  splitter.onpointermove = ({ pointerId, clientY }) => {
+    if (splitter.hasPointerCapture(pointerId)) byId("workspace").style.setProperty("--drawer", `${byId("drawer").getBoundingClientRect().bottom - clientY}px`);
+  };
+}
+
 export function mountDrawer() {
+  mountSplitter();
   const [tabs, summary, actions] = [h("div.tabs", { role: "tablist" }), h("span.grow.muted.name.summary"), h("div.row")];
   fill(byId("drawer-bar"), tabs, summary, actions);
 

@@ -18,12 +18,13 @@ function confirmMode(sort) {
 }
 
 function standing({ mode, agreement: { pieces, learned, rules, objection } }) {
-  if (mode === "none") return "Nothing is learned yet";
-  return [
-    h("span", { title: objection ?? "" },
-      `${mode === "sort" ? "Sorting" : "In shadow"}: ${percent(learned, 0)} agreement over ${count(pieces, "verdict")}; the rules have ${percent(rules, 0)} `),
-    button(mode === "sort" ? "Back to shadow" : "Let it sort", () => confirmMode(mode !== "sort")),
-  ];
+  const sorting = mode === "sort";
+  return mode !== "none" && h("div.row.standing", {},
+    h("span.tag", {}, sorting ? "Sorting" : "In shadow"),
+    h("span.grow", {},
+      `Over ${count(pieces, "verdict")}, the learned decision agrees with operators on ${percent(learned, 0)}, and the rules on ${percent(rules, 0)}. `,
+      !sorting && objection && h("span.muted", {}, `It may not sort yet: ${objection}.`)),
+    button(sorting ? "Back to shadow" : "Let it sort", () => confirmMode(!sorting), { disabled: !sorting && Boolean(objection) }));
 }
 
 export const operatorsTab = {
@@ -37,8 +38,7 @@ export const operatorsTab = {
     if (!operators.length) return { element: empty("No operator has judged a piece yet. Start with the Review tab.") };
     const visit = async (id) => showPiece(await get("line/piece", { id }));
     return {
-      summary: standing(answer),
-      element: h("div.columns", {},
+      element: [standing(answer), h("div.columns", {},
         table(["Operator", "Verdicts", "Rejected", "Overruled the line"], operators.map(({ name, verdicts, rejected, overruled }) =>
           [name, verdicts, percent(rejected / verdicts, 0), overruled])),
         table(["Pair", "Differed", "Expected to differ"], pairs.map(({ first, second, both_judged, differed, predicted }) =>
@@ -46,7 +46,7 @@ export const operatorsTab = {
         table(["Disputed piece", "Verdicts"], disputes.map((verdicts) => [
           button(`#${verdicts[0].plc_id}`, () => visit(verdicts[0].record)),
           h("div.gallery", {}, verdicts.map(({ operator, accept }) => gradeBadge({ grade: operator, accept }))),
-        ]))),
+        ])))],
     };
   },
 };

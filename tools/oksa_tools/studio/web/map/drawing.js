@@ -5,75 +5,92 @@ import { corner } from "./geometry.js";
 import { shade } from "./shading.js";
 
 const TINT = 0.15;
-const SIDES = [[0, -1], [1, 0], [0, 1], [-1, 0]];
+const SHADE = 0.75;
 
-/** A cell's box in whole screen pixels, so that tints meet without seams. */
-function cellBox(viewport, column, row) {
-  const [left, top] = viewport.toScreen(column, row).map(Math.round);
-  const [right, bottom] = viewport.toScreen(column + 1, row + 1).map(Math.round);
-  return [left, top, right - left, bottom - top];
+/** The cells' edges in whole screen pixels, so that tints meet without seams. */
+const edges = ({ columns, rows }, { left, top, scale }) => [
+  Array.from({ length: columns + 1 }, (_, column) => Math.round(left + column * scale)),
+  Array.from({ length: rows + 1 }, (_, row) => Math.round(top + row * scale)),
+];
+
+function nodeBoxes(layout, viewport) {
+  const [xs, ys] = edges(layout, viewport);
+  return (node) => {
+    const [column, row] = corner(layout, node);
+    return [xs[column], ys[row], xs[column + 1] - xs[column], ys[row + 1] - ys[row]];
+  };
 }
 
-function eachCell({ columns, owners }, visit) {
-  owners.forEach((node, cell) => visit(node, cell % columns, Math.floor(cell / columns)));
-}
-
-/** For each value but 0, the sides of its cells that face another value, `inset` pixels inside them. */
-function borders(layout, viewport, valueOf, inset) {
-  const paths = new Map();
-  eachCell(layout, (node, column, row) => {
-    const value = valueOf(node);
-    if (!value) return;
-    if (!paths.has(value)) paths.set(value, new Path2D());
-    const [x, y, width, height] = cellBox(viewport, column, row);
-    for (const [dx, dy] of SIDES) {
-      const inside = column + dx >= 0 && column + dx < layout.columns && row + dy >= 0 && row + dy < layout.rows;
-      if (inside && valueOf(layout.owners[(row + dy) * layout.columns + column + dx]) === value) continue;
-      paths.get(value).rect(dx > 0 ? x + width - inset : x, dy > 0 ? y + height - inset : y, dx ? inset : width, dy ? inset : height);
+/** Visits each run of cells in a row that have one value, other than 0. `values` has one for each cell. */
+function eachRun({ columns, rows }, values, visit) {
+  for (let row = 0; row < rows; row++) {
+    for (let first = 0, end = 1; first < columns; end++) {
+      const value = values[row * columns + first];
+      if (end < columns && values[row * columns + end] === value) continue;
+      if (value) visit(value, row, first, end);
+      first = end;
     }
-  });
-  return paths;
+  }
+}
+
+/** Lines each patch of one value, on its inside, in `colourOf(value)` with a dark edge. */
+function outline(context, layout, [xs, ys], values, thickness, colourOf) {
+  for (const [inset, colour] of [[thickness + 1, () => "#000a"], [thickness, colourOf]]) {
+    eachRun(layout, values, (value, row, first, end) => {
+      const [top, bottom] = [ys[row], ys[row + 1]];
+      context.fillStyle = colour(value);
+      context.fillRect(xs[first], top, inset, bottom - top);
+      context.fillRect(xs[end] - inset, top, inset, bottom - top);
+      for (let column = first; column < end; column++) {
+        const width = xs[column + 1] - xs[column];
+        if (values[(row - 1) * layout.columns + column] !== value) context.fillRect(xs[column], top, width, inset);
+        if (values[(row + 1) * layout.columns + column] !== value) context.fillRect(xs[column], bottom - inset, width, inset);
+      }
+    });
+  }
 }
 
 export function drawMosaic(context, viewport, mosaic) {
+  if (!mosaic) return;
   const layout = store.maps[store.map];
-  const gap = viewport.scale > 12 ? 1 : 0;
-  const tile = mosaic && mosaic.width / layout.columns;
+  const [boxOf, tile, gap] = [nodeBoxes(layout, viewport), mosaic.width / layout.columns, viewport.scale > 20 ? 1 : 0];
+  context.imageSmoothingQuality = "medium";
   for (const node of layout.cells.keys()) {
     const [column, row] = corner(layout, node);
-    const [x, y, width, height] = cellBox(viewport, column, row);
-    if (mosaic) context.drawImage(mosaic, column * tile, row * tile, tile, tile, x, y, width - gap, height - gap);
+    const [x, y, width, height] = boxOf(node);
+    context.drawImage(mosaic, column * tile, row * tile, tile, tile, x, y, width - gap, height - gap);
   }
 }
 
 export function drawPaint(context, viewport) {
   if (store.peeking) return;
   const layout = store.maps[store.map];
-  const classes = nodeClasses(store.map);
-  const pots = classesOf(store.map);
-  const shading = store.shading?.hash === layout.hash ? store.shading : null;
-  eachCell(layout, (node, column, row) => {
-    if (shading ? layout.cells[node] !== row * layout.columns + column : !classes[node]) return;
-    context.globalAlpha = shading ? 0.82 : TINT;
-    context.fillStyle = shading ? shade(shading, node) : pots[classes[node]].colour;
-    context.fillRect(...cellBox(viewport, column, row));
-  });
-  const thickness = viewport.scale > 24 ? 3 : 2;
-  context.globalAlpha = 0.6;
-  context.fillStyle = "#000";
-  for (const path of borders(layout, viewport, (node) => classes[node], thickness + 1).values()) context.fill(path);
-  context.globalAlpha = 1;
-  for (const [value, path] of borders(layout, viewport, (node) => classes[node], thickness)) {
-    context.fillStyle = pots[value].colour;
-    context.fill(path);
+  const [classes, pots] = [nodeClasses(store.map), classesOf(store.map)];
+  const values = layout.owners.map((node) => classes[node]);
+  const [xs, ys] = edges(layout, viewport);
+  const boxOf = nodeBoxes(layout, viewport);
+  if (store.shading?.hash === layout.hash) {
+    context.globalAlpha = SHADE;
+    for (const node of layout.cells.keys()) {
+      context.fillStyle = shade(store.shading, node);
+      context.fillRect(...boxOf(node));
+    }
+  } else {
+    context.globalAlpha = TINT;
+    eachRun(layout, values, (value, row, first, end) => {
+      context.fillStyle = pots[value].colour;
+      context.fillRect(xs[first], ys[row], xs[end] - xs[first], ys[row + 1] - ys[row]);
+    });
   }
-  drawWeights(context, viewport, layout);
+  context.globalAlpha = 1;
+  outline(context, layout, [xs, ys], values, viewport.scale > 24 ? 3 : 2, (value) => pots[value].colour);
+  drawWeights(context, boxOf);
 }
 
-function drawWeights(context, viewport, layout) {
+function drawWeights(context, boxOf) {
   context.font = "600 10px system-ui, sans-serif";
   for (const [node, weight] of Object.entries(store.painting.weights[store.map])) {
-    const [x, y] = cellBox(viewport, ...corner(layout, node));
+    const [x, y] = boxOf(node);
     context.fillStyle = "#000c";
     context.fillRect(x, y, context.measureText(`×${weight}`).width + 4, 13);
     context.fillStyle = "#fff";
@@ -83,12 +100,13 @@ function drawWeights(context, viewport, layout) {
 
 export function drawPointer(context, viewport, { pointer, trace }) {
   const layout = store.maps[store.map];
-  for (const [inset, colour] of [[4, "#000"], [2, "#fff"]]) {
-    context.fillStyle = colour;
-    for (const path of borders(layout, viewport, (node) => store.selection.has(node), inset).values()) context.fill(path);
-  }
+  outline(context, layout, edges(layout, viewport), layout.owners.map((node) => store.selection.has(node)), 3, () => "#fff");
   const path = new Path2D();
-  if (store.hover !== null) path.rect(...cellBox(viewport, ...corner(layout, store.hover)));
+  if (store.hover !== null) {
+    const [x, y, width, height] = nodeBoxes(layout, viewport)(store.hover);
+    path.rect(x, y, width, height);
+    if (store.map === "detection" && width > 24) path.rect(x + width / 3, y + height / 3, width / 3, height / 3); // the block itself
+  }
   if (pointer && store.tool === "brush" && store.brushSize > 1) {
     const radius = (store.brushSize * viewport.scale) / 2;
     path.moveTo(pointer.screenX + radius, pointer.screenY);

@@ -98,7 +98,7 @@ export function mountMap() {
 function describeHover() {
   const { hover, map, shading } = store;
   const { columns, rows, hits, hash } = layout();
-  const facts = hover === null ? [`${columns} × ${rows} nodes`] : [
+  const facts = hover === null ? [map === "detection" ? "Judge the middle of each picture" : `${columns} × ${rows} nodes`] : [
     `Node ${hover}`,
     classesOf(map)[nodeClasses(map)[hover]].name,
     shading?.hash === hash ? number(shading.values[hover]) : count(hits[hover], "hit"),

@@ -1,6 +1,7 @@
 import { openHistory, openPushDialog } from "../dialogs/push.js";
 import { save, saveAs } from "../dialogs/files.js";
 import { openRetrainDialog } from "../dialogs/retrain.js";
+import { openScaleDialog } from "../dialogs/scale.js";
 import { button, byId, fill, h, iconButton } from "../dom.js";
 import { count, shortRevision } from "../format.js";
 import { icon } from "../icons.js";
@@ -23,13 +24,14 @@ export function mountHeader() {
     fill(title, recipe && [
       h("span.divider"), button(recipe.name, saveAs, { className: "plain name", title: "Save as" }),
       h("code.revision", { title: "Revision" }, shortRevision(recipe.revision)),
+      recipe.pixelSize && button(`${recipe.pixelSize.join(" × ")} mm/px`, openScaleDialog, { className: "plain muted revision", title: "Scale of the images" }),
       recipe.unsaved && h("span.tag", {}, "Unsaved"),
     ]);
   });
   watch(["line", "recipe"], () => {
     const { line, recipe } = store;
     const health = !line ? "" : line.problem ? ".bad" : ".good";
-    const running = line?.revision === recipe?.revision ? "runs this revision" : `runs ${shortRevision(line?.revision ?? "")}`;
+    const running = line?.runs === recipe?.revision ? "runs this painting" : `runs ${shortRevision(line?.revision ?? "")}`;
     fill(station, h(`span.dot${health}`), h("strong", {}, line?.name ?? store.station),
       line && h("span.muted", {}, line.revision ? `${running} · ${count(line.sorted, "piece")}` : "no answer"));
     station.title = line?.problem ?? "History and rollback";

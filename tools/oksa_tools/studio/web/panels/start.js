@@ -1,6 +1,7 @@
 // The first page of a new recipe: from a folder of images to two maps.
 import { form, mainAction } from "../dialogs/dialog.js";
 import { folderChooser } from "../dialogs/folders.js";
+import { scaleFields } from "../dialogs/scale.js";
 import { byId, field, fill, h, select } from "../dom.js";
 import { command } from "../session.js";
 
@@ -16,9 +17,8 @@ export function mountStart({ features, path: recipePath }) {
   const kind = select([["", "automatic"], ...features.map((name) => [name, name])], { name: "features" });
   const size = select([["", "automatic"], ...MAP_SIZES.map((name) => [name, name])], { name: "map" });
   const block = h("input", { type: "number", min: 8, max: 64, placeholder: "automatic", name: "block" });
-  const [across, along] = ["across", "along"].map((name) => h("input", { type: "number", min: 0, step: "any", name, placeholder: "not known" }));
+  const scale = scaleFields({ placeholder: "not known" });
   const labels = h("input", { type: "checkbox", checked: true, name: "labels" });
-  const optional = (input) => (input.value ? input.valueAsNumber : null);
 
   fill(byId("start"), h("div.welcome", {},
     h("div", {},
@@ -26,12 +26,12 @@ export function mountStart({ features, path: recipePath }) {
       h("ol.steps", {}, STEPS.map(([title, text]) => h("li", {}, h("strong", {}, title), h("p", {}, text))))),
     h("div.panel", {}, h("h2", {}, "New recipe"), recipePath && h("small", {}, `${recipePath} does not exist yet. Training makes it.`), form([
       chooser,
-      h("div.pair", {}, field("mm per pixel across the belt", across), field("mm per pixel along the belt", along)),
+      scale.element,
       h("details", {}, h("summary", {}, "More options"),
         h("div.pair", {}, field("Features", kind), field("Detection map", size), field("Block, px", block)),
         h("label.check", {}, labels, "Learn from labels, if the folder has them")),
     ], mainAction("Train"), () => command("train", {
-      path: path.value, features: kind.value || null, mapSize: size.value ? size.value.split(" × ").map(Number) : null, block: optional(block),
-      across: optional(across), along: optional(along), useLabels: labels.checked,
+      path: path.value, features: kind.value || null, mapSize: size.value ? size.value.split(" × ").map(Number) : null,
+      block: block.valueAsNumber || null, ...scale.read(), useLabels: labels.checked,
     })))));
 }

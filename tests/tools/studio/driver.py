@@ -1,0 +1,55 @@
+"""Works the studio's page with a mouse and a keyboard, as a person does."""
+
+from playwright.sync_api import expect
+
+from oksa_tools.benchmarks.strokes import cell_on_screen
+
+expect.set_options(timeout=120_000)
+
+
+class Painter:
+    def __init__(self, page):
+        self.page = page
+
+    def read(self, expression):
+        """The value of a JavaScript expression on the page's `store`."""
+        return self.page.evaluate(f"import('./store.js').then(({{ store }}) => {expression})")
+
+    def settle(self):
+        """Until the map is drawn, and every edit so far is answered."""
+        self.page.wait_for_selector("#map[data-mosaic]")
+        self.page.evaluate("import('./session.js').then(({ refresh }) => refresh())")
+        expect(self.page.locator("#map")).to_have_attribute("data-mosaic", self.read("store.maps[store.map].hash"))
+        return self
+
+    def at(self, column, row):
+        columns, rows = self.read("[store.maps[store.map].columns, store.maps[store.map].rows]")
+        return cell_on_screen(self.page, columns, rows, column, row)
+
+    def drag(self, *cells, button="left"):
+        self.page.mouse.move(*self.at(*cells[0]))
+        self.page.mouse.down(button=button)
+        for cell in cells[1:]:
+            self.page.mouse.move(*self.at(*cell))
+        self.page.mouse.up(button=button)
+        self.settle()
+
+    def lasso_all(self):
+        columns, rows = self.read("[store.maps[store.map].columns, store.maps[store.map].rows]")
+        self.press("l")
+        self.drag((-0.4, -0.4), (columns - 0.6, -0.4), (columns - 0.6, rows - 0.6), (-0.4, rows - 0.6))
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+        self.settle()
+
+    def button(self, name):
+        dialog = self.page.locator("dialog[open]")
+        return (dialog if dialog.count() else self.page).get_by_role("button", name=name, exact=True)
+
+    def tab(self, name):
+        self.page.get_by_role("tab", name=name).click()
+
+    def toast(self, text):
+        return self.page.locator(".toast", has_text=text)

@@ -1,0 +1,36 @@
+from typing import Annotated
+
+import typer
+
+from oksa_tools.benchmarks.peers import SharedOption
+from oksa_tools.benchmarks.tables import JsonOption, show
+
+app = typer.Typer()
+
+MAP_SIZE = 45, 30
+
+
+@app.command()
+def studio(
+    shared: SharedOption,
+    strokes: Annotated[int, typer.Option(min=1, max=500)] = 30,
+    as_json: JsonOption = False,
+) -> None:
+    """From a stroke in the studio to the updated reference board, timed in Chromium."""
+    from pathlib import Path
+    from tempfile import TemporaryDirectory
+
+    from PIL import Image
+
+    from oksa_tools.benchmarks.peers import load_peers
+    from oksa_tools.benchmarks.strokes import time_strokes
+    from oksa_tools.datasets import load_dataset
+    from oksa_tools.training import TrainingOptions, train
+
+    board = load_peers(shared).reference_board()
+    with TemporaryDirectory() as scratch:
+        Image.fromarray(board).save(image := Path(scratch, "board.ppm"))
+        recipe = train(load_dataset(image), TrainingOptions(features="context", block=16, detection_size=MAP_SIZE))
+        row = time_strokes(recipe, image, Path(scratch), strokes)
+    length, width = board.shape[:2]
+    show(f"Stroke to updated board: {width} x {length} px, 16 px blocks, a 45x30 map", [row], as_json)
