@@ -49,7 +49,7 @@ class PixelFormat:
         shape = height, width, self.channels
         pixels = np.ndarray(shape, word, data, offset, (width * step + padding, step, word.itemsize))
         if self.bits > 8:
-            words = np.require(pixels, requirements="AC")
+            words = np.require(pixels, requirements=["A", "C"])
             pixels = cv2.convertScaleAbs(words, alpha=255 / ((1 << self.bits) - 1)).reshape(shape)
         if self.conversion is None:
             return pixels

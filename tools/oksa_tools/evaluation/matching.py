@@ -64,7 +64,7 @@ def match(labels: Sequence[Boxed], defects: Sequence[Boxed], size: tuple[int, in
         near[box_window(label.bbox, round(MARGIN * width))] = True
     on_target = [
         bool(overlaps and 2 * np.count_nonzero(inside := near[box_window(defect.bbox)]) >= inside.size)
-        for defect, overlaps in zip(defects, fits.any(axis=0), strict=True)
+        for defect, overlaps in zip(defects, fits.max(axis=0), strict=True)
     ]
     fits *= on_target
     best = [int(row.argmax()) if row.any() else None for row in fits]
