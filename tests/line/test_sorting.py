@@ -12,6 +12,7 @@ from pymodbus.client import ModbusTcpClient
 from oksa_daemon.messages import Reason
 from oksa_daemon.plc.errors import ErrorCode
 from oksa_daemon.plc.registers import WORD_ORDER_TEST, Control, Flag, Status
+from oksa_daemon.records.reader import Records
 from oksa_daemon.records.record import Query
 from oksa_fastpath import Inspector, Recipe
 from oksa_fastpath.boundaries import Boundaries
@@ -184,6 +185,9 @@ def test_the_600_lumber_frames_equal_oksa_inspect(tmp_path, shared, lumber_recip
         }
         assert {(d["class"], d["left_mm"], d["start_mm"]) for d in result.defects} <= places
     assert len({result.grade_number for result in results}) > 2
+    records = Records(station.state).pieces(Query(count=600, oldest_first=True))
+    for record, wanted in zip(records, inspected, strict=True):  # what the registers have no room for
+        assert json.loads(json.dumps(record.result.readable())).items() <= wanted.items()
 
 
 def test_the_record_holds_the_whole_result_and_the_pixels(station, plc, recipe, boards):
