@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,6 +19,9 @@ from oksa_tools.training.passes import Passes, Surveyor
 from oksa_tools.training.scene import Scene
 from oksa_tools.training.selection import narrowed, select_features
 
+if TYPE_CHECKING:
+    from oksa_tools.training.learned import LearnedFeatures
+
 
 @dataclass(frozen=True)
 class FeatureStage:
@@ -25,7 +29,8 @@ class FeatureStage:
     blocks: Blocks
     embedding: list[Layer]
     score: np.ndarray  # for each block: the higher, the likelier a defect
-    recognition_embedding: list[Layer] | None = None  # where the features bring their own
+    # Learned features bring their own opinions. These name the nodes better than the labels that they know by heart.
+    learned: "LearnedFeatures | None" = None
 
 
 def choose_features(
@@ -65,7 +70,7 @@ def _learned(
     surveyor = Surveyor(learned.settings, scene.belt, scene.channels)
     blocks = _checked(sample_blocks(samples, classes, surveyor, options.seed, passes, learned.suspicion), classes)
     score = learned.suspicion(blocks.features)
-    return FeatureStage(surveyor, blocks, learned.detection_embedding, score, learned.recognition_embedding)
+    return FeatureStage(surveyor, blocks, learned.detection_embedding, score, learned)
 
 
 def _checked(blocks: Blocks, classes: list[str]) -> Blocks:

@@ -85,7 +85,9 @@ def _detection_map(plan: Plan, stage: FeatureStage, passes: Passes) -> Map:
     weights = share_with_the_rare(stage.score, blocks.stands_for)
     vectors = Embedder(stage.embedding)(blocks.features)
     layout = Layout.fit(vectors, weights, options.detection_size, options.projection, options.seed)
-    if plan.labelled:
+    if stage.learned:
+        suspicion = layout.means(stage.score[:, None], blocks.stands_for)[:, 0]
+    elif plan.labelled:
         suspicion = detection.labelled_suspicion(layout, blocks)
     else:
         suspicion = detection.unusual_suspicion(layout, blocks, stage.score)
@@ -111,8 +113,8 @@ def _recognition_map(plan: Plan, stage: FeatureStage, candidates: Candidates, pa
     class_count, each_one = 1 + len(plan.classes), np.ones(len(candidates.truth))
     if not plan.labelled:
         embedding, membership = recognition.plain_candidate_space(candidates), np.outer(each_one, (0, 1))
-    elif stage.recognition_embedding:
-        embedding, membership = stage.recognition_embedding, np.eye(class_count)[candidates.truth]
+    elif stage.learned:
+        embedding, membership = stage.learned.recognition_embedding, stage.learned.membership(candidates.features)
     else:
         embedding, membership = recognition.learn_candidate_space(candidates, class_count, options.seed, progress)
     doubt = 1.15 - membership.max(axis=1)  # the map needs its nodes where the classes meet

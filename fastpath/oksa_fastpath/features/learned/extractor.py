@@ -15,6 +15,7 @@ from oksa_fastpath.kernels.compiled import kernel
 from oksa_fastpath.regions.region import Outline, Region
 
 _JUDGE_SHARE = 0.55  # of an opinion; the rest is the bank's
+_SHARPNESS = 3  # a power on the classes' shares, so that few nodes lie across the border of two
 _CORRECTION = 0.7  # of the judge's correction is applied
 _MOST_CORRECTION = 1.0  # blocks
 
@@ -26,6 +27,7 @@ class JudgedOutline(Outline):
 
 class LearnedExtractor(Extractor):
     band = BAND
+    confidence_feature = 0
 
     def __init__(self, settings: LearnedSettings, channels: int) -> None:
         if channels != settings.channels:
@@ -110,9 +112,13 @@ def _describe(features: np.ndarray, box: Box, scores: np.ndarray, description: n
         total += math.exp(scores[1 + k] - highest)
     certainty = total / (total + math.exp(min(scores[0] - highest, 40.0)))
     description[0] = _JUDGE_SHARE * certainty + (1 - _JUDGE_SHARE) * peak
+    sharpened = 0.0
     for k in range(classes):
         judged = math.exp(scores[1 + k] - highest) / total
-        description[1 + k] = _JUDGE_SHARE * judged + (1 - _JUDGE_SHARE) * description[1 + k] / mass
+        description[1 + k] = (_JUDGE_SHARE * judged + (1 - _JUDGE_SHARE) * description[1 + k] / mass) ** _SHARPNESS
+        sharpened += description[1 + k]
+    for k in range(classes):
+        description[1 + k] /= sharpened
     for k in range(classes, classes + len(LOOKS)):
         description[1 + k] /= count
     description[-2], description[-1] = math.log(right - left), math.log(bottom - top)

@@ -58,7 +58,7 @@ class Judge:
     def __call__(
         self, candidates: list[tuple[np.ndarray, tuple[float, ...], np.ndarray]]
     ) -> tuple[np.ndarray, np.ndarray]:
-        """For each (working pixels, box in them, light): the scores of sound and each class, and the box's correction."""
+        """For each (working pixels, box in them, light): scores for sound and each class, and a correction."""
         arena = aligned(self._arena_size, np.int16)
         patch = np.empty((PATCH, PATCH, self._channels), np.float32)
         seen, pooled = (np.zeros((len(candidates), size), np.float32) for size in (self._seen, self._pooled))

@@ -16,7 +16,7 @@ def shrink(pixels: np.ndarray, scale: int) -> np.ndarray:
         return pixels
     height, width, channels = pixels.shape
     small = np.empty((-(-height // scale), -(-width // scale), channels), np.uint8)
-    _shrink(pixels.reshape(height, -1), scale, np.empty(width * channels, np.uint16), small)
+    _shrink(pixels.reshape(height, width * channels), scale, np.empty(width * channels, np.uint16), small)
     return read_only(small, np.uint8)
 
 

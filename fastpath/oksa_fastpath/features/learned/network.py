@@ -3,7 +3,7 @@
 import numpy as np
 
 from oksa_fastpath.features.learned.convolution import LAYER, PLANE, TILE
-from oksa_fastpath.features.learned_settings import LANES, Convolution, plane_shapes
+from oksa_fastpath.features.learned_settings import CELL, LANES, Convolution, plane_shapes
 from oksa_fastpath.kernels.compiled import aligned
 
 _ROW_SLACK = 4 * TILE + 2  # pixels: the zeros at both ends, and what a last tile reads at the longest stride
@@ -49,4 +49,5 @@ def _leads(layers: list[Convolution], strides: list[int]) -> list[int]:
         if layer.addend is not None:
             needed = -(-leads[plane] * strides[plane] // strides[layer.addend])
             leads[layer.addend] = max(leads[layer.addend], needed)
+    leads[0] += -leads[0] % CELL  # so that a step takes whole blocks of input
     return leads

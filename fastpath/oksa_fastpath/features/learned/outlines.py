@@ -25,15 +25,13 @@ _MASK_CELLS = 4  # along a block
 def find_boxes(features: np.ndarray, region: Region) -> list[tuple[Box, np.ndarray | None]]:
     """The box of each defect in a region, and at least one.
 
-    Suspect blocks in which the bank sees nothing were painted so, or are unknown. They count whole, and come with
-    their mask.
+    Suspect blocks in and beside which the bank sees nothing were painted so, or are unknown. They count whole,
+    and come with their mask.
     """
     boxes, unseen = _find_boxes(features, region.zones, region.row, region.column)
     found: list[tuple[Box, np.ndarray | None]] = [(tuple(box), None) for box in boxes.tolist()]
-    if unseen or not found:
-        rows, columns = region.zones.shape
-        suspicion = features[region.row : region.row + rows, region.column : region.column + columns, DEFECT]
-        mask = (region.zones == _SUSPECT) & (suspicion < _SEEN) if found else region.zones > 0
+    if not found or unseen.any():
+        mask = unseen if found else region.zones > 0
         ys, xs = np.nonzero(mask)
         top, left, bottom, right = int(ys.min()), int(xs.min()), int(ys.max()) + 1, int(xs.max()) + 1
         box = region.column + left, region.row + top, region.column + right, region.row + bottom
@@ -42,19 +40,18 @@ def find_boxes(features: np.ndarray, region: Region) -> list[tuple[Box, np.ndarr
 
 
 @njit(cache=True, nogil=True)
-def _find_boxes(features: np.ndarray, zones: np.ndarray, row: int, column: int) -> tuple[np.ndarray, int]:
-    """The boxes, and the count of suspect blocks that are in none."""
+def _find_boxes(features: np.ndarray, zones: np.ndarray, row: int, column: int) -> tuple[np.ndarray, np.ndarray]:
+    """The boxes, and the suspect blocks that have no part in any."""
     rows, columns = zones.shape
     votes = np.zeros((rows * columns, 4))
     suspicion = np.zeros(rows * columns)  # 0 for a block that has no vote
     owner = np.empty(rows * columns, np.int64)
-    unseen, highest = 0, 0.0
+    unseen, highest = np.empty((rows, columns), np.bool_), 0.0
     for i in range(rows):
         for j in range(columns):
             n, vector = i * columns + j, features[row + i, column + j]
-            owner[n] = n
+            owner[n], unseen[i, j] = n, zones[i, j] == _SUSPECT and vector[DEFECT] < _SEEN / 4
             if not zones[i, j] or vector[DEFECT] < _SEEN:
-                unseen += zones[i, j] == _SUSPECT
                 continue
             suspicion[n], highest = vector[DEFECT], max(highest, vector[DEFECT])
             for side in range(4):
@@ -68,6 +65,9 @@ def _find_boxes(features: np.ndarray, zones: np.ndarray, row: int, column: int) 
     nearest = np.full(votes.shape, -1e9)
     for n in range(len(owner)):
         if suspicion[n]:
+            for i in range(max(n // columns - 1, 0), min(n // columns + 2, rows)):
+                for j in range(max(n % columns - 1, 0), min(n % columns + 2, columns)):
+                    unseen[i, j] = False
             part = _root(owner, n)
             peaks[part] = max(peaks[part], suspicion[n])
             for side in range(4):

@@ -24,7 +24,7 @@ PLANS = (
     Plan(9, 3, 1, 32),
 )
 # Crops, rows, columns. The sizes end anywhere in a coarse pixel, as images do.
-_BATCHES = (18, 96, 128), (22, 104, 88), (19, 88, 120), (9, 176, 144)
+_BATCHES = (18, 96, 128), (22, 104, 88), (19, 88, 120), (9, 176, 144), (6, 200, 216)
 _DECAY = 0.03
 _FARTHEST = 5.0  # blocks: no more is asked of a block than that a side lies at least this far
 

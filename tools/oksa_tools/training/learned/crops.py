@@ -1,5 +1,6 @@
 """What the bank trains on: crops around defects, around its own recent false alarms, and from anywhere."""
 
+import math
 from collections import deque
 from typing import NamedTuple
 
@@ -28,8 +29,9 @@ class Targets(NamedTuple):
 
 
 class Crops:
-    def __init__(self, pictures: list[Picture], rng: np.random.Generator) -> None:
-        self._pictures, self._rng = pictures, rng
+    def __init__(self, pictures: list[Picture], variety: float, rng: np.random.Generator) -> None:
+        """`variety` scales how much the crops are distorted."""
+        self._pictures, self._variety, self._rng = pictures, variety, rng
         self._defects = [(index, box) for index, picture in enumerate(pictures) for box in picture.boxes.tolist()]
         classes = np.concatenate([picture.classes for picture in pictures])
         self._chances = np.cumsum(np.bincount(classes)[classes] ** -_BALANCE)
@@ -49,7 +51,8 @@ class Crops:
                 owners = _warp(picture.owners, matrix, height, width, cv2.INTER_NEAREST)
                 _fill_targets(owners, picture.classes, picture.areas, cover[n], sides[n], classes[n], weights[n])
         lights = np.array([self._pictures[index].light for index, _ in self._origins])
-        return relight(pixels, lights, self._rng), Targets(*map(torch.from_numpy, (cover, sides, classes, weights)))
+        targets = Targets(*map(torch.from_numpy, (cover, sides, classes, weights)))
+        return relight(pixels, lights, self._variety, self._rng), targets
 
     def note_alarms(self, logits: torch.Tensor, targets: Targets) -> None:
         """Remembers where the last batch looked most like a defect without being near one."""
@@ -63,7 +66,8 @@ class Crops:
 
     def _place(self, height: int, width: int) -> tuple[int, np.ndarray]:
         """A picture, and the matrix from the crop's pixels to its own."""
-        kind, which, across, along, zoom, slant, *by_axis = self._rng.random(12).tolist()
+        kind, which, across, along, *by_axis = self._rng.random(8).tolist()
+        zoom, stretch_x, stretch_y, slant = (self._variety * self._rng.uniform(-1, 1, 4)).tolist()
         if kind < _ON_DEFECTS:
             index, (x, y, w, h) = self._defects[np.searchsorted(self._chances, which * self._chances[-1])]
             x, y = x + across * w, y + along * h
@@ -73,19 +77,16 @@ class Crops:
             index = int(which * len(self._pictures))
             x, y = across * self._pictures[index].owners.shape[1], along * self._pictures[index].owners.shape[0]
         rows, columns = self._pictures[index].owners.shape
-        x, step_x = _fit(x, width, columns, zoom, *by_axis[:3])
-        y, step_y = _fit(y, height, rows, zoom, *by_axis[3:])
-        slant = (2 * slant - 1) * _SLANT
+        x, step_x = _fit(x, width, columns, zoom * _ZOOM + stretch_x * _STRETCH, *by_axis[:2])
+        y, step_y = _fit(y, height, rows, zoom * _ZOOM + stretch_y * _STRETCH, *by_axis[2:])
+        slant *= _SLANT
         x -= step_x * (width - 1) / 2 + slant * (height - 1) / 2
         return index, np.array([[step_x, slant, x], [0, step_y, y - step_y * (height - 1) / 2]])
 
 
-def _fit(
-    at: float, length: int, room: int, zoom: float, stretch: float, shift: float, mirror: float
-) -> tuple[float, float]:
-    """Along one axis, the centre and pixel step of a crop that holds `at`. The last four are random, from 0 to 1."""
-    step = float(np.exp((2 * zoom - 1) * _ZOOM + (2 * stretch - 1) * _STRETCH))
-    step = max(min(step, room / length), 0.75)
+def _fit(at: float, length: int, room: int, log_step: float, shift: float, mirror: float) -> tuple[float, float]:
+    """Along one axis, the centre and pixel step of a crop that holds `at`. The last two are random, from 0 to 1."""
+    step = min(math.exp(log_step), max(room / length, 0.75))
     span = step * length
     centre = min(max(at + 0.6 * (shift - 0.5) * span, span / 2), room - span / 2) - 0.5
     return centre, -step if mirror < 0.5 else step

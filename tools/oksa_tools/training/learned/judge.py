@@ -57,13 +57,14 @@ def train_judge(
     examples: Examples,
     class_count: int,
     steps: int,
+    variety: float,
     rng: np.random.Generator,
     progress: Callable[[float], None],
 ) -> Judge:
-    judge = Judge(class_count, _draw(pictures, examples, 4 * _BATCH, rng)[0])
+    judge = Judge(class_count, _draw(pictures, examples, 4 * _BATCH, variety, rng)[0])
 
     def loss_at(_: int) -> torch.Tensor:
-        patches, sizes, classes, corrections = _draw(pictures, examples, _BATCH, rng)
+        patches, sizes, classes, corrections = _draw(pictures, examples, _BATCH, variety, rng)
         scores, corrected = judge(patches, sizes)
         fits = (classes > 0) & (corrections.abs().amax(dim=1) < 1)
         trimming = ((corrected - corrections).abs().sum(dim=1) * fits).mean()
@@ -73,7 +74,9 @@ def train_judge(
     return judge
 
 
-def _draw(pictures: list[Picture], examples: Examples, count: int, rng: np.random.Generator) -> list[torch.Tensor]:
+def _draw(
+    pictures: list[Picture], examples: Examples, count: int, variety: float, rng: np.random.Generator
+) -> list[torch.Tensor]:
     """Patches of shaken and mirrored boxes; their sizes, their classes, and the corrections that they need."""
     drawn = rng.choice(len(examples.chances), count, p=examples.chances)
     boxes, truth = examples.boxes[drawn], examples.truth[drawn]
@@ -86,7 +89,10 @@ def _draw(pictures: list[Picture], examples: Examples, count: int, rng: np.rando
     patches = np.empty((count, PATCH, PATCH, len(shown[0].light)), np.float32)
     sizes = np.empty((count, 2), np.float32)
     for n, box in enumerate(np.hstack([centres - spans / 2, spans]).tolist()):
-        cut_patch(shown[n].pixels, tuple(box), rng.normal(0, _SLANT), patches[n], sizes[n])
-    sizes += rng.normal(0, 0.1, sizes.shape)
+        cut_patch(shown[n].pixels, tuple(box), rng.normal(0, variety * _SLANT), patches[n], sizes[n])
+    sizes += rng.normal(0, variety * 0.1, sizes.shape)
     lights = np.array([picture.light for picture in shown])
-    return [relight(patches, lights, rng), *map(torch.from_numpy, (sizes, examples.classes[drawn], corrections))]
+    return [
+        relight(patches, lights, variety, rng),
+        *map(torch.from_numpy, (sizes, examples.classes[drawn], corrections)),
+    ]

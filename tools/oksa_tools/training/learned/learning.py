@@ -18,8 +18,9 @@ from oksa_tools.training.learned.spaces import detection_space, recognition_spac
 from oksa_tools.training.options import Progress
 from oksa_tools.training.passes import Passes
 
-_BANK_STEPS, _JUDGE_STEPS = 14_000, 5000
-_PLENTY = 3500  # defects; with fewer, the steps shrink by the square root
+_BANK_STEPS, _JUDGE_STEPS = 12_000, 5000
+_PLENTY = 3000  # defects; with fewer, the steps shrink by the square root
+_MORE_VARIETY = 1.6  # and the pictures are distorted more, by up to this
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,11 @@ class LearnedFeatures:
     def suspicion(features: np.ndarray) -> np.ndarray:
         return features[:, DEFECT]
 
+    def membership(self, descriptions: np.ndarray) -> np.ndarray:
+        """Each candidate's share of sound and of each class."""
+        defect = descriptions[:, :1] ** 2  # both networks saw far more defects in training than the line does
+        return np.hstack([1 - defect, defect * descriptions[:, 1 : 1 + len(self.settings.classes)]])
+
 
 def learn_features(
     samples: list[Sample],
@@ -48,15 +54,19 @@ def learn_features(
     effort: float = 1.0,
     block: int | None = None,
 ) -> LearnedFeatures:
-    scale, passes, rng = choose_scale(samples, block), Passes(progress), np.random.default_rng(seed)
+    scale, passes = choose_scale(samples, block), Passes(progress)
     pictures = load_pictures(samples, classes, channels, scale, passes)
-    share = effort * min(sum(len(picture.boxes) for picture in pictures) / _PLENTY, 1) ** 0.5
-    bank_steps, judge_steps = (1 + int(share * steps) for steps in (_BANK_STEPS, _JUDGE_STEPS))
-    with _repeatable(rng):
-        crops = Crops(pictures, rng)
+    plenty = min(sum(len(picture.boxes) for picture in pictures) / _PLENTY, 1) ** 0.5
+    bank_steps, judge_steps = (1 + int(effort * plenty * steps) for steps in (_BANK_STEPS, _JUDGE_STEPS))
+    variety = 1 + _MORE_VARIETY * (1 - plenty)
+    with _repeatable(seed, 0) as rng:
+        crops = Crops(pictures, variety, rng)
         bank = train_bank(crops, len(classes), bank_steps, partial(progress, "Learning the filter bank")).export()
+    with _repeatable(seed, 1) as rng:
         examples = collect_examples(pictures, bank, len(classes), crops.alarms, rng, passes)
-        judge = train_judge(pictures, examples, len(classes), judge_steps, rng, partial(progress, "Learning the judge"))
+        judge = train_judge(
+            pictures, examples, len(classes), judge_steps, variety, rng, partial(progress, "Learning the judge")
+        )
     verdict, correction = judge.export_heads()
     return LearnedFeatures(
         LearnedSettings(
@@ -71,13 +81,13 @@ def learn_features(
 
 
 @contextmanager
-def _repeatable(rng: np.random.Generator) -> Iterator[None]:
+def _repeatable(seed: int, stage: int) -> Iterator[np.random.Generator]:
     """One thread gives the same sums on any number of cores."""
-    threads = torch.get_num_threads()
+    rng, threads = np.random.default_rng([seed, stage]), torch.get_num_threads()
     torch.set_num_threads(1)
     try:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(int(rng.integers(2**63)))
-            yield
+            yield rng
     finally:
         torch.set_num_threads(threads)

@@ -11,14 +11,15 @@ _TINT_ERROR, _LIGHT_ERROR = 0.012, 0.05  # the line measures the light on other 
 _CONTRAST = 0.12
 
 
-def relight(pixels: np.ndarray, lights: np.ndarray, rng: np.random.Generator) -> torch.Tensor:
+def relight(pixels: np.ndarray, lights: np.ndarray, variety: float, rng: np.random.Generator) -> torch.Tensor:
     """A network's input, from levels [pictures, rows, columns, channels] and each picture's light."""
     count, height, _, channels = pixels.shape
     changed = rng.random((count, 1)) < 0.5
     gains = np.exp(changed * (rng.uniform(-_TINT, _TINT, lights.shape) + rng.uniform(*_EXPOSURE, (count, 1))))
     errors = np.exp(rng.normal(0, _TINT_ERROR, (count, channels)) + rng.normal(0, _LIGHT_ERROR, (count, 1)))
     scales = errors / (lights * gains).clip(DIMMEST, 250)
-    powers = rng.normal(0, _CONTRAST, (count, 1)).clip(-0.3, 0.3) + rng.normal(0, _CONTRAST / 4, (count, channels))
+    powers = rng.normal(0, _CONTRAST, (count, 1)) + rng.normal(0, _CONTRAST / 4, (count, channels))
+    powers = (variety * powers).clip(-0.6, 0.6)
     per_value = np.tile(np.stack([gains, scales, powers], axis=1).astype(np.float32), pixels.shape[2])
     return torch.from_numpy(_relight(pixels.reshape(count, height, -1), per_value).reshape(pixels.shape))
 

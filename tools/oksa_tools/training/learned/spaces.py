@@ -9,7 +9,7 @@ from oksa_tools.training.distance import affine
 
 _CLASS_DIMENSIONS = 3  # on the detection map, where each dimension costs time for every block
 _BLOCK_CLASS, _BLOCK_LOOKS = 0.4, np.array([0.35, 0.7, 1.0, 0.3])
-_CANDIDATE_CLASS, _CANDIDATE_LOOKS, _CANDIDATE_SIZE = 0.5, 0.3 * _BLOCK_LOOKS, 0.03
+_CANDIDATE_CLASS, _CANDIDATE_LOOKS, _CANDIDATE_SIZE = 0.3, 0.3 * _BLOCK_LOOKS, 0.02
 
 
 def detection_space(settings: LearnedSettings) -> list[Layer]:

@@ -1,0 +1,118 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec import structs
+from numpy.lib.stride_tricks import sliding_window_view
+
+from oksa_fastpath.features.learned.convolution import run_layers
+from oksa_fastpath.features.learned.light import DIMMEST, light_of, shrink
+from oksa_fastpath.features.learned.network import Network
+from oksa_fastpath.features.learned_settings import STEP, Convolution, plane_shapes
+
+
+def convolution(rng, size, stride, inputs, outputs, source, **more):
+    weights = rng.integers(-300, 300, (size, size, inputs, outputs), np.int16)
+    bias = rng.integers(-50_000, 50_000, outputs, np.int32)
+    return Convolution(weights=weights, bias=bias, shift=10, stride=stride, source=source, **more)
+
+
+def random_network(rng, channels):
+    first = int(rng.choice([2, 4]))
+    layers = [convolution(rng, first, first, channels, 16, 0)]
+    for _ in range(rng.integers(7)):
+        planes = plane_shapes(layers)
+        source, outputs = int(rng.integers(max(1, len(planes) - 2), len(planes))), int(rng.choice([16, 32]))
+        size, stride = [(1, 1), (3, 1), (3, 2)][rng.integers(3 if planes[source][0] < STEP else 2)]
+        own = stride * planes[source][0]
+        fitting = [None, *(n for n, plane in enumerate(planes) if plane in {(own, outputs), (2 * own, outputs)})]
+        more = {"addend": fitting[-1 if rng.random() < 0.8 else 0], "rectified": rng.random() < 0.7}
+        layers.append(convolution(rng, size, stride, planes[source][1], outputs, source, **more))
+    return layers
+
+
+def by_definition(layers, image):
+    planes, shapes = [image.astype(np.int64)], plane_shapes(layers)
+    for layer, (stride, _) in zip(layers, shapes[1:], strict=True):
+        size = len(layer.weights)
+        padded = np.pad(planes[layer.source], [(1, 1), (1, 1), (0, 0)] if size == 3 else 0)
+        windows = sliding_window_view(padded, (size, size), (0, 1))[:: layer.stride, :: layer.stride]
+        plane = (np.einsum("yxcij,ijco->yxo", windows, layer.weights) + layer.bias).astype(np.int32) >> layer.shift
+        if layer.addend is not None:
+            times = shapes[layer.addend][0] // stride
+            plane = plane + planes[layer.addend].repeat(times, 0).repeat(times, 1)[: len(plane), : plane.shape[1]]
+        planes.append(plane.clip(0 if layer.rectified else -32768, 32767).astype(np.int64))
+    return planes[-1]
+
+
+def in_steps(layers, image):
+    network, (height, width, _) = Network(layers), image.shape
+    planes, size = network.lay_out(width, STEP)
+    guard, source, output = 4096, planes[0], planes[-1]
+    memory = np.zeros(size + 2 * guard, np.int16)
+    arena, rows, fed = memory[guard:-guard], [], 0
+
+    def row_of(plane, row):
+        start = plane["start"] + (row & plane["wrap"]) * plane["pitch"] + plane["channels"]
+        return arena[start : start + plane["width"] * plane["channels"]].reshape(plane["width"], -1)
+
+    table, weights, biases = network.parameters
+    for start in range(0, height, STEP):
+        for row in range(fed, fed := min(start + STEP + network.lookahead, height)):
+            row_of(source, row)[:] = image[row]
+        run_layers(table, planes, weights, biases, arena, start, start + STEP, height)
+        ready = -(-min(start + STEP, height) // output["stride"])
+        rows += [row_of(output, row).copy() for row in range(len(rows), ready)]
+    assert not memory[:guard].any() and not memory[-guard:].any()
+    return np.array(rows)
+
+
+@given(st.integers(0, 2**32), st.sampled_from([1, 3]), st.integers(1, 30), st.integers(1, 9))
+def test_any_network_run_in_steps_gives_exactly_what_its_definition_does(seed, channels, rows, columns):
+    rng = np.random.default_rng(seed)
+    layers = random_network(rng, channels)
+    image = rng.integers(-1024, 4000, (8 * rows, 8 * columns, channels), np.int16)
+    assert np.array_equal(in_steps(layers, image), by_definition(layers, image))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"source": 2},
+        {"source": -1},
+        {"source": 0},
+        {"addend": 0},
+        {"addend": 2},
+        {"addend": -1},
+        {"stride": 3},
+        {"stride": 2, "addend": 1},
+        {"shift": 31},
+        {"bias": np.zeros(8, np.int32)},
+        {"weights": np.zeros((3, 1, 16, 16), np.int16)},
+        {"weights": np.zeros((3, 3, 16, 16), np.float32)},
+        {"weights": np.zeros((3, 3, 16, 8), np.int16), "bias": np.zeros(8, np.int32)},
+    ],
+)
+def test_a_network_that_would_lead_the_kernel_astray_is_refused(change):
+    rng = np.random.default_rng(0)
+    first, second = convolution(rng, 4, 4, 3, 16, 0), convolution(rng, 3, 1, 16, 16, 1)
+    assert plane_shapes([first, second]) == [(1, 3), (4, 16), (4, 16)]
+    with pytest.raises(ValueError):
+        plane_shapes([first, Convolution(**structs.asdict(second) | change)])
+
+
+@given(st.integers(1, 16), st.integers(1, 40), st.integers(1, 40), st.sampled_from([1, 3]))
+def test_shrinking_takes_the_mean_of_each_square(scale, height, width, channels):
+    pixels = np.random.default_rng(width).integers(0, 256, (height, width, channels), np.uint8)
+    means = [
+        [pixels[y : y + scale, x : x + scale].mean(axis=(0, 1)) for x in range(0, width, scale)]
+        for y in range(0, height, scale)
+    ]
+    assert np.abs(shrink(pixels, scale) - np.array(means)).max() <= 0.501
+
+
+def test_the_light_is_that_on_the_piece_and_never_zero():
+    pixels = np.full((64, 200, 3), 12, np.uint8)
+    pixels[:, 80:120] = 200, 150, 100
+    assert light_of(pixels) == pytest.approx([200, 150, 100], rel=0.03)
+    assert light_of(np.zeros((1, 1, 1), np.uint8)) == [DIMMEST]

@@ -1,0 +1,157 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec import structs
+
+from oksa_daemon.boards import generate_board
+from oksa_fastpath import Inspector, OksaError, Recipe
+from oksa_fastpath.boundaries import UNKNOWN, Zone
+from oksa_fastpath.features import make_extractor
+from oksa_fastpath.features.learned.light import light_of
+from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, QUARTERS, LearnedSettings
+from oksa_fastpath.storage import content_hash
+from oksa_fastpath.survey import Survey
+from oksa_tools.datasets import Label, Sample, load_dataset
+from oksa_tools.evaluation import match, score
+from oksa_tools.training import TrainingOptions, train
+from oksa_tools.training.options import silent
+
+torch = pytest.importorskip("torch")
+
+from oksa_tools.training.learned import learn_features  # noqa: E402
+from oksa_tools.training.learned.bank import Bank  # noqa: E402
+from oksa_tools.training.learned.pictures import choose_scale  # noqa: E402
+
+
+@pytest.fixture(scope="module")
+def learned_file(made_once, boards_folder):
+    options = TrainingOptions(effort=0.15, detection_size=(14, 10), recognition_size=(10, 8))
+    return made_once("learned.oksa", lambda path: train(load_dataset(boards_folder), options).save(path))
+
+
+@pytest.fixture(scope="module")
+def inspector(learned_file):
+    return Inspector(Recipe.load(learned_file))
+
+
+@pytest.fixture(scope="module")
+def boards():
+    return [generate_board(seed, length=480, defects=4) for seed in range(100, 116)]
+
+
+@pytest.fixture(scope="module")
+def long_board(boards):
+    return np.vstack([boards[0].pixels, boards[1].pixels])
+
+
+def scores_on(inspector, boards, change=lambda pixels: pixels):
+    images = [change(board.pixels) for board in boards]
+    found = [inspector.inspect(image).defects for image in images]
+    return score([match(board.defects, own, (640, 480)) for board, own in zip(boards, found, strict=True)])
+
+
+def repainted(inspector, **changes):
+    return Inspector(inspector.recipe.replace(boundaries=structs.replace(inspector.recipe.boundaries, **changes)))
+
+
+@pytest.mark.parametrize("gains", [(1, 1, 1), (0.8, 1, 1.2), (0.7, 0.7, 0.7)])
+def test_a_short_training_finds_names_and_sizes_defects_under_any_lamp(inspector, boards, gains):
+    scores = scores_on(inspector, boards, lambda pixels: (pixels * gains).clip(0, 255).astype(np.uint8))
+    assert inspector.recipe.features.kind == "learned"
+    assert scores.escape < 12 and scores.false_alarm < 15 and scores.wrong_class < 20 and scores.found_iou50 > 70
+
+
+@given(
+    st.lists(st.integers(0, 200), max_size=30), st.integers(1, 960), st.integers(1, 640), st.sampled_from([8, 8, 24])
+)
+def test_any_cutting_into_strips_gives_the_same_face(inspector, long_board, heights, rows, width, block):
+    inspector = Inspector(inspector.recipe.replace(features=structs.replace(inspector.recipe.features, block=block)))
+    image = long_board[-rows:, -width:]
+    whole, scan = inspector.scan(image), inspector.begin()
+    for strip in np.split(image, np.cumsum(heights, dtype=int)):
+        scan.feed(strip)
+    assert scan.finish() == whole.finish()
+    assert np.array_equal(scan.view.features, whole.view.features)
+    assert [each.features.tolist() for each in scan.candidates] == [each.features.tolist() for each in whole.candidates]
+
+
+def test_painting_decides(inspector, boards):
+    recipe, clear = inspector.recipe, generate_board(2, length=480, defects=0).pixels
+    assert inspector.inspect(boards[0].pixels).defects and not inspector.inspect(clear).defects
+    assert not repainted(inspector, detection=bytes(recipe.detection.nodes)).inspect(boards[0].pixels).defects
+    zones = bytearray(recipe.detection.nodes)
+    zones[inspector.scan(clear).nodes[30, 40]] = Zone.SUSPECT
+    painted = repainted(inspector, detection=bytes(zones), recognition=bytes([1]) * recipe.recognition.nodes)
+    boxes = [defect.bbox for defect in painted.inspect(clear).defects]
+    assert any(x <= 324 < x + width and y <= 244 < y + height for x, y, width, height in boxes)
+
+
+@pytest.mark.parametrize("colour", [(20, 60, 230), (30, 220, 40)])
+def test_a_look_that_no_label_showed_is_unknown(inspector, colour):
+    image = generate_board(2, length=480, defects=0).pixels.copy()
+    image[200:250, 300:350] = colour
+    assert UNKNOWN in [defect.class_name for defect in inspector.inspect(image).defects]
+
+
+def test_the_line_runs_without_pytorch(learned_file):
+    code = "import sys; from oksa_fastpath import *; Inspector(Recipe.load(sys.argv[1])).prepare()\n"
+    subprocess.run([sys.executable, "-c", code + "assert 'torch' not in sys.modules", learned_file], check=True)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda settings: {"block": 12},
+        lambda settings: {"block": 0},
+        lambda settings: {"classes": settings.classes[1:]},
+        lambda settings: {"bank": settings.bank[:-4]},
+        lambda settings: {"judge": settings.judge[:-2]},
+        lambda settings: {"verdict": []},
+    ],
+)
+def test_settings_whose_parts_do_not_fit_are_refused(inspector, change):
+    settings = inspector.recipe.features
+    with pytest.raises(ValueError):
+        LearnedSettings(**structs.asdict(settings) | change(settings))
+
+
+def test_whole_numbers_agree_with_pytorch(inspector, boards):
+    torch.manual_seed(0)
+    pixels = np.ascontiguousarray(boards[0].pixels[:72, 100:300])  # one step's light, and odd coarse planes
+    example = torch.from_numpy(pixels / light_of(pixels) - 1)[None]
+    bank = Bank(len(inspector.recipe.features.classes), example)
+    with torch.no_grad():
+        bank.head.weight *= 10
+        for _ in range(30):
+            bank(example)
+        expected = bank.eval()(example)[0].numpy()
+    settings = structs.replace(inspector.recipe.features, bank=bank.export())
+    features = Survey.of_image(make_extractor(settings, 3), None, 3, pixels).view.features
+    assert np.abs(features[..., QUARTERS:CLASSES] - expected[..., QUARTERS:CLASSES]).max() < 0.1 * expected.std()
+    assert features[..., DEFECT] == pytest.approx(1 / (1 + np.exp(-expected[..., DEFECT])), abs=0.03)
+
+
+def test_grey_images_of_any_size_with_only_boxes_train_the_same_each_time(tmp_path):
+    samples = []
+    for number, (height, width) in enumerate([(40, 300), (260, 30), (150, 170), (5, 7)]):
+        image = np.random.default_rng(number).integers(100, 140, (height, width), np.uint8)
+        image[10:24, 8:22] = 20
+        cv2.imwrite(str(tmp_path / f"{number}.png"), image)
+        samples.append(Sample(tmp_path / f"{number}.png", [Label("pit", (8, 10, 14, 14))] if height > 5 else []))
+    first, again, other = (learn_features(samples, ["pit"], 1, seed, silent, 0.01).settings for seed in (0, 0, 1))
+    assert content_hash(first) == content_hash(again) != content_hash(other)
+
+
+def test_the_working_scale_follows_the_size_of_the_defects(boards_folder):
+    samples = load_dataset(boards_folder).samples
+    sized = [[replace(samples[0], labels=[Label("knot", (0, 0, 3 * side, side))])] for side in (4, 14, 70, 9000)]
+    assert [choose_scale(each, None) for each in sized] == [1, 1, 5, 16]
+    assert choose_scale(samples, 32) == 4
+    with pytest.raises(OksaError, match="multiple of 8"):
+        choose_scale(samples, 20)
