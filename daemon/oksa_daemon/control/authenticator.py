@@ -21,10 +21,16 @@ def guard(socket: zmq.Socket, secret: bytes) -> None:
     socket.zap_enforce_domain = 1
 
 
-async def authenticate(context: zmq.asyncio.Context, keyring: Keyring) -> None:
+def listen(context: zmq.asyncio.Context) -> zmq.asyncio.Socket:
+    """Call before the guarded socket binds, or the first to connect is turned away."""
+    socket = context.socket(zmq.REP)
+    socket.bind("inproc://zeromq.zap.01")
+    return socket
+
+
+async def authenticate(socket: zmq.asyncio.Socket, keyring: Keyring) -> None:
     """Runs until cancelled. The key becomes the connection's User-Id, so that each request can be checked again."""
-    with context.socket(zmq.REP) as socket:
-        socket.bind("inproc://zeromq.zap.01")
+    with socket:
         while True:
             version, request, domain, address, _, mechanism, *credentials = await socket.recv_multipart()
             key = credentials[0] if (domain, mechanism) == (DOMAIN, b"CURVE") else b""

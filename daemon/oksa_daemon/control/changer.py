@@ -5,6 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable
+from itertools import dropwhile
 from typing import Protocol
 
 from oksa_daemon.control.calls import Activation, Push, Rollback
@@ -116,6 +117,8 @@ class Changer:
 
     def _check_base(self, push: Push, recipe: Recipe, running: Recipe, active: Change) -> None:
         changes = self._history.since_last_edit(active.number)
+        if learned_hash(recipe) != active.learned:  # then it must know of the latest learning too
+            changes = list(dropwhile(lambda change: change.learned != active.learned, changes))
         edit = changes[0]
         if push.based_on is None:
             # With several recipes, other maps may well be meant for another number.

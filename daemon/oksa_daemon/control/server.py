@@ -12,7 +12,7 @@ import zmq
 import zmq.asyncio
 
 from oksa_daemon.control import protocol
-from oksa_daemon.control.authenticator import authenticate, guard
+from oksa_daemon.control.authenticator import authenticate, guard, listen
 from oksa_daemon.control.calls import PAIR
 from oksa_daemon.control.keys import Keyring
 from oksa_daemon.control.protocol import Call, Q, R, Refusal, StaleError
@@ -38,6 +38,7 @@ class ControlServer:
         self._context = zmq.asyncio.Context()
         self._context.linger = 0
         self._socket = self._context.socket(zmq.ROUTER)
+        self._questions = listen(self._context)
 
     def add(self, call: Call[Q, R], handler: Callable[[Q, Caller], R]) -> None:
         """Handlers run in threads, several at a time. The message of an OksaError goes to the caller."""
@@ -61,7 +62,7 @@ class ControlServer:
         """Runs until cancelled."""
         try:
             async with asyncio.TaskGroup() as tasks:
-                self.authenticator = tasks.create_task(authenticate(self._context, self._keyring))
+                self.authenticator = tasks.create_task(authenticate(self._questions, self._keyring))
                 room = asyncio.Semaphore(MAX_REQUESTS)
                 while await room.acquire():
                     frames: Any = await self._socket.recv_multipart(copy=False)

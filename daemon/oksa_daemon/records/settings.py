@@ -9,10 +9,10 @@ Share = Annotated[float, Meta(gt=0, le=1)]
 class AlarmSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The `[records.alarms]` table."""
 
-    window: Annotated[int, Meta(ge=5, le=10_000)] = 50  # pieces
+    window: Annotated[int, Meta(ge=5, le=1000)] = 50  # pieces
     rejects: Share = 0.6  # of the pieces in the window
     lighting: Share = 0.15  # change of the level from the reference
-    misfit: Share = 0.2  # of the blocks in the window
+    misfit: Share = 0.2  # of the blocks in four windows
 
 
 class RecordsSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

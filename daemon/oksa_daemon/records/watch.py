@@ -13,7 +13,7 @@ from oksa_daemon.records.lighting import Lighting
 from oksa_daemon.records.settings import AlarmSettings
 from oksa_fastpath.recipe import Recipe
 
-HIT_PIECES = 200
+HIT_WINDOWS = 4  # in one alone, a run of similar pieces looks like new material
 RATE_SECONDS = 60
 
 
@@ -46,9 +46,9 @@ class Watch:
         self._maps: Maps | None = None
         self._accepted: deque[bool] = deque(maxlen=settings.window)
         self._unknown: deque[float] = deque(maxlen=settings.window)
-        self._window_hits: deque[np.ndarray] = deque(maxlen=settings.window)
         self._latencies: deque[float] = deque(maxlen=settings.window)
-        self._hits: deque[tuple[np.ndarray, list[int]]] = deque(maxlen=HIT_PIECES)
+        self._hits: deque[tuple[np.ndarray, list[int]]] = deque(maxlen=HIT_WINDOWS * settings.window)
+        self._blocks = np.zeros(0, np.int64)  # the sum of those hits on the detection map
         self._arrivals: deque[float] = deque(maxlen=1000)
 
     def see(self, piece: Sorted, maps: Maps | None, now: float) -> None:
@@ -64,13 +64,13 @@ class Watch:
         if maps != self._maps:
             self._maps = maps
             self._hits.clear()
-            self._window_hits.clear()
+            self._blocks = np.zeros(len(maps.training_hits), np.int64)
             self._unknown.clear()
         reports = [report for report in piece.faces if report]
         nodes = np.frombuffer(b"".join(report.nodes for report in reports), np.int16)
         blocks = np.bincount(nodes + 1, minlength=len(maps.training_hits) + 1)[1:]  # the belt is -1
+        self._blocks += blocks - self._hits[0][0] if len(self._hits) == self._hits.maxlen else blocks
         self._hits.append((blocks, [defect.node for defect in piece.result.defects]))
-        self._window_hits.append(blocks)
         self._unknown.append(max(report.unknown_share for report in reports))
         for face, report in enumerate(reports):
             self.lighting.see(face, f"{maps.detection} {self._calibrations[face]}", report.brightness)
@@ -89,9 +89,9 @@ class Watch:
 
     def misfit(self) -> float:
         """New material is seldom far from every node: mostly it just crowds other nodes than the old did."""
-        if self._maps is None or len(self._window_hits) < self._settings.window:
+        if self._maps is None or len(self._hits) != self._hits.maxlen:
             return 0.0
-        return max(misplaced_share(np.sum(self._window_hits, axis=0), self._maps.training_hits), median(self._unknown))
+        return max(misplaced_share(self._blocks, self._maps.training_hits), median(self._unknown))
 
     @property
     def latency_ms(self) -> float | None:
@@ -112,6 +112,6 @@ class Watch:
             detection_map=self._maps.detection,
             recognition_map=self._maps.recognition,
             pieces=len(self._hits),
-            detection=np.sum([blocks for blocks, _ in self._hits], axis=0).tolist(),
+            detection=self._blocks.tolist(),
             recognition=np.bincount(defects, minlength=self._maps.recognition_nodes).tolist(),
         )

@@ -11,7 +11,11 @@ from oksa_daemon.control.repaint import REPAINT_FILE, Repaint
 from oksa_daemon.control.revisions import RevisionStore
 from oksa_fastpath import OksaError
 from oksa_fastpath.boundaries import BOUNDARIES_FILE
+from oksa_fastpath.learners.agreement import Agreement, Tally
+from oksa_fastpath.learners.decision import Decision
+from oksa_fastpath.learners.panel import Panel
 from oksa_fastpath.recipe import RECIPE_FILE
+from oksa_fastpath.result import Face
 from oksa_tools.benchmarks.pushing import variant
 
 
@@ -106,6 +110,22 @@ def test_rules_go_stale_by_other_rules_but_not_by_painting(rig, recipe, versions
 def test_what_the_station_did_by_itself_makes_no_push_stale(rig, recipe, versions):
     rig.changer.amend(lambda _: versions[0], "operators")
     assert rig.push(versions[1], recipe).revision == versions[1].revision
+
+
+def test_no_push_undoes_what_operators_taught_unless_forced(rig, recipe, versions):
+    def taught(base, width):
+        typical = [[Face(defects=[], width_mm=width, length_mm=width)]]
+        decision = Decision.untaught(base.boundaries.defect_classes, typical, Panel.new())
+        return base.replace(
+            grading=base.grading.with_decision(structs.replace(decision, agreement=Agreement(Tally(pieces=width))))
+        )
+
+    rig.changer.amend(lambda running: taught(running, 1), "operators")
+    with pytest.raises(StaleError, match="learn by operators"):
+        rig.push(taught(versions[0], 2), recipe)
+    answer = rig.push(versions[0], recipe)
+    assert answer.kept_learning and answer.revision == taught(versions[0], 1).revision
+    assert rig.push(versions[0], force=True).revision == versions[0].revision
 
 
 def test_a_revision_that_cannot_run_never_enters_the_history(rig, recipe):

@@ -64,7 +64,7 @@ def test_nobody_gets_in_while_the_authenticator_is_stopped(served, monkeypatch):
     for secret in KeyPair.new().secret, served.address.secret:
         with pytest.raises(OksaError) as refusal, StationClient(replace(served.address, secret=secret)) as client:
             client.call(ECHO, b"333")
-        assert "revoked;" not in str(refusal.value)  # it never got as far as a request
+        assert "has been revoked" not in str(refusal.value)  # it never got as far as a request
     assert served.heard == [1, 2]
 
 
@@ -99,6 +99,24 @@ def test_a_damaged_request_gets_an_answer(served, recipe, data):
     with closing(Connection(served.address)) as line:
         outcome, reply = line.exchange("push", body)
     assert outcome == protocol.DONE or b"the request failed" not in reply
+
+
+def test_a_client_that_comes_before_the_first_request_is_served_is_let_in(tmp_path):
+    keyring, port = Keyring(tmp_path), free_port()
+    server = ControlServer(ControlSettings(port=port), keyring)
+    server.add(ECHO, lambda data, _: data)
+    server.bind()
+
+    async def serve_late(answer):
+        await asyncio.sleep(0.8)
+        serving = asyncio.create_task(server.serve())
+        await asyncio.wait([asyncio.wrap_future(answer)])
+        serving.cancel()
+
+    address = Address("mill", "127.0.0.1", port, keyring.own().public, keyring.own().secret)
+    with StationClient(address) as client, ThreadPoolExecutor(1) as pool:
+        asyncio.run(serve_late(answer := pool.submit(client.call, ECHO, b"x")))
+    assert answer.result() == b"x"
 
 
 def test_a_port_in_use_is_named(served):

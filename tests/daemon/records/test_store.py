@@ -70,7 +70,7 @@ def test_a_summary_counts_each_piece_once(tmp_path):
     forced = record_of(9, outcome="forced", latency_ms=None)
     records = [record_of(1), record_of(2, 10), record_of(3, 10, 12), record_of(4, 70, name="crack"), late(5), forced]
     with store_in(tmp_path) as store:
-        store.add([*records, record_of(1, boot=2, time=START + 500, latency_ms=7.0)])
+        store.add([*records, record_of(1, boot=2, time=START + 600, latency_ms=7.0)])
         store.add_alarm(START + 3, "disk_low", True, "full")
     summary = Records(tmp_path).summary(Period())
     assert (summary.total, summary.forced, summary.unrecorded) == (Tally(4, 1, 1), 1, 3)
@@ -78,7 +78,7 @@ def test_a_summary_counts_each_piece_once(tmp_path):
     assert summary.downgrades == [("count of defects", "B", 2), ("largest size of defects", "reject", 1)]
     assert summary.uninspected == [("late", "too late", 1)]
     assert summary.defects == [("knot", 3, 2), ("crack", 1, 1)]
-    assert summary.timeline == {START: Tally(3, 1, 1), START + 495: Tally(1, 0, 0)}
+    assert summary.timeline == {START: Tally(3, 1, 1), START + 600: Tally(1, 0, 0)}
     assert (summary.mean_latency_ms, summary.max_latency_ms) == (3.0, 7.0)
     assert summary.alarms == [(START + 3, "disk_low", True, "full")]
     assert Records(tmp_path).summary(Period(START + 2, START + 4)).total == Tally(2, 0, 0)

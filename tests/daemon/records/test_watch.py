@@ -58,7 +58,7 @@ def test_a_lamp_that_fades_over_restarts_is_noticed_until_the_camera_is_calibrat
 
 @pytest.mark.parametrize("strange", [{"nodes": [0] * 50}, {"unknown": 0.3}])
 def test_material_that_does_not_fit_raises_an_alarm_that_new_maps_clear(rig, strange):
-    assert rig.after(10) == []
+    assert rig.after(40) == []
     assert rig.after(10, **strange) == ["map_misfit"]
     assert rig.after(1, maps=Maps("new", "r", 3, np.full(4, 100))) == []
 
@@ -74,9 +74,7 @@ def test_a_lumber_map_fits_other_lumber_and_not_tiles(shared, lumber_recipe_file
     inspector = Inspector(recipe := Recipe.load(lumber_recipe_file))
 
     def misfit(folder):
-        nodes = np.concatenate(
-            [inspector.scan(read_image(path)).nodes.ravel() for path in list_images(folder)[::6][:50]]
-        )
+        nodes = np.concatenate([inspector.scan(read_image(path)).nodes.ravel() for path in list_images(folder)[:200]])
         return misplaced_share(np.bincount(nodes[nodes >= 0], minlength=recipe.detection.nodes), recipe.detection.hits)
 
     assert misfit(shared / "data/lumber/test") < AlarmSettings().misfit < misfit(shared / "data/tiles/test")
@@ -87,6 +85,8 @@ def test_hits_count_both_maps_and_not_the_belt(rig):
     rig.after(3, 5, 5, nodes=[-1, 2, 2, 0])
     hits = rig.watch.hits()
     assert (hits.pieces, hits.detection, hits.recognition) == (3, [3, 0, 6, 0], [3, 3, 0])
+    rig.after(39, nodes=[1])
+    assert rig.watch.hits().detection == [1, 39, 2, 0]
 
 
 def test_the_rate_falls_when_the_line_stops(rig):

@@ -1,12 +1,12 @@
 """One request at a time to a station, which never waits longer than the station shows signs of life."""
 
+import sys
 import time
 from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
 import zmq
-from zmq.utils.monitor import recv_monitor_message
 
 from oksa_daemon.control import protocol
 from oksa_daemon.control.keys import KeyPair
@@ -17,6 +17,7 @@ from oksa_fastpath.storage import pack, unpack
 SILENCE_SECONDS = 3.5
 SLOWEST_LINK = 100_000  # bytes a second
 
+_MAX_DROPS = 3
 _UNKNOWN_KEY = "does not know this key, or has revoked it; pair again, starting with `oksa keys invite` on the station"
 _WRONG_STATION = "is not the station that was paired, or has a new key; pair again, starting with `oksa keys invite`"
 _UNREACHABLE = "does not answer; check that it runs, and that control.host in its station file is open to this network"
@@ -46,9 +47,9 @@ class Connection:
     """After an OksaError from `exchange` it must be closed, or a late reply would answer the next request."""
 
     def __init__(self, address: Address) -> None:
-        self._address, self._connected = address, False
+        self._address, self._connected, self._drops = address, False, 0
         keys = KeyPair.from_secret(address.secret)
-        self._socket: zmq.Socket = zmq.Context.instance().socket(zmq.DEALER)
+        self._socket: zmq.Socket[bytes] = zmq.Context[zmq.Socket[bytes]].instance().socket(zmq.DEALER)
         self._socket.linger = 0
         self._socket.ipv6 = ":" in address.host
         self._socket.curve_serverkey = address.station_key
@@ -79,7 +80,8 @@ class Connection:
             if not ready:
                 raise self._silence()
             if self._socket not in ready:
-                self._take_event(recv_monitor_message(self._events)["event"])
+                # pyzmq's own reader of these would import asyncio, a twentieth of the time of a push.
+                self._take_event(int.from_bytes(self._events.recv_multipart()[0][:2], sys.byteorder))
                 continue
             outcome, *parts = self._socket.recv_multipart()
             self._connected = True
@@ -97,8 +99,12 @@ class Connection:
             self._connected = True
         elif event == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
             raise UnknownKeyError(f"{self._address} {_UNKNOWN_KEY}")
-        elif event in (zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL, zmq.EVENT_DISCONNECTED):
-            raise self._silence() if self._connected else OksaError(f"{self._address} {_WRONG_STATION}")
+        elif event == zmq.EVENT_DISCONNECTED and self._connected:
+            raise self._silence()
+        elif event in (zmq.EVENT_DISCONNECTED, zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL):
+            self._drops += 1  # a station with another key hangs up, but so does one that restarts
+            if self._drops == _MAX_DROPS or event != zmq.EVENT_DISCONNECTED:
+                raise OksaError(f"{self._address} {_WRONG_STATION}")
 
     def _silence(self) -> OksaError:
         if self._connected:
