@@ -1,5 +1,6 @@
 """One ordered, streaming map: on this machine's cores, or on a Dask cluster."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -12,14 +13,17 @@ from oksa_fastpath.errors import OksaError
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
-ITEMS_PER_WORKER = 16  # in one round; joblib would otherwise run ahead of a slow reader without bound
+# Work is handed out in rounds, as joblib would otherwise run ahead of a slow reader without bound.
+# A round ends with up to 10 ms of joblib's polling, so rounds of quick items, which are small, grow.
+ITEMS_PER_WORKER, MOST_ITEMS_PER_WORKER = 16, 256
+ROUND_SECONDS = 0.2
 CONNECT_TIMEOUT_S = 10
 
 
 def parallel_map(
     function: Callable[[Item], Answer], items: Iterable[Item], *, jobs: int | None = None, cluster: str | None = None
 ) -> Iterator[Answer]:
-    """`map(function, items)`, with at most ITEMS_PER_WORKER answers a worker held at a time.
+    """`map(function, items)`, holding only one round's items and answers at a time.
 
     Locally it runs on `jobs` threads (default: every core), so `function` must be thread-safe and should release
     the GIL. On the Dask `cluster` at that address it must be picklable, and the workers must see the same files.
@@ -28,44 +32,38 @@ def parallel_map(
     if cluster is None and (jobs or joblib.cpu_count()) == 1:
         yield from map(function, items)
         return
-    with _pool(jobs, cluster) as (pool, workers, per_task):
-        while tasks := [
-            chunk for _ in range(workers * ITEMS_PER_WORKER // per_task) if (chunk := _take(items, per_task))
-        ]:
-            for answers in pool(joblib.delayed(_apply)(function, chunk) for chunk in tasks):
-                for answer in answers:
-                    if isinstance(answer, _Refusal):
-                        raise answer.error
-                    yield answer
+    with _pool(jobs, cluster) as (pool, workers, tasks_per_worker):
+        share = ITEMS_PER_WORKER
+        while batch := list(islice(items, workers * share)):
+            began, size = time.monotonic(), -(-len(batch) // (workers * tasks_per_worker))
+            chunks = (batch[start : start + size] for start in range(0, len(batch), size))
+            finished = pool(joblib.delayed(_apply)(function, chunk) for chunk in chunks)
+            quick = time.monotonic() - began < ROUND_SECONDS
+            share = min(2 * share, MOST_ITEMS_PER_WORKER) if quick else max(share // 2, ITEMS_PER_WORKER)
+            for answers, refusal in finished:
+                yield from answers
+                if refusal:
+                    raise refusal
+            del batch, finished
 
 
-class _Refusal:
-    """A user's fault travels as an answer, so that it is raised in order, after the answers before it."""
-
-    def __init__(self, error: OksaError) -> None:
-        self.error = error
-
-
-def _take(items: Iterator[Item], count: int) -> list[Item]:
-    return list(islice(items, count))
-
-
-def _apply(function: Callable[[Item], Answer], chunk: list[Item]) -> list[Answer | _Refusal]:
-    answers: list[Answer | _Refusal] = []
+def _apply(function: Callable[[Item], Answer], chunk: list[Item]) -> tuple[list[Answer], OksaError | None]:
+    """A user's fault travels with the answers, so that it is raised in order, after those before it."""
+    answers: list[Answer] = []
     try:
         answers.extend(map(function, chunk))
     except OksaError as error:
-        answers.append(_Refusal(error))
-    return answers
+        return answers, error
+    return answers, None
 
 
 @contextmanager
 def _pool(jobs: int | None, cluster: str | None) -> Iterator[tuple[joblib.Parallel, int, int]]:
-    """The pool, its workers, and the items in one task."""
+    """The pool, its workers, and the tasks that each one's share of a round is cut into."""
     if cluster is None:
         workers = jobs or joblib.cpu_count()
         with joblib.Parallel(workers, backend="threading", pre_dispatch="all") as pool:
-            yield pool, workers, 1
+            yield pool, workers, ITEMS_PER_WORKER
         return
     try:
         from distributed import Client
@@ -82,4 +80,4 @@ def _pool(jobs: int | None, cluster: str | None) -> Iterator[tuple[joblib.Parall
         with joblib.parallel_config(backend="dask", client=client):
             pool = joblib.Parallel(-1, batch_size=1, pre_dispatch="all")
         with pool:
-            yield pool, workers, ITEMS_PER_WORKER  # the function, and so the recipe, travels once a task
+            yield pool, workers, 1  # the function, and so the recipe, travels with each task

@@ -60,7 +60,9 @@ def read_coco(folder: Folder, only: Path | None = None) -> Labelling:
 
 def _looks_like_coco(path: Path) -> bool:
     data = read_bytes(path).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")  # whatever its encoding
-    return data.startswith(b"{") and any(key in data for key in (b'"file_name"', b'"category_id"', b'"supercategory"'))
+    keys = b'"file_name"', b'"category_id"', b'"supercategory"'
+    # A list is a file of detections. An empty file is an export that failed, which the user must hear of.
+    return not data or (not data.startswith(b"[") and any(key in data for key in keys))
 
 
 def _read_file(source: Path, folder: Folder, labelling: Labelling) -> None:

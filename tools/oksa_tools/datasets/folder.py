@@ -130,6 +130,8 @@ class Canvas:
             raise ValueError("the box is smaller than a pixel; its numbers must be pixels, not fractions")
         if not label.class_name.strip():
             raise ValueError("the class has no name")
+        if re.search(r"[\x00-\x1f\x7f]", label.class_name.strip()):
+            raise ValueError(f"the class name {label.class_name!r} has a control character")
         polygons = tuple(polygon for polygon in label.polygons if len(polygon) >= 3)
         box = label.bbox
         if self._turn or min(width, height) < 0:  # some tools keep the direction of the drag

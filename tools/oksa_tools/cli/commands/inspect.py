@@ -98,8 +98,8 @@ class _Table:
         self._grades[result.grade] += 1
         counts = Counter(defect.class_name for defect in result.defects).most_common()
         defects = ", ".join(f"{count} {class_name}" for class_name, count in counts) or "-"
-        shown = typer.format_filename(name)
-        return header + self._line(shown, result.grade, "accept" if result.accept else "reject", defects, result.reason)
+        line = self._line(str(name), result.grade, "accept" if result.accept else "reject", defects, result.reason)
+        return header + typer.format_filename(line)  # a name need not be valid text
 
     def footer(self) -> str:
         total, grades = self._grades.total(), (f"{count} {grade}" for grade, count in (+self._grades).items())

@@ -1,0 +1,41 @@
+"""viky.cti through the real daemon, to the PLC."""
+
+import signal
+
+import pytest
+
+from oksa_daemon.messages import Reason
+from oksa_daemon.plc.registers import Status
+from oksa_tools.simulators.station import RunningStation
+from tests.daemon.cameras.test_genicam import SMALL, VIKY
+
+
+@pytest.fixture
+def any_picture(recipe, tmp_path):
+    """viky shows a ball on black, which a recipe for boards would call too dark."""
+    exposure = type(recipe.exposure)(darkest=0, brightest=255)
+    recipe.replace(belt=None, exposure=exposure).save(tmp_path / "any.oksa")
+    return tmp_path / "any.oksa"
+
+
+def viky(serial, scan, **more):
+    return {"source": "genicam", "producer": VIKY, "serial": serial, "scan": scan, "features": SMALL} | more
+
+
+def test_two_area_cameras_give_one_grade_and_come_back_after_dying(any_picture, tmp_path):
+    with RunningStation(tmp_path, any_picture, [viky("0", "area"), viky("1", "area")]) as station, station.plc() as plc:
+        first = plc.sort(1)
+        assert (first.reason, first["length_mm"], first["width_mm"]) == (Reason.GRADED, 36, 60)
+        assert station.send_signal("camera-2", signal.SIGKILL)
+        plc.wait_for(Status.ONLINE, on=False)
+        plc.wait_for(Status.ONLINE)
+        assert plc.sort(2).reason == Reason.GRADED
+
+
+def test_a_piece_is_cut_from_a_line_cameras_frames(any_picture, tmp_path):
+    camera = viky("2", "line", buffers=200)
+    with RunningStation(tmp_path, any_picture, camera, pieces={"rows": 1000}) as station, station.plc() as plc:
+        results = [plc.sort(piece) for piece in range(1, 6)]
+    # A busy machine can stall the camera's process at a trigger, which rightly spoils that piece.
+    assert {each.reason for each in results} <= {Reason.GRADED, Reason.LOST_FRAME}
+    assert {each["length_mm"] for each in results if each.grade_number} == {300}
