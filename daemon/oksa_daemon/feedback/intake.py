@@ -28,7 +28,9 @@ class Intake:
         return self._store(record, self._rules_of(record), feedback, caller)
 
     def take_from_plc(self, overrule: Overrule) -> None:
-        record = self._find(Query(count=1, plc_id=overrule.plc_id))
+        # Ids come round again, and the newest record with this one may be of an earlier piece.
+        boot, piece = (overrule.boot, overrule.piece) if overrule.piece else (None, None)
+        record = self._find(Query(count=1, plc_id=overrule.plc_id, boot=boot, piece=piece))
         rules = self._rules_of(record)
         if not 1 <= overrule.grade_number <= len(rules.grades):
             raise OksaError(f"overrule_grade is {overrule.grade_number}; use 1 to {len(rules.grades)}")

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from oksa_fastpath.learners.pieces.aggregated import AGGREGATED_NAMES, aggregate
-from oksa_fastpath.learners.pieces.batch import OBJECT_NAMES, Batch, Piece, seen_defects
+from oksa_fastpath.learners.pieces.batch import NEIGHBOURS, OBJECT_NAMES, Batch, Piece, seen_defects
 from oksa_fastpath.learners.pieces.descriptor_names import LEVELS
 
 _BATCH_DEFECTS = 4096
@@ -34,10 +34,12 @@ class Examples:
             by_count[count].append(index)
         self._batches = []
         self.objects = np.empty((self.counts.sum(), len(OBJECT_NAMES)), np.float32)
+        self.neighbours = np.empty((self.counts.sum(), NEIGHBOURS), np.int32)  # within the piece
         for count, indices in by_count.items():
             for part in np.array_split(indices, -(-len(indices) * max(count, 1) // _BATCH_DEFECTS)):
                 self._batches.append((part, batch := Batch([pieces[index] for index in part])))
                 self.objects[self.objects_of(part)] = batch.objects.reshape(-1, len(OBJECT_NAMES))
+                self.neighbours[self.objects_of(part)] = batch.neighbours.reshape(-1, NEIGHBOURS)
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -24,7 +24,6 @@ _MAX_DEPTH = 16
 
 @dataclass(frozen=True)
 class Family:
-    title: str  # short, for a table's heading
     trainer: Callable[..., AnyClassifier]  # (vectors, labels, weights, seed, **setting)
     grid: dict[str, list[Any]]
     max_pieces: int  # it learns from a sample of a larger set, to bound its time here and on the line
@@ -77,19 +76,17 @@ def _adaboost(max_depth: int) -> AdaBoostClassifier:
 
 _PRUNING = {"ccp_alpha": [0.0005, 0.002, 0.01]}
 _network = partial(MLPClassifier, (32,), solver="lbfgs", max_iter=60)
-_boosting = partial(HistGradientBoostingClassifier, max_iter=60, max_bins=127, min_samples_leaf=5, early_stopping=False)
+_boosting = partial(HistGradientBoostingClassifier, max_iter=60, max_bins=63, min_samples_leaf=5, early_stopping=False)
 
 FAMILIES = {
-    "entropy-tree": Family("Entropy", _library(partial(_tree, "entropy"), exports.export_tree), _PRUNING, 20_000),
-    "cart": Family("CART", _library(partial(_tree, "gini"), exports.export_tree), _PRUNING, 20_000),
-    "svm": Family("SVM", _library(SVC, exports.export_svm), {"C": [1, 10], "gamma": [0.01, 0.05]}, 3000),
-    "network": Family("NN", _library(_network, exports.export_network), {"alpha": [0.3, 3.0]}, 10_000),
-    "bagging": Family("Bagg", _library(_bagging, exports.export_bagging), {"min_samples_leaf": [2, 8]}, 10_000),
-    "adaboost": Family("Boost", _library(_adaboost, exports.export_adaboost), {"max_depth": [1, 3]}, 6000),
-    "nearest-ensemble": Family("1NN/TS", fit_nearest_ensemble, {"steps": [20, 60]}, 600),
-    "evq": Family("eVQ", _incremental(EvqClass.new), {"vigilance": [0.3, 0.6]}, 3000),
-    "flexfis": Family("FLEXFIS", _incremental(FlexfisClass.new), {"vigilance": [0.7, 1.2]}, 1500),
-    "gradient-boosting": Family(
-        "GBoost", _library(_boosting, exports.export_gradient_boosting), {"max_depth": [3, 5]}, 50_000
-    ),
+    "entropy-tree": Family(_library(partial(_tree, "entropy"), exports.export_tree), _PRUNING, 10_000),
+    "cart": Family(_library(partial(_tree, "gini"), exports.export_tree), _PRUNING, 10_000),
+    "svm": Family(_library(SVC, exports.export_svm), {"C": [1, 10], "gamma": [0.01, 0.05]}, 3000),
+    "network": Family(_library(_network, exports.export_network), {"alpha": [0.3, 3.0]}, 10_000),
+    "bagging": Family(_library(_bagging, exports.export_bagging), {"min_samples_leaf": [2, 8]}, 10_000),
+    "adaboost": Family(_library(_adaboost, exports.export_adaboost), {"max_depth": [1, 3]}, 6000),
+    "nearest-ensemble": Family(fit_nearest_ensemble, {"steps": [20, 60]}, 600),
+    "evq": Family(_incremental(EvqClass.new), {"vigilance": [0.3, 0.6]}, 3000),
+    "flexfis": Family(_incremental(FlexfisClass.new), {"vigilance": [0.7, 1.2]}, 1500),
+    "gradient-boosting": Family(_library(_boosting, exports.export_gradient_boosting), {"max_depth": [3, 5]}, 10_000),
 }

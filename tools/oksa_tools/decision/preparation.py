@@ -9,8 +9,8 @@ from sklearn.ensemble import RandomForestClassifier
 from oksa_fastpath.learners.pieces.aggregated import AGGREGATED_NAMES
 from oksa_fastpath.learners.pieces.preprocessing import Preprocessing, Selection
 from oksa_tools.decision.examples import Examples, at_most_evenly
-from oksa_tools.decision.object_scores import fit_object_scores
 from oksa_tools.decision.object_types import fit_clusters, fit_object_classes
+from oksa_tools.decision.soft_rules import fit_soft_rules
 from oksa_tools.decision.thresholds import adapt_thresholds
 
 SELECTED = 24
@@ -21,7 +21,7 @@ _SAMPLE = 3000  # pieces, for the thresholds and for ranking the features
 class Preparation:
     criterion: str | None = "linear"  # of the thresholds; None leaves them at 0
     objects: bool = True  # False keeps to the 17 aggregated features
-    object_scores: bool = True
+    soft_rules: bool = True
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def prepare(examples: Examples, pieces: np.ndarray, how: Preparation, seed: int)
             class_names=examples.class_names,
             clusters=fit_clusters(examples.objects[rows], random),
             object_classes=None if known is None else fit_object_classes(examples.objects[rows], known[rows], random),
-            object_scores=fit_object_scores(examples, pieces, random) if how.object_scores else None,
+            soft_rules=fit_soft_rules(examples, pieces, random) if how.soft_rules else None,
             object_statistics=True,
         )
     features = examples.map(preprocessing.features)

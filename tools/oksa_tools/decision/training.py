@@ -10,11 +10,12 @@ from oksa_fastpath.errors import OksaError
 from oksa_fastpath.grading import Rules
 from oksa_fastpath.grading.case import Case
 from oksa_fastpath.learners.agreement import Agreement
+from oksa_fastpath.learners.classifier import ACCEPT, REJECT, two_classes
 from oksa_fastpath.learners.decision import Decision, Model
 from oksa_fastpath.learners.panel import DEFAULT_FUSION, DEFAULT_LEARNER, Panel
 from oksa_fastpath.learners.pieces.batch import seen_defects
 from oksa_tools.decision.examples import Examples
-from oksa_tools.decision.families import FAMILIES
+from oksa_tools.decision.families import FAMILIES, Setting
 from oksa_tools.decision.piece_labels import JudgedPiece
 from oksa_tools.decision.preparation import Preparation, prepare
 from oksa_tools.decision.thresholds import CRITERIA
@@ -51,22 +52,33 @@ def train_decision(
         )
     confidence = [abs(piece.lean) for piece in pieces]
     examples = Examples([[piece.face] for piece in pieces], bad, confidence, class_names, _object_labels(pieces))
-    how, everything = Preparation(options.criterion), np.arange(len(pieces))
+    how = Preparation(options.criterion)
     with small_fits():
         trials = cross_validate(examples, list(dict.fromkeys(options.families)), how, options.seed, progress)
-        prepared, best = prepare(examples, everything, how, options.seed), trials[0]
-        vectors, weights = prepared.selection(prepared.features), examples.weights(everything)
-        classifier = FAMILIES[best.family].fit(vectors, examples.labels, weights, best.setting, options.seed)
-        selection, panel = prepared.panel_selection(everything), Panel.new(options.learner, options.fusion)
+        decision, features = fit_decision(examples, how, trials[0].family, trials[0].setting, options.seed)
+        panel, vectors = Panel.new(options.learner, options.fusion), decision.selection(features)
         # The panel weighs the model by its held-out answers. The order is mixed, as folders are sorted by verdict.
-        general = selection(prepared.features)
-        for index in np.random.default_rng(options.seed).permutation(everything):
-            base = np.array([1 - best.rejects[index], best.rejects[index]])
+        for index in np.random.default_rng(options.seed).permutation(len(pieces)):
+            base = two_classes(trials[0].rejects[index])
             for _, accept, operator, sureness in pieces[index].judgements:
                 if operator:
-                    panel.learn(general[index], base, operator, int(not accept), sureness)
-    model = Model(name=best.family, selection=prepared.selection, classifier=classifier)
-    return Decision(preprocessing=prepared.preprocessing, model=model, selection=selection, panel=panel), trials
+                    panel.learn(vectors[index], base, operator, ACCEPT if accept else REJECT, sureness)
+    return structs.replace(decision, panel=panel), trials
+
+
+def fit_decision(
+    examples: Examples, how: Preparation, family: str, setting: Setting, seed: int
+) -> tuple[Decision, np.ndarray]:
+    """One classifier on all the examples, and their features."""
+    everything = np.arange(len(examples))
+    prepared = prepare(examples, everything, how, seed)
+    vectors, weights = prepared.selection(prepared.features), examples.weights(everything)
+    classifier = FAMILIES[family].fit(vectors, examples.labels, weights, setting, seed)
+    model = Model(name=family, selection=prepared.selection, classifier=classifier)
+    selection = prepared.panel_selection(everything)
+    return Decision(
+        preprocessing=prepared.preprocessing, model=model, selection=selection, panel=Panel.new()
+    ), prepared.features
 
 
 def shadow_run(decision: Decision, rules: Rules, pieces: Sequence[JudgedPiece]) -> Decision:

@@ -9,10 +9,11 @@ from oksa_fastpath.learners.pieces.descriptor_names import DESCRIPTOR_NAMES, LEV
 from oksa_fastpath.result import Defect, Face
 
 MAX_DEFECTS = 256  # past it the decision sees the largest ones; the rules see them all
+NEIGHBOURS = 5
 OBJECT_NAMES = (
     *DESCRIPTOR_NAMES,
     *("size", "defect_area", "confidence", "face", "across", "along", "edge_distance", "end_distance"),
-    *(f"{kind}_{rank}" for kind in ("neighbour", "larger_neighbour") for rank in (1, 2, 3)),
+    *(f"neighbour_{rank + 1}" for rank in range(NEIGHBOURS)),  # the gaps to them
 )
 _DESCRIPTORS, _PEAK = len(DESCRIPTOR_NAMES), DESCRIPTOR_NAMES.index("peak")
 _UNDESCRIBED = np.eye(_DESCRIPTORS, dtype=np.float32)[-1].tobytes()
@@ -59,23 +60,32 @@ class Batch:
 
         outlines = [(sizes[0], sum(w * h for w, h in sizes)) for sizes in face_sizes]
         self.width, self.far, self.piece_area = np.array([(w, w + h, a) for (w, h), a in outlines], np.float32).T
-        self.distance = self._distances(centre, face)
+        self.distance = self._gaps(corner, box, face)
 
         objects = np.empty((*shape, len(OBJECT_NAMES)), np.float32)
         objects[..., :_DESCRIPTORS] = descriptors
         own = np.concatenate([[self.size, self.area, self.confidence, face], self.place, border])
-        objects[..., _DESCRIPTORS:-6] = own.transpose(1, 2, 0)
-        objects[..., -6:] = self.far[:, None, None]
-        smaller = self.size[:, None, :] < self.size[:, :, None]
-        to_larger = np.maximum(self.distance, smaller * self.far[:, None, None])
-        for start, distance in (-6, self.distance), (-3, to_larger):
-            objects[..., start:][..., : min(3, self.count)] = np.sort(distance)[..., :3]
+        objects[..., _DESCRIPTORS:-NEIGHBOURS] = own.transpose(1, 2, 0)
+        self.neighbours, objects[..., -NEIGHBOURS:] = self._nearest()
         self.objects = signed_log(objects)
 
-    def _distances(self, centre: np.ndarray, face: np.ndarray) -> np.ndarray:
-        """Between centres. A defect is `far` from itself and from those on other faces."""
-        x, y = centre + face * 2 * self.far[:, None]
-        across, along = x[:, :, None] - x[:, None, :], y[:, :, None] - y[:, None, :]
-        distance = np.minimum(np.sqrt(across * across + along * along), self.far[:, None, None])
-        distance.reshape(self.pieces, -1)[:, :: self.count + 1] = self.far[:, None]
-        return distance
+    def _gaps(self, corner: np.ndarray, box: np.ndarray, face: np.ndarray) -> np.ndarray:
+        """Between boxes. A defect is `far` from itself and from those on other faces."""
+        corner = corner + face * 2 * self.far[:, None]
+        ahead = corner[..., None] - (corner + box)[:, :, None, :]
+        apart = np.maximum(np.maximum(ahead, ahead.swapaxes(2, 3)), 0)
+        gaps = np.minimum(np.sqrt(apart[0] * apart[0] + apart[1] * apart[1]), self.far[:, None, None])
+        gaps.reshape(self.pieces, -1)[:, :: self.count + 1] = self.far[:, None]
+        return gaps
+
+    def _nearest(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each defect's nearest others, and the gaps to them. With too few, the farthest is repeated."""
+        # Floats of one sign sort as their bits do. With the index in the lowest byte, one quick sort gives both.
+        keys = self.distance.view(np.int32) & -MAX_DEFECTS | np.arange(self.count, dtype=np.int32)
+        keys.sort()
+        keys = (
+            keys.take(np.arange(NEIGHBOURS), axis=2, mode="clip")
+            if self.count
+            else keys.reshape(self.pieces, 0, NEIGHBOURS)
+        )
+        return keys & (MAX_DEFECTS - 1), keys.view(np.float32)

@@ -111,8 +111,8 @@ def _histogram(contrast: np.ndarray, count: int, features: np.ndarray) -> float:
 
 
 @njit(cache=True)
-def _ellipse(contrast: np.ndarray, low: float, high: float, dx: float, dy: float) -> tuple[float, float, float, float]:
-    """Area, axes and cos(2 angle to the belt) by second moments. A pixel's weight rises from `low` to `high`."""
+def _ellipse(contrast: np.ndarray, low: float, high: float, dx: float, dy: float) -> tuple[float, ...]:
+    """Area, axes, width and length by second moments. A pixel's weight rises from `low` to `high`."""
     total = sx = sy = sxx = syy = sxy = 0.0
     for row in range(contrast.shape[0]):
         for column in range(contrast.shape[1]):
@@ -122,13 +122,13 @@ def _ellipse(contrast: np.ndarray, low: float, high: float, dx: float, dy: float
                 total, sx, sy = total + weight, sx + weight * u, sy + weight * v
                 sxx, syy, sxy = sxx + weight * u * u, syy + weight * v * v, sxy + weight * u * v
     if total == 0:
-        return 0.0, 0.0, 0.0, 0.0
+        return 0.0, 0.0, 0.0, 0.0, 0.0
     xx = (sxx - sx * sx / total) / total + dx * dx / 12
     yy = (syy - sy * sy / total) / total + dy * dy / 12
     xy = (sxy - sx * sy / total) / total
     gap = math.sqrt((xx - yy) * (xx - yy) + 4 * xy * xy)
     major, minor = math.sqrt(8 * (xx + yy + gap)), math.sqrt(max(0.0, 8 * (xx + yy - gap)))
-    return total * dx * dy, major, minor, (yy - xx) / (gap + 1e-6 * (xx + yy))
+    return total * dx * dy, major, minor, 4 * math.sqrt(xx), 4 * math.sqrt(yy)
 
 
 @njit(cache=True)
@@ -154,27 +154,29 @@ def _shape(contrast: np.ndarray, peak: float, dx: float, dy: float, features: np
     for turn in range(8):
         caliper = reach[turn, 1] - reach[turn, 0] + math.hypot(dx * _DIRECTIONS[turn, 0], dy * _DIRECTIONS[turn, 1])
         longest, shortest = max(longest, caliper), min(shortest, caliper)
-    area, major, minor, alignment = _ellipse(contrast, -1.0, 0.0, dx, dy)
-    core_area, core_major, core_minor, _ = _ellipse(contrast, 0.4 * peak, 0.6 * peak + 1e-3, dx, dy)
-    width, length = columns * dx, rows * dy
+    area, major, minor, width, length = _ellipse(contrast, -1.0, 0.0, dx, dy)
+    core_area, core_major, core_minor, core_width, core_length = _ellipse(
+        contrast, 0.4 * peak, 0.6 * peak + 1e-3, dx, dy
+    )
+    elongation = max(major * major - minor * minor, 1e-6 * major * major)
     shape = (
         area,
         perimeter,
-        width,
-        length,
         longest,
         shortest,
         major,
         minor,
-        math.sqrt(max(0.0, 1 - minor * minor / (major * major))),
-        alignment,
+        math.sqrt(elongation) / major,
+        (length * length - width * width) / elongation,  # cos(2 angle to the belt)
         4 * math.pi * area / (perimeter * perimeter),
-        area / (width * length),
+        area / (columns * dx * rows * dy),
         4 * area / (math.pi * major * minor + 1e-12),
-        (major * major + minor * minor) / (16 * area),  # Hu's first moment
         core_area,
         core_major,
         core_minor,
+        core_width,
+        core_length,
+        max(core_width, core_length),
     )
     for index in range(_SHAPES):
         features[index] = shape[index]

@@ -7,6 +7,7 @@ from oksa_fastpath.learners.models.network import Network
 from oksa_fastpath.learners.pieces.aggregated import AGGREGATED_NAMES, aggregate
 from oksa_fastpath.learners.pieces.batch import OBJECT_NAMES, Batch
 from oksa_fastpath.learners.pieces.descriptor_names import LEVELS
+from oksa_fastpath.learners.pieces.soft_rules import SoftRules
 from oksa_fastpath.maps import check_array
 
 _TALLIES = "count", "largest_size", "sum_area"
@@ -18,7 +19,7 @@ class Preprocessing(Struct, frozen=True, kw_only=True, eq=False):
     class_names: tuple[str, ...] = ()  # of the recognition map
     clusters: Network | None = None  # each defect's type is its greatest output: the nearest cluster
     object_classes: Network | None = None  # the same, learned from defect labels
-    object_scores: Network | None = None  # what a defect adds to the decision, learned from piece labels
+    soft_rules: SoftRules | None = None
     object_statistics: bool = False
 
     def __post_init__(self) -> None:
@@ -39,16 +40,14 @@ class Preprocessing(Struct, frozen=True, kw_only=True, eq=False):
         for kind, network in ("cluster", self.clusters), ("object class", self.object_classes):
             types += [f"{kind} {number}" for number in range(network.outputs if network else 0)]
         names = [*AGGREGATED_NAMES, *(f"{tally} of {name}" for tally in _TALLIES for name in types)]
-        scores = range(self.object_scores.outputs if self.object_scores else 0)
-        names += [f"{pool} of score {number}" for pool in ("max", "sum") for number in scores]
+        names += self.soft_rules.names if self.soft_rules else []
         return names + [f"{pool} of {name}" for pool in _STATISTICS for name in OBJECT_NAMES if self.object_statistics]
 
     def features(self, batch: Batch) -> np.ndarray:
         """float32 [pieces, names]"""
         parts = [aggregate(batch, self.thresholds), *self._tallies(batch)]
-        if self.object_scores:
-            scores = np.maximum(self.object_scores.scores(batch.objects), 0)
-            parts += scores.max(axis=1, initial=0), scores.sum(axis=1)
+        if self.soft_rules:
+            parts.append(self.soft_rules.features(batch))
         if self.object_statistics:
             objects = batch.objects if batch.count else np.zeros((batch.pieces, 1, len(OBJECT_NAMES)), np.float32)
             total = objects.sum(axis=1)

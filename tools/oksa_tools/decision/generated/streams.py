@@ -1,6 +1,6 @@
 """What learning on the line gains: Tables 8 and 9 of the paper, and a stream whose rule changes halfway."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -56,7 +56,7 @@ def changing_stream(length: int, seed: int = 6) -> tuple[Examples, np.ndarray, n
 
 
 def follow_changing_rule(
-    examples: Examples, operators: np.ndarray, truth: np.ndarray, new_panels: dict[str, Callable[[], Panel]]
+    examples: Examples, operators: np.ndarray, truth: np.ndarray, new_panels: Mapping[str, Callable[[], Panel]]
 ) -> Stages:
     """The accuracy under the new rule of each panel, frozen at the change and after learning on.
 

@@ -1,0 +1,28 @@
+"""Made-up pieces and rules."""
+
+import math
+
+import msgspec
+
+from oksa_fastpath.grading import Grading, Rules
+from oksa_fastpath.result import Defect, Face
+
+
+def defect(name="knot", x=40, y=500, width=10, length=10, area=None):
+    area = width * length if area is None else area
+    return Defect(class_name=name, bbox=(0, 0, 1, 1), bbox_mm=(x, y, width, length), area_mm2=area, node=0)
+
+
+def face(*defects, width=100, length=4000, fault=None):
+    return Face(defects=list(defects), width_mm=width, length_mm=length, fault=fault)
+
+
+def gap(a, b):
+    """Between two boxes."""
+    return math.hypot(*(max(a[n] - b[n] - b[n + 2], b[n] - a[n] - a[n + 2], 0) for n in (0, 1)))
+
+
+def grading(*limits, allow=(), **tables):
+    """Two grades: `good` with these limits, and `bad`."""
+    good = {"name": "good", "accept": True, "limit": list(limits), "allow": allow}
+    return Grading(rules=msgspec.convert({"grade": [good, {"name": "bad", "accept": False}], **tables}, Rules))

@@ -1,0 +1,65 @@
+from pathlib import Path
+
+import pytest
+
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.grading import Grading, grade, load_rules
+from tests.fastpath.grading.pieces import defect, face
+
+EXAMPLES = sorted((Path(__file__).parents[3] / "config/rules").glob("*.toml"))
+RULES = """
+[[grade]]
+name = "Ä"
+accept = true
+[[grade.limit]]
+measure = "largest_size"
+max = 20
+[[grade]]
+name = "out"
+accept = false
+"""
+
+
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)
+def test_the_examples_load_and_are_marked_as_illustrative(path):
+    rules = Grading(rules=load_rules(path))
+    assert "illustrative" in rules.rules.title
+    assert grade(rules, [face()], "").grade_number == 1
+    assert not grade(rules, [face(defect("unknown", length=30))], "").accept
+
+
+def test_a_file_from_windows_reads_the_same(tmp_path):
+    (tmp_path / "a.toml").write_text(RULES, "utf-8")
+    (tmp_path / "b.toml").write_text(RULES, "utf-8-sig", newline="\r\n")
+    assert load_rules(tmp_path / "a.toml") == load_rules(tmp_path / "b.toml")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("max =", "maxx =", r"grade\[1\].limit\[1\].maxx is not a setting; did you mean max"),
+        ("max = 20", "", r"grade\[1\].limit\[1\].max is missing"),
+        ("20", "-1", r"limit\[1\].max is -1.0; use a number from 0 up"),
+        ("20", "nan", r"limit\[1\].max is nan"),
+        ("20", '"big"', r"limit\[1\].max is 'big'; write it like"),
+        ("20", '"2% of area"', "max is in mm here, so it cannot be a share of the area"),
+        ("20", "20\nwindow_mm = 1000", "window_mm goes with count and the sums"),
+        ("20", '20\nzone = "ends"', "zone and zone_mm go together"),
+        ("largest_size", "cluster", "within_mm and measure = 'cluster' go together"),
+        ("largest_size", "biggest", 'measure is "biggest"; use "cluster" or "count"'),
+        ("accept = false", "accept = true", "the last grade, 'out', .* needs accept = false"),
+        ("accept = true", "accept = false", "from best to worst"),
+        ('"out"', '"Ä"', "a name of its own"),
+        ('[[grade]]\nname = "out"\naccept = false', "", "two grades or more"),
+        ("\n[[grade]]", "version = 2\n[[grade]]", "version is 2; use 1"),
+        ("\n[[grade]]", "[[ignore]]\n[[grade]]", r"ignore\[1\].classes, below_mm or below_mm2 is needed"),
+        ("\n[[grade]]", "groups.a = 5\n[[grade]]", "groups"),
+        ("max = 20", "max = ", "not valid TOML.*line 7"),
+        ("max = 20", "#" * 300_000, "larger than the limit"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_fault_is_named(tmp_path, old, new, message):
+    (tmp_path / "rules.toml").write_text(RULES.replace(old, new, 1), "utf-8")
+    with pytest.raises(OksaError, match=f"rules.toml: .*{message}"):
+        load_rules(tmp_path / "rules.toml")

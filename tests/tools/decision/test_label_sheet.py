@@ -1,0 +1,58 @@
+from pathlib import Path
+
+import pytest
+
+from oksa_fastpath.errors import OksaError
+from oksa_tools.decision.label_sheet import read_label_sheet
+
+IMAGES = [Path("/data/day 1/ä.jpg"), Path("/data/day 1/0042.png"), Path("/data/day 1/c.png"), Path("/data/day 2/c.png")]
+CLEAN = [(IMAGES[0], True, "anna", 0.8), (IMAGES[1], False, None, 1.0)]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, encoding="utf-8"):
+        (tmp_path / "sheet.csv").write_bytes(text.encode(encoding))
+        return read_label_sheet(tmp_path / "sheet.csv", IMAGES, {"A": True, "C-": False})
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "file,verdict,operator,confidence\nä.jpg,good,anna,0.8\n0042.png,bad,,\n",
+        "\ufeffFile Name;Label;Operator;Confidence\r\nÄ.JPG;OK;Anna ;0,8\r\n42;NOK\r\n;;;\r\n",
+        "Shift report, week 2\n\nnote\tConfidence (%)\tImage\tGrade\tGrader\nx\t80\tä\ta\tANNA\n\n\t100\t0042\tc-\t\n",
+        'sep=,\n"image", "Reject?", "inspector", "certainty"\n"C:\\x\\day 1\\ä.jpg", FALSE, anna, "80 %"\nday 1/0042.png, 1\n',
+        "file,accept,operator,confidence\rä.jpg,yes,anna,.8\rfile,accept,operator,confidence\r0042.png,0\rday 2/c.png,\r",
+    ],
+)
+def test_a_sheet_as_people_save_it_reads_like_a_clean_one(read, text):
+    assert read(text) == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("ä.jpg,good", "no row of headings"),
+        ("file,verdict\n", "no row has a verdict"),
+        ("file,verdict\n\nä.jpg,1", "line 3: '1' could mean good or bad"),
+        ("file,verdict\nä.jpg,so-so", "line 2: 'so-so' is not a verdict.*A, C-"),
+        ("file,verdict\nc.png,good", "could be .*day 1.* or .*day 2"),
+        ("file,verdict\nd.png,good", "no image is named 'd.png'"),
+        ("file,label,grade\nä.jpg,good,A", "'label' and 'grade' could each be the verdict"),
+        ("file,verdict,confidence\nä.jpg,good,0,8", "more cells than headings"),
+        ("file,verdict,confidence\nä.jpg,good,120", "the confidence is '120'"),
+        ("file,verdict,confidence\nä.jpg,good,80\n42,bad,1", "line 3: the confidence 1 is ambiguous"),
+        ('file,verdict\n"ä.jpg,good\n42,bad', "not a CSV file"),
+    ],
+)
+def test_a_doubtful_sheet_is_refused_with_the_cause(read, text, message):
+    with pytest.raises(OksaError, match=message):
+        read(text)
+
+
+def test_another_encoding_is_named(read):
+    with pytest.raises(OksaError, match="save it as UTF-8"):
+        read("file,verdict\nä.jpg,good", "cp1252")

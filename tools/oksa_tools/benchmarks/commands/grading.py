@@ -1,0 +1,16 @@
+import typer
+
+from oksa_tools.benchmarks.tables import JsonOption, show
+
+app = typer.Typer()
+
+
+@app.command()
+def grading(as_json: JsonOption = False) -> None:
+    """Grading one piece, by rules and with a learned decision, and learning from one verdict."""
+    from oksa_tools.benchmarks.timing import one_core
+    from oksa_tools.decision.timing import grading_rows, update_rows
+
+    with one_core():
+        show("Grading a piece, median ms", grading_rows(), as_json)
+        show("Learning from a verdict, median ms", update_rows(), as_json)

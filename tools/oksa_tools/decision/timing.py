@@ -1,0 +1,105 @@
+"""How long grading and learning take."""
+
+from collections.abc import Iterator
+from functools import cache, partial
+from itertools import cycle
+
+import numpy as np
+from msgspec import structs
+
+from oksa_fastpath.grading import Grading, Rules, default_grading, grade
+from oksa_fastpath.grading.case import Case
+from oksa_fastpath.grading.rules import Grade, Limit
+from oksa_fastpath.learners.decision import Decision
+from oksa_fastpath.learners.incremental import LEARNERS
+from oksa_fastpath.learners.panel import Panel
+from oksa_fastpath.result import Face
+from oksa_tools.benchmarks.tables import Row
+from oksa_tools.benchmarks.timing import median_ms
+from oksa_tools.decision.examples import Examples
+from oksa_tools.decision.generated.parts import generate_set
+from oksa_tools.decision.preparation import Preparation
+from oksa_tools.decision.training import fit_decision
+from oksa_tools.decision.validation import small_fits
+
+CLASSES = "live_knot", "dead_knot", "crack", "resin"
+_RUNS = 201
+
+
+def grading_rows() -> list[Row]:
+    rules, trained = Grading(rules=_demanding_rules()), _trained()
+    gradings = {
+        "default rules": default_grading(),
+        "3 grades of 7 limits": rules,
+        "and a trained decision": rules.with_decision(trained),
+        "and 5 operators": rules.with_decision(_taught(Panel.new())),
+    }
+    boards = {count: _board(count) for count in (10, 100, 1000)}
+    return [
+        {"grading": name}
+        | {f"{n} defects": median_ms(partial(grade, each, board, ""), _RUNS) for n, board in boards.items()}
+        for name, each in gradings.items()
+    ]
+
+
+def update_rows() -> list[Row]:
+    """With five operators whose learners are full: the features, every opinion, the fusion and the update."""
+
+    def update(decision: Decision, board: list[Face], verdicts: Iterator[bool]) -> None:
+        Case(rules, board).teach(decision, "0", next(verdicts), 1.0)
+
+    rules, rows = _demanding_rules(), list[Row]()
+    for name in LEARNERS:
+        decision = _taught(Panel.new(name))
+        jobs = {count: partial(update, decision, _board(count), cycle([True, False])) for count in (10, 100)}
+        rows.append({"learner": name} | {f"{count} defects": median_ms(job, _RUNS) for count, job in jobs.items()})
+    return rows
+
+
+def _demanding_rules() -> Rules:
+    """Every kind of limit, each on most of the defects. Only the last of a grade breaks, so all are measured."""
+    knots = CLASSES[:2]
+    limits = (
+        Limit(classes=knots, measure="largest_size", max="0.1 x width + 90"),
+        Limit(classes=knots, measure="count", max=40, window_mm=1000),
+        Limit(classes=("resin",), measure="sum_area", max="20% of area"),
+        Limit(classes=("crack",), measure="sum_length", max="2 x length", zone="between_ends", zone_mm=100),
+        Limit(classes=("dead_knot",), measure="largest_size", max=90, zone="edges", zone_mm="10% of width"),
+        Limit(classes=knots, measure="cluster", max=30, within_mm=20),
+        Limit(measure="count", max=0, over_mm=1, hard=False),
+    )
+    grades = [Grade(name=name, accept=True, limits=limits) for name in "ABC"]
+    return Rules(grades=(*grades, Grade(name="reject", accept=False)))
+
+
+def _board(count: int) -> list[Face]:
+    """150 mm wide, with 25 defects a metre."""
+    random, length = np.random.default_rng(0), 40.0 * count
+    described = cycle(defect for face, _ in _parts() for defect in face.defects)
+    boxes = random.uniform((0, 0, 5, 5), (120, length, 30, 30), (count, 4)).tolist()
+    defects = [
+        structs.replace(next(described), class_name=name, bbox_mm=tuple(box), area_mm2=0.7 * box[2] * box[3])
+        for name, box in zip(cycle(CLASSES), boxes)
+    ]
+    return [Face(defects=defects, width_mm=150, length_mm=length)]
+
+
+@cache
+def _parts() -> list[tuple[Face, bool]]:
+    return list(generate_set(1, 600))
+
+
+@cache
+def _trained() -> Decision:
+    examples = Examples([[face] for face, _ in _parts()], [bad for _, bad in _parts()], class_names=CLASSES)
+    with small_fits():
+        return fit_decision(examples, Preparation(), "gradient-boosting", {"max_depth": 5}, 0)[0]
+
+
+def _taught(panel: Panel) -> Decision:
+    decision = structs.replace(_trained(), panel=panel)
+    for face, bad in _parts():
+        inputs = decision.inputs([face])
+        for operator in "01234":
+            panel.learn(*inputs, operator, int(bad))
+    return decision
