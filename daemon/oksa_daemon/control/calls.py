@@ -11,7 +11,6 @@ from oksa_daemon.records.condition import Condition, Hits
 from oksa_daemon.records.record import Query, Record, Row, Whole
 from oksa_daemon.records.summary import Period, Summary
 from oksa_daemon.roster import ProcessStatus
-from oksa_fastpath.grading import Rules
 
 MAX_NOTE = 500
 Note = Annotated[str, Meta(max_length=MAX_NOTE)]
@@ -38,12 +37,12 @@ class Status(Struct, kw_only=True):
 
 
 class Push(Struct, kw_only=True):
-    """Holds one of the first four. The bytes are files, with their versions and checksums."""
+    """Holds one of the first four, as a file with its version and checksum."""
 
     recipe: bytes | None = None
     repaint: bytes | None = None
     boundaries: bytes | None = None
-    rules: Rules | None = None
+    rules: bytes | None = None
     based_on: Hash | None = None  # None: on the recipe file in the station's config
     force: bool = False
     note: Note = ""

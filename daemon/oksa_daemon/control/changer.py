@@ -11,8 +11,8 @@ from typing import Protocol
 from oksa_daemon.control.calls import Activation, Push, Rollback
 from oksa_daemon.control.history import Change
 from oksa_daemon.control.protocol import StaleError
-from oksa_daemon.control.repaint import REPAINT_FILE, core_hash, describe_change, learned_hash
-from oksa_daemon.control.revisions import RevisionStore
+from oksa_daemon.control.repaint import REPAINT_FILE, RULES_FILE, core_hash, describe_change, learned_hash
+from oksa_daemon.control.revisions import RevisionStore, change_to
 from oksa_fastpath.boundaries import BOUNDARIES_FILE
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.recipe import RECIPE_FILE, Recipe
@@ -100,7 +100,8 @@ class Changer:
                 return None if core is None else repaint.apply(core)
             case None, None, bytes(data), None:
                 return running.replace(boundaries=BOUNDARIES_FILE.decode(data, "the pushed boundaries"))
-            case None, None, None, rules if rules is not None:
+            case None, None, None, bytes(data):
+                rules = RULES_FILE.decode(data, "the pushed rules")
                 return running.replace(grading=running.grading.with_rules(rules))
         raise OksaError("a push holds one of a recipe, boundaries or rules")
 
@@ -153,7 +154,7 @@ class Changer:
         summary = describe_change(self._store.load(active.revision), recipe)
         change = active
         if recipe.revision != active.revision:
-            change = Change.to(
+            change = change_to(
                 recipe, who=who, action=action, number=active.number, undo=undo, summary=summary, note=note
             )
             self._untidy = True

@@ -1,7 +1,6 @@
 """Who changed what and when. The last change names the revision that the line runs."""
 
 import sqlite3
-import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -9,9 +8,7 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from oksa_daemon.control.repaint import learned_hash
 from oksa_daemon.database import connect
-from oksa_fastpath.recipe import Recipe
 
 _SCHEMA = """
 CREATE TABLE changes (
@@ -36,10 +33,6 @@ class Change(Struct, kw_only=True):
     note: str = ""
     boot: int | None = None  # with the next, the first piece that it judged
     first_piece: int | None = None
-
-    @classmethod
-    def to(cls, recipe: Recipe, **fields: Any) -> "Change":
-        return cls(time=time.time(), revision=recipe.revision, learned=learned_hash(recipe), **fields)
 
 
 class History:

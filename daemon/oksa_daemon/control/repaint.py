@@ -2,9 +2,10 @@
 
 from msgspec import Struct, structs
 
+from oksa_daemon.control.parts import REPAINT_PARTS, hash_core
 from oksa_fastpath.boundaries import Boundaries
-from oksa_fastpath.grading import Grading
-from oksa_fastpath.recipe import RECIPE_FILE, Recipe
+from oksa_fastpath.grading import Grading, Rules
+from oksa_fastpath.recipe import Recipe
 from oksa_fastpath.storage import FileFormat, content_hash
 
 
@@ -21,13 +22,12 @@ class Repaint(Struct, frozen=True, eq=False):
         return recipe.replace(boundaries=self.boundaries, grading=self.grading)
 
 
-REPAINT_FILE = FileFormat("revision", 1, Repaint, RECIPE_FILE.max_bytes)
+REPAINT_FILE = FileFormat(REPAINT_PARTS.name, REPAINT_PARTS.version, Repaint, REPAINT_PARTS.max_bytes)
+RULES_FILE = FileFormat("rules", 1, Rules, max_bytes=4 << 20)
 
 
 def core_hash(recipe: Recipe) -> str:
-    """Of all that training made: everything but the boundaries and the grading."""
-    parts = structs.asdict(recipe) | {"detection": recipe.detection.hash, "recognition": recipe.recognition.hash}
-    return content_hash(parts | dict.fromkeys(("boundaries", "grading", "trained_on")))
+    return hash_core(structs.asdict(recipe), recipe.detection.hash, recipe.recognition.hash)
 
 
 def finder_hash(recipe: Recipe) -> str:

@@ -1,12 +1,14 @@
 """The station's recipes on disk. A revision's files are whole before the history names it."""
 
 import re
+import time
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from oksa_daemon.control.history import Change, History
-from oksa_daemon.control.repaint import REPAINT_FILE, Repaint
+from oksa_daemon.control.repaint import REPAINT_FILE, Repaint, learned_hash
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.recipe import Recipe
 
@@ -32,7 +34,7 @@ class RevisionStore:
             if self._is_news(number, self.add(recipe)):
                 last = self.history.last(number=number)
                 fields = {"number": number, "undo": last and last.id, "summary": "recipe file"}
-                changes.append(Change.to(recipe, who="config", action="config", **fields))
+                changes.append(change_to(recipe, who="config", action="config", **fields))
         wanted = before.number if before and before.number in recipes else min(recipes)
         changes.sort(key=lambda change: change.number == wanted)
         if (changes[-1] if changes else self.active()).number != wanted:
@@ -54,7 +56,7 @@ class RevisionStore:
         if last is None:
             raise OksaError(f"there is no recipe number {number}; add it to the station's config")
         recipe = self.load(last.revision)
-        return Change.to(recipe, who=who, action="select", number=number, undo=last.undo, summary=f"recipe {number}")
+        return change_to(recipe, who=who, action="select", number=number, undo=last.undo, summary=f"recipe {number}")
 
     def add(self, recipe: Recipe) -> str:
         """Stores a revision durably, without making it active."""
@@ -101,6 +103,10 @@ class RevisionStore:
 
     def _revision_path(self, revision: str) -> Path:
         return self.folder / f"{revision}.revision"
+
+
+def change_to(recipe: Recipe, **fields: Any) -> Change:
+    return Change(time=time.time(), revision=recipe.revision, learned=learned_hash(recipe), **fields)
 
 
 def _is_hash(text: str) -> bool:

@@ -7,7 +7,7 @@ from oksa_daemon.control import revisions
 from oksa_daemon.control.calls import Push, Rollback
 from oksa_daemon.control.changer import Changer
 from oksa_daemon.control.protocol import StaleError
-from oksa_daemon.control.repaint import REPAINT_FILE, Repaint
+from oksa_daemon.control.repaint import REPAINT_FILE, RULES_FILE, Repaint
 from oksa_daemon.control.revisions import RevisionStore
 from oksa_fastpath import OksaError
 from oksa_fastpath.boundaries import BOUNDARIES_FILE
@@ -62,7 +62,7 @@ def versions(recipe):
 
 
 def retitled(rules, title):
-    return structs.replace(rules, title=title)
+    return RULES_FILE.encode(structs.replace(rules, title=title))
 
 
 def test_a_push_is_answered_and_written_to_the_history(rig, recipe, versions):

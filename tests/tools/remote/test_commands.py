@@ -13,7 +13,7 @@ from oksa_fastpath import Recipe
 from oksa_fastpath.boundaries import BOUNDARIES_FILE
 from oksa_fastpath.images import list_images, read_image
 from oksa_tools.benchmarks.pushing import variant
-from oksa_tools.remote import Query
+from oksa_tools.remote import Query, stations
 from tests.daemon.records.samples import eventually
 
 RULES = """
@@ -97,8 +97,8 @@ def test_rules_and_boundaries_are_pushed_alone(oksa, station, client, recipe):
 def test_one_call_reports_on_each_station(oksa, station, new_station, recipe, tmp_path):
     variant(recipe, 1).save("pine.oksa")
     with new_station(tmp_path / "second", "edger") as second:
-        stations = "-s", "nowhere", "-s", station.file, "-s", second.file
-        done = oksa("push", "pine.oksa", "--force", "--json", *stations, check=False)
+        targets = "-s", "nowhere", "-s", station.file, "-s", second.file
+        done = oksa("push", "pine.oksa", "--force", "--json", *targets, check=False)
     lines = [json.loads(line) for line in done.stdout.splitlines()]
     assert done.returncode == 1 and "no key for 'nowhere'" in lines[0]["error"]
     revision = variant(recipe, 1).revision
@@ -124,11 +124,12 @@ def test_status_shows_the_line_and_keeps_watching(oksa, station, recipe):
 
 
 @pytest.mark.parametrize("command", [["status"], ["push", "pine.oksa"]])
-def test_push_and_status_import_no_heavy_library(oksa, station, recipe, command):
+def test_push_and_status_import_no_heavy_library(oksa, client, recipe, command):
     recipe.save("pine.oksa")
-    imports = oksa(*command, "-s", station.file, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    stations.remember(client.address)
+    imports = oksa(*command, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     packages = {line.rpartition("|")[2].strip().partition(".")[0] for line in imports.splitlines()}
-    assert "zmq" in packages and not packages & {"numba", "sklearn", "scipy", "cv2", "matplotlib"}
+    assert "zmq" in packages and not packages & {"numba", "sklearn", "numpy"}
 
 
 def test_a_watched_station_gives_its_hits_and_the_very_pixels_of_its_latest_pieces(oksa, station, client, recipe):

@@ -11,13 +11,14 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from itertools import count, takewhile
 from pathlib import Path
 
 from msgspec import structs
 
 from oksa_daemon.boards import generate_board
+from oksa_daemon.control.keys import Keyring
 from oksa_daemon.messages import Reason
 from oksa_daemon.records.reader import Records
 from oksa_daemon.records.record import MAX_PAGE, Query
@@ -59,18 +60,24 @@ class PushTrial:
         if not any(len({defect.face for defect in result.defects}) == 2 for result in self._expected[0]):
             raise OksaError("this recipe finds too little on generated boards to tell its revisions apart")
 
-    def time_commands(self, runs: int) -> list[float]:
-        """Seconds from the start of `oksa push` until it has exited, with new boundaries active on a busy line."""
-        seconds, copy = [], self._folder / "painted.oksa"
-        with self._station("timed") as station, _sorting(station):
-            command = [sys.executable, "-m", "oksa_tools", "push", str(copy), "--station", str(station.file)]
+    def time_commands(self, runs: int, busy: bool) -> list[float]:
+        """Seconds from the start of `oksa push` until it says that the new boundaries are active."""
+        seconds, copy = [], self._folder / f"painted-{busy}.oksa"
+        environment = os.environ | {"OKSA_HOME": str(self._folder / f"home-{busy}"), "OKSA_STATION": ""}
+        oksa = sys.executable, "-m", "oksa_tools"
+        with self._station(f"timed-{busy}") as station, _sorting(station) if busy else nullcontext():
+            code = Keyring(station.state).invite("engineer", True, station.control_port).code
+            subprocess.run(
+                [*oksa, "keys", "pair", "127.0.0.1", code], env=environment, stdout=subprocess.PIPE, check=True
+            )
             for number in range(1, runs + 1):
                 variant(self._recipe, number).save(copy)
                 start = time.perf_counter()
-                done = subprocess.run(command, env=os.environ | {"OKSA_HOME": str(self._folder)}, capture_output=True)
-                seconds.append(time.perf_counter() - start)
-                if b"judges from piece" not in done.stdout:
-                    raise OksaError(f"the push failed: {done.stderr.decode()}")
+                with subprocess.Popen([*oksa, "push", str(copy)], env=environment, stdout=subprocess.PIPE) as push:
+                    answer = push.stdout.readline() if push.stdout else b""
+                    seconds.append(time.perf_counter() - start)
+                if b"judges from piece" not in answer:
+                    raise OksaError("the push failed")
         return seconds
 
     def push_while_sorting(self, pushes: int) -> dict[str, int]:

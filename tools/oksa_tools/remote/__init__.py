@@ -1,4 +1,4 @@
-"""The engineer's end of the control socket. Importing this loads neither numba nor scikit-learn."""
+"""The engineer's end of the control socket. Importing this is quick: it does not even load NumPy."""
 
 from oksa_daemon.control.protocol import StaleError
 from oksa_daemon.records.record import Query, Record

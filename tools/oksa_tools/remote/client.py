@@ -4,25 +4,29 @@ import logging
 import re
 import threading
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-import numpy as np
+from msgspec import structs
 
 from oksa_daemon.control import calls
 from oksa_daemon.control.history import Change
 from oksa_daemon.control.keys import Invitation, KeyPair
 from oksa_daemon.control.protocol import Call, Nothing, Q, R
-from oksa_daemon.control.repaint import REPAINT_FILE, Repaint
 from oksa_daemon.records.condition import Hits
 from oksa_daemon.records.record import Query, Record, Row
 from oksa_daemon.records.summary import Period, Summary
-from oksa_fastpath.boundaries import BOUNDARIES_FILE, Boundaries
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.grading import Rules
-from oksa_fastpath.recipe import RECIPE_FILE, Recipe
 from oksa_tools.remote import stations
 from oksa_tools.remote.bases import Bases
 from oksa_tools.remote.connection import Address, Connection, UnknownKeyError, decode_reply, encode_request
+from oksa_tools.remote.parcel import Parcel
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from oksa_fastpath.boundaries import Boundaries
+    from oksa_fastpath.grading import Rules
+    from oksa_fastpath.recipe import Recipe
 
 log = logging.getLogger(__name__)
 
@@ -60,12 +64,14 @@ class StationClient:
         """The newest first."""
         return self.call(calls.HISTORY, calls.Count(count))
 
-    def pull(self, revision: str | None = None) -> Recipe:
+    def pull(self, revision: str | None = None) -> "Recipe":
+        from oksa_fastpath.recipe import RECIPE_FILE
+
         return RECIPE_FILE.decode(self.call(calls.PULL, calls.Pull(revision)), f"the recipe of {self.address.name}")
 
     def push(
         self,
-        content: Recipe | Boundaries | Rules,
+        content: "Recipe | Boundaries | Rules | Parcel",
         *,
         copy: Path | None = None,
         based_on: str | None = None,
@@ -77,16 +83,12 @@ class StationClient:
         That is `based_on`, or else the one that the file `copy` was last pulled from or pushed as, or else the recipe
         in the station's config. A recipe's maps are sent only if the station lacks them.
         """
-        push = calls.Push(based_on=based_on or (self.bases.get(copy) if copy else None), force=force, note=note)
-        if isinstance(content, Recipe):
-            push.repaint = REPAINT_FILE.encode(Repaint.of(content))
-        elif isinstance(content, Boundaries):
-            push.boundaries = BOUNDARIES_FILE.encode(content)
-        else:
-            push.rules = content
-        while (activation := self.call(calls.PUSH, push)) is None:
-            assert isinstance(content, Recipe) and push.repaint
-            push.repaint, push.recipe = None, RECIPE_FILE.encode(content)
+        based_on = based_on or (self.bases.get(copy) if copy else None)
+        pushes = (content if isinstance(content, Parcel) else Parcel.of(content)).pushes
+        answers = (
+            self.call(calls.PUSH, structs.replace(push, based_on=based_on, force=force, note=note)) for push in pushes
+        )
+        activation = next(answer for answer in answers if answer)
         if copy:
             try:
                 self.bases.set(copy, activation.revision)
@@ -117,8 +119,10 @@ class StationClient:
         """A PNG file, or None if it was not kept or has made room for newer ones."""
         return self.call(calls.IMAGE, calls.ImageOf(record, face))
 
-    def image(self, record: int, face: int = 0) -> np.ndarray | None:
+    def image(self, record: int, face: int = 0) -> "np.ndarray | None":
         """Calibrated pixels: inspect them with the record's pixel size, and no calibration."""
+        from oksa_tools.remote.png import decode_image
+
         png = self.image_file(record, face)
         return None if png is None else decode_image(png)
 
@@ -151,12 +155,3 @@ class StationClient:
                     return connection
                 connection.close()
         return Connection(self.address)
-
-
-def decode_image(png: bytes) -> np.ndarray:
-    import cv2
-
-    pixels = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_UNCHANGED) if png else None
-    if pixels is None:
-        raise OksaError("a stored image is damaged")
-    return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB) if pixels.ndim == 3 else pixels

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from oksa_daemon.config.loading import load_station
 from oksa_daemon.control.keys import Keyring, fingerprint
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.storage import FileFormat
@@ -68,6 +67,8 @@ def find(station: str | Path | None = None) -> Address:
 
 def local(station_file: Path) -> Address:
     """On the station itself, whoever can read its key needs no other."""
+    from oksa_daemon.config.loading import load_station
+
     station = load_station(station_file)
     try:
         keys = Keyring(station.state).own()

@@ -10,7 +10,7 @@ from oksa_fastpath.grading import grade
 from oksa_fastpath.recipe import Recipe
 from oksa_fastpath.result import PixelSize, Result
 from oksa_tools.parallel import parallel_map
-from oksa_tools.remote.client import decode_image
+from oksa_tools.remote.png import decode_image
 from oksa_tools.remote.source import RecordSource
 
 if TYPE_CHECKING:

@@ -30,13 +30,11 @@ def push(
             _train(Path(folder) / "boards", recipe := Path(folder) / "trained.oksa")
         trial = PushTrial(Path(folder), Recipe.load(recipe), deadline_ms)
         if runs:
-            seconds = trial.time_commands(runs)
-            row: Row = {
-                "recipe, MB": recipe.stat().st_size / 1e6,
-                "median, s": median(seconds),
-                "longest, s": max(seconds),
-            }
-            show(f"`oksa push` of boundaries to a busy line, {runs} times", [row], as_json)
+            times = {"waiting": trial.time_commands(runs, False), "flat out": trial.time_commands(runs, True)}
+            rows: list[Row] = [
+                {"line": line, "median, s": median(s), "longest, s": max(s)} for line, s in times.items()
+            ]
+            show(f"`oksa push` of new boundaries in a recipe of {recipe.stat().st_size / 1e6:.1f} MB", rows, as_json)
         if pushes:
             tally = trial.push_while_sorting(pushes)
             show(f"Pushes while the line runs, with a deadline of {deadline_ms} ms", [tally], as_json)

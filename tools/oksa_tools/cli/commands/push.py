@@ -6,12 +6,10 @@ import msgspec
 import typer
 
 from oksa_daemon.control.calls import Activation
-from oksa_fastpath.boundaries import BOUNDARIES_FILE, Boundaries
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.grading import Rules, load_rules
-from oksa_fastpath.recipe import Recipe
 from oksa_tools.remote import StationClient
 from oksa_tools.remote.options import STATION_HELP, JsonOption, NoteOption, describe_activation, plain
+from oksa_tools.remote.parcel import Parcel
 
 app = typer.Typer()
 
@@ -32,7 +30,7 @@ def push(
     as_json: JsonOption = False,
 ) -> None:
     """Put a recipe, boundaries or rules on running stations, between two pieces."""
-    content = _load(file, boundaries)
+    content = Parcel.load(file, boundaries)
 
     def push_to(station: str | None) -> tuple[str, Activation | OksaError]:
         name = station or ""
@@ -50,21 +48,9 @@ def push(
             failed |= isinstance(outcome, OksaError)
             if as_json:
                 fields = {"error": str(outcome)} if isinstance(outcome, OksaError) else msgspec.to_builtins(outcome)
-                print(msgspec.json.encode({"station": name} | fields).decode())
+                print(msgspec.json.encode({"station": name} | fields).decode(), flush=True)
             elif isinstance(outcome, OksaError):
                 typer.echo(plain(f"error: {outcome}"), err=True)
             else:
-                print(describe_activation(name, outcome))
+                print(describe_activation(name, outcome), flush=True)
     raise typer.Exit(int(failed))
-
-
-def _load(file: Path, boundaries_only: bool) -> Recipe | Boundaries | Rules:
-    match file.suffix.lower():
-        case ".toml" if boundaries_only:
-            raise OksaError(f"{file}: rules hold no boundaries; leave out --boundaries")
-        case ".toml":
-            return load_rules(file)
-        case ".boundaries":
-            return BOUNDARIES_FILE.load(file)
-    recipe = Recipe.load(file)
-    return recipe.boundaries if boundaries_only else recipe

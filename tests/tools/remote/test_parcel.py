@@ -1,0 +1,16 @@
+from pathlib import Path
+
+from oksa_daemon.control.parts import RECIPE_PARTS
+from oksa_daemon.control.repaint import REPAINT_FILE, Repaint
+from oksa_fastpath.boundaries import BOUNDARIES_FILE
+from oksa_fastpath.recipe import RECIPE_FILE
+from oksa_tools.remote.parcel import Parcel
+
+
+def test_a_recipe_is_split_without_unpacking_just_as_the_station_splits_it(recipe, recipe_file):
+    for small, whole in Parcel.load(recipe_file).pushes, Parcel.of(recipe).pushes:
+        assert small.repaint == REPAINT_FILE.encode(Repaint.of(recipe)) and len(small.repaint) < 5000
+        assert whole.recipe == Path(recipe_file).read_bytes()
+    [push] = Parcel.load(recipe_file, boundaries_only=True).pushes
+    assert BOUNDARIES_FILE.decode(push.boundaries) == recipe.boundaries
+    assert RECIPE_PARTS.max_bytes == RECIPE_FILE.max_bytes

@@ -1,0 +1,54 @@
+"""What a push sends."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import Raw
+
+from oksa_daemon.control.calls import Push
+from oksa_daemon.control.parts import RECIPE_PARTS, REPAINT_PARTS, split_recipe
+from oksa_fastpath.boundaries import BOUNDARIES_FILE, Boundaries
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.storage import pack, unpack
+
+if TYPE_CHECKING:
+    from oksa_fastpath.grading import Rules
+    from oksa_fastpath.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Parcel:
+    pushes: list[Push]  # the smallest first; the station asks for the next if it lacks the maps
+
+    @classmethod
+    def load(cls, file: Path, boundaries_only: bool = False) -> "Parcel":
+        """A recipe is checked only for damage here. The station checks the rest."""
+        match file.suffix.lower():
+            case ".toml" if boundaries_only:
+                raise OksaError(f"{file}: rules hold no boundaries; leave out --boundaries")
+            case ".toml":
+                from oksa_fastpath.grading import load_rules
+
+                return cls.of(load_rules(file))
+            case ".boundaries":
+                return cls.of(BOUNDARIES_FILE.load(file))
+        fields = RECIPE_PARTS.load(file)
+        if boundaries_only:
+            return cls([Push(boundaries=BOUNDARIES_FILE.encode(split_recipe(fields).boundaries))])  # type: ignore[arg-type]
+        return cls._of_recipe(fields)
+
+    @classmethod
+    def of(cls, content: "Recipe | Boundaries | Rules") -> "Parcel":
+        if isinstance(content, Boundaries):
+            return cls([Push(boundaries=BOUNDARIES_FILE.encode(content))])
+        from oksa_daemon.control.repaint import RULES_FILE
+        from oksa_fastpath.grading import Rules
+
+        if isinstance(content, Rules):
+            return cls([Push(rules=RULES_FILE.encode(content))])
+        return cls._of_recipe(unpack(pack(content), RECIPE_PARTS.kind))
+
+    @classmethod
+    def _of_recipe(cls, fields: dict[str, Raw]) -> "Parcel":
+        return cls([Push(repaint=REPAINT_PARTS.encode(split_recipe(fields))), Push(recipe=RECIPE_PARTS.encode(fields))])
