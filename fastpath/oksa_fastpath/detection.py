@@ -5,6 +5,7 @@ import numpy as np
 from oksa_fastpath.boundaries import Zone
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.growing import Growing
+from oksa_fastpath.kernels.compiled import kernel
 from oksa_fastpath.kernels.embedding import Embedder
 from oksa_fastpath.maps import Map
 from oksa_fastpath.regions.components import FOREST_FIELDS, close_regions
@@ -13,6 +14,7 @@ from oksa_fastpath.search import make_search
 from oksa_fastpath.survey import Survey
 
 BELT = -1  # the node of a block that holds no piece
+_SUSPECT = int(Zone.SUSPECT)
 
 
 class Mapper:
@@ -50,12 +52,13 @@ class BlockNodes:
         if first == last:
             return
         vectors = self._mapper.embed(view.features[first:last].reshape(-1, view.features.shape[2]))
-        nodes, strangeness = self._mapper.place(vectors)
-        on_piece = self.survey.on_piece(first, last)
         view.vectors = self._vectors.extend_to(last)
-        view.vectors[first:] = vectors.reshape(*on_piece.shape, -1)
-        self.nodes.extend_to(last)[first:] = np.where(on_piece, nodes.reshape(on_piece.shape), BELT)
-        self.strangeness.extend_to(last)[first:] = np.where(on_piece, strangeness.reshape(on_piece.shape), 0)
+        view.vectors[first:] = vectors.reshape(last - first, self.survey.columns, -1)
+        on_piece, (nodes, strangeness) = self.survey.on_piece(first, last), self._mapper.place(vectors)
+        _keep_on_piece(on_piece, nodes, strangeness, self.nodes.extend_to(last), self.strangeness.extend_to(last))
+
+    def has_strange_block(self, region: Region) -> bool:
+        return _any_strange(self.strangeness.rows, region.zones, region.row, region.column)
 
 
 class RegionFinder:
@@ -73,6 +76,34 @@ class RegionFinder:
         if last <= first and not ended:
             return []
         zones = self.zones.extend_to(last)
-        zones[first:] = self._zone_of.take(self._blocks.nodes.rows[first:last])
-        zones[first:][self._blocks.strangeness.rows[first:last] > 1] = Zone.SUSPECT
+        _paint(self._blocks.nodes.rows, self._blocks.strangeness.rows, self._zone_of, first, zones)
         return close_regions(zones, self._forest.extend_to(last), first, last, ended)
+
+
+@kernel
+def _keep_on_piece(
+    on_piece: np.ndarray, nodes: np.ndarray, strangeness: np.ndarray, all_nodes: np.ndarray, all_strangeness: np.ndarray
+) -> None:
+    """Fills the last rows of the face's grids."""
+    rows, columns = on_piece.shape
+    for row in range(rows):
+        for column in range(columns):
+            kept, block = on_piece[row, column], row * columns + column
+            all_nodes[row - rows, column] = nodes[block] if kept else BELT
+            all_strangeness[row - rows, column] = strangeness[block] if kept else 0
+
+
+@kernel
+def _paint(nodes: np.ndarray, strangeness: np.ndarray, zone_of: np.ndarray, first: int, zones: np.ndarray) -> None:
+    for row in range(first, len(zones)):
+        for column in range(zones.shape[1]):
+            zones[row, column] = _SUSPECT if strangeness[row, column] > 1 else zone_of[nodes[row, column]]
+
+
+@kernel
+def _any_strange(strangeness: np.ndarray, zones: np.ndarray, row: int, column: int) -> bool:
+    found = False
+    for y in range(zones.shape[0]):
+        for x in range(zones.shape[1]):
+            found |= zones[y, x] > 0 and strangeness[row + y, column + x] > 1
+    return found

@@ -5,6 +5,7 @@ from numba import njit
 
 from oksa_fastpath.calibration import Calibration
 from oksa_fastpath.errors import OksaError
+from oksa_fastpath.kernels.compiled import read_only
 
 MAX_WIDTH = 65_536
 MAX_PIXELS = 1 << 30  # of one face
@@ -49,15 +50,7 @@ def checked(image: np.ndarray) -> np.ndarray:
         raise OksaError(f"an image is H x W (grey) or H x W x 3 (RGB), not {' x '.join(map(str, image.shape))}")
     if not 0 < image.shape[1] <= MAX_WIDTH:
         raise OksaError(f"an image is 1 to {MAX_WIDTH} px wide, not {image.shape[1]}")
-    rows = np.ascontiguousarray(np.atleast_3d(image))
-    return read_only(rows)
-
-
-def read_only(pixels: np.ndarray) -> np.ndarray:
-    """numba compiles a kernel again for a read-only array, which callers may bring, so kernels see no other kind."""
-    view = pixels.view()
-    view.flags.writeable = False
-    return view
+    return read_only(image if image.ndim == 3 else image[..., None])
 
 
 @njit(cache=True, nogil=True)

@@ -1,15 +1,25 @@
 """Telling the piece from the belt, and a well-lit image from one that shows nothing."""
 
+from functools import cache
+
 import numpy as np
 from numba import njit
 
 from oksa_fastpath.features.settings import Belt, Exposure
+from oksa_fastpath.kernels.compiled import kernel, small_step
+from oksa_fastpath.kernels.prefetch import prefetch
+from oksa_fastpath.kernels.vectors import highest_bit, load, load_some, lowest_bit, mask_bits, maximum, minimum, store
 
 # A row's entry in the table that `PieceFinder` fills.
 _LEFT, _RIGHT, _LEVEL = range(3)
 ROW_FIELDS = 3
 
+_WINDOW = 64  # bytes that are compared with the belt at once
+_EVERY_BIT, _EVERY_THIRD = np.uint64(2**64 - 1), np.uint64(sum(1 << bit for bit in range(0, _WINDOW - 2, 3)))
+_ROWS_AT_ONCE = 16
+_ROWS_AHEAD = 16
 _LEVEL_SAMPLES = 16
+_LEVEL_ROWS = 8  # so many rows share one reading of the brightness; reading each would fetch half of the image
 _BAD_STRETCH = 64  # rows in a row that are too dark or too bright before the face counts as unseen
 
 
@@ -20,9 +30,8 @@ class PieceFinder:
     """
 
     def __init__(self, belt: Belt | None, channels: int, width: int) -> None:
-        # With no belt, a range that no pixel lies in.
-        self._low = np.array(belt.low if belt else (1,) * channels, np.uint8)
-        self._high = np.array(belt.high if belt else (0,) * channels, np.uint8)
+        self._belt = _belt_pattern(belt)
+        self._channels = channels
         self._run = min(width, max(4, width // 50))  # narrower things are dirt on the belt
         self._inset = 2 + width // 400 if belt else 0  # the blurred rim is neither piece nor belt
         self._notch = min(256, max(16, width // 12)) if belt else 0
@@ -31,11 +40,22 @@ class PieceFinder:
 
     def measure(self, pixels: np.ndarray, table: np.ndarray, first: int) -> None:
         """Fill the table's rows from `first` on."""
-        _measure_rows(pixels, self._low, self._high, self._run, first, table)
+        _measure_rows(pixels.reshape(-1), self._width, self._channels, self._belt, self._run, first, table)
 
     def settle(self, table: np.ndarray, first: int, last: int, spans: np.ndarray) -> None:
         """Fill `spans[first:last]`. The table must reach `lookahead` rows further, or to the face's end."""
-        _settle_spans(table, self._width, self._inset, self._notch, first, last, spans)
+        if last > first:
+            margins = np.empty(last - first + 3 * self.lookahead + _ROWS_AT_ONCE, np.int32)
+            _settle_spans(table, self._width, self._inset, self._notch, first, margins, spans[:last])
+
+
+@cache
+def _belt_pattern(belt: Belt | None) -> np.ndarray:
+    """The lowest level of the belt for each byte of a window, then how far above that it goes. Empty with no belt."""
+    if belt is None or any(low > high for low, high in zip(belt.low, belt.high, strict=True)):
+        return np.empty(0, np.uint8)
+    low, high = (np.resize(np.array(levels, np.uint8), _WINDOW) for levels in (belt.low, belt.high))
+    return np.concatenate([low, high - low])
 
 
 def row_levels(table: np.ndarray, spans: np.ndarray) -> np.ndarray:
@@ -61,70 +81,105 @@ def _longest_run(flags: np.ndarray) -> int:
     return int(np.diff(np.flatnonzero(np.concatenate(([True], ~flags, [True])))).max()) - 1
 
 
-@njit(cache=True, nogil=True, inline="always")
-def _is_belt(row: np.ndarray, x: int, low: np.ndarray, high: np.ndarray) -> bool:
-    belt = True
-    for channel in range(low.size):
-        belt &= low[channel] <= row[x, channel] <= high[channel]
-    return belt
+@small_step
+def _belt_bits(pixels: np.ndarray, channels: int, start: int, count: int, belt: np.ndarray) -> int:
+    """Bit k * channels is set where pixel start + k looks like the belt, for `count` pixels that fit in _WINDOW."""
+    at = start * channels
+    if at + _WINDOW <= len(pixels):
+        window = load(pixels, at, _WINDOW)
+    else:
+        window = load_some(pixels, at, count * channels, _WINDOW)
+    bits = mask_bits(window - load(belt, 0, _WINDOW) <= load(belt, _WINDOW, _WINDOW))
+    if channels == 3:
+        bits &= (bits >> np.uint64(1)) & (bits >> np.uint64(2)) & _EVERY_THIRD
+    return bits & (_EVERY_BIT >> np.uint64(_WINDOW - count * channels))
 
 
-@njit(cache=True, nogil=True)
+@small_step
+def _find_piece(pixels: np.ndarray, channels: int, row: int, width: int, belt: np.ndarray, run: int) -> tuple[int, int]:
+    """From the first to the last run of `run` pixels that are not belt; (width, 0) without one.
+
+    A run is tested from its far end, so that one belt pixel rules out `run` starts.
+    """
+    most = _WINDOW // 3 if channels == 3 else _WINDOW
+    left, x = 0, run
+    while left < x <= width:
+        start = max(left, x - most)
+        bits = _belt_bits(pixels, channels, row + start, x - start, belt)
+        if bits:
+            left = start + (highest_bit(bits) // 3 if channels == 3 else highest_bit(bits)) + 1
+        x = left + run if bits else start
+    if x > width:
+        return width, 0
+    right, x = width, width - run
+    while x < right:
+        end = min(right, x + most)
+        bits = _belt_bits(pixels, channels, row + x, end - x, belt)
+        if bits:
+            right = x + (lowest_bit(bits) // 3 if channels == 3 else lowest_bit(bits))
+        x = right - run if bits else end
+    return left, right
+
+
+@kernel
 def _measure_rows(
-    pixels: np.ndarray, low: np.ndarray, high: np.ndarray, run: int, first: int, table: np.ndarray
+    pixels: np.ndarray, width: int, channels: int, belt: np.ndarray, run: int, first: int, table: np.ndarray
 ) -> None:
-    """A row's piece lies from its first to its last run of `run` pixels that are not belt."""
-    width, channels = pixels.shape[1:]
-    has_belt = low[0] <= high[0]
-    for y in range(first, pixels.shape[0]):
-        row = pixels[y]
-        left, right = 0, width
-        if has_belt:
-            # Testing a run from its far end lets one belt pixel rule out `run` starts.
-            x = run - 1
-            while left <= x < width:
-                if _is_belt(row, x, low, high):
-                    left, x = x + 1, x + run
-                else:
-                    x -= 1
-            if x >= width:
-                table[y, _LEFT], table[y, _RIGHT], table[y, _LEVEL] = width, 0, 0
-                continue
-            x = width - run
-            while x < right:
-                if _is_belt(row, x, low, high):
-                    right, x = x, x - run
-                else:
-                    x += 1
+    """`pixels` is flat. Waiting for memory is most of the work, so what a later row will need is asked for early."""
+    for y in range(first, len(table)):
+        left, right = _find_piece(pixels, channels, y * width, width, belt, run) if len(belt) else (0, width)
+        table[y, _LEFT], table[y, _RIGHT], table[y, _LEVEL] = left, right, 0
+        if left >= right:
+            continue
+        later = np.int64(pixels.ctypes.data) + (y + _ROWS_AHEAD) * width * channels
+        if len(belt):
+            for x in left, left + run, right - run, right:
+                prefetch(later + x * channels)
+        if y % _LEVEL_ROWS and table[y - 1, _RIGHT]:
+            table[y, _LEVEL] = table[y - 1, _LEVEL]
+            continue
         total = 0
         for sample in range(_LEVEL_SAMPLES):
-            total += row[left + (2 * sample + 1) * (right - left) // (2 * _LEVEL_SAMPLES), channels // 2]
-        table[y, _LEFT], table[y, _RIGHT], table[y, _LEVEL] = left, right, total // _LEVEL_SAMPLES
+            at = (left + (2 * sample + 1) * (right - left) // (2 * _LEVEL_SAMPLES)) * channels + channels // 2
+            total += pixels[y * width * channels + at]
+            prefetch(later + at)
+        table[y, _LEVEL] = total // _LEVEL_SAMPLES
 
 
-@njit(cache=True, nogil=True)
+@small_step
+def _slide(values: np.ndarray, count: int, window: int, widest: bool) -> None:
+    """values[k] becomes the most or least of values[k : k + window], by doubling. It writes past `count`."""
+    done = 1
+    while done < window:
+        shift = min(done, window - done)
+        for k in range(0, count, _ROWS_AT_ONCE):
+            a, b = load(values, k, _ROWS_AT_ONCE), load(values, k + shift, _ROWS_AT_ONCE)
+            store(values, k, maximum(a, b) if widest else minimum(a, b))
+        done += shift
+
+
+@kernel
 def _settle_spans(
-    table: np.ndarray, width: int, inset: int, notch: int, first: int, last: int, spans: np.ndarray
+    table: np.ndarray, width: int, inset: int, notch: int, first: int, margins: np.ndarray, spans: np.ndarray
 ) -> None:
-    """Erode each edge by `inset`, then move it out as far as the piece reaches both before and after the row."""
-    rows = table.shape[0]
-    top, bottom = max(first - notch, 0), min(last + notch, rows)
-    margins = np.empty(bottom - top, np.int32)  # belt pixels between the image's edge and the piece
+    """Erode each edge by `inset`, then move it out as far as the piece reaches both before and after the row.
+
+    `margins` is room for the belt pixels between the image's edge and the piece, from `inset + notch` rows before.
+    """
+    last, reach = len(spans), inset + notch
+    count = last - first + 2 * reach
     for side in range(2):
-        for y in range(top, bottom):
-            margin = 0
-            for near in range(max(y - inset, 0), min(y + inset + 1, rows)):
-                margin = max(margin, width - table[near, _RIGHT] if side else table[near, _LEFT])
-            margins[y - top] = margin + inset if margin else 0
+        for k in range(count):
+            y = min(max(first - reach + k, 0), len(table) - 1)
+            margins[k] = width - table[y, _RIGHT] if side else table[y, _LEFT]
+        _slide(margins, count, 2 * inset + 1, True)
+        for k in range(count - 2 * inset):
+            inside = 0 <= first - notch + k < len(table)
+            margins[k] = (margins[k] + inset if margins[k] else 0) if inside else width + inset
+        _slide(margins, count, notch + 1, False)
         for y in range(first, last):
-            here = y - top
-            before = after = margins[here]
-            if before:
-                for near in range(max(here - notch, 0), here):
-                    before = min(before, margins[np.uint64(near)])
-                for near in range(here, min(here + notch + 1, bottom - top)):
-                    after = min(after, margins[np.uint64(near)])
-            spans[y, side] = width - max(before, after) if side else max(before, after)
+            margin = max(margins[np.uint64(y - first)], margins[np.uint64(y - first + notch)])
+            spans[y, side] = width - margin if side else margin
     for y in range(first, last):
         if spans[y, 0] >= spans[y, 1]:
             spans[y, 0] = spans[y, 1] = 0

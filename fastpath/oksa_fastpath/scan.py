@@ -154,14 +154,9 @@ class Scan:
         features = extractor.describe(self.view, outlines)
         nodes, strangeness = recogniser.place(recogniser.embed(features))
         return [
-            Candidate(outline, vector, node, far > 1, self._has_strange_block(outline.region))
+            Candidate(outline, vector, node, far > 1, self._blocks.has_strange_block(outline.region))
             for outline, vector, node, far in zip(outlines, features, nodes.tolist(), strangeness.tolist(), strict=True)
         ]
-
-    def _has_strange_block(self, region: Region) -> bool:
-        rows, columns = region.zones.shape
-        around = self.strangeness[region.row : region.row + rows, region.column : region.column + columns]
-        return bool(around.max() > 1 and around[region.zones > 0].max() > 1)
 
 
 def _identity(region: Region) -> tuple[int, int, int, bytes]:

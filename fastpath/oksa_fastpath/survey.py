@@ -6,7 +6,8 @@ from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features.extractor import Extractor, View
 from oksa_fastpath.features.settings import Belt
 from oksa_fastpath.growing import Growing
-from oksa_fastpath.intake import MAX_PIXELS, Intake, checked, read_only
+from oksa_fastpath.intake import MAX_PIXELS, Intake, checked
+from oksa_fastpath.kernels.compiled import read_only
 from oksa_fastpath.piece import ROW_FIELDS, PieceFinder, blocks_on_piece, row_levels
 
 

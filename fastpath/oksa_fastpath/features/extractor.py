@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from oksa_fastpath.regions.description import describe_outline
+from oksa_fastpath.regions.description import describe_outlines
 from oksa_fastpath.regions.outline import outline_region
 from oksa_fastpath.regions.region import Outline, Region
 
@@ -49,6 +49,4 @@ class Extractor(ABC):
 
     def describe(self, view: View, outlines: list[Outline]) -> np.ndarray:
         """float32 [outlines, features] for the recognition map. May read as far as `outline`."""
-        return np.array(
-            [describe_outline(view.pixels, view.spans, view.vectors, each, self.block) for each in outlines]
-        )
+        return describe_outlines(view.pixels, view.spans, view.vectors, outlines, self.block)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oksa_fastpath.kernels.compiled import aligned, step
+from oksa_fastpath.kernels.compiled import aligned, small_step
 from oksa_fastpath.kernels.vectors import load, maximum, multiply_add, splat, store
 
 ROWS = 6
@@ -25,7 +25,7 @@ def pack_layers(*layers: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
     return packed
 
 
-@step
+@small_step
 def affine(
     source: np.ndarray, stride: int, inputs: int, packed: np.ndarray, outputs: int, floor: float, target: np.ndarray
 ) -> None:

@@ -7,16 +7,17 @@ from numba import njit
 kernel = njit(cache=True, nogil=True, _nrt=False, error_model="numpy", no_cfunc_wrapper=True)
 # A step is called from kernels only. Leaving out its Python wrapper halves the time to compile it.
 step = njit(_nrt=False, error_model="numpy", no_cfunc_wrapper=True, no_cpython_wrapper=True)
+allocating_step = njit(error_model="numpy", no_cfunc_wrapper=True, no_cpython_wrapper=True)
 # An array is seven arguments, so calling a small step would cost more than the step.
 small_step = njit(_nrt=False, error_model="numpy", no_cfunc_wrapper=True, no_cpython_wrapper=True, forceinline=True)
 
 CACHE_LINE = 64
 
 
-def read_only(array: np.ndarray, dtype: type) -> np.ndarray:
+def read_only(array: np.ndarray, dtype: type = np.uint8) -> np.ndarray:
     """A C-ordered view. Numba would compile a kernel again for each other layout, and for arrays it may write to."""
     view = np.ascontiguousarray(array, dtype).view()
-    view.flags.writeable = False
+    view.setflags(False)
     return view
 
 

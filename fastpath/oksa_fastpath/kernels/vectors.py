@@ -190,6 +190,11 @@ def multiply_add(code: Code, a: Any, b: Any, c: Any) -> Any:
 
 
 @operation(_first)
+def square_root(code: Code, vector: Any) -> Any:
+    return code.call("sqrt", vector)
+
+
+@operation(_first)
 def count_ones(code: Code, vector: Any) -> Any:
     return code.call("ctpop", vector)
 
@@ -214,19 +219,15 @@ def lowest_bit(code: Code, bits: Any) -> Any:
     return code.builder.cttz(bits, ir.IntType(1)(True))
 
 
-def _fold(code: Code, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
-    while (half := vector.type.count // 2) > 0:
-        vector = combine(code.shuffle(vector, vector, range(half)), code.shuffle(vector, vector, range(half, 2 * half)))
-    return code.builder.extract_element(vector, INT32(0))
-
-
-@operation(lambda vector: vector.dtype)
-def least(code: Code, vector: Any) -> Any:
-    """The smallest lane."""
-    return _fold(code, vector, lambda a, b: code.builder.select(code.compare("<", b, a), b, a))
+@operation(lambda bits: types.int64)
+def highest_bit(code: Code, bits: Any) -> Any:
+    return code.builder.xor(code.builder.ctlz(bits, ir.IntType(1)(True)), bits.type(63))
 
 
 @operation(lambda vector: vector.dtype)
 def total(code: Code, vector: Any) -> Any:
     """The sum of the lanes: halves are added until one lane is left, in the same order on every processor."""
-    return _fold(code, vector, code.builder.fadd)
+    while (half := vector.type.count // 2) > 0:
+        low, high = (code.shuffle(vector, vector, range(start, start + half)) for start in (0, half))
+        vector = code.builder.fadd(low, high)
+    return code.builder.extract_element(vector, INT32(0))

@@ -63,4 +63,5 @@ class Gauge:
 
 
 def _mm(value: float) -> float:
-    return round(value, 3)
+    """To the micrometre. `round(value, 3)` takes five times as long."""
+    return round(1000 * value) / 1000

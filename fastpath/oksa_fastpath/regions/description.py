@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numba import njit
 
+from oksa_fastpath.kernels.compiled import allocating_step, step
 from oksa_fastpath.regions.region import REGION_MARGIN, Outline
 
 _GRID = 28  # samples a side, over a window around the outline
@@ -30,38 +31,58 @@ def description_names(dimensions: int) -> list[str]:
     return [*_SHAPE_NAMES, *_PIXEL_NAMES, *pooled]
 
 
-def describe_outline(
-    pixels: np.ndarray, spans: np.ndarray, vectors: np.ndarray, outline: Outline, block: int
+def describe_outlines(
+    pixels: np.ndarray, spans: np.ndarray, vectors: np.ndarray, outlines: list[Outline], block: int
 ) -> np.ndarray:
-    out = np.zeros(_SHAPE_COUNT + _PIXEL_COUNT + 3 * vectors.shape[2], np.float32)
-    x, y, width, height = outline.bbox
-    region, mask = outline.region, outline.mask
-    belt_share = _ring_profile(pixels, spans, x, y, width, height, (REGION_MARGIN - 1) * block, out[_SHAPE_COUNT:])
-    pooled = out[_SHAPE_COUNT + _PIXEL_COUNT :].reshape(3, -1)
-    blocks, suspects = _pool_blocks(
-        vectors, region.zones, region.row, region.column, x, y, width, height, block, pooled
-    )
-    left, right = spans[y + height // 2].tolist()
-    out[:_SHAPE_COUNT] = (
-        math.log(width / block),
-        math.log(height / block),
-        math.log(height / width),
-        np.count_nonzero(mask) / mask.size,
-        math.log1p(blocks),
-        suspects / max(blocks, 1),
-        min(max(min(x - left, right - x - width), 0) / block, 2),
-        belt_share,
-    )
-    return out
+    """float32 [outlines, features], in the order of `description_names`."""
+    features = np.zeros((len(outlines), _SHAPE_COUNT + _PIXEL_COUNT + 3 * vectors.shape[2]), np.float32)
+    for outline, out in zip(outlines, features, strict=True):
+        region, fill = outline.region, np.count_nonzero(outline.mask) / outline.mask.size
+        _describe(pixels, spans, vectors, region.zones, region.row, region.column, *outline.bbox, fill, block, out)
+    return features
 
 
 @njit(cache=True, nogil=True)
+def _describe(
+    pixels: np.ndarray,
+    spans: np.ndarray,
+    vectors: np.ndarray,
+    zones: np.ndarray,
+    row: int,
+    column: int,
+    x: int,
+    y: int,
+    width: int,
+    height: int,
+    fill: float,
+    block: int,
+    out: np.ndarray,
+) -> None:
+    belt_share = _ring_profile(pixels, spans, x, y, width, height, (REGION_MARGIN - 1) * block, out[_SHAPE_COUNT:])
+    pooled = out[_SHAPE_COUNT + _PIXEL_COUNT :]
+    blocks, suspects = _pool_blocks(vectors, zones, row, column, x, y, width, height, block, pooled)
+    left, right = spans[y + height // 2, 0], spans[y + height // 2, 1]
+    shape = (
+        math.log(width / block),
+        math.log(height / block),
+        math.log(height / width),
+        fill,
+        math.log1p(blocks),
+        suspects / max(blocks, 1),
+        min(max(min(x - left, right - x - width), 0) / block, 2.0),
+        belt_share,
+    )
+    for k in range(_SHAPE_COUNT):
+        out[k] = shape[k]
+
+
+@allocating_step
 def _ring_profile(
     pixels: np.ndarray, spans: np.ndarray, x: int, y: int, width: int, height: int, margin: int, out: np.ndarray
 ) -> float:
     """Fill `out` with _PIXEL_NAMES, relative to the surroundings. Returns the share of the window off the piece."""
     rows, columns, channels = pixels.shape
-    middle, last = channels // 2, channels - 1
+    middle, last = np.uint64(channels // 2), np.uint64(channels - 1)
     sums = np.zeros((_RINGS, 7), np.int64)
     inside = np.zeros(256, np.int32)
     xs = np.empty(_GRID, np.int64)
@@ -71,18 +92,19 @@ def _ring_profile(
         at = min(max(math.floor(y + height * (0.5 + _OFFSETS[i])), y - margin), y + height + margin)
         if not 0 <= at < rows:
             continue
-        row, above = pixels[at], pixels[max(at - 1, 0)]
+        row, above, left, right = pixels[at], pixels[max(at - 1, 0)], spans[at, 0], spans[at, 1]
         for j in range(_GRID):
-            if not spans[at, 0] <= xs[j] < spans[at, 1]:
+            if not left <= xs[j] < right:
                 continue
-            level, ring = np.int64(row[xs[j], middle]), _RING_OF[i, j]
+            here, beside = np.uint64(xs[j]), np.uint64(min(xs[j] + 1, columns - 1))
+            level, ring = np.int64(row[here, middle]), _RING_OF[i, j]
             sums[ring, 0] += 1
             sums[ring, 1] += level
-            sums[ring, 2] += row[xs[j], 0]
-            sums[ring, 3] += row[xs[j], last]
+            sums[ring, 2] += row[here, 0]
+            sums[ring, 3] += row[here, last]
             sums[ring, 4] += level * level
-            sums[ring, 5] += abs(level - row[min(xs[j] + 1, columns - 1), middle])
-            sums[ring, 6] += abs(level - above[xs[j], middle])
+            sums[ring, 5] += abs(level - row[beside, middle])
+            sums[ring, 6] += abs(level - above[here, middle])
             inside[level] += ring < 3
     reference = _RINGS - 1
     while reference and not sums[reference, 0]:
@@ -110,7 +132,7 @@ def _ring_profile(
     return 1 - total / (_GRID * _GRID)
 
 
-@njit(cache=True, nogil=True)
+@step
 def _pool_blocks(
     vectors: np.ndarray,
     zones: np.ndarray,
@@ -126,6 +148,7 @@ def _pool_blocks(
     """Mean, maximum and minimum of the region's blocks near the box. Returns how many there are, and are suspect."""
     pad = block // 2
     count = suspects = 0
+    means, maxima, minima = out, out[vectors.shape[2] :], out[2 * vectors.shape[2] :]
     for i in range(max((y - pad) // block - row, 0), min((y + height + pad) // block - row + 1, zones.shape[0])):
         for j in range(
             max((x - pad) // block - column, 0), min((x + width + pad) // block - column + 1, zones.shape[1])
@@ -134,11 +157,11 @@ def _pool_blocks(
                 continue
             for k in range(vectors.shape[2]):
                 value = vectors[row + i, column + j, k]
-                out[0, k] += value
-                out[1, k] = max(out[1, k], value) if count else value
-                out[2, k] = min(out[2, k], value) if count else value
+                means[k] += value
+                maxima[k] = max(maxima[k], value) if count else value
+                minima[k] = min(minima[k], value) if count else value
             count += 1
             suspects += zones[i, j] > 1
     for k in range(vectors.shape[2]):
-        out[0, k] /= max(count, 1)
+        means[k] /= max(count, 1)
     return count, suspects

@@ -4,7 +4,8 @@ import numpy as np
 from numba import njit
 
 from oksa_fastpath.boundaries import Zone
-from oksa_fastpath.regions.region import Outline, Region
+from oksa_fastpath.kernels.compiled import allocating_step
+from oksa_fastpath.regions.region import Box, Outline, Region
 
 _SUSPECT = int(Zone.SUSPECT)
 _MAX_CELLS = 48  # a side; a larger region is looked at more coarsely, which bounds its cost
@@ -16,26 +17,10 @@ _MINOR_PART = 0.25  # parts with less of the heaviest part's contrast are specks
 
 
 def outline_region(pixels: np.ndarray, spans: np.ndarray, region: Region, block: int) -> list[Outline]:
-    rows, columns = region.zones.shape
-    pad = block // 2
-    top, left = max(region.row * block - pad, 0), max(region.column * block - pad, 0)
-    height = min((region.row + rows) * block + pad, pixels.shape[0]) - top
-    width = min((region.column + columns) * block + pad, pixels.shape[1]) - left
-    step_y, step_x = max(-(-height // _MAX_CELLS), block // 8), max(-(-width // _MAX_CELLS), block // 8)
-    ys, xs = np.arange(top, top + height, step_y), np.arange(left, left + width, step_x)
-    contrast, suspect = _contrast(pixels, spans, ys, xs, step_y, step_x, region.zones, region.row, region.column, block)
-    outlines = []
-    # A faint defect beside a strong one falls below the strong one's threshold, so it gets a round of its own.
-    for _ in range(_ROUNDS):
-        parts, boxes = _parts(contrast, max(1, block // 2 // step_y), max(1, block // 2 // step_x))
-        for label, y0, x0, y1, x1 in boxes.tolist():
-            x, y = left + x0 * step_x, top + y0 * step_y
-            bbox = x, y, min(x1 * step_x, width) - x0 * step_x, min(y1 * step_y, height) - y0 * step_y
-            outlines.append(Outline(region, bbox, parts[y0:y1, x0:x1] == label))
-        if not len(boxes) or not _strike_out(
-            contrast, boxes, max(1, block // step_y), max(1, block // step_x), suspect
-        ):
-            break
+    outlines = [
+        Outline(region, bbox, mask)
+        for bbox, mask in _outline(pixels, spans, region.zones, region.row, region.column, block)
+    ]
     return outlines or [_whole_blocks(region, block, *pixels.shape[:2])]
 
 
@@ -46,11 +31,42 @@ def _whole_blocks(region: Region, block: int, height: int, width: int) -> Outlin
 
 
 @njit(cache=True, nogil=True)
+def _outline(
+    pixels: np.ndarray, spans: np.ndarray, zones: np.ndarray, row: int, column: int, block: int
+) -> list[tuple[Box, np.ndarray]]:
+    pad = block // 2
+    top, left = max(row * block - pad, 0), max(column * block - pad, 0)
+    height = min((row + zones.shape[0]) * block + pad, pixels.shape[0]) - top
+    width = min((column + zones.shape[1]) * block + pad, pixels.shape[1]) - left
+    step_y, step_x = max(-(-height // _MAX_CELLS), block // 8), max(-(-width // _MAX_CELLS), block // 8)
+    cells = -(-height // step_y), -(-width // step_x)
+    contrast, suspect = _contrast(pixels, spans, top, left, cells, step_y, step_x, zones, row, column, block)
+    outlines = []
+    # A faint defect beside a strong one falls below the strong one's threshold, so it gets a round of its own.
+    for _ in range(_ROUNDS):
+        parts, boxes = _parts(contrast, max(1, block // 2 // step_y), max(1, block // 2 // step_x))
+        for box in boxes:
+            label, y0, x0, y1, x1 = box[0], box[1], box[2], box[3], box[4]
+            mask = np.empty((y1 - y0, x1 - x0), np.bool_)
+            for i in range(y1 - y0):
+                for j in range(x1 - x0):
+                    mask[i, j] = parts[y0 + i, x0 + j] == label
+            x, y = x0 * step_x, y0 * step_y
+            outlines.append(((left + x, top + y, min(x1 * step_x, width) - x, min(y1 * step_y, height) - y), mask))
+        if not len(boxes) or not _strike_out(
+            contrast, boxes, max(1, block // step_y), max(1, block // step_x), suspect
+        ):
+            break
+    return outlines
+
+
+@allocating_step
 def _contrast(
     pixels: np.ndarray,
     spans: np.ndarray,
-    ys: np.ndarray,
-    xs: np.ndarray,
+    top: int,
+    start: int,
+    cells: tuple[int, int],
     step_y: int,
     step_x: int,
     zones: np.ndarray,
@@ -61,39 +77,40 @@ def _contrast(
     """How far each cell's level lies from the median around the region (0 away from it); which cells are suspect."""
     height, width, channels = pixels.shape
     channel, near = channels // 2, block // 4
-    levels = np.zeros((ys.size, xs.size), np.int32)  # 1 + the sum of four pixels; 0 where the cell does not count
+    levels = np.zeros(cells, np.int32)  # 1 + the sum of four pixels; 0 where the cell does not count
     suspect = np.zeros(levels.shape, np.bool_)
     histogram = np.zeros(256, np.int32)
-    columns = np.empty((xs.size, 3), np.int32)  # a cell's own block column, and the nearest ones on either side
-    for j in range(xs.size):
+    columns = np.empty((cells[1], 3), np.uint32)  # a cell's own column in `padded`, and the nearest ones on either side
+    for j in range(cells[1]):
         for k in range(3):
-            columns[j, k] = (xs[j] + step_x // 2 + (k - 1) * near) // block - column
+            x = start + j * step_x + step_x // 2 + (k - 1) * near
+            columns[j, k] = min(x // block - column + 2, zones.shape[1] + 3)
     padded = np.zeros((zones.shape[0] + 4, zones.shape[1] + 4), np.uint8)
     for i in range(zones.shape[0]):
         for j in range(zones.shape[1]):
             padded[i + 2, j + 2] = zones[i, j]
-    last_row, last_column = padded.shape[0] - 1, padded.shape[1] - 1
+    last_row = padded.shape[0] - 1
     around = 0
-    for i in range(ys.size):
-        y0, y1 = ys[i], min(ys[i] + step_y // 2, height - 1)
+    for i in range(cells[0]):
+        y0 = top + i * step_y
+        y1 = min(y0 + step_y // 2, height - 1)
         own = padded[min(y1 // block - row + 2, last_row)]
         above = padded[min((y1 - near) // block - row + 2, last_row)]
         below = padded[min((y1 + near) // block - row + 2, last_row)]
+        upper, lower = pixels[y0, :, channel], pixels[y1, :, channel]
         left, right = max(spans[y0, 0], spans[y1, 0]), min(spans[y0, 1], spans[y1, 1])
-        for j in range(xs.size):
-            x0, x1 = xs[j], min(xs[j] + step_x // 2, width - 1)
+        for j in range(cells[1]):
+            x0 = start + j * step_x
+            x1 = min(x0 + step_x // 2, width - 1)
             if x0 < left or x1 >= right:
                 continue
-            level = np.int32(pixels[y0, x0, channel]) + pixels[y0, x1, channel]
-            level += np.int32(pixels[y1, x0, channel]) + pixels[y1, x1, channel]
-            before, after = min(columns[j, 0] + 2, last_column), min(columns[j, 2] + 2, last_column)
-            if above[before] | above[after] | below[before] | below[after]:
-                levels[i, j] = level + 1
-            zone = own[min(columns[j, 1] + 2, last_column)]
+            a, b = np.uint64(x0), np.uint64(x1)  # unsigned, so that no index is tested for counting from the end
+            level = np.int32(upper[a]) + upper[b] + lower[a] + lower[b]
+            before, zone, after = columns[j, 0], own[columns[j, 1]], columns[j, 2]
+            levels[i, j] = level + 1 if above[before] | above[after] | below[before] | below[after] else 0
             suspect[i, j] = zone == _SUSPECT
-            if not zone:
-                histogram[level >> 2] += 1
-                around += 1
+            histogram[level >> 2] += zone == 0
+            around += zone == 0
     contrast = np.zeros(levels.shape, np.float32)
     if not around:
         return contrast, suspect
@@ -101,15 +118,14 @@ def _contrast(
     while 2 * seen < around:
         median += 1
         seen += histogram[median]
-    for i in range(ys.size):
-        for j in range(xs.size):
-            if levels[i, j]:
-                darker = 4 * median + 2 - levels[i, j]
-                contrast[i, j] = max(darker, -_BRIGHT_WEIGHT * darker)
+    for i in range(cells[0]):
+        for j in range(cells[1]):
+            darker = np.float32(4 * median + 2) - np.float32(levels[i, j])
+            contrast[i, j] = max(darker, np.float32(-_BRIGHT_WEIGHT) * darker) if levels[i, j] else np.float32(0)
     return contrast, suspect
 
 
-@njit(cache=True, nogil=True)
+@allocating_step
 def _strike_out(contrast: np.ndarray, boxes: np.ndarray, block_y: int, block_x: int, suspect: np.ndarray) -> bool:
     """Clear the cells within a block of the boxes, and those not suspect. True if half a block's worth is left."""
     rows, columns = contrast.shape
@@ -125,7 +141,7 @@ def _strike_out(contrast: np.ndarray, boxes: np.ndarray, block_y: int, block_x: 
     return 2 * left >= block_y * block_x
 
 
-@njit(cache=True, nogil=True)
+@allocating_step
 def _parts(contrast: np.ndarray, gap_y: int, gap_x: int) -> tuple[np.ndarray, np.ndarray]:
     """Labels of the cells that stand out, and (label, top, left, bottom, right) of each defect among them.
 
@@ -136,8 +152,9 @@ def _parts(contrast: np.ndarray, gap_y: int, gap_x: int) -> tuple[np.ndarray, np
     for i in range(rows):
         for j in range(columns):
             # The weaker of two neighbours, so that one noisy cell does not set the threshold.
-            neighbour = max(contrast[i - 1, j] if i else 0, contrast[i, j - 1] if j else 0)
-            peak = max(peak, min(contrast[i, j], np.float32(neighbour)))
+            if contrast[i, j] > peak:
+                neighbour = max(contrast[i - 1, j] if i else 0, contrast[i, j - 1] if j else 0)
+                peak = max(peak, min(contrast[i, j], np.float32(neighbour)))
     threshold = max(_THRESHOLD * peak, _NOISE)
     labels = np.zeros((rows, columns), np.int32)
     boxes = np.empty((rows * columns + 1, 5), np.int32)
@@ -156,7 +173,8 @@ def _parts(contrast: np.ndarray, gap_y: int, gap_x: int) -> tuple[np.ndarray, np
                 i, j = stack[depth] >> 8, stack[depth] & 255
                 left, bottom, right = min(left, j), max(bottom, i), max(right, j)
                 weight += contrast[i, j] * contrast[i, j]
-                for y, x in (i - 1, j), (i + 1, j), (i, j - 1), (i, j + 1):
+                for side in range(4):
+                    y, x = i + (side == 1) - (side == 0), j + (side == 3) - (side == 2)
                     if 0 <= y < rows and 0 <= x < columns and contrast[y, x] > threshold and not labels[y, x]:
                         labels[y, x], stack[depth] = count, y << 8 | x
                         depth += 1

@@ -86,7 +86,7 @@ def partial_distance(vector: np.ndarray, codebook: np.ndarray, node: int, limit:
 @small_step
 def nearer(best: tuple[float, int], found: float, node: int) -> tuple[float, int]:
     """The better of two (distance, node)."""
-    return (found, np.int64(node)) if found < best[0] or (found == best[0] and node < best[1]) else best
+    return (found, np.int64(node)) if (found < best[0]) | ((found == best[0]) & (node < best[1])) else best
 
 
 @small_step
