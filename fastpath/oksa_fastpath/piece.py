@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 from oksa_fastpath.features.settings import Belt, Exposure
-from oksa_fastpath.kernels.compiled import kernel, small_step
+from oksa_fastpath.kernels.compiled import CACHE_LINE, kernel, small_step
 from oksa_fastpath.kernels.prefetch import prefetch
 from oksa_fastpath.kernels.vectors import highest_bit, load, load_some, lowest_bit, mask_bits, maximum, minimum, store
 
@@ -96,13 +96,24 @@ def _belt_bits(pixels: np.ndarray, channels: int, start: int, count: int, belt: 
 
 
 @small_step
+def _is_belt(pixels: np.ndarray, channels: int, at: int, belt: np.ndarray) -> bool:
+    found = True
+    for k in range(1 if channels == 1 else 3):
+        found &= np.uint8(pixels[np.uint64(at * channels + k)] - belt[k]) <= belt[_WINDOW + k]
+    return found
+
+
+@small_step
 def _find_piece(pixels: np.ndarray, channels: int, row: int, width: int, belt: np.ndarray, run: int) -> tuple[int, int]:
     """From the first to the last run of `run` pixels that are not belt; (width, 0) without one.
 
     A run is tested from its far end, so that one belt pixel rules out `run` starts.
     """
     most = _WINDOW // 3 if channels == 3 else _WINDOW
-    left, x = 0, run
+    left, right = 0, width
+    while left + run <= width and _is_belt(pixels, channels, row + left + run - 1, belt):
+        left += run
+    x = left + run
     while left < x <= width:
         start = max(left, x - most)
         bits = _belt_bits(pixels, channels, row + start, x - start, belt)
@@ -111,7 +122,9 @@ def _find_piece(pixels: np.ndarray, channels: int, row: int, width: int, belt: n
         x = left + run if bits else start
     if x > width:
         return width, 0
-    right, x = width, width - run
+    while _is_belt(pixels, channels, row + right - run, belt):
+        right -= run
+    x = right - run
     while x < right:
         end = min(right, x + most)
         bits = _belt_bits(pixels, channels, row + x, end - x, belt)
@@ -119,6 +132,14 @@ def _find_piece(pixels: np.ndarray, channels: int, row: int, width: int, belt: n
             right = x + (lowest_bit(bits) // 3 if channels == 3 else lowest_bit(bits))
         x = right - run if bits else end
     return left, right
+
+
+@small_step
+def _prefetch_between(start: int, end: int, step: int) -> None:
+    while start < end:
+        prefetch(start)
+        start += max(step, CACHE_LINE)
+    prefetch(end)
 
 
 @kernel
@@ -133,8 +154,8 @@ def _measure_rows(
             continue
         later = np.int64(pixels.ctypes.data) + (y + _ROWS_AHEAD) * width * channels
         if len(belt):
-            for x in left, left + run, right - run, right:
-                prefetch(later + x * channels)
+            _prefetch_between(later, later + (left + run) * channels, run * channels)
+            _prefetch_between(later + (right - run) * channels, later + width * channels, run * channels)
         if y % _LEVEL_ROWS and table[y - 1, _RIGHT]:
             table[y, _LEVEL] = table[y - 1, _LEVEL]
             continue

@@ -3,14 +3,18 @@
 All are differences of logarithms, so the brightness and tint of the lamps or of the timber cancel out.
 """
 
+from functools import cache
+
 import numpy as np
-from numba import njit
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features.extractor import Extractor, View
 from oksa_fastpath.features.settings import ContextSettings
 from oksa_fastpath.growing import Growing
+from oksa_fastpath.kernels.compiled import kernel, scratch, small_step, step, to_cache_line
+from oksa_fastpath.kernels.networks import odd_even_sort
 from oksa_fastpath.kernels.statistics import BlockStatistics
+from oksa_fastpath.kernels.vectors import load, load_some, maximum, minimum, picking, store
 from oksa_fastpath.piece import blocks_on_piece
 
 _BAND = 16  # block rows over which the board's and the lanes' medians are taken
@@ -28,6 +32,8 @@ _MEASURES = [
 _DARK, _MEDIAN, _ACROSS, _ALONG, _COLOURS = 1, 2, 5, 6, 7
 _COMPARED = (_DARK, _MEDIAN, _ALONG)  # the measures that are also taken from the neighbours
 _OFF_PIECE = np.float32(1e9)  # sorts last
+_WIDE, _NARROW = 16, 8  # lanes that hold all of a block's measures, and those that are compared
+_compared_in_pairs = picking(*(measure + second for measure in _COMPARED for second in (0, _NARROW)))
 
 
 def _salience(channels: int) -> np.ndarray:
@@ -95,7 +101,7 @@ _GRADIENT_STEPS = 16
 _LOG_GRADIENT = np.log(np.arange(256 * _GRADIENT_STEPS) / _GRADIENT_STEPS + 0.5).astype(np.float32)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _take_logarithms(measures: np.ndarray, on_piece: np.ndarray) -> None:
     """In place, from the order of BlockStatistics (levels, colours, gradients) to that of _MEASURES."""
     count = measures.shape[2]
@@ -115,63 +121,85 @@ def _take_logarithms(measures: np.ndarray, on_piece: np.ndarray) -> None:
             own[_ALONG] = _LOG_GRADIENT[int(along * _GRADIENT_STEPS)]
 
 
-@njit(cache=True, nogil=True)
-def _column_medians(table: np.ndarray) -> np.ndarray:
-    """Of each column's values on the piece. Sorts `table` in place, by compare-exchanges of whole rows."""
-    rows, columns = table.shape
-    gap = 1
-    while gap < rows:  # Batcher's odd-even merge sort
-        step = gap
-        while step:
-            for start in range(step % gap, rows - step, 2 * step):
-                for i in range(start, min(start + step, rows - step)):
-                    if i // (2 * gap) == (i + step) // (2 * gap):
-                        upper, lower = table[i], table[i + step]
-                        for x in range(columns):
-                            a, b = upper[x], lower[x]
-                            upper[x], lower[x] = (a if a < b else b), (b if a < b else a)
-            step //= 2
-        gap *= 2
-    medians = np.empty(columns, np.float32)
-    for x in range(columns):
-        count = rows
-        while count and table[count - 1, x] == _OFF_PIECE:
-            count -= 1
-        medians[x] = table[count // 2, x]
-    return medians
+@cache
+def _network(rows: int) -> np.ndarray:
+    """[pairs, 2] that sort so many rows."""
+    pairs = odd_even_sort(range(1 << (rows - 1).bit_length()))
+    return np.array([pair for pair in pairs if pair[1] < rows], np.int32).reshape(-1, 2)
 
 
-@njit(cache=True, nogil=True)
 def _relate(measures: np.ndarray, first: int, last: int, out: np.ndarray) -> None:
-    rows, columns, count = measures.shape
+    _, columns, count = measures.shape
+    room = scratch((_BAND + 1) * (columns * count + _WIDE) + (columns + 1) * _WIDE)
+    _relate_bands(measures, first, last, _network(_BAND), _network(columns), room, out)
+
+
+@step
+def _column_medians(table: np.ndarray, rows: int, pitch: int, network: np.ndarray, medians: np.ndarray) -> None:
+    """Of each column's values on the piece. Sorts `table` in place, by compare-exchanges of whole rows."""
+    for pair in range(len(network)):
+        upper, lower = network[pair, 0] * pitch, network[pair, 1] * pitch
+        for x in range(0, pitch if lower < rows * pitch else 0, _WIDE):
+            a, b = load(table, upper + x, _WIDE), load(table, lower + x, _WIDE)
+            store(table, upper + x, minimum(b, a))
+            store(table, lower + x, maximum(b, a))
+    for x in range(pitch):
+        count = rows
+        while count and table[(count - 1) * pitch + x] == _OFF_PIECE:
+            count -= 1
+        medians[x] = table[count // 2 * pitch + x]
+
+
+@kernel
+def _relate_bands(
+    measures: np.ndarray, first: int, last: int, down: np.ndarray, across: np.ndarray, room: np.ndarray, out: np.ndarray
+) -> None:
+    _, columns, count = measures.shape
+    line = columns * count
+    pitch = -(-line // _WIDE) * _WIDE
+    table = room[to_cache_line(room) :]
+    lanes = table[_BAND * pitch :]
+    ranked = lanes[pitch:]
+    board = ranked[columns * _WIDE :]
     for top in range(first, last, _BAND):
         bottom = min(top + _BAND, last)
         # A last, short band borrows rows from above for its medians.
-        window = measures[max(bottom - _BAND, 0) : bottom].copy().reshape(-1, columns * count)
-        lanes = _column_medians(window).reshape(columns, count)
-        board = _column_medians(lanes.copy())
+        rows = min(bottom, _BAND)
+        for row in range(rows):
+            for x in range(0, pitch, _WIDE):
+                store(table, row * pitch + x, load_some(measures, (bottom - rows + row) * line + x, line - x, _WIDE))
+        _column_medians(table, rows, pitch, down, lanes)
+        for column in range(columns):
+            store(ranked, column * _WIDE, load_some(lanes, column * count, count, _WIDE))
+        _column_medians(ranked, columns, _WIDE, across, board)
         for row in range(top, bottom):
             for column in range(columns):
-                own, vector = measures[row, column], out[row - first, column]
-                if own[0] == _OFF_PIECE:
-                    for k in range(vector.size):
-                        vector[k] = 0
-                    continue
-                for k in range(count):
-                    vector[k], vector[count + k] = own[k] - board[k], own[k] - lanes[column, k]
-                at = 2 * count
-                for distance in range(1, _NEIGHBOURHOOD + 1):
-                    for along in range(2):
-                        down, right = distance * along, distance * (1 - along)
-                        y0, x0 = max(row - down, 0), max(column - right, 0)
-                        y1, x1 = min(row + down, rows - 1), min(column + right, columns - 1)
-                        # A neighbour on the belt says nothing, so the block stands in for it.
-                        open0, open1 = measures[y0, x0, 0] == _OFF_PIECE, measures[y1, x1, 0] == _OFF_PIECE
-                        y0, x0 = (row, column) if open0 else (y0, x0)
-                        y1, x1 = (row, column) if open1 else (y1, x1)
-                        if distance == 1:
-                            vector[vector.size - 2 + along] = (y1 - y0) + (x1 - x0) < 2
-                        for k in _COMPARED:
-                            a, b = measures[y0, x0, k] - board[k], measures[y1, x1, k] - board[k]
-                            vector[at], vector[at + 1] = min(a, b), max(a, b)
-                            at += 2
+                _relate_block(measures, row, column, board, lanes, out[row - first, column])
+
+
+@small_step
+def _relate_block(
+    measures: np.ndarray, row: int, column: int, board: np.ndarray, lanes: np.ndarray, vector: np.ndarray
+) -> None:
+    """Whole registers are stored, in order, so each overwrites what the one before it left over."""
+    rows, columns, count = measures.shape
+    if measures[row, column, 0] == _OFF_PIECE:
+        for k in range(vector.size):
+            vector[k] = 0
+        return
+    own = load_some(measures, (row * columns + column) * count, count, _WIDE)
+    store(vector, 0, own - load(board, 0, _WIDE))
+    store(vector, count, own - load(lanes, column * count, _WIDE))
+    for side in range(2 * _NEIGHBOURHOOD):
+        distance, along = side // 2 + 1, side % 2
+        down, right = distance * along, distance * (1 - along)
+        y0, x0 = max(row - down, 0), max(column - right, 0)
+        y1, x1 = min(row + down, rows - 1), min(column + right, columns - 1)
+        # A neighbour on the belt says nothing, so the block stands in for it.
+        y0, x0 = (row, column) if measures[y0, x0, 0] == _OFF_PIECE else (y0, x0)
+        y1, x1 = (row, column) if measures[y1, x1, 0] == _OFF_PIECE else (y1, x1)
+        if distance == 1:
+            vector[vector.size - 2 + along] = (y1 - y0) + (x1 - x0) < 2
+        a = load_some(measures, (y0 * columns + x0) * count, _COLOURS, _NARROW) - load(board, 0, _NARROW)
+        b = load_some(measures, (y1 * columns + x1) * count, _COLOURS, _NARROW) - load(board, 0, _NARROW)
+        store(vector, 2 * count + side * 2 * len(_COMPARED), _compared_in_pairs(minimum(a, b), maximum(a, b)))

@@ -224,10 +224,23 @@ def highest_bit(code: Code, bits: Any) -> Any:
     return code.builder.xor(code.builder.ctlz(bits, ir.IntType(1)(True)), bits.type(63))
 
 
+def _fold(code: Code, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
+    while (half := vector.type.count // 2) > 0:
+        vector = combine(*(code.shuffle(vector, vector, range(start, start + half)) for start in (0, half)))
+    return code.builder.extract_element(vector, INT32(0))
+
+
 @operation(lambda vector: vector.dtype)
 def total(code: Code, vector: Any) -> Any:
     """The sum of the lanes: halves are added until one lane is left, in the same order on every processor."""
-    while (half := vector.type.count // 2) > 0:
-        low, high = (code.shuffle(vector, vector, range(start, start + half)) for start in (0, half))
-        vector = code.builder.fadd(low, high)
-    return code.builder.extract_element(vector, INT32(0))
+    return _fold(code, vector, code.builder.fadd)
+
+
+@operation(lambda vector: vector.dtype)
+def greatest(code: Code, vector: Any) -> Any:
+    return _fold(code, vector, lambda a, b: code.builder.select(code.compare(">", b, a), b, a))
+
+
+def picking(*lanes: int) -> Any:
+    """Makes an operation that takes these lanes of two vectors; those of the second count on from the first's."""
+    return operation(lambda a, b: Vector(a.dtype, len(lanes)))(lambda code, a, b: code.shuffle(a, b, lanes))
