@@ -17,6 +17,8 @@ CREATE TABLE changes (
     boot INTEGER, first_piece INTEGER
 );
 CREATE INDEX changes_by_number ON changes (number, id);
+CREATE INDEX changes_by_action ON changes (number, action, id);
+CREATE INDEX changes_by_revision ON changes (revision);
 """
 
 
@@ -84,13 +86,9 @@ class History:
     def revisions_in_use(self, depth: int) -> set[str]:
         """Those of the latest `depth` changes of each kind to each recipe number."""
         with self._transaction() as database:
-            rows = database.execute(
-                """SELECT revision FROM (
-                       SELECT *, row_number() OVER (PARTITION BY number, action ORDER BY id DESC) AS age FROM changes
-                   ) WHERE age <= ?""",
-                (depth,),
-            )
-            return {revision for (revision,) in rows}
+            kinds = database.execute("SELECT DISTINCT number, action FROM changes").fetchall()
+            latest = "SELECT revision FROM changes WHERE number = ? AND action = ? ORDER BY id DESC LIMIT ?"
+            return {revision for kind in kinds for (revision,) in database.execute(latest, (*kind, depth))}
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
