@@ -1,3 +1,4 @@
+import os
 import shutil
 import time
 
@@ -104,6 +105,15 @@ def test_labels_are_corrected_by_node_and_exported_as_coco(api, workbench, board
     assert count(after, "crack") == count(before, "crack")
 
 
+def test_labelling_one_class_in_bare_images_leaves_no_other_defect_unlabelled(api, workbench, boards_folder):
+    api.post("data", json={"path": str(shutil.copytree(boards_folder / "images", "bare"))}).raise_for_status()
+    api.post("labels/correct", json=on_nodes(workbench, "recognition", nodes_of(workbench, "crack"), value=1))
+    finish(api)
+    rates = api.get("score").json()
+    assert 0 < rates["wrongClass"]["count"] < rates["labels"] / 2
+    assert rates["falseAlarms"]["count"] == rates["escapes"]["count"] == 0
+
+
 def test_retraining_gives_weighted_nodes_room_carries_classes_over_and_can_be_undone(api, workbench):
     edit(api, type="set class", index=None, name="pitch", colour="#123456")
     edit(api, **on_nodes(workbench, "recognition", nodes_of(workbench, "resin"), type="paint", value=5))
@@ -135,9 +145,11 @@ def test_a_job_holds_off_strokes_and_can_be_stopped(api, workbench):
 def test_a_damaged_image_is_named_and_the_rest_are_used(api, workbench, boards_folder, tmp_path):
     shutil.copytree(boards_folder / "images", tmp_path / "mixed")
     (tmp_path / "mixed/00000.jpg").write_bytes(b"not a picture")
+    (tmp_path / "mixed/00001.jpg").rename(tmp_path / os.fsdecode(b"mixed/00001 m\xe4nty.jpg"))
     api.post("data", json={"path": "mixed"}).raise_for_status()
     assert any("00000.jpg" in text and failed for text, failed in finish(api))
     assert len(workbench.images.held) == 23
+    assert api.get("boards/result", params={"key": f"{workbench.images.prefix}1"}).json()["name"] == "00001 m?nty.jpg"
     assert "00000.jpg" in api.get("boards/result", params={"key": f"{workbench.images.prefix}0"}).text
 
 

@@ -7,7 +7,9 @@ from scipy.stats import rankdata
 from oksa_fastpath.boundaries import Zone
 from oksa_fastpath.maps import Map
 
-SLIDER_REACH = 0.3  # of the nodes: how many the boundary passes between the slider's middle and its end
+# The share of the nodes that the boundary passes between the slider's middle and its end. Further out, defects merge
+# into large regions, and more of them escape.
+SLIDER_REACH = 0.15
 
 
 def owners(trained: Map) -> np.ndarray:

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from oksa_fastpath.boundaries import SOUND
+from oksa_fastpath.boundaries import SOUND, UNKNOWN
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.inspector import Inspector
 from oksa_tools.datasets import Dataset, Label, Sample
 from oksa_tools.datasets.dataset import Box
 from oksa_tools.evaluation.matching import box_fits
 from oksa_tools.parallel import parallel_map
-from oksa_tools.studio.library import Library
+from oksa_tools.studio.library import Library, printable
 from oksa_tools.studio.painting import Painting
 from oksa_tools.training import Progress
 
@@ -42,22 +42,29 @@ def relabel(labels: Sequence[Label], samples: Sequence[Box], name: str) -> list[
 def correct(
     library: Library, painting: Painting, nodes: Collection[int], name: str, progress: Progress
 ) -> dict[str, list[Label]]:
-    """The new labels of each image of the folder whose labels change."""
+    """The new labels of each image of the folder whose labels change.
+
+    An image without labels first gets the painted defects as its own: with only some, the rest would count as sound.
+    """
     inspector, samples = Inspector(painting.recipe), library.dataset.samples
 
-    def boxes_on_nodes(index: int) -> list[Box]:
+    def new_labels(index: int) -> list[Label] | None:
         try:
             scan = (library.held.get(index) or library.new_board(index)).scan(inspector)
         except OksaError as error:
             raise OksaError(f"no label was changed, because of {error}") from error
-        return [candidate.outline.bbox for candidate in scan.candidates if candidate.node in nodes]
+        if not (boxes := [candidate.outline.bbox for candidate in scan.candidates if candidate.node in nodes]):
+            return None
+        old = library.labels(samples[index].path, painting)
+        painted = [Label(each.class_name, each.bbox) for each in scan.finish().defects if each.class_name != UNKNOWN]
+        new = relabel(painted if old is None else old, boxes, name)
+        return None if new == old else new
 
     corrections = {}
-    for index, boxes in enumerate(parallel_map(boxes_on_nodes, range(len(samples)))):
+    for index, labels in enumerate(parallel_map(new_labels, range(len(samples)))):
         progress("Finding the samples in every image", index / len(samples))
-        labels = library.labels(samples[index].path, painting) or []
-        if (corrected := relabel(labels, boxes, name)) != labels:
-            corrections[str(samples[index].path)] = corrected
+        if labels is not None:
+            corrections[printable(str(samples[index].path))] = labels
     return corrections
 
 

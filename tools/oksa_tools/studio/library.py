@@ -20,13 +20,18 @@ _RECENT_BOARDS = 4
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
+def printable(text: str) -> str:
+    """A file's name need not be valid UTF-8, but JSON must be."""
+    return text.encode(errors="replace").decode()
+
+
 class Library:
     def __init__(self, folder: Path, dataset: Dataset) -> None:
         self.folder, self.dataset = folder, dataset
         self.labelled = dataset.labelled
         self.prefix = f"image/{secrets.token_hex(4)}/"  # so that no page takes another folder's image for this one's
         self.held: dict[int, Board] = {}
-        self._labels = {sample.path: sample.labels for sample in dataset.samples}
+        self._labels = {printable(str(sample.path)): sample.labels for sample in dataset.samples}
         self._recent = lru_cache(_RECENT_BOARDS)(self.new_board)
         self._reader: threading.Thread | None = None
 
@@ -53,10 +58,14 @@ class Library:
 
     def new_board(self, index: int) -> Board:
         path = self.dataset.samples[index].path
-        return Board(f"{self.prefix}{index}", path.name, partial(read_image, path), path)
+        return Board(f"{self.prefix}{index}", printable(path.name), partial(read_image, path), path)
 
     def labels(self, path: Path | None, painting: Painting) -> list[Label] | None:
-        return painting.corrections.get(str(path), self._labels.get(path)) if path else None
+        name = printable(str(path))
+        return painting.corrections.get(name, self._labels.get(name))
+
+    def corrected_images(self, painting: Painting) -> int:
+        return len(painting.corrections.keys() & self._labels.keys())
 
     def _read(self, reader: threading.Thread, inspector: Inspector, complain: Callable[[str], None]) -> None:
         samples, pixels, faults = self.dataset.samples, 0, []

@@ -30,6 +30,11 @@ def piece_key(record: Record, face: int = 0) -> str:
     return f"piece/{record.id}/{face}"
 
 
+def piece_number(record: Record) -> int:
+    """The PLC's id, or the station's own count where no PLC gives one."""
+    return record.plc_id or record.piece
+
+
 @dataclass
 class Preview:
     """What a recipe would have made of the latest pieces."""
@@ -100,7 +105,7 @@ class Line:
         faces: list[Board] = []
         for record in self.client.pieces(Query(id=number, count=1)):
             for face, pixel_size in enumerate(record.pixel_sizes):
-                name = f"Piece {record.plc_id}" + (f", face {face + 1}" if len(record.faces) > 1 else "")
+                name = f"Piece {piece_number(record)}" + (f", face {face + 1}" if len(record.faces) > 1 else "")
                 read = partial(self._image, number, face)
                 faces.append(Board(piece_key(record, face), name, read, pixel_size=pixel_size, piece=faces))
         return faces

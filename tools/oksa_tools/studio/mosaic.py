@@ -5,7 +5,7 @@ import math
 from itertools import product
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.maps import Map
@@ -29,13 +29,16 @@ def mosaic(trained: Map, split: int, turn: int) -> bytes:
     return _jpeg(sheet)
 
 
-def loupe(thumbnails: list[bytes]) -> bytes:
-    """One node's thumbnails, side by side."""
+def loupe(thumbnails: list[bytes], of_blocks: bool) -> bytes:
+    """One node's thumbnails, side by side. A block is the middle ninth of its thumbnail."""
     shown, step = thumbnails[: 2 * _LOUPE_COLUMNS], _LOUPE_TILE + 2
     columns, rows = min(len(shown), _LOUPE_COLUMNS) or 1, math.ceil(len(shown) / _LOUPE_COLUMNS) or 1
     sheet = Image.new("RGB", (columns * step - 2, rows * step - 2), _BACKGROUND)
     for index, thumbnail in enumerate(shown):
-        sheet.paste(_tile(thumbnail, _LOUPE_TILE), (index % columns * step, index // columns * step))
+        tile = _tile(thumbnail, _LOUPE_TILE)
+        if of_blocks:
+            ImageDraw.Draw(tile, "RGBA").rectangle([_LOUPE_TILE // 3] * 2 + [2 * _LOUPE_TILE // 3] * 2, outline="#fffa")
+        sheet.paste(tile, (index % columns * step, index // columns * step))
     return _jpeg(sheet)
 
 

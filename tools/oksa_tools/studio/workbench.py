@@ -14,7 +14,7 @@ from oksa_tools.datasets import Label, load_dataset
 from oksa_tools.studio.drafts import Draft, DraftKeeper
 from oksa_tools.studio.galleries import Verdicts
 from oksa_tools.studio.jobs import Job
-from oksa_tools.studio.library import Library
+from oksa_tools.studio.library import Library, printable
 from oksa_tools.studio.line import Line
 from oksa_tools.studio.painting import Painting, Timeline
 from oksa_tools.training import Progress
@@ -42,10 +42,10 @@ class Workbench:
         self._inspector: Inspector | None = None
 
     def tell(self, text: str) -> None:
-        self.notices.append((text, False))
+        self.notices.append((printable(text), False))
 
     def complain(self, text: str) -> None:
-        self.notices.append((text, True))
+        self.notices.append((printable(text), True))
 
     @property
     def painting(self) -> Painting:

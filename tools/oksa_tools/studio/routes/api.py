@@ -51,11 +51,11 @@ class Api:
             try:
                 arguments = [await _parse(request, kind)] if kind else []
                 answer = await run_in_threadpool(handler, request.app.state.workbench, *arguments)
+                if isinstance(answer, Response):
+                    return answer
+                return Response(msgspec.json.encode(answer), media_type="application/json")
             except (OksaError, OSError, UnicodeError, RecursionError, msgspec.DecodeError) as error:
                 return PlainTextResponse(str(error).encode(errors="replace"), 400)
-            if isinstance(answer, Response):
-                return answer
-            return Response(msgspec.json.encode(answer), media_type="application/json")
 
         self.routes.append(Route(f"/{path}", endpoint, methods=[method]))
         return handler

@@ -88,11 +88,13 @@ def _state(workbench: Workbench) -> Plain:
 def _data(workbench: Workbench) -> Plain | None:
     if not (library := workbench.library):
         return None
+    corrected = library.corrected_images(workbench.painting) if workbench.timeline else 0
     return {
         "folder": str(library.folder),
         "prefix": library.prefix,
         "images": len(library.dataset.samples),
-        "labelled": library.labelled or bool(workbench.timeline and workbench.painting.corrections),
+        "labelled": library.labelled or corrected > 0,
+        "corrected": corrected,
         "reading": library.reading,
     }
 
@@ -126,7 +128,6 @@ def _painting(workbench: Workbench) -> Plain | None:
         "shift": painting.shift,
         "weights": painting.weights,
         "recognitionIsStale": moved > _STALE_SHARE * len(boundaries.detection),
-        "correctedImages": len(painting.corrections),
         "canUndo": bool(timeline.past),
         "canRedo": bool(timeline.future),
     }

@@ -8,7 +8,7 @@ from oksa_daemon.control.protocol import StaleError
 from oksa_daemon.records.record import Query, Record
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.result import Result
-from oksa_tools.studio.line import piece_key
+from oksa_tools.studio.line import piece_key, piece_number
 from oksa_tools.studio.routes.api import Api, Plain
 from oksa_tools.studio.workbench import Workbench
 
@@ -34,7 +34,7 @@ def describe_piece(record: Record) -> Plain:
     result = record.result
     return _verdict(result) | {
         "id": record.id,
-        "plcId": record.plc_id,
+        "number": piece_number(record),
         "time": record.time,
         "boards": [piece_key(record, face) for face in range(len(record.faces))],
         "hasImages": record.has_images,

@@ -66,4 +66,4 @@ def loupe(workbench: Workbench, request: AboutMap) -> Response:
     trained = workbench.painting.map(request.map)
     if request.node >= trained.nodes:
         raise OksaError(f"the {request.map} map has no node {request.node}")
-    return jpeg(mosaic.loupe(trained.thumbnails[request.node]))
+    return jpeg(mosaic.loupe(trained.thumbnails[request.node], request.map == "detection"))

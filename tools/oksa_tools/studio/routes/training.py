@@ -65,7 +65,7 @@ def open_images(workbench: Workbench, request: Location) -> None:
 
 @api.get("training")
 def choices(workbench: Workbench) -> Plain:
-    return {"features": list(KINDS), "path": workbench.path and str(workbench.path)}
+    return {"features": list(KINDS), "path": workbench.path and str(workbench.path), "useLabels": workbench.use_labels}
 
 
 @api.post("train")

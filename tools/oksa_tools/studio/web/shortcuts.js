@@ -66,5 +66,6 @@ export function listenForShortcuts(mapViewport) {
     event.preventDefault();
     action(event);
   });
+  addEventListener("blur", () => set({ peeking: false }));
   addEventListener("keyup", (event) => event.key.toLowerCase() === "t" && set({ peeking: false }));
 }

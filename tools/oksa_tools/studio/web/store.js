@@ -17,7 +17,7 @@ export const store = {
   map: "detection",
   tool: "brush",
   brushSize: 1,
-  pots: { detection: 2, recognition: 0 }, // the class that is painted with
+  pots: { detection: 2, recognition: 1 }, // the class that is painted with
   view: "samples",
   split: 1,
   turn: 0,

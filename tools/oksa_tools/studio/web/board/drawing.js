@@ -50,7 +50,7 @@ function frame(context, box, colour, { width = 2, dash = [], margin = 0 } = {}) 
 function caption(context, viewport, [x, y, , height], text, colour, below) {
   const width = context.measureText(text).width + 10;
   const left = Math.max(Math.min(x - 1, viewport.width - width), 0);
-  const top = below || y < 18 ? Math.min(y + height + 9, viewport.height - 16) : y - 18;
+  const top = below || y < 18 ? Math.min(y + height + (below ? 9 : 3), viewport.height - 16) : y - 18;
   const [red, green, blue] = channels(colour);
   context.fillStyle = colour;
   context.beginPath();

@@ -19,7 +19,7 @@ export function mountOverrule() {
     const { warning, verdict: stored } = await post("line/feedback", {
       record: piece.id, operator: operator.value.trim(), confidence: Number(confidence.value), ...verdict,
     });
-    toast(warning ?? `Stored: ${stored.operator} ${stored.accept ? "accepts" : "rejects"} piece ${piece.plcId}.`, warning ? "error" : "info");
+    toast(warning ?? `Stored: ${stored.operator} ${stored.accept ? "accepts" : "rejects"} piece ${piece.number}.`, warning ? "error" : "info");
     confidence.selectedIndex = 0;
     set({ overruled: store.overruled + 1 });
     const next = tab === "review" && queue.find(({ id }) => id !== piece.id);

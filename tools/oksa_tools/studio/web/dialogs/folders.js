@@ -20,7 +20,8 @@ export function folderChooser() {
       return { problem: error.message };
     }
   }, ({ problem, typeIn, folder, parent, children, images }) => {
-    found.textContent = problem ?? `${count(images, "image")} here${children.length ? "; those in its folders are used too" : ""}.`;
+    const here = images || !children?.length ? `${count(images ?? 0, "image")} here. ` : "";
+    found.textContent = problem ?? here + (children.length ? "Images in the folders within are used." : "");
     fill(list, !problem && [entry("..", parent), children.map(([name, child]) => entry(name, child))]);
     if (typeIn) path.value = folder;
   });

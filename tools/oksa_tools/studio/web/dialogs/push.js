@@ -19,7 +19,7 @@ function effects({ compared, changes, runsAlready }, close) {
       turned(false) > 0 && h("p.advice", {}, `${count(turned(false), "accepted piece")} would be rejected.`),
       h("div.scroll", {}, table(["", "Piece", "Was", "Would be", "Because"], changes.map((piece) => [
         piece.hasImages && h("img", { src: address("boards/preview", { key: piece.boards[0] }), alt: "", loading: "lazy" }),
-        button(`#${piece.plcId}`, () => close(showPiece(piece)), { title: "Show it beside the map" }),
+        button(`#${piece.number}`, () => close(showPiece(piece)), { title: "Show it beside the map" }),
         gradeBadge(piece), gradeBadge(piece.then), h("small", {}, piece.then.reason),
       ]))),
     ],

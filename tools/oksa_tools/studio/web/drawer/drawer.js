@@ -47,7 +47,7 @@ export function mountDrawer() {
     fill(tabs, Object.entries(TABS).map(([tab, { label, badge, shown }]) => shown() &&
       button([label, badge?.() >= 0 && h("span.badge", {}, badge())], () => set({ tab }), { role: "tab", ariaSelected: tab === store.tab })));
   });
-  watch(["tab", "map", "selection", "pots", "painting"], () => fill(actions, TABS[store.tab].actions?.()));
+  watch(["tab", "map", "selection", "pots", "painting", "data"], () => fill(actions, TABS[store.tab].actions?.()));
 
   let loaded;
   watch(["tab", "map", "selection", "painting", "data", "score", "line", "overruled", "operator"], () => {

@@ -35,10 +35,10 @@ function sketch({ size, defects }) {
 
 const card = (piece, caption) => button([
   sketch(piece),
-  h("span", {}, h("span.row", {}, gradeBadge(piece), h("span.name", {}, `#${piece.plcId}`)), h("small.name", {}, caption)),
+  h("span", {}, h("span.row", {}, gradeBadge(piece), h("span.name", {}, `#${piece.number}`)), h("small.name", {}, caption)),
 ], () => showPiece(piece), { className: "piece", title: piece.reason });
 
-const cards = (pieces, caption, whenEmpty) => (pieces.length ? h("div.gallery", {}, pieces.map((piece) => card(piece, caption(piece)))) : empty(whenEmpty));
+const cards = (pieces, caption, whenEmpty) => (pieces.length ? h("div.pieces", {}, pieces.map((piece) => card(piece, caption(piece)))) : empty(whenEmpty));
 
 let shownPiece;
 

@@ -44,7 +44,7 @@ export const operatorsTab = {
         table(["Pair", "Differed", "Expected to differ"], pairs.map(({ first, second, both_judged, differed, predicted }) =>
           [`${first} and ${second}`, `${differed} of ${both_judged}`, percent(predicted, 0)])),
         table(["Disputed piece", "Verdicts"], disputes.map((verdicts) => [
-          button(`#${verdicts[0].plc_id}`, () => visit(verdicts[0].record)),
+          button(`#${verdicts[0].plc_id || verdicts[0].piece}`, () => visit(verdicts[0].record)),
           h("div.gallery", {}, verdicts.map(({ operator, accept }) => gradeBadge({ grade: operator, accept }))),
         ])))],
     };

@@ -2,13 +2,26 @@
 import { address, post } from "../api.js";
 import { classesOf, currentPot } from "../classes.js";
 import { exportLabels } from "../dialogs/files.js";
-import { button, empty, h, select } from "../dom.js";
+import { button, h, select } from "../dom.js";
 import { count } from "../format.js";
 import { command, enqueue, onShownMap, paint, showBoard } from "../session.js";
 import { store } from "../store.js";
 import { crop, gallery } from "./gallery.js";
 
 const WEIGHTS = [1, 2, 5, 10, 25];
+const LOOK_CLOSER = ["Look closer", "Right-click a node, or click a spot on the board. The node's samples appear here, at true size."];
+const GUIDES = {
+  detection: [
+    ["Mark what is not sound", "Each picture stands for all blocks that look like its middle. When in doubt, paint it suspect."],
+    LOOK_CLOSER,
+    ["Then name the defects", "The recognition map sorts whatever this one finds."],
+  ],
+  recognition: [
+    ["Name the defects", "Add a class for each kind, and draw around its nodes with the lasso."],
+    ["Dismiss false alarms", "Paint a node sound only if all its samples are good: nothing on it is reported."],
+    LOOK_CLOSER,
+  ],
+};
 
 function actions() {
   const { selection, map, painting, data } = store;
@@ -28,7 +41,7 @@ function actions() {
 
 async function body() {
   const { selection, map, data, recipe } = store;
-  if (!selection.size) return { element: empty("Pick a node to see its samples at true size, and where they lie on the board.") };
+  if (!selection.size) return { element: h("ol.steps.across", {}, GUIDES[map].map(([title, text]) => h("li", {}, h("strong", {}, title), h("p", {}, text)))) };
   const title = selection.size === 1 ? `Node ${[...selection]}` : count(selection.size, "node");
   const kept = h("div.gallery", {}, [...selection].slice(0, 12).map((node) =>
     h("img", { src: address(`maps/${map}/loupe`, { node, hash: recipe.maps[map] }), alt: `Thumbnails of node ${node}` })));
@@ -36,8 +49,9 @@ async function body() {
   const { total, images, element } = await gallery(
     (offset) => post("samples", { ...onShownMap("samples", selection), offset }),
     (sample) => crop(sample, recipe.stretch, sample.label, () => showBoard(sample.board, sample.bbox)));
-  return total ? { summary: `${title} · ${count(total, "sample")} in ${count(images, "image")}`, element }
-    : { summary: `${title} · none in these images; thumbnails from training`, element: kept };
+  if (!total) return { summary: `${title} · none in these images; thumbnails from training`, element: kept };
+  const samples = count(total, "sample");
+  return { summary: selection.size === 1 ? `${title} · ${samples} in ${count(images, "image")}` : samples, element };
 }
 
 export const samplesTab = {
@@ -46,7 +60,7 @@ export const samplesTab = {
   identity: () => [store.map, store.recipe.maps, [...store.selection], store.data, store.map === "recognition" && store.painting.version],
   actions: () => [
     store.selection.size > 0 && actions(),
-    store.painting.correctedImages > 0 && button("Export labels", exportLabels),
+    store.data?.corrected > 0 && button("Export labels", exportLabels),
   ],
   body,
 };

@@ -53,7 +53,7 @@ function outline(context, layout, [xs, ys], values, thickness, colourOf) {
 export function drawMosaic(context, viewport, mosaic) {
   if (!mosaic) return;
   const layout = store.maps[store.map];
-  const [boxOf, tile, gap] = [nodeBoxes(layout, viewport), mosaic.width / layout.columns, viewport.scale > 20 ? 1 : 0];
+  const [boxOf, tile, gap] = [nodeBoxes(layout, viewport), mosaic.width / layout.columns, viewport.scale > 20 ? 2 * store.split - 1 : 0];
   context.imageSmoothingQuality = "medium";
   for (const node of layout.cells.keys()) {
     const [column, row] = corner(layout, node);

@@ -57,7 +57,7 @@ function drawRates() {
       h("span.grow", {}, label), h("strong", {}, percent(score?.[kind].share ?? null)),
       h("span.meter", { "--share": score?.[kind].share ?? 0 }),
     ], () => set({ tab: kind }), { className: "rate" })),
-    h("small", {}, score ? `${count(score.labels, "label")} on ${count(score.images, "image")}` : "Reading the images…"));
+    h("small", { title: "On images that the recipe was trained on, these rates are better than the line's will be" }, score ? `${count(score.labels, "label")} on ${count(score.images, "image")}` : "Reading the images…"));
 }
 
 function mountViews() {

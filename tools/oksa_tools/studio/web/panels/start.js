@@ -12,7 +12,7 @@ const STEPS = [
   ["Push", "Send your boundaries to the running line. They apply from the next piece."],
 ];
 
-export function mountStart({ features, path: recipePath }) {
+export function mountStart({ features, path: recipePath, useLabels }) {
   const { path, element: chooser } = folderChooser();
   const kind = select([["", "automatic"], ...features.map((name) => [name, name])], { name: "features" });
   const size = select([["", "automatic"], ...MAP_SIZES.map((name) => [name, name])], { name: "map" });
@@ -29,7 +29,7 @@ export function mountStart({ features, path: recipePath }) {
       scale.element,
       h("details", {}, h("summary", {}, "More options"),
         h("div.pair", {}, field("Features", kind), field("Detection map", size), field("Block, px", block)),
-        h("label.check", {}, labels, "Learn from labels, if the folder has them")),
+        useLabels && h("label.check", {}, labels, "Learn from labels, if the folder has them")),
     ], mainAction("Train"), () => command("train", {
       path: path.value, features: kind.value || null, mapSize: size.value ? size.value.split(" × ").map(Number) : null,
       block: block.valueAsNumber || null, ...scale.read(), useLabels: labels.checked,
