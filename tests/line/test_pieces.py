@@ -9,15 +9,10 @@ from oksa_fastpath import Calibration, Inspector, PixelSize
 
 
 def graded(plc, count):
-    """The first pieces may pass before the worker is up."""
-    results = []
-    for _ in range(2000):
-        result = plc.next_result()
-        results = [*results, result] if result.reason == Reason.GRADED else []
-        assert result.reason == Reason.GRADED or not result.accept
-        if len(results) == count:
-            return results
-    raise AssertionError("the line does not grade")
+    """From the first piece on: a start is no fault."""
+    results = [plc.next_result() for _ in range(count)]
+    assert [(result["result_number"], result.reason) for result in results] == [(n + 1, 1) for n in range(count)]
+    return results
 
 
 def test_four_faces_give_one_grade_each_with_its_cameras_scale_and_calibration(
@@ -40,7 +35,7 @@ def test_four_faces_give_one_grade_each_with_its_cameras_scale_and_calibration(
 
 
 def test_boards_are_seen_to_arrive(station_with, replay, expected):
-    camera = replay | {"gap_rows": 150, "rows_per_second": 10_000}
+    camera = replay | {"gap_rows": 150, "rows_per_second": 2500}
     with station_with(camera, pieces={"by": "arrival", "belt": [0, 0]}) as station, station.plc() as plc:
         seen = [(result.grade_number, result["defect_count"]) for result in graded(plc, 4)]
     wanted = [(result.grade_number, len(result.defects)) for result in expected]
@@ -48,7 +43,7 @@ def test_boards_are_seen_to_arrive(station_with, replay, expected):
 
 
 def test_a_web_is_cut_to_length(station_with, replay, recipe):
-    station = station_with(replay | {"rows_per_second": 10_000}, pieces={"by": "length", "rows": 250})
+    station = station_with(replay | {"rows_per_second": 2500}, pieces={"by": "length", "rows": 250})
     with station, station.plc() as plc:
         lengths = [result["length_mm"] for result in graded(plc, 4)]
     assert all(230 < length / recipe.pixel_size.along < 255 for length in lengths)

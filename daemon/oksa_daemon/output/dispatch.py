@@ -15,6 +15,7 @@ class Dispatch:
         self._link, self._plc, self._pieces, self._recipes = link, plc, pieces, recipes
         self._cameras = link.cameras
         self._capturing: dict[int, tuple[Ticket, int]] = {}  # by face, with the camera's generation
+        self._started = False
         self.stopping = False
 
     @property
@@ -24,6 +25,12 @@ class Dispatch:
     @property
     def online(self) -> bool:
         return not (self.stopping or self.cameras_down) and bool(self._recipes.workers_for(self._recipes.active))
+
+    @property
+    def takes_arrivals(self) -> bool:
+        """From the moment it is first online. What passes before that passes a station that is off."""
+        self._started = self._started or self.online
+        return self._started and not self.stopping
 
     @property
     def ready(self) -> bool:
@@ -56,7 +63,7 @@ class Dispatch:
 
     def arrived(self, arrived: Arrived) -> None:
         piece = self._pieces.joinable(arrived.face, arrived.began)
-        if piece is None and not self.stopping:
+        if piece is None and self.takes_arrivals:
             piece = self._begin(arrived.began)
             self._pieces.await_faces(piece)
         ticket = self._issue(piece, arrived.face) if piece else None

@@ -100,7 +100,7 @@ class Output:
         if link.station.pieces.by_plc:
             watching = plc.greeted and self._server.talking > 0 and not plc.heartbeat_lost(now)
         else:
-            watching = not (self._dispatch.cameras_down or self._dispatch.stopping)
+            watching = self._dispatch.takes_arrivals and not self._dispatch.cameras_down
         self._watching_since = (self._watching_since or now) if watching else None
         if self._watching_since:
             link.send(EJECTOR, messages.Watching(self._watching_since, now))
