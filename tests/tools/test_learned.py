@@ -13,8 +13,10 @@ from oksa_daemon.boards import generate_board
 from oksa_fastpath import Inspector, OksaError, Recipe
 from oksa_fastpath.boundaries import UNKNOWN, Zone
 from oksa_fastpath.features import make_extractor
+from oksa_fastpath.features.learned.judge import Judge, cut_patch
 from oksa_fastpath.features.learned.light import light_of
-from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, QUARTERS, LearnedSettings
+from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, PATCH, QUARTERS, VIEWS, LearnedSettings
+from oksa_fastpath.kernels.compiled import read_only
 from oksa_fastpath.storage import content_hash
 from oksa_fastpath.survey import Survey
 from oksa_tools.datasets import Label, Sample, load_dataset
@@ -24,6 +26,7 @@ from oksa_tools.training.options import silent
 
 torch = pytest.importorskip("torch")
 
+from oksa_tools.training.learned import judge as judge_training  # noqa: E402
 from oksa_tools.training.learned import learn_features  # noqa: E402
 from oksa_tools.training.learned.bank import Bank  # noqa: E402
 from oksa_tools.training.learned.pictures import choose_scale  # noqa: E402
@@ -135,6 +138,27 @@ def test_whole_numbers_agree_with_pytorch(inspector, boards):
     features = Survey.of_image(make_extractor(settings, 3), None, 3, pixels).view.features
     assert np.abs(features[..., QUARTERS:CLASSES] - expected[..., QUARTERS:CLASSES]).max() < 0.1 * expected.std()
     assert features[..., DEFECT] == pytest.approx(1 / (1 + np.exp(-expected[..., DEFECT])), abs=0.03)
+
+
+def test_the_judge_on_the_line_agrees_with_pytorch(inspector, boards):
+    torch.manual_seed(0)
+    pixels, settings = read_only(boards[0].pixels, np.uint8), inspector.recipe.features
+    boxes = [(200.0, 100.0, 30.5, 12.0), (0.0, 470.0, 90.0, 10.0), (300.0, 0.0, 9.0, 400.0)]
+    patches, sizes = np.empty((3, PATCH, PATCH, VIEWS, 3), np.float32), np.empty((3, 2), np.float32)
+    for box, patch, size in zip(boxes, patches, sizes, strict=True):
+        cut_patch(pixels, box, 0.0, patch, size)
+    shown, sizes = torch.from_numpy(patches / light_of(pixels) - 1).flatten(3), torch.from_numpy(sizes)
+    judge = judge_training.Judge(len(settings.classes), shown)
+    with torch.no_grad():
+        judge.correction.weight.normal_()
+        for _ in range(30):
+            judge(shown, sizes)
+        upright, turned = judge.eval()(shown, sizes), judge(shown.flip(1, 2), sizes)
+    verdict, correction = judge.export_heads()
+    on_line = Judge(structs.replace(settings, judge=judge.body.export(), verdict=verdict, correction=correction))
+    scores, corrections = on_line([(pixels, box, light_of(pixels)) for box in boxes])
+    assert scores == pytest.approx((upright[0] + turned[0]).numpy() / 2, abs=0.01)
+    assert corrections == pytest.approx((upright[1] + turned[1].roll(2, 1)).numpy() / 2, abs=0.03)
 
 
 def test_grey_images_of_any_size_with_only_boxes_train_the_same_each_time(tmp_path):

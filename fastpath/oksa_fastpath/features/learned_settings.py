@@ -9,7 +9,7 @@ from oksa_fastpath.maps import Layer, check_array
 CELL = 8  # px a side of a block, at the working scale
 MAX_SCALE = 16  # image px to one working px
 STEP = 32  # working rows that a network takes at a time, and its coarsest stride
-PATCH = 32  # px a side of the picture that the judge gets of a candidate
+PATCH, VIEWS = 40, 2  # px a side of the pictures that the judge gets of a candidate, and their number
 LANES = 16  # a layer's channels come in multiples of this
 INPUT_UNIT, UNIT = 1024, 256  # what stands for 1.0 in a network's input, and in its layers
 MAX_LAYERS, MAX_CHANNELS = 32, 512
@@ -76,8 +76,10 @@ class LearnedSettings(BlockSettings, frozen=True, kw_only=True, eq=False, tag="l
         bank, judge = plane_shapes(self.bank), plane_shapes(self.judge)
         if not self.classes or bank[-1][0] != CELL or bank[-1][1] < CLASSES + len(self.classes):
             raise ValueError("the bank does not give each block a score for each class")
-        if bank[0] != judge[0] or self.channels not in (1, 3):
-            raise ValueError("the bank and the judge take either 1 or 3 channels")
+        if judge[0][1] != VIEWS * self.channels or self.channels not in (1, 3):
+            raise ValueError("the bank takes 1 or 3 channels, and the judge as many for each view")
+        if any(PATCH % stride for stride, _ in judge):
+            raise ValueError("the judge's strides do not divide its patch")
         stride, width = judge[-1]
         check_array("correction", self.correction.weights, np.float32, (PATCH // stride) ** 2 * width, 4)
         width += 2

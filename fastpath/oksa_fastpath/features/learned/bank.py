@@ -9,12 +9,19 @@ from oksa_fastpath.features.learned.convolution import row_start, rows_ready, ru
 from oksa_fastpath.features.learned.light import measure_light, relative, shrink
 from oksa_fastpath.features.learned.network import Network
 from oksa_fastpath.features.learned_settings import CELL, CLASSES, DEFECT, INPUT_UNIT, QUARTERS, STEP, UNIT
-from oksa_fastpath.kernels.compiled import aligned, kernel, step
+from oksa_fastpath.kernels.compiled import aligned, kernel, small_step, step
+from oksa_fastpath.kernels.vectors import convert, load, multiply_add, splat, store, total
 
 BAND = STEP // CELL
 LOOKS = ("brightness", "red over blue", "green", "roughness")  # they end a block's features
 _LIGHT_KEPT = 0.87  # a step: the light is that of the last 250 working rows or so
 _CLEARLY_SOUND = 0.02  # below this suspicion a block has no class
+_SUREST = np.float32(40)  # a score; its exponential must stay finite
+_PLAIN = CLASSES - QUARTERS
+_ROW = 32  # values: enough for a row of a block
+# Which values in a block's row are red, green and blue; and which are grey.
+_COLOUR_LANES = np.zeros((4, _ROW), np.float32)
+_COLOUR_LANES[:3, : 3 * CELL], _COLOUR_LANES[3, :CELL] = np.tile(np.eye(3), CELL), 1
 
 
 def feature_names(classes: tuple[str, ...]) -> list[str]:
@@ -46,6 +53,8 @@ class Stream:
                 self._sums, self._light, self._gains, features,
             )  # fmt: skip
             self.lights.append(self._light.copy())
+        if last * CELL + lead > height:  # the face has ended, and its scan may be kept for long
+            del self._arena
 
 
 @kernel
@@ -77,50 +86,58 @@ def _take_step(
         for k in range(len(gains), source.width * source.channels):
             out[k] = out[k - source.channels]
     run_layers(layers, planes, weights, biases, arena, start, start + STEP, height)
+    size = features.shape[2]
     for row in range(start // CELL, rows_ready(output, start + STEP, height)):
+        scores, at = row_start(output, row), row * output.width * size
         for column in range(output.width):
-            vector = features[row, column]
-            _read_scores(arena[row_start(output, row) + column * output.channels :], vector)
-            _measure_look(arena, source, row, column, vector[len(vector) - len(LOOKS) :])
+            _read_scores(arena, scores + column * output.channels, features, at + column * size)
+        for column in range(output.width):
+            _measure_look(arena, source, row, column, features, at + (column + 1) * size - len(LOOKS))
 
 
-@step
-def _read_scores(scores: np.ndarray, vector: np.ndarray) -> None:
+@small_step
+def _read_scores(arena: np.ndarray, start: int, features: np.ndarray, at: int) -> None:
     """The suspicion, and its share for each class, as chances; the rest as it is."""
-    unit, end = np.float32(1 / UNIT), len(vector) - len(LOOKS)
-    suspicion = vector[DEFECT] = 1 / (1 + math.exp(min(-scores[DEFECT] * unit, np.float32(40))))
-    for k in range(QUARTERS, CLASSES):
-        vector[k] = scores[k] * unit
-    if suspicion < _CLEARLY_SOUND:
-        for k in range(CLASSES, end):
-            vector[k] = 0
-        return
-    highest, total = scores[CLASSES], 0.0
-    for k in range(CLASSES, end):
-        highest = max(highest, scores[k])
-    for k in range(CLASSES, end):
-        vector[k] = math.exp((scores[k] - highest) * unit)
-        total += vector[k]
-    for k in range(CLASSES, end):
-        vector[k] *= suspicion / total
+    unit, classes = np.float32(1 / UNIT), features.shape[2] - CLASSES - len(LOOKS)
+    suspicion = np.float32(1) / (np.float32(1) + math.exp(min(-unit * np.float32(arena[start + DEFECT]), _SUREST)))
+    store(features, at + DEFECT, splat(suspicion, 1))
+    store(features, at + QUARTERS, convert(load(arena, start + QUARTERS, _PLAIN), np.float32) * splat(unit, _PLAIN))
+    for k in range(0, classes, 4):  # what this writes past the classes, the look overwrites
+        store(features, at + CLASSES + k, splat(np.float32(0), 4))
+    if suspicion >= _CLEARLY_SOUND:
+        _share_out(suspicion, arena[start + CLASSES : start + CLASSES + classes], features, at + CLASSES)
 
 
 @step
-def _measure_look(arena: np.ndarray, source: Any, row: int, column: int, look: np.ndarray) -> None:
-    """Plain measures of 16 pixels. They order the sound part of the map, and tell a look that no label has shown."""
+def _share_out(suspicion: float, scores: np.ndarray, features: np.ndarray, at: int) -> None:
+    highest, whole = scores[0], 0.0
+    for score in scores:
+        highest = max(highest, score)
+    for score in scores:
+        whole += math.exp((score - highest) / UNIT)
+    for k in range(len(scores)):
+        features.flat[at + k] = suspicion * math.exp((scores[k] - highest) / UNIT) / whole
+
+
+@small_step
+def _measure_look(arena: np.ndarray, source: Any, row: int, column: int, features: np.ndarray, at: int) -> None:
+    """Plain measures. They order the sound part of the map, and tell a look that no label has shown."""
     channels = source.channels
-    middle, last, hop = np.uint64(channels // 2), np.uint64(channels - 1), np.uint64(2 * channels)
-    red = green = blue = 16 * INPUT_UNIT + 16
-    squares = 0
-    for y in range(4):
-        at = np.uint64(row_start(source, row * CELL + 2 * y + 1) + (column * CELL + y % 2) * channels)
-        for _ in range(4):
-            level = np.int64(arena[at + middle])
-            red, green, blue = red + arena[at], green + level, blue + arena[at + last]
-            squares += level * level
-            at += hop
-    unit = np.float32(1 / (16 * INPUT_UNIT))
-    r, g, b = math.sqrt(red * unit), math.sqrt(green * unit), math.sqrt(blue * unit)
-    mean = (green - 16) * unit - 1
-    look[0], look[1], look[2] = g - 1, r - b, g - (r + b) / 2
-    look[3] = math.sqrt(math.sqrt(np.float32(max(squares * unit / INPUT_UNIT - mean * mean, 0))))
+    sums = squares = splat(np.float32(0), _ROW)
+    for y in range(1, CELL, 2):
+        levels = convert(load(arena, row_start(source, row * CELL + y) + column * CELL * channels, _ROW), np.float32)
+        sums, squares = sums + levels, multiply_add(levels, levels, squares)
+    red, green, blue = _mean(sums, channels, 0), _mean(sums, channels, 1), _mean(sums, channels, 2)
+    variance = _mean(squares, channels, 1) * np.float32(1 / INPUT_UNIT) - green * green
+    one = np.float32(1.001)
+    red, green, blue = math.sqrt(red + one), math.sqrt(green + one), math.sqrt(blue + one)
+    look = green - one, red - blue, green - (red + blue) * np.float32(0.5), math.sqrt(math.sqrt(abs(variance)))
+    for k in range(len(look)):
+        store(features, at + k, splat(look[k], 1))
+
+
+@small_step
+def _mean(sums: Any, channels: int, colour: int) -> float:
+    """Of one colour, from sums over every other row of a block. In a grey image all three are the same."""
+    chosen = load(_COLOUR_LANES, (3 if channels == 1 else colour) * _ROW, _ROW)
+    return total(sums * chosen) * np.float32(2 / (CELL * CELL * INPUT_UNIT))

@@ -54,7 +54,7 @@ def measure_light(pixels: np.ndarray, kept: float, sums: np.ndarray, light: np.n
     """Adds rows to running `sums`, of which the share `kept` stays. Bright pixels weigh most; a dark belt hardly."""
     height, width, channels = pixels.shape
     middle, last = channels // 2, channels - 1
-    red = green = blue = mass = 0
+    red = green = blue = mass = np.int64(0)
     for y in range(0, height, _SAMPLING):
         for x in range(0, width, 2 * _SAMPLING):
             r, g, b = np.int64(pixels[y, x, 0]), np.int64(pixels[y, x, middle]), np.int64(pixels[y, x, last])

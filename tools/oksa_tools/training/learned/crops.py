@@ -13,8 +13,9 @@ from oksa_fastpath.features.learned_settings import CELL
 from oksa_tools.training.learned.lighting import relight
 from oksa_tools.training.learned.pictures import Picture
 
-_ON_DEFECTS, _ON_ALARMS = 0.5, 0.25  # shares of the crops
-_BALANCE = 0.3  # 0 draws classes as they occur, 1 each as often
+_ON_DEFECTS = 0.5  # of the crops; half of the rest are on alarms
+_COMMON = 1e-5  # defects a pixel. Where they are rarer, more of the crops go to the sound surface.
+BANK_BALANCE = 0.3  # 0 draws classes as they occur, 1 each as often
 _ZOOM, _STRETCH, _SLANT = 0.15, 0.1, 0.08
 _ALARMS_KEPT = 3000
 
@@ -34,7 +35,9 @@ class Crops:
         self._pictures, self._variety, self._rng = pictures, variety, rng
         self._defects = [(index, box) for index, picture in enumerate(pictures) for box in picture.boxes.tolist()]
         classes = np.concatenate([picture.classes for picture in pictures])
-        self._chances = np.cumsum(np.bincount(classes)[classes] ** -_BALANCE)
+        self._chances = np.cumsum(np.bincount(classes)[classes] ** -BANK_BALANCE)
+        density = len(classes) / sum(picture.owners.size for picture in pictures)
+        self._on_defects = _ON_DEFECTS * min(density / _COMMON, 1) ** 0.5
         self._origins: list[tuple[int, np.ndarray]] = []
         self.alarms: deque[tuple[int, float, float]] = deque(maxlen=_ALARMS_KEPT)  # picture, x, y
 
@@ -62,16 +65,17 @@ class Crops:
             # Not every time, or a few defects that nobody labelled would take over.
             if logit > -1.5 and self._rng.random() < 0.7:
                 row, column = divmod(place, logits.shape[2])
-                self.alarms.append((index, *(matrix @ ((column + 0.5) * CELL, (row + 0.5) * CELL, 1)).tolist()))
+                x, y = (matrix @ ((column + 0.5) * CELL, (row + 0.5) * CELL, 1)).tolist()
+                self.alarms.append((index, x, y))
 
     def _place(self, height: int, width: int) -> tuple[int, np.ndarray]:
         """A picture, and the matrix from the crop's pixels to its own."""
         kind, which, across, along, *by_axis = self._rng.random(8).tolist()
         zoom, stretch_x, stretch_y, slant = (self._variety * self._rng.uniform(-1, 1, 4)).tolist()
-        if kind < _ON_DEFECTS:
+        if kind < self._on_defects:
             index, (x, y, w, h) = self._defects[np.searchsorted(self._chances, which * self._chances[-1])]
             x, y = x + across * w, y + along * h
-        elif kind < _ON_DEFECTS + _ON_ALARMS and len(self.alarms) > 100:
+        elif kind < (1 + self._on_defects) / 2 and len(self.alarms) > 100:
             index, x, y = self.alarms[int(which * len(self.alarms))]
         else:
             index = int(which * len(self._pictures))
@@ -122,5 +126,5 @@ def _fill_targets(
             if owner:
                 classes[row, column] = defect_classes[owner - 1]
                 weights[row, column] = CELL**2 / (areas[owner - 1] + CELL**2)
-                for side, outward in enumerate((-column - 0.5, -row - 0.5, column + 0.5, row + 0.5)):
-                    sides[row, column, side] = bounds[owner, side] - outward
+                for side, centre in enumerate((-column - 0.5, -row - 0.5, column + 0.5, row + 0.5)):
+                    sides[row, column, side] = bounds[owner, side] - centre

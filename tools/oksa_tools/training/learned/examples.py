@@ -18,8 +18,9 @@ from oksa_tools.training.learned.pictures import Picture
 from oksa_tools.training.passes import Passes
 
 _CANDIDATE = 0.15  # the suspicion that makes one
-_DEFECTS, _FALSE_CANDIDATES, _PLACES = 0.72, 0.2, 0.08  # shares of the draws
-_BALANCE = 0.15  # 0 draws classes as they occur, 1 each as often
+_SOUND = 0.28, 0.6  # the least and most of the draws; between them, as many as the bank has false candidates
+_ON_PLACES = 0.25  # of those
+JUDGE_BALANCE = 0.15  # 0 draws classes as they occur, 1 each as often
 _FEWEST = 300  # false candidates that can fill their share; a bank that knows its few images by heart gives less
 _ANYWHERE = 1000  # places
 
@@ -56,9 +57,10 @@ def collect_examples(
     indices, boxes, classes, truth = map(np.array, zip(*rows, strict=True))
     defects, placed = classes > 0, np.arange(len(rows)) >= len(found)
     false = ~defects & ~placed
-    balanced = defects * np.bincount(classes)[classes] ** -_BALANCE
-    chances = _DEFECTS * balanced / balanced.sum() + _FALSE_CANDIDATES * false / max(false.sum(), _FEWEST)
-    chances += (_DEFECTS + _FALSE_CANDIDATES + _PLACES - chances.sum()) * placed / max(placed.sum(), 1)
+    balanced = defects * np.bincount(classes)[classes] ** -JUDGE_BALANCE
+    sound = np.clip(false.sum() / len(found), *_SOUND)
+    chances = (1 - sound) * balanced / balanced.sum() + sound * (1 - _ON_PLACES) * false / max(false.sum(), _FEWEST)
+    chances += (1 - chances.sum()) * placed / max(placed.sum(), 1)
     return Examples(indices, boxes, classes, truth, chances / chances.sum())
 
 

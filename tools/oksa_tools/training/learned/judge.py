@@ -8,7 +8,7 @@ from torch import nn
 from torch.nn import functional
 
 from oksa_fastpath.features.learned.judge import cut_patch
-from oksa_fastpath.features.learned_settings import PATCH
+from oksa_fastpath.features.learned_settings import PATCH, VIEWS
 from oksa_fastpath.maps import Layer
 from oksa_tools.training.distance import affine
 from oksa_tools.training.learned.descent import descend
@@ -25,7 +25,7 @@ PLANS = (
     Plan(4, 3, 1, 64, addend=4),
 )
 _CELLS = (PATCH // 8) ** 2  # of the last plane
-_HIDDEN, _BATCH, _DECAY = 96, 64, 0.05
+_HIDDEN, _BATCH, _DECAY = 96, 64, 0.2
 _CORRECTION_GAIN = 0.02  # slows a layer with very many inputs
 _SIZE_ERROR, _PLACE_ERROR, _SLANT = 0.12, 0.06, 0.08
 
@@ -86,13 +86,12 @@ def _draw(
     off_centre, larger = (truth[:, :2] + truth[:, 2:] / 2 - centres) / spans, (truth[:, 2:] / np.abs(spans) - 1) / 2
     corrections = np.hstack([larger - off_centre, larger + off_centre]).astype(np.float32)
     shown = [pictures[index] for index in examples.pictures[drawn]]
-    patches = np.empty((count, PATCH, PATCH, len(shown[0].light)), np.float32)
+    patches = np.empty((count, PATCH, PATCH, VIEWS, len(shown[0].light)), np.float32)
     sizes = np.empty((count, 2), np.float32)
     for n, box in enumerate(np.hstack([centres - spans / 2, spans]).tolist()):
         cut_patch(shown[n].pixels, tuple(box), rng.normal(0, variety * _SLANT), patches[n], sizes[n])
     sizes += rng.normal(0, variety * 0.1, sizes.shape)
     lights = np.array([picture.light for picture in shown])
-    return [
-        relight(patches, lights, variety, rng),
-        *map(torch.from_numpy, (sizes, examples.classes[drawn], corrections)),
-    ]
+    # Contrast tells classes apart, so it is changed less than for the bank.
+    relit = relight(patches.reshape(count, PATCH, PATCH * VIEWS, -1), lights, variety / 3, rng)
+    return [relit.view(count, PATCH, PATCH, -1), *map(torch.from_numpy, (sizes, examples.classes[drawn], corrections))]

@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 import torch
 
-from oksa_fastpath.features.learned_settings import CELL, DEFECT, LearnedSettings
+from oksa_fastpath.features.learned_settings import CELL, CLASSES, DEFECT, UNIT, LearnedSettings
 from oksa_fastpath.maps import Layer
 from oksa_tools.datasets import Sample
 from oksa_tools.training.learned.bank import train_bank
-from oksa_tools.training.learned.crops import Crops
-from oksa_tools.training.learned.examples import collect_examples
+from oksa_tools.training.learned.crops import BANK_BALANCE, Crops
+from oksa_tools.training.learned.examples import JUDGE_BALANCE, collect_examples
 from oksa_tools.training.learned.judge import train_judge
 from oksa_tools.training.learned.pictures import choose_scale, load_pictures
 from oksa_tools.training.learned.spaces import detection_space, recognition_space
@@ -19,7 +19,7 @@ from oksa_tools.training.options import Progress
 from oksa_tools.training.passes import Passes
 
 _BANK_STEPS, _JUDGE_STEPS = 12_000, 5000
-_PLENTY = 3000  # defects; with fewer, the steps shrink by the square root
+_PLENTY_OF_DEFECTS, _PLENTY_OF_PIXELS = 3000, 150e6  # with less of both, the steps shrink by the square root
 _MORE_VARIETY = 1.6  # and the pictures are distorted more, by up to this
 
 
@@ -56,7 +56,9 @@ def learn_features(
 ) -> LearnedFeatures:
     scale, passes = choose_scale(samples, block), Passes(progress)
     pictures = load_pictures(samples, classes, channels, scale, passes)
-    plenty = min(sum(len(picture.boxes) for picture in pictures) / _PLENTY, 1) ** 0.5
+    counts = np.bincount(np.concatenate([picture.classes for picture in pictures]), minlength=len(classes))
+    area = sum(picture.owners.size for picture in pictures)
+    plenty = min(max(counts.sum() / _PLENTY_OF_DEFECTS, area / _PLENTY_OF_PIXELS), 1) ** 0.5
     bank_steps, judge_steps = (1 + int(effort * plenty * steps) for steps in (_BANK_STEPS, _JUDGE_STEPS))
     variety = 1 + _MORE_VARIETY * (1 - plenty)
     with _repeatable(seed, 0) as rng:
@@ -68,6 +70,9 @@ def learn_features(
             pictures, examples, len(classes), judge_steps, variety, rng, partial(progress, "Learning the judge")
         )
     verdict, correction = judge.export_heads()
+    scores = bank[-1].bias[CLASSES : CLASSES + len(classes)]
+    scores += np.rint(_unbalancing(counts, BANK_BALANCE) * UNIT * 2 ** bank[-1].shift).astype(np.int32)
+    verdict[-1].bias[1:] += _unbalancing(counts, JUDGE_BALANCE)
     return LearnedFeatures(
         LearnedSettings(
             block=CELL * scale,
@@ -78,6 +83,13 @@ def learn_features(
             correction=correction,
         )
     )
+
+
+def _unbalancing(counts: np.ndarray, balance: float) -> np.ndarray:
+    """Rare classes were drawn more often than they occur. Added to the classes' scores, this takes that back."""
+    natural = counts.clip(1) / counts.clip(1).sum()
+    drawn = natural ** (1 - balance)
+    return np.asarray(np.log(natural * drawn.sum() / drawn))
 
 
 @contextmanager
