@@ -1,7 +1,7 @@
 """Applies rules to one piece."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import takewhile
 from operator import attrgetter
 from typing import NamedTuple
@@ -19,8 +19,8 @@ class _Reading(NamedTuple):
     number: int  # of the limit in its grade, from 1; 0 for a class that the grade does not list
     limit: Limit
     value: float
-    allowed: float
     culprits: Sequence[Mark]
+    allowed: float
     faces: list[int]
 
 
@@ -28,7 +28,11 @@ class Judge:
     def __init__(self, rules: Rules, faces: Sequence[Face]) -> None:
         self._rules = rules
         self._sizes = [(face.width_mm, face.length_mm, face.width_mm * face.length_mm) for face in faces]
+        self._faces = list(range(len(faces)))
         self._marks: dict[str, list[Mark]] = {}
+        # Grades tend to set other limits on the same measures.
+        self._selected: dict[Hashable, list[Mark]] = {}
+        self._searched: dict[Hashable, Measured] = {}
         number = 0
         for face_number, face in enumerate(faces):
             for defect in face.defects:
@@ -49,7 +53,7 @@ class Judge:
         return len(self._rules.grades) - 1, cause
 
     def first_broken(self, grade: Grade, hard_only: bool = False) -> Cause | None:
-        for number, limit, value, allowed, culprits, faces in self._readings(grade, hard_only):
+        for number, limit, value, culprits, allowed, faces in self._readings(grade, hard_only):
             if value > allowed + _ROUNDING:
                 better = takewhile(lambda other: other is not grade, self._rules.grades)
                 return Cause(
@@ -73,7 +77,7 @@ class Judge:
     def _load(self, grade: Grade) -> float:
         """The greatest ratio of a value to its limit. For counts the border lies between two whole numbers."""
         load = 0.0
-        for _, limit, value, allowed, _, _ in self._readings(grade, hard_only=False):
+        for _, limit, value, _, allowed, _ in self._readings(grade, hard_only=False):
             load = max(load, value / (allowed + _ROUNDING if limit.unit else allowed // 1 + 0.5))
         return load
 
@@ -82,9 +86,11 @@ class Judge:
         for name in unlisted_classes(self._rules, grade, list(self._marks)):
             limits.append((0, Limit(name=f"{name} is not listed", classes=(name,), measure="count", max=0)))
         for number, limit in limits:
-            if not (marks := self._select(limit)):
+            if (marks := self._selected.get(selection := _selection(limit))) is None:
+                marks = self._selected[selection] = self._select(limit)
+            if not marks:
                 continue
-            faces = [face for face in range(len(self._sizes)) if not limit.faces or face in limit.faces]
+            faces = [face for face in self._faces if face in limit.faces] if limit.faces else self._faces
             if len(faces) == 1 or (limit.adds_up and not limit.per_face):
                 yield self._read(number, limit, marks, faces)
                 continue
@@ -121,34 +127,45 @@ class Judge:
         along = zone.endswith("ends")
         depths = [parse_amount(written_depth).of(*size) for size in self._sizes]
         far = [size[along] - depth for size, depth in zip(self._sizes, depths, strict=True)]
-        spans = [(m, m.y, m.y + m.length) for m in marks] if along else [(m, m.x, m.x + m.width) for m in marks]
+        start, extent = (3, 5) if along else (2, 4)  # the fields of a Mark
         if zone.startswith("between"):
-            return [m for m, start, end in spans if max(start, depths[m.face]) < min(end, far[m.face])]
-        return [m for m, start, end in spans if start < depths[m.face] or end > far[m.face]]
+            room = [depth < end for depth, end in zip(depths, far, strict=True)]
+            return [
+                m for m in marks if m[start] < far[m.face] and m[start] + m[extent] > depths[m.face] and room[m.face]
+            ]
+        return [m for m in marks if m[start] < depths[m.face] or m[start] + m[extent] > far[m.face]]
 
     def _read(self, number: int, limit: Limit, marks: list[Mark], faces: list[int]) -> _Reading:
+        allowed = limit.max
+        if isinstance(allowed, str):
+            allowed = parse_amount(allowed).of(*self._extent(faces, limit.window_mm or math.inf))
+        return _Reading(number, limit, *self._measure(limit, marks, faces, allowed), allowed, faces)
+
+    def _extent(self, faces: list[int], window: float) -> tuple[float, float, float]:
+        """The width, length and area that a share is taken of."""
         width = length = area = 0.0
         for face in faces:
-            face_width, face_length, _ = self._sizes[face]
-            face_length = min(face_length, limit.window_mm or face_length)
-            width, length, area = max(width, face_width), max(length, face_length), area + face_width * face_length
-        allowed = parse_amount(limit.max).of(width, length, area)
-        value, culprits = _measure(limit, marks, allowed)
-        return _Reading(number, limit, value, allowed, culprits, faces)
+            own_width, own_length = self._sizes[face][0], min(self._sizes[face][1], window)
+            width, length, area = max(width, own_width), max(length, own_length), area + own_width * own_length
+        return width, length, area
+
+    def _measure(self, limit: Limit, marks: list[Mark], faces: list[int], allowed: float) -> Measured:
+        """A window or a cluster is searched for only when the whole piece is over the limit."""
+        kind, _, quantity = limit.measure.partition("_")
+        if kind == "largest":
+            return largest(marks, attrgetter(quantity))
+        weights = list(map(attrgetter(quantity), marks)) if quantity else [1] * len(marks)
+        total, distance = sum(weights), limit.window_mm or limit.within_mm
+        if total <= allowed or not distance:
+            return total, marks
+        if (key := (_selection(limit), limit.measure, distance, *faces)) not in self._searched:
+            found = worst_cluster(marks, distance) if limit.within_mm else worst_window(marks, weights, distance)
+            self._searched[key] = found
+        return self._searched[key]
 
 
-def _measure(limit: Limit, marks: list[Mark], allowed: float) -> Measured:
-    """A window or a cluster is searched for only when the whole piece is over the limit."""
-    kind, _, quantity = limit.measure.partition("_")
-    if kind == "largest":
-        return largest(marks, attrgetter(quantity))
-    weights = list(map(attrgetter(quantity), marks)) if quantity else [1] * len(marks)
-    total = sum(weights)
-    if total > allowed and limit.window_mm:
-        return worst_window(marks, weights, limit.window_mm)
-    if total > allowed and limit.within_mm:
-        return worst_cluster(marks, limit.within_mm)
-    return total, marks
+def _selection(limit: Limit) -> Hashable:
+    return limit.classes, limit.faces, limit.over_mm, limit.zone, limit.zone_mm
 
 
 def unlisted_classes(rules: Rules, grade: Grade, names: Sequence[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import accumulate
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -42,15 +43,16 @@ def worst_window(marks: Sequence[Mark], weights: Sequence[float], window: float)
 
 def worst_cluster(marks: Sequence[Mark], within: float) -> Measured:
     """The most defects whose boxes lie within a distance of one defect's box, that one included."""
-    _, _, x, y, width, length, _, _ = zip(*marks, strict=True)
-    left, top, right, bottom = boxes = np.array([x, y, width, length])
+    marks = sorted(marks, key=attrgetter("y"))
+    _, top, _, bottom = boxes = np.array(list(zip(*marks, strict=True))[2:6], float)
     boxes[2:] += boxes[:2]
     most = np.empty(0, np.intp)
-    for start in range(0, len(marks), 256):  # in batches, so that memory stays linear
-        batch = slice(start, start + 256)
-        across = np.maximum(left - right[batch, None], left[batch, None] - right).clip(0)
-        along = np.maximum(top - bottom[batch, None], top[batch, None] - bottom).clip(0)
-        near = across * across + along * along <= within * within
-        found = np.flatnonzero(near[near.sum(axis=1).argmax()])
-        most = max(most, found, key=len)
+    for start in range(0, len(marks), 64):  # each batch meets only the defects on its own stretch of the piece
+        own = boxes[:, start : start + 64, None]
+        others = np.flatnonzero((bottom >= top[start] - within) & (top <= own[3].max() + within))
+        theirs = boxes[:, None, others]
+        gaps = np.maximum(np.maximum(theirs[:2] - own[2:], own[:2] - theirs[2:]), 0)
+        gaps *= gaps
+        near = gaps[0] + gaps[1] <= within * within
+        most = max(most, others[near[near.sum(axis=1).argmax()]], key=len)
     return len(most), [marks[index] for index in most.tolist()]

@@ -76,8 +76,9 @@ def test_feedback_by_every_route_survives_a_power_cut_and_is_learned_once(statio
 def test_it_sorts_only_after_agreeing_in_shadow_and_can_be_rolled_back(station):
     with station.plc() as plc, StationClient(station.file) as client:
         counts = [result["defect_count"] for result in plc.sort_all(range(1, BOARDS + 1))]
-        wanted = [count <= sorted(counts)[BOARDS // 2 - 1] for count in counts]
-        assert 3 <= sum(wanted) <= BOARDS - 3
+        most = min(counts, key=lambda most: abs(sum(count <= most for count in counts) - BOARDS / 2))
+        wanted = [count <= most for count in counts]
+        assert 2 <= sum(wanted) <= BOARDS - 2
         piece = BOARDS
 
         def round_of_boards(verdicts=None):

@@ -51,7 +51,7 @@ def test_the_stored_support_vectors_give_scikit_learns_scores():
 @pytest.mark.parametrize("name", FAMILIES)
 def test_each_family_learns_and_survives_storing(name):
     family, (others, truth) = FAMILIES[name], samples(300, 1)
-    classifier = family.fit(*samples(400, 0), np.ones(400), family.settings[-1], seed=0)
+    classifier = family.fit(*samples(400, 0), np.ones(400), family.settings[0], seed=0)
     stored = unpack(pack(classifier), AnyClassifier)
     assert pack(stored) == pack(classifier)
     assert (stored.confidences(others).argmax(axis=1) == truth).mean() > 0.78

@@ -24,8 +24,10 @@ def read(tmp_path):
         "file,verdict,operator,confidence\nä.jpg,good,anna,0.8\n0042.png,bad,,\n",
         "\ufeffFile Name;Label;Operator;Confidence\r\nÄ.JPG;OK;Anna ;0,8\r\n42;NOK\r\n;;;\r\n",
         "Shift report, week 2\n\nnote\tConfidence (%)\tImage\tGrade\tGrader\nx\t80\tä\ta\tANNA\n\n\t100\t0042\tc-\t\n",
-        'sep=,\n"image", "Reject?", "inspector", "certainty"\n"C:\\x\\day 1\\ä.jpg", FALSE, anna, "80 %"\nday 1/0042.png, 1\n',
-        "file,accept,operator,confidence\rä.jpg,yes,anna,.8\rfile,accept,operator,confidence\r0042.png,0\rday 2/c.png,\r",
+        'sep=,\n"image", "Reject?", "inspector", "certainty"\n'
+        '"C:\\x\\day 1\\ä.jpg", FALSE, anna, "80 %"\nday 1/0042.png, 1\n',
+        "file,accept,operator,confidence\rä.jpg,yes,anna,.8\r"
+        "file,accept,operator,confidence\r0042.png,0\rday 2/c.png,\r",
     ],
 )
 def test_a_sheet_as_people_save_it_reads_like_a_clean_one(read, text):

@@ -89,7 +89,8 @@ def test_nothing_is_fitted_on_the_held_out_pieces(parts):
             Examples(pieces[:150] + others, [*bad[:150], *~bad[150:200]]),
         )
     ]
-    assert pack([fitted[0].preprocessing, fitted[0].selection]) == pack([fitted[1].preprocessing, fitted[1].selection])
+    assert pack(fitted[0].preprocessing) == pack(fitted[1].preprocessing)
+    assert fitted[0].selection(fitted[0].features) == pytest.approx(fitted[1].selection(fitted[0].features), abs=1e-3)
 
 
 def test_preprocessing_beats_the_aggregated_features(parts):

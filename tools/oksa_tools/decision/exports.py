@@ -42,7 +42,7 @@ def export_adaboost(boost: Any) -> Forest:
 
 
 def export_gradient_boosting(boost: Any) -> Forest:
-    trees = []
+    trees: list[_Tree] = []
     for (predictor,) in boost._predictors:  # it has no public view of its trees
         nodes = predictor.nodes
         children = np.column_stack([nodes["left"], nodes["right"]])

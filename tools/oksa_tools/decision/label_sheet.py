@@ -95,7 +95,8 @@ def _find_columns(path: Path, cells: list[str]) -> dict[str, int]:
         if len(candidates) > 1:
             names = " and ".join(f"'{cells[column]}'" for column in candidates)
             raise OksaError(f"{path}: {names} could each be the {name}; head only the right one '{name}'")
-        columns |= dict.fromkeys([name] * len(candidates), *candidates)
+        if candidates:
+            columns[name] = candidates[0]
     return columns
 
 

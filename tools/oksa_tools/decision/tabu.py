@@ -21,7 +21,7 @@ def fit_nearest_ensemble(
     subsets = random.random(parts.shape[:2]) < 0.5
     subsets[:, 0] = True
     totals = np.array([part[subset].sum(axis=0) for part, subset in zip(parts, subsets, strict=True)])
-    totals[:, *np.diag_indices(len(sample))] = np.inf
+    totals[:, np.eye(len(sample), dtype=bool)] = np.inf
     wrong = truth[totals.argmin(axis=2)] != truth
 
     def cost(votes_wrong: np.ndarray) -> float:

@@ -59,16 +59,21 @@ def update_rows() -> list[Row]:
 def _demanding_rules() -> Rules:
     """Every kind of limit, each on most of the defects. Only the last of a grade breaks, so all are measured."""
     knots = CLASSES[:2]
-    limits = (
-        Limit(classes=knots, measure="largest_size", max="0.1 x width + 90"),
-        Limit(classes=knots, measure="count", max=40, window_mm=1000),
-        Limit(classes=("resin",), measure="sum_area", max="20% of area"),
-        Limit(classes=("crack",), measure="sum_length", max="2 x length", zone="between_ends", zone_mm=100),
-        Limit(classes=("dead_knot",), measure="largest_size", max=90, zone="edges", zone_mm="10% of width"),
-        Limit(classes=knots, measure="cluster", max=30, within_mm=20),
-        Limit(measure="count", max=0, over_mm=1, hard=False),
-    )
-    grades = [Grade(name=name, accept=True, limits=limits) for name in "ABC"]
+
+    def limits(slack: int) -> tuple[Limit, ...]:
+        return (
+            Limit(classes=knots, measure="largest_size", max=f"0.1 x width + {20 + slack}"),
+            Limit(classes=knots, measure="count", max=30 + slack, window_mm=1000),
+            Limit(classes=("resin",), measure="sum_area", max=f"{10 + slack}% of area"),
+            Limit(
+                classes=("crack",), measure="sum_length", max="50% of length", zone="between_ends", zone_mm=50 + slack
+            ),
+            Limit(classes=("dead_knot",), measure="largest_size", max=30 + slack, zone="edges", zone_mm="10% of width"),
+            Limit(classes=knots, measure="cluster", max=8 + slack, within_mm=20),
+            Limit(measure="count", max=slack, over_mm=1 + slack, hard=False),
+        )
+
+    grades = [Grade(name=name, accept=True, limits=limits(slack)) for slack, name in enumerate("ABC")]
     return Rules(grades=(*grades, Grade(name="reject", accept=False)))
 
 

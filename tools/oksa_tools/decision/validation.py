@@ -28,9 +28,10 @@ class Trial:
 
 @contextmanager
 def small_fits() -> Iterator[None]:
-    """Threads only slow fits of this size, and the iterations are cut short on purpose."""
+    """Threads only slow fits of this size, and iterations and samples are cut short on purpose."""
     with threadpool_limits(1), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "Using the fractional value max_samples")
         yield
 
 

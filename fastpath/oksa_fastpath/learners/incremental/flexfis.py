@@ -40,7 +40,7 @@ class FlexfisClass(Learner, kw_only=True, tag="flexfis"):
         inputs = np.append(vector, 1.0)
         indicator = np.arange(self.consequents.shape[2]) == label
         activations = self._activations(vector[None])[0]
-        for rule in np.flatnonzero(activations > _LEAST_ACTIVATION):
+        for rule in np.flatnonzero(activations > _LEAST_ACTIVATION).tolist():
             share, covariance = float(activations[rule]) * weight, self.covariances[rule]
             direction = covariance @ inputs
             step = 1 / (1 / share + inputs @ direction)

@@ -62,6 +62,7 @@ def compare(
     recipe_file: RecipeArgument,
     data: Annotated[Path, Argument(help="A folder of images with defect labels.")],
     rules_file: Annotated[Path | None, Option("--rules", help="Use these rules, and not the recipe's.")] = None,
+    mm_per_px: Annotated[str | None, Option(metavar="ACROSSxALONG", help="Default: the recipe's.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Compare the grades from the defects found with those from the defects labelled."""
@@ -70,10 +71,12 @@ def compare(
     from oksa_fastpath.recipe import Recipe
     from oksa_fastpath.result import NOT_INSPECTED
     from oksa_tools.cli.progress import progress_bar
+    from oksa_tools.cli.values import parse_pixel_size
     from oksa_tools.datasets import load_dataset
     from oksa_tools.decision.grade_agreement import compare_grades
 
     recipe = Recipe.load(recipe_file)
+    recipe = recipe.replace(pixel_size=parse_pixel_size(mm_per_px)) if mm_per_px else recipe
     recipe = _with_rules(recipe, rules_file) if rules_file else recipe
     dataset = load_dataset(data)
     for note in dataset.notes:
