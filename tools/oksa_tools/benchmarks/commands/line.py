@@ -1,3 +1,4 @@
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -69,16 +70,25 @@ def faults(
     recipe: RecipeOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Kill, hang and starve a sorting station, and check every result. Exits 1 if a promise is broken."""
+    """Kill, hang and starve a sorting station, and check every result.
+
+    Exits 1 if a promise is broken. SIGTERM ends it early, with a report.
+    """
     from oksa_tools.benchmarks.line.campaign import Campaign
 
     with _workshop(recipe) as (folder, recipe_file):
         campaign = Campaign(folder, recipe_file, seed, small_disk)
+        signal.signal(signal.SIGTERM, lambda *_: setattr(campaign, "cut_short", True))
         campaign.run(count, pieces)
     referee = campaign.referee
     show("Faults", [{"fault": name, "times": times} for name, times in sorted(campaign.faults.items())], as_json)
     show("Results", [{"reason": name, "pieces": times} for name, times in referee.reasons.most_common()], as_json)
-    totals = {"pieces": referee.count, "pushes": len(campaign.pushes), "feedback": len(campaign.overruled)}
+    totals = {
+        "faults": campaign.faults.total(),
+        "pieces": referee.count,
+        "pushes": len(campaign.pushes),
+        "feedback": len(campaign.overruled),
+    }
     show("Checked", [totals | {"violations": len(referee.violations)}], as_json)
     if referee.violations:
         raise OksaError("; ".join(referee.violations[:10]))

@@ -78,6 +78,7 @@ class Campaign:
         self._triggered = 0
         self._last_graded = 0
         self._over = threading.Event()
+        self.cut_short = False
         self.faults: Counter[str] = Counter()
         self.pushes: list[str] = []  # the notes of those that were acknowledged
         self.overruled: list[int] = []
@@ -103,7 +104,7 @@ class Campaign:
                 (pusher := threading.Thread(target=self._push, args=[station.file])).start()
                 try:
                     order: list[str] = []
-                    for _ in range(faults):
+                    while self.faults.total() < faults and not self.cut_short:
                         order = order or self._chance.sample(list(kinds), len(kinds))
                         self._sort_graded(-(-pieces // faults))
                         self._overrule()
