@@ -26,6 +26,7 @@ _USUAL_THRESHOLD = 0.2
 # The false alarms that are worth having to spare one escape. Detection is pessimistic, since recognition
 # can dismiss its false alarms but cannot bring back its escapes.
 _DETECTION_PRICE, _RECOGNITION_PRICE = 15, 5
+_PRICE_FACTORS = {"learned": 1.5}  # these features have false alarms to spare
 _GOOD_PIECES_FLAGGED = 0.05
 
 
@@ -56,7 +57,7 @@ def place_detection(
     by_sample = passes.run("Placing the boundary", partial(_match_outlines, finder, boundaries), samples)
     matchings = list(zip(*by_sample, strict=True))
     scores = [score(each) for each in matchings]
-    best = _cheapest(scores, _DETECTION_THRESHOLDS, _DETECTION_PRICE)
+    best = _cheapest(scores, _DETECTION_THRESHOLDS, _DETECTION_PRICE, finder.surveyor.settings.kind)
     if max_escape is not None:
         # Leave recognition a part of the allowance to spend on false alarms.
         best = max(best, _within(scores, 0.7 * max_escape))
@@ -74,7 +75,7 @@ def place_recognition(
     by_sample = passes.run("Setting the operating point", _Jury(recipes), samples)
     scores = [score(matchings) for matchings in zip(*by_sample, strict=True)]
     if max_escape is None:
-        best = _cheapest(scores, _RECOGNITION_THRESHOLDS, _RECOGNITION_PRICE)
+        best = _cheapest(scores, _RECOGNITION_THRESHOLDS, _RECOGNITION_PRICE, recipe.features.kind)
     else:
         best = _within(scores, max_escape)
     return recipes[best], scores[best]
@@ -101,7 +102,8 @@ def _within(scores: list[Scores], max_escape: float) -> int:
     return min((each.false_alarm, each.escape, index) for index, each in enumerate(scores) if each.escape <= allowed)[2]
 
 
-def _cheapest(scores: list[Scores], thresholds: Sequence[float], price: float) -> int:
+def _cheapest(scores: list[Scores], thresholds: Sequence[float], price: float, kind: str) -> int:
+    price *= _PRICE_FACTORS.get(kind, 1)
     # Few defects give noisy rates, which should not pull the threshold far from the usual one.
     strayed = np.abs(np.log(np.add(thresholds, 0.05) / (_USUAL_THRESHOLD + 0.05)))
     costs = [100 * (price * each.escapes + each.false_alarms) / max(each.defects, 1) for each in scores]

@@ -16,7 +16,7 @@ from oksa_fastpath.regions.region import Outline, Region
 
 _JUDGE_SHARE = 0.55  # of an opinion; the rest is the bank's
 _SHARPNESS = 3  # a power on the classes' shares, so that few nodes lie across the border of two
-_CORRECTION = 0.7  # of the judge's correction is applied
+_CORRECTION = 0.45  # of the judge's correction is applied
 _MOST_CORRECTION = 1.0  # blocks
 
 

@@ -9,7 +9,7 @@ from oksa_tools.training.distance import affine
 
 _CLASS_DIMENSIONS = 3  # on the detection map, where each dimension costs time for every block
 _BLOCK_CLASS, _BLOCK_LOOKS = 0.4, np.array([0.35, 0.7, 1.0, 0.3])
-_CANDIDATE_CLASS, _CANDIDATE_LOOKS, _CANDIDATE_SIZE = 0.3, 0.3 * _BLOCK_LOOKS, 0.02
+_CERTAINTY, _CANDIDATE_CLASS, _CANDIDATE_LOOKS, _CANDIDATE_SIZE = 2.0, 0.3, 0.3 * _BLOCK_LOOKS, 0.02
 
 
 def detection_space(settings: LearnedSettings) -> list[Layer]:
@@ -27,5 +27,11 @@ def detection_space(settings: LearnedSettings) -> list[Layer]:
 
 
 def recognition_space(settings: LearnedSettings) -> list[Layer]:
-    weights = [1, *[_CANDIDATE_CLASS] * len(settings.classes), *_CANDIDATE_LOOKS, _CANDIDATE_SIZE, _CANDIDATE_SIZE]
+    weights = [
+        _CERTAINTY,
+        *[_CANDIDATE_CLASS] * len(settings.classes),
+        *_CANDIDATE_LOOKS,
+        _CANDIDATE_SIZE,
+        _CANDIDATE_SIZE,
+    ]
     return [affine(np.diag(weights), np.zeros(len(weights)))]
