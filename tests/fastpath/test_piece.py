@@ -1,5 +1,5 @@
 import numpy as np
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import ndimage
@@ -45,3 +45,25 @@ def test_a_belt_may_have_any_colour():
     image[:, 30:120] = 20, 20, 20
     _, spans = table_and_spans(image, Belt((0, 60, 190), (50, 120, 250)))
     assert (spans == (32, 118)).all()
+
+
+@settings(max_examples=100)
+@given(st.integers(0, 2**32), st.sampled_from([1, 3]), st.integers(1, 90), st.integers(1, 80) | st.integers(200, 4000))
+def test_rows_and_spans_of_any_width_equal_scipys(seed, channels, height, width):
+    rng = np.random.default_rng(seed)
+    edges = np.sort(rng.integers(-width // 4, width + width // 4, (height, 2)))
+    is_piece = (edges[:, :1] <= np.arange(width)) & (np.arange(width) < edges[:, 1:])
+    is_piece ^= rng.random(is_piece.shape) < rng.choice([0, 0.003, 0.05])
+    image = rng.integers(30, 41, (height, width, channels), np.uint8)
+    image[is_piece, rng.integers(channels)] = rng.choice([29, 41], is_piece.sum())
+    table, spans = table_and_spans(image, Belt((30,) * channels, (40,) * channels))
+
+    run, inset, notch = min(width, max(4, width // 50)), 2 + width // 400, min(256, max(16, width // 12))
+    opened = ndimage.binary_opening(is_piece, np.ones((1, run)))
+    margins = np.where(opened.any(1), [opened.argmax(1), opened[:, ::-1].argmax(1)], width).T
+    assert np.array_equal(table[:, :2], np.c_[margins[:, 0], width - margins[:, 1]])
+    eroded = ndimage.maximum_filter1d(margins, 2 * inset + 1, axis=0, mode="nearest")
+    eroded += inset * (eroded > 0)
+    for y, span in enumerate(spans.tolist()):
+        left, right = np.maximum(eroded[max(y - notch, 0) : y + 1].min(0), eroded[y : y + notch + 1].min(0))
+        assert span == ([left, width - right] if left < width - right else [0, 0])

@@ -1,23 +1,52 @@
 """How kernels are compiled, and how arrays are handed to them."""
 
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
 import numpy as np
 from numba import njit
 
-# Kernels allocate nothing, so they do without reference counts, and division by zero is not checked.
-kernel = njit(cache=True, nogil=True, _nrt=False, error_model="numpy", no_cfunc_wrapper=True)
+_PLAIN: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}  # division by zero is not checked
+
 # A step is called from kernels only. Leaving out its Python wrapper halves the time to compile it.
-step = njit(_nrt=False, error_model="numpy", no_cfunc_wrapper=True, no_cpython_wrapper=True)
-allocating_step = njit(error_model="numpy", no_cfunc_wrapper=True, no_cpython_wrapper=True)
+allocating_step = njit(**_PLAIN, no_cpython_wrapper=True)
+# What allocates nothing does without reference counts.
+step = njit(**_PLAIN, no_cpython_wrapper=True, _nrt=False)
 # An array is seven arguments, so calling a small step would cost more than the step.
-small_step = njit(_nrt=False, error_model="numpy", no_cfunc_wrapper=True, no_cpython_wrapper=True, forceinline=True)
+small_step = njit(**_PLAIN, no_cpython_wrapper=True, _nrt=False, forceinline=True)
+
+
+def kernel(function: Callable[..., Any], allocates: bool = False) -> Any:
+    """Called from Python, without the GIL, and cached on disk.
+
+    Numba would keep the cached code when a step in another file changes, as in an upgrade. So its stamp also covers
+    this folder and the kernel's own, which is where a kernel may take steps and constants from.
+    """
+    compiled = njit(**_PLAIN, cache=True, nogil=True, _nrt=allocates)(function)
+    folders = Path(__file__).parent, Path(function.__code__.co_filename).parent
+    compiled._cache._cache_file._source_stamp = tuple(map(_digest, folders))
+    return compiled
+
+
+def allocating_kernel(function: Callable[..., Any]) -> Any:
+    return kernel(function, allocates=True)
+
+
+@cache
+def _digest(folder: Path) -> str:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))).hexdigest()
+
 
 CACHE_LINE = 64
 
 
 def read_only(array: np.ndarray, dtype: type = np.uint8) -> np.ndarray:
     """A C-ordered view. Numba would compile a kernel again for each other layout, and for arrays it may write to."""
-    view = np.ascontiguousarray(array, dtype).view()
-    view.setflags(False)
+    view: np.ndarray = np.ascontiguousarray(array, dtype).view()
+    view.setflags(write=False)
     return view
 
 
@@ -36,4 +65,4 @@ def scratch(count: int) -> np.ndarray:
 
 @step
 def to_cache_line(room: np.ndarray) -> int:
-    return -np.int64(room.ctypes.data) % CACHE_LINE // room.itemsize
+    return -int(room.ctypes.data) % CACHE_LINE // room.itemsize

@@ -100,7 +100,7 @@ def _measure(
     block, halo, channels = tile.block, tile.halo, tile.channels
     rows, columns, stride = out.shape[0], out.shape[1], width * tile.channels
     last_start = len(pixels) - (len(tile.source_rows) - 1) * stride - len(tile.places)
-    image, count = np.int64(pixels.ctypes.data), 0
+    image, count, patched = np.int64(pixels.ctypes.data), 0, 0
     for row in range(rows):
         top = (first + row) * block
         left, right, plain_left, plain_right = choose_rows(tile, spans, width, top)
@@ -111,7 +111,8 @@ def _measure(
                 if plain_left <= x - halo and x + block + halo <= plain_right and start <= last_start:
                     tile.addresses[count], tile.strides[count] = image + start, stride
                 else:
-                    patch_block(tile, count, pixels, width, spans, x - halo)
+                    patch_block(tile, count, patched, pixels, width, spans, x - halo)
+                    patched += 1
                 blocks[count] = row * columns + column
                 count += 1
             else:
@@ -127,4 +128,4 @@ def _measure(
                         measure_gradient(tile, along == 1, results, (features - 2 + along) * LANES)
                 measure_centiles(tile, centiles, results)
                 _write(results, features, blocks, count, out)
-                count = 0
+                count = patched = 0

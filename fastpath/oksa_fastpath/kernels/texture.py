@@ -53,7 +53,7 @@ def _store_terms(code: Code, terms: Any, start: Any, inside: Any, *darker: Any) 
         halves = builder.and_(among, b), builder.and_(among, builder.not_(b))
         return [builder.and_(half, first) for half in halves for first in (a, builder.not_(a))]
 
-    low, high = pairs(*darker[:2], inside), pairs(*darker[2:], inside)
+    low, high = pairs(darker[0], darker[1], inside), pairs(darker[2], darker[3], inside)
     for way in range(16):
         place = code.pointer(0, terms, builder.add(start, start.type(way * LANES)), LANES)
         builder.store(builder.and_(low[way % 4], high[way // 4]), place, align=1)

@@ -100,11 +100,13 @@ def choose_rows(tile: Tile, spans: np.ndarray, width: int, top: int) -> tuple[in
 
 
 @step
-def patch_block(tile: Tile, lane: int, pixels: np.ndarray, width: int, spans: np.ndarray, start: int) -> None:
-    """Copies the columns from `start` into the lane's patch, with the piece mirrored over whatever is not piece."""
+def patch_block(
+    tile: Tile, lane: int, slot: int, pixels: np.ndarray, width: int, spans: np.ndarray, start: int
+) -> None:
+    """Copies the columns from `start` into a patch for the lane, with the piece mirrored over whatever is not piece."""
     channels, side, row_bytes = tile.channels, len(tile.source_rows), len(tile.places)
     for y in range(side):
-        row, patch = tile.source_rows[y], tile.patches[lane, y]
+        row, patch = tile.source_rows[y], tile.patches[slot, y]
         left, right = spans[row, 0], spans[row, 1]
         source = (row * width + start) * channels
         skip_from, skip_to = side, side
@@ -119,7 +121,7 @@ def patch_block(tile: Tile, lane: int, pixels: np.ndarray, width: int, spans: np
                 store(patch, x, load(pixels, source, 1))
             else:
                 store(patch, 3 * x, load(pixels, source, 3))
-    tile.addresses[lane], tile.strides[lane] = tile.patches[lane].ctypes.data, row_bytes
+    tile.addresses[lane], tile.strides[lane] = tile.patches[slot].ctypes.data, row_bytes
 
 
 @step
@@ -141,7 +143,7 @@ def look_ahead(tile: Tile, image: int, stride: int, top: int, x: int, left: int,
     while wanted > 0 and left < right:
         width = min(right - x, wanted)
         if width > 0:
-            start = image + (top + tile.halo) * stride + x * tile.channels
+            start = image + (top + tile.halo) * stride + (x - tile.halo) * tile.channels
             add_rectangle(tile.ahead, start, width * tile.channels, tile.block, stride)
             wanted -= max(width, tile.block)
         top, x = top + tile.block, left

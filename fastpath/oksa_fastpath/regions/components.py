@@ -20,7 +20,7 @@ def close_regions(zones: np.ndarray, forest: np.ndarray, first: int, last: int, 
     """
     blocks = forest.reshape(-1, FOREST_FIELDS)
     closed = _link_rows(zones, blocks, first, last, ended).tolist()
-    return [Region(*divmod(corner, zones.shape[1]), _cut_out(zones, blocks, root)) for root, corner in closed]
+    return [Region(row, column, _cut_out(zones, blocks, root)) for root, row, column in closed]
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -33,9 +33,9 @@ def _root(blocks: np.ndarray, block: int) -> int:
 
 @njit(cache=True, nogil=True)
 def _link_rows(zones: np.ndarray, blocks: np.ndarray, first: int, last: int, ended: bool) -> np.ndarray:
-    """[regions, 2]: the root of each that has closed, and the block at the top left of its bounds."""
+    """[regions, 3]: the root, top row and left column of each that has closed."""
     columns = zones.shape[1]
-    closed, count = np.empty(((last - first + 1) * ((columns + 1) // 2), 2), np.int64), 0
+    closed, count = np.empty(((last - first + 1) * ((columns + 1) // 2), 3), np.int64), 0
     for row in range(first, last + ended):
         for column in range(columns if row < last else 0):
             if not zones[row, column]:
@@ -60,7 +60,8 @@ def _link_rows(zones: np.ndarray, blocks: np.ndarray, first: int, last: int, end
                 root = _root(blocks, (row - 1) * columns + column)
                 if blocks[root, _BOTTOM] == row and blocks[root, _SUSPECTS]:
                     blocks[root, _SUSPECTS] = 0  # so that its other blocks in this row do not report it again
-                    closed[count, 0], closed[count, 1] = root, blocks[root, _TOP] * columns + blocks[root, _LEFT]
+                    report = closed[count]
+                    report[0], report[1], report[2] = root, blocks[root, _TOP], blocks[root, _LEFT]
                     count += 1
     return closed[:count]
 

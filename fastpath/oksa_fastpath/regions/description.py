@@ -3,9 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
 
-from oksa_fastpath.kernels.compiled import allocating_step, step
+from oksa_fastpath.kernels.compiled import allocating_kernel, allocating_step, step
 from oksa_fastpath.regions.region import REGION_MARGIN, Outline
 
 _GRID = 28  # samples a side, over a window around the outline
@@ -42,7 +41,7 @@ def describe_outlines(
     return features
 
 
-@njit(cache=True, nogil=True)
+@allocating_kernel
 def _describe(
     pixels: np.ndarray,
     spans: np.ndarray,

@@ -1,10 +1,9 @@
 """A region's outlines below block size: the pixels in it that stand out from its surroundings (thesis 2.2.2)."""
 
 import numpy as np
-from numba import njit
 
 from oksa_fastpath.boundaries import Zone
-from oksa_fastpath.kernels.compiled import allocating_step
+from oksa_fastpath.kernels.compiled import allocating_kernel, allocating_step
 from oksa_fastpath.regions.region import Box, Outline, Region
 
 _SUSPECT = int(Zone.SUSPECT)
@@ -30,7 +29,7 @@ def _whole_blocks(region: Region, block: int, height: int, width: int) -> Outlin
     return Outline(region, (x, y, min(columns * block, width - x), min(rows * block, height - y)), region.zones > 0)
 
 
-@njit(cache=True, nogil=True)
+@allocating_kernel
 def _outline(
     pixels: np.ndarray, spans: np.ndarray, zones: np.ndarray, row: int, column: int, block: int
 ) -> list[tuple[Box, np.ndarray]]:

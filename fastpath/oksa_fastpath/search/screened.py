@@ -27,7 +27,7 @@ from oksa_fastpath.kernels.vectors import (
 )
 from oksa_fastpath.search.search import FAR, STEP, Search, distance, first_guess, pad_rows, principal_axes, take_vector
 
-_LEFT_OUT = 0.01  # the share of the codebook's variance that the axes may miss
+_LEFT_OUT = 0.007  # the share of the codebook's variance that the axes may miss
 _OFF_MAP = 1e38  # the bound of the padding after the last node
 
 
@@ -85,7 +85,7 @@ def _squared_lengths(lanes: np.ndarray, count: int) -> np.ndarray:
 
 
 @small_step
-def _ranking(found: float, node: int) -> int:
+def _ranking(found: float, node: int) -> np.uint64:
     """An integer that sorts as `nearer` does, with no branch: floats that are not negative sort as their bits."""
     return np.uint64(np.float32(found).view(np.uint32)) << np.uint64(32) | np.uint64(node)
 
@@ -163,7 +163,7 @@ def _screen(
 
         store(limits, 0, splat(-FAR, COLUMNS))
         for lane in range(used):
-            guess = min(np.float32(least[lane]).view(np.int32) & low_bits, last_node)
+            guess = min(int(np.float32(least[lane]).view(np.int32)) & low_bits, last_node)
             distances[first + lane], nodes[first + lane] = first_guess(taken[lane * width :], codebook, guess)
             limits[lane], bounds[guess * COLUMNS + lane] = min(distances[first + lane], _OFF_MAP / 2), FAR
         limit = load(limits, 0, COLUMNS)
@@ -182,7 +182,7 @@ def _screen(
             open_nodes[np.uint64(listed)] = np.uint64(node << COLUMNS) | open_lanes
             listed += open_lanes != 0
         for entry in open_nodes[:listed]:
-            node, open_lanes = np.int64(entry) >> COLUMNS, np.int64(entry) & ((1 << COLUMNS) - 1)
+            node, open_lanes = int(entry) >> COLUMNS, int(entry) & ((1 << COLUMNS) - 1)
             while open_lanes:
                 lane = lowest_bit(open_lanes)
                 best[lane] = min(best[lane], _ranking(distance(taken[lane * width :], codebook, node), node))

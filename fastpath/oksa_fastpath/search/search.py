@@ -86,9 +86,9 @@ def partial_distance(vector: np.ndarray, codebook: np.ndarray, node: int, limit:
 @small_step
 def nearer(best: tuple[float, int], found: float, node: int) -> tuple[float, int]:
     """The better of two (distance, node)."""
-    return (found, np.int64(node)) if (found < best[0]) | ((found == best[0]) & (node < best[1])) else best
+    return (found, node) if (found < best[0]) | ((found == best[0]) & (node < best[1])) else best
 
 
 @small_step
 def first_guess(vector: np.ndarray, codebook: np.ndarray, node: int) -> tuple[float, int]:
-    return nearer((FAR, np.int64(0)), distance(vector, codebook, node), node)
+    return nearer((FAR, 0), distance(vector, codebook, node), node)

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -119,3 +121,14 @@ def test_what_does_not_fit_is_refused():
     pixels = np.zeros((8, 17, 1), np.uint8)
     with pytest.raises(ValueError, match="do not fit"):
         BlockStatistics(8, 1, [(0, 0.5)]).measure(pixels, full_spans(pixels), 0, 1, np.zeros((1, 2, 1), np.float32))
+
+
+def test_threads_may_share_one():
+    images = np.random.default_rng(0).integers(0, 256, (8, 640, 640, 3), np.uint8)
+    statistics = BlockStatistics(16, 3, [(0, 0.1), (2, 0.9)], [255], gradients=True)
+
+    def job(pixels):
+        return measure(statistics, 16, pixels, full_spans(pixels))
+
+    with ThreadPoolExecutor(4) as pool:
+        assert np.array_equal(list(pool.map(job, images)), list(map(job, images)))

@@ -35,5 +35,5 @@ def project(
     module, _, function = PROJECTIONS[name].partition(".")
     method = getattr(import_module(f"{__name__}.{module}"), function)
     if name in LATTICES:
-        return Projection(np.float32(method(samples, columns, rows)), np.arange(columns * rows, dtype=np.int32))
+        return Projection(method(samples, columns, rows).astype(np.float32), np.arange(columns * rows, dtype=np.int32))
     return import_module(f"{__name__}.scatter").scatter(samples, columns, rows, method)

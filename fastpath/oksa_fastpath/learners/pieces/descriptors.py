@@ -4,9 +4,8 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 
-from oksa_fastpath.kernels.compiled import allocating_step, small_step, step
+from oksa_fastpath.kernels.compiled import allocating_kernel, allocating_step, small_step, step
 from oksa_fastpath.kernels.vectors import greatest, load, maximum, minimum, splat, square_root, total
 from oksa_fastpath.learners.pieces.descriptor_names import DESCRIPTOR_NAMES, LEVEL_WIDTH, LEVELS, SHAPE_NAMES
 from oksa_fastpath.regions.region import Outline
@@ -26,7 +25,7 @@ def describe_defect(pixels: np.ndarray, outline: Outline, pixel_size: PixelSize)
     return describe_box(pixels, *outline.bbox, outline.mask, pixel_size.across, pixel_size.along, True).tobytes()
 
 
-@njit(cache=True, nogil=True)
+@allocating_kernel
 def describe_box(
     pixels: np.ndarray,
     x: int,

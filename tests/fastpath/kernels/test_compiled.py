@@ -1,0 +1,54 @@
+import os
+import platform
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from oksa_fastpath.kernels.compiled import aligned, read_only
+
+DIGEST = """
+import hashlib
+import numpy as np
+from oksa_fastpath.features.classic import LBP_CODES, BlockStatistics, classic_settings
+from oksa_fastpath.kernels.embedding import Embedder
+from oksa_fastpath.maps import Layer
+from oksa_fastpath.search import make_search
+
+rng = np.random.default_rng(0)
+pixels, spans = rng.integers(0, 256, (320, 700, 3), np.uint8), np.tile(np.int32([5, 690]), (320, 1))
+features = np.empty((10, 22, 64), np.float32)
+BlockStatistics(32, 3, classic_settings(32, 3).centiles, LBP_CODES, True).measure(pixels, spans, 0, 10, features)
+vectors = Embedder([Layer(rng.random((64, 8), np.float32), np.zeros(8, np.float32))])(features.reshape(-1, 64))
+found = make_search("fastest", vectors[:60], 10, 6, np.arange(60)).nearest(vectors)
+print(hashlib.sha256(b"".join(each.tobytes() for each in (features, vectors, *found))).hexdigest())
+"""
+
+
+def run(code, cwd=None, **environment):
+    command = [sys.executable, "-B", "-c", code]
+    return subprocess.check_output(command, cwd=cwd, env=os.environ | environment, text=True).strip()
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="AVX2 is of x86")
+def test_code_for_plain_avx2_gives_the_same_bits():
+    assert run(DIGEST, NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES="+avx2,+fma") == run(DIGEST)
+
+
+def test_a_cached_kernel_follows_a_change_to_a_step_in_another_file(tmp_path):
+    imports = "from oksa_fastpath.kernels.compiled import kernel, step\n"
+    (tmp_path / "outer.py").write_text(f"{imports}from inner import inner\n@kernel\ndef outer(): return inner()")
+    code = "from outer import outer; print(outer(), outer.stats.cache_hits.total())"
+    answers = []
+    for value in 1, 1, 2:
+        (tmp_path / "inner.py").write_text(f"{imports}@step\ndef inner(): return {value}")
+        answers.append(run(code, tmp_path, NUMBA_CACHE_DIR=str(tmp_path / "cache")))
+    assert answers == ["1 0", "1 1", "2 0"]
+
+
+def test_the_callers_array_stays_writeable_and_buffers_start_on_a_cache_line():
+    array = np.zeros(4, np.uint8)
+    assert not read_only(array).flags.writeable
+    assert array.flags.writeable
+    assert all(aligned(count, np.float32).ctypes.data % 64 == 0 for count in range(1, 20))
