@@ -30,15 +30,19 @@ done
 [ "$(id -u)" = 0 ] || fail "run this as root"
 command -v systemd-sysusers >/dev/null || fail "this machine has no systemd"
 
-packages=python3-venv
-[ -n "$wheels" ] || packages="$packages ca-certificates gcc libc6-dev libsystemd-dev pkg-config python3-dev"
-for package in $packages; do
-    if [ "$(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null)" != installed ]; then
-        apt-get update -qq
-        # shellcheck disable=SC2086
-        DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $packages
-    fi
-done
+need() {
+    for package; do
+        if [ "$(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null)" != installed ]; then
+            apt-get update -qq
+            DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$@"
+        fi
+    done
+}
+
+need python3-venv
+# The genicam wheel links to libpython, which Debian's Python does not bring.
+need "lib$(py3versions --default)"
+[ -n "$wheels" ] || need ca-certificates gcc libc6-dev libsystemd-dev pkg-config python3-dev
 
 # Each installation has a folder of its own, so a running station, or a failed upgrade, keeps the one it has.
 mkdir -p $home
@@ -55,7 +59,7 @@ else
 fi
 # On every core, unlike pip. The service cannot write here, so it would otherwise compile each module at each start.
 "$release/bin/python" -m compileall -qq -j 0 -x /tests/ "$release/lib" || true
-"$release/bin/oksa" run --help >/dev/null
+"$release/bin/python" -c 'import cv2, harvesters.core, numba, oksa_daemon.supervisor.supervisor, systemd.daemon'
 trap - EXIT
 
 [ ! -L $home/current ] || ln -sfn "$(readlink $home/current)" $home/previous

@@ -13,7 +13,7 @@ from pathlib import Path
 
 PROJECT = Path(__file__).parents[2]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "oksa-tests")
-SUITE, PYTHON, PACKAGES = "bookworm", (3, 11), "systemd,systemd-sysv,dbus,python3,python3-venv"
+SUITE, PYTHON, PACKAGES = "bookworm", (3, 11), "systemd,systemd-sysv,dbus,python3,python3-venv,libpython3.11"
 BOOT = (
     'echo $$ >"$1/cgroup.procs"; exec unshare -m -C -p -f --mount-proc sh -ec \''
     "mount -t cgroup2 none /sys/fs/cgroup; mount -t tmpfs none /run; "
@@ -56,7 +56,7 @@ def build_root(root):
     with ThreadPoolExecutor() as pool:
         debian = pool.submit(cached, SUITE, PACKAGES, lambda path: call(*debootstrap, path))
         wheels = cached("wheels", needs, lambda path: call(*pip, "-w", path, *needs))
-        call("cp", "-a", debian.result(), root)
+        call("cp", "-aT", debian.result(), root)
     shutil.copytree(wheels, root / "srv/wheels")
     shutil.copytree(PROJECT / "systemd", root / "srv/systemd")
     call(*pip, "--no-deps", "-w", root / "srv/wheels", PROJECT)

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.service.container import PYTHON, booted, build_root, cgroup2_mount, wait_until
+from tests.service.container import PYTHON, booted, build_root, call, cgroup2_mount, wait_until
 
 SORT = """
 from oksa_tools.simulators.plc import SimulatedPlc
@@ -28,13 +28,15 @@ def box(tmp_path, program, missing):
         program(name)
     if os.geteuid() or not cgroup2_mount() or sys.version_info[:2] != PYTHON:
         missing("root, a writable cgroup2 and Debian 12's version of Python")
+    (root := tmp_path / "root").mkdir()
+    call("mount", "-t", "tmpfs", "-o", "size=4G", "none", root)  # on a disk, its many files take minutes
     try:
-        build_root(tmp_path / "root")
-        with booted(tmp_path / "root") as container:
+        build_root(root)
+        with booted(root) as container:
             yield container
             print(container("journalctl", "--unit=oksa", "--lines=60"))  # shown on a failure
     finally:
-        shutil.rmtree(tmp_path / "root", ignore_errors=True)
+        call("umount", "--lazy", root)
 
 
 def sorts(box):

@@ -68,7 +68,7 @@ def _pool(jobs: int | None, cluster: str | None) -> Iterator[tuple[joblib.Parall
     try:
         from distributed import Client
     except ImportError:
-        raise OksaError("a cluster needs Dask: pip install 'oksa[cluster]'") from None
+        raise OksaError("a cluster needs Dask: pip install '.[cluster]' in Oksa's folder") from None
     try:
         client = Client(cluster, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -1,5 +1,6 @@
 """The `[[camera]]` table of a GenICam camera."""
 
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal
@@ -15,7 +16,13 @@ Features = dict[str, bool | int | float | str]
 
 def check_producer(producer: Path) -> None:
     if not find_spec("harvesters"):
-        raise OksaError("a GenICam camera needs harvesters: pip install 'oksa[camera]'")
+        raise OksaError("a GenICam camera needs harvesters: pip install '.[camera]' in Oksa's folder")
+    try:
+        import_module("genicam.gentl")
+    except ImportError as error:
+        raise OksaError(
+            f"the genicam package cannot load: {error}; install the system package with that library"
+        ) from error
     if not producer.is_file():
         raise OksaError(f"{producer}: no such GenTL producer; give the .cti file of the camera maker's driver")
 

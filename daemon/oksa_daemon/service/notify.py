@@ -46,5 +46,7 @@ def _systemd_notify() -> Callable[[str], object]:
     try:
         from systemd.daemon import notify
     except ImportError:
-        raise OksaError("running under systemd needs systemd-python: pip install 'oksa[systemd]'") from None
+        raise OksaError(
+            "running under systemd needs systemd-python: pip install '.[systemd]' in Oksa's folder"
+        ) from None
     return notify

@@ -53,7 +53,7 @@ def test_the_library_is_needed_only_under_systemd(monkeypatch):
     monkeypatch.delenv("NOTIFY_SOCKET", raising=False)
     Notifier().ready()
     monkeypatch.setenv("NOTIFY_SOCKET", "/absent")
-    with pytest.raises(OksaError, match=r"oksa\[systemd\]"):
+    with pytest.raises(OksaError, match="needs systemd-python"):
         Notifier()
 
 
