@@ -31,6 +31,7 @@ class Model(Struct, frozen=True, kw_only=True, eq=False):
     name: str
     selection: Selection
     classifier: AnyClassifier
+    trained_on: tuple[int, ...] = ()  # a checksum of each image, so that none is taken for evidence later
 
     def confidences(self, features: np.ndarray) -> np.ndarray:
         return self.classifier.confidences(self.selection(features))

@@ -61,7 +61,10 @@ def test_a_decision_is_trained_tried_in_shadow_and_then_sorts(oksa, recipe_file,
     assert table.count(" %") == 10
     bad = [read_image(image) for image in list_images(sorted_boards / "test/NOK")]
     assert not any(Inspector(Recipe.load(path)).inspect(image).learned.sorted for image in bad[:3])
-    assert "needs 50 verdicts" in oksa("decision", "test", path, sorted_boards / "train", "--sort", check=False).stderr
+    assert (
+        "no judged image is new"
+        in oksa("decision", "test", path, sorted_boards / "train", "--sort", check=False).stderr
+    )
     found = json.loads(oksa("decision", "test", path, sorted_boards / "test", "--sort", "--json").stdout)
     assert found["learned"] > max(0.85, found["rules"])
     inspector = Inspector(Recipe.load(path))

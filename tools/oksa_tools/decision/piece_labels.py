@@ -1,5 +1,6 @@
 """Which pieces are good: from a sheet, from the names of folders, or from defect labels."""
 
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -22,6 +23,7 @@ from oksa_tools.parallel import parallel_map
 @dataclass
 class JudgedPiece:
     path: Path
+    checksum: int  # of the pixels
     face: Face
     size: tuple[int, int]  # px: width, height
     labels: list[Label] | None
@@ -75,7 +77,8 @@ def load_judged_pieces(
             own = [
                 Judgement(sample.path, grade(rules, [labelled_face(scan, inspector, sample.labels or [])], "").accept)
             ]
-        return JudgedPiece(sample.path, scan.finish(), (image.shape[1], image.shape[0]), sample.labels, own)
+        size, checksum = (image.shape[1], image.shape[0]), zlib.crc32(image.tobytes())
+        return JudgedPiece(sample.path, checksum, scan.finish(), size, sample.labels, own)
 
     samples, pieces = [sample for sample in dataset.samples if sample.path in by_image], []
     for piece in parallel_map(inspect, samples):

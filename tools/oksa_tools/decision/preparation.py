@@ -1,5 +1,6 @@
 """Fits all that comes before the classifier, on the training part of a fold and on nothing else."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,8 @@ from oksa_tools.decision.thresholds import adapt_thresholds
 
 SELECTED = 24
 _SAMPLE = 3000  # pieces, for the thresholds and for ranking the features
+_TELLING = 4
+_GENERAL = re.compile(r"(count|largest_size|sum_area) of (class|cluster)|(max|sum) of core|count|total_area")
 
 
 @dataclass(frozen=True)
@@ -31,11 +34,9 @@ class Prepared:
     selection: Selection  # for the batch classifier, the most telling feature first
 
     def panel_selection(self, pieces: np.ndarray) -> Selection:
-        """Operators may come to care for something else, so the panel also reads the tally of every type of defect."""
-        general = [
-            column for column, name in enumerate(self.preprocessing.names) if " of c" in name and name[:4] != "max "
-        ]
-        return Selection.fit(self.features[pieces], np.array(general))
+        """The most telling features. Operators may come to care for something else, so also general ones."""
+        general = [column for column, name in enumerate(self.preprocessing.names) if _GENERAL.match(name)]
+        return Selection.fit(self.features[pieces], np.union1d(self.selection.columns[:_TELLING], general))
 
 
 def prepare(examples: Examples, pieces: np.ndarray, how: Preparation, seed: int) -> Prepared:

@@ -63,7 +63,9 @@ def train_decision(
             for _, accept, operator, sureness in pieces[index].judgements:
                 if operator:
                     panel.learn(vectors[index], base, operator, ACCEPT if accept else REJECT, sureness)
-    return structs.replace(decision, panel=panel), trials
+    assert decision.model
+    model = structs.replace(decision.model, trained_on=tuple(piece.checksum for piece in pieces))
+    return structs.replace(decision, model=model, panel=panel), trials
 
 
 def fit_decision(
@@ -79,6 +81,12 @@ def fit_decision(
     return Decision(
         preprocessing=prepared.preprocessing, model=model, selection=selection, panel=Panel.new()
     ), prepared.features
+
+
+def unseen_pieces(decision: Decision, pieces: Sequence[JudgedPiece]) -> list[JudgedPiece]:
+    """Those that the decision was not trained on, and a copied image only once."""
+    seen = set(decision.model.trained_on if decision.model else ())
+    return list({piece.checksum: piece for piece in pieces if piece.checksum not in seen}.values())
 
 
 def shadow_run(decision: Decision, rules: Rules, pieces: Sequence[JudgedPiece]) -> Decision:

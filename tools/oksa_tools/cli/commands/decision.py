@@ -82,14 +82,20 @@ def test(
     as_json: JsonOption = False,
 ) -> None:
     """Run the decision in shadow mode on judged images that it has not seen, and show its agreement."""
-    from oksa_tools.decision.training import shadow_run
+    from oksa_tools.decision.training import shadow_run, unseen_pieces
 
     recipe = Recipe.load(recipe_file)
     if recipe.grading.decision is None:
         raise OksaError(f"{recipe_file} has no learned decision; make one with `oksa decision train`")
     if output and not sort:
         raise OksaError("--output goes with --sort; without it nothing is written")
-    decision = shadow_run(recipe.grading.decision, recipe.grading.rules, _judged_pieces(recipe, data, labels, by_rules))
+    judged = _judged_pieces(recipe, data, labels, by_rules)
+    pieces = unseen_pieces(recipe.grading.decision, judged)
+    if not pieces:
+        raise OksaError(f"{data}: no judged image is new to the decision; test it on others than it was trained on")
+    if left_out := len(judged) - len(pieces):
+        typer.echo(f"note: left out {left_out} images that are copies, or that the decision was trained on", err=True)
+    decision = shadow_run(recipe.grading.decision, recipe.grading.rules, pieces)
     agreement = decision.agreement
     figures = {"learned": agreement.learned, "rules": agreement.rules, "objection": agreement.objection}
     print(_json(figures | msgspec.structs.asdict(agreement)) if as_json else _describe(agreement, sorts=sort))
