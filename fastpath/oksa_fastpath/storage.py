@@ -8,16 +8,17 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import msgspec
-import numpy as np
 
 from oksa_fastpath.errors import OksaError
 
 T = TypeVar("T")
 
-_ARRAY_TYPES = {np.dtype(code).str for code in ("?", "i1", "u1", "<i2", "<u2", "<i4", "<u4", "<i8", "<f4", "<f8")}
+_ARRAY_TYPES = {"|b1", "|i1", "|u1", "<i2", "<u2", "<i4", "<u4", "<i8", "<f4", "<f8"}
 
 
 def _pack_array(value: Any) -> Any:
+    import numpy as np  # only here, as `oksa push` has no time to load it
+
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, np.ndarray) and value.dtype.str in _ARRAY_TYPES:
@@ -25,7 +26,9 @@ def _pack_array(value: Any) -> Any:
     raise NotImplementedError(f"cannot store {value!r}")
 
 
-def _unpack_array(_: type, packed: Any) -> np.ndarray:
+def _unpack_array(_: type, packed: Any) -> Any:
+    import numpy as np
+
     code, shape, data = msgspec.convert(packed, tuple[str, list[int], bytes])
     if code not in _ARRAY_TYPES:
         raise ValueError(f"arrays of type {code!r} are not allowed")
