@@ -22,6 +22,7 @@ PASSES = {
     2048: (16, 8, 16),
     4096: (16, 16, 16),
 }
+_LINES_A_STEP = 2  # prefetched in the steps of 16 rows; shorter steps have no time to spare
 
 
 def odd_even_merge(rows: Sequence[int]) -> Network:
@@ -88,7 +89,7 @@ def _merge(code: Code, rows: Any, start: Any, length: Any, size: int, count: int
     builder, span = code.builder, size // count
 
     def emit(chunk: Any, offset: Any) -> None:
-        fetcher.fetch_line()
+        fetcher.fetch(_LINES_A_STEP if count >= 16 else 0)
         rising = _rows(code, rows, builder.add(chunk, offset), span)
         falling = _rows(code, rows, builder.add(builder.sub(chunk, offset), chunk.type((span - 1) * LANES)), span)
         places = [(rising if row < count // 2 else falling)(row) for row in range(count)]
@@ -101,7 +102,7 @@ def _settle(code: Code, rows: Any, start: Any, length: Any, span: int, count: in
     """Splits each span in bitonic order into `count` such spans."""
 
     def emit(chunk: Any, offset: Any) -> None:
-        fetcher.fetch_line()
+        fetcher.fetch(_LINES_A_STEP if count >= 16 else 0)
         place = _rows(code, rows, code.builder.add(chunk, offset), span // count)
         _run(code, bitonic_sort(range(count)), place, place)
 
@@ -112,8 +113,8 @@ def _settle(code: Code, rows: Any, start: Any, length: Any, span: int, count: in
 def merge_runs(code: Code, rows: Any, start: Any, length: Any, ahead: Any) -> None:
     """Bitonic merges of sorted runs into one list, in passes that fit the registers.
 
-    The highest value must pad the list to a power of two. Passes skip what is only padding. Each step also
-    prefetches a line of the queue `ahead`: in bursts, the processor would wait for them.
+    The highest value must pad the list to a power of two. Passes skip what is only padding. Meanwhile the queue
+    `ahead` is prefetched, little by little: in bursts, the processor would wait for it.
     """
     fetcher = Fetcher(code, 3, ahead)
     for size, counts in PASSES.items():

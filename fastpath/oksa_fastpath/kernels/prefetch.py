@@ -26,12 +26,13 @@ class Fetcher:
         self._place = cgutils.alloca_once_value(code.builder, code.item(argument, queue, INT64(_NEXT)))
         self._end = code.item(argument, queue, INT64(_END))
 
-    def fetch_line(self) -> None:
+    def fetch(self, lines: int) -> None:
         builder = self._code.builder
-        place = builder.load(self._place)
-        _emit_prefetch(builder, self._code.item(*self._queue, place))
-        following = builder.add(place, INT64(1))
-        builder.store(builder.select(builder.icmp_signed("<", following, self._end), following, place), self._place)
+        for _ in range(lines):
+            place = builder.load(self._place)
+            _emit_prefetch(builder, self._code.item(*self._queue, place))
+            after = builder.add(place, INT64(1))
+            builder.store(builder.select(builder.icmp_signed("<", after, self._end), after, place), self._place)
 
     def close(self) -> None:
         place = self._code.splat(self._code.builder.load(self._place), 1)
@@ -55,8 +56,7 @@ def prefetch(code: Code, address: Any) -> None:
 def fetch_lines(code: Code, queue: Any, _: Any) -> None:
     """fetch_lines(queue, count), a constant."""
     fetcher = Fetcher(code, 0, queue)
-    for _ in range(code.kinds[1].literal_value):
-        fetcher.fetch_line()
+    fetcher.fetch(code.kinds[1].literal_value)
     fetcher.close()
 
 

@@ -43,13 +43,13 @@ def _outline(
     outlines = []
     # A faint defect beside a strong one falls below the strong one's threshold, so it gets a round of its own.
     for _ in range(_ROUNDS):
-        parts, boxes = _parts(contrast, max(1, block // 2 // step_y), max(1, block // 2 // step_x))
+        parts, owner, boxes = _parts(contrast, max(1, block // 2 // step_y), max(1, block // 2 // step_x))
         for box in boxes:
             label, y0, x0, y1, x1 = box[0], box[1], box[2], box[3], box[4]
             mask = np.empty((y1 - y0, x1 - x0), np.bool_)
             for i in range(y1 - y0):
                 for j in range(x1 - x0):
-                    mask[i, j] = parts[y0 + i, x0 + j] == label
+                    mask[i, j] = owner[np.uint32(parts[np.uint64(y0 + i), np.uint64(x0 + j)])] == label
             x, y = x0 * step_x, y0 * step_y
             outlines.append(((left + x, top + y, min(x1 * step_x, width) - x, min(y1 * step_y, height) - y), mask))
         if not len(boxes) or not _strike_out(
@@ -141,8 +141,8 @@ def _strike_out(contrast: np.ndarray, boxes: np.ndarray, block_y: int, block_x: 
 
 
 @allocating_step
-def _parts(contrast: np.ndarray, gap_y: int, gap_x: int) -> tuple[np.ndarray, np.ndarray]:
-    """Labels of the cells that stand out, and (label, top, left, bottom, right) of each defect among them.
+def _parts(contrast: np.ndarray, gap_y: int, gap_x: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Labels of the cells that stand out, each label's owner, and (owner, top, left, bottom, right) of each defect.
 
     Specks are dropped. Parts whose boxes lie within the gap of each other are one defect; others stay apart.
     """
@@ -194,13 +194,10 @@ def _parts(contrast: np.ndarray, gap_y: int, gap_x: int) -> tuple[np.ndarray, np
                 for member in range(1, part):
                     if owner[member] == earlier:
                         owner[member] = part
-    for i in range(rows):
-        for j in range(columns):
-            labels[i, j] = owner[labels[i, j]]
     kept = 0
     for part in range(1, count + 1):
         if owner[part] == part:
             for field in range(5):
                 boxes[kept, field] = boxes[part, field]
             kept += 1
-    return labels, boxes[:kept]
+    return labels, owner, boxes[:kept]
