@@ -13,7 +13,7 @@ from oksa_tools.benchmarks.timing import side_by_side
 def test_a_recipe_alone_gives_boards_a_minute_and_metres_a_second(oksa, recipe_file):
     done = oksa("bench", recipe_file, "--width", 320, "--length", 500, "--seconds", 0, "--json")
     figures = json.loads(done.stdout)
-    assert figures["rows/s"] == pytest.approx(figures["boards/min"] / 60 * 500)
+    assert figures["rows/s"] == pytest.approx(figures["boards a minute"] / 60 * 500)
     assert figures["m/s"] == pytest.approx(figures["rows/s"] * PIXEL_SIZE.along / 1000)
     assert figures["MB/s"] == pytest.approx(figures["rows/s"] * 320 * 3 / 1e6)
 

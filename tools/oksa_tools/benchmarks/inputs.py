@@ -36,10 +36,10 @@ INPUTS = {
     "8 px blocks": Input(block=8),
     "16 px blocks": Input(block=16),
     "40 px blocks": Input(block=40),
-    "16,384 px wide": Input(width=16_384, length=1024, defects=50),
-    "tiny, 96 x 96 px": Input(width=96, length=96, defects=0),
+    "wide": Input(width=16_384, length=1024, defects=50),
+    "tiny": Input(width=96, length=96, defects=0),
     "half defects": Input(defects=1500),
-    "ten times as long": Input(length=100_000),
+    "long": Input(length=100_000),
 }
 
 

@@ -21,7 +21,10 @@ def show(title: str, rows: Sequence[Row], as_json: bool) -> None:
             echo(json.dumps({"table": title, **row}))
         return
     keys = list(dict.fromkeys(key for row in rows for key in row))
-    columns = [Column(Text(key), justify="left" if isinstance(rows[0].get(key), str) else "right") for key in keys]
+    columns = [
+        Column(Text(key), overflow="fold", justify="left" if isinstance(rows[0].get(key), str) else "right")
+        for key in keys
+    ]
     table = Table(*columns, box=box.SIMPLE_HEAD)
     for row in rows:
         table.add_row(*(Text(_cell(row.get(key))) for key in keys))

@@ -56,7 +56,7 @@ def capacity(
     figures = {
         "workers": len(rates),
         "cameras": cameras,
-        "boards/min": 60 * sum(rate.faces for rate in rates) / cameras,
+        "boards a minute": 60 * sum(rate.faces for rate in rates) / cameras,
         "m/s": rows * opened.inspector.pixel_size.along / 1000 if opened.knows_millimetres else None,
         "rows/s": rows,
         "MB/s": sum(rate.megabytes for rate in rates),
