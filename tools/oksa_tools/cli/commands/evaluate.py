@@ -112,9 +112,9 @@ def _caveats(recipe: "Recipe", dataset: "Dataset", training: "Dataset | None", e
     notes = []
     folders = {folder.resolve() for folder in {sample.path.parent for sample in dataset.samples}}
     if recipe.trained_on and any(folder.is_relative_to(recipe.trained_on) for folder in folders):
-        notes.append(f"the recipe was trained on {recipe.trained_on}; new pieces will fare worse than these")
-    if training and folders & {sample.path.parent.resolve() for sample in training.samples}:
-        notes.append("--train holds the images that are scored; new pieces will fare worse than these")
+        notes.append(f"the recipe was trained on {recipe.trained_on}; images that it has seen flatter it")
+    if training and {sample.path for sample in dataset.samples} & {sample.path for sample in training.samples}:
+        notes.append("--train holds images that are scored, which flatters the comparison")
     if strange := [name for name in evaluation.scores.per_class if name not in recipe.boundaries.class_names]:
         notes.append(f"the recipe has no class {', '.join(strange)}, so every such defect found has the wrong class")
     if spoiled := evaluation.not_inspected:
