@@ -62,6 +62,10 @@ class CloseGate(Message):
     pass
 
 
+class Missed(Message):
+    """The PLC has triggered a piece that will not be captured."""
+
+
 class Captured(Message):
     """The camera is free for the next trigger."""
 
@@ -302,6 +306,13 @@ class Watching(Message):
     at: float
 
 
+class Unseen(Message):
+    """A camera to the ejector: pieces that passed in this span of time have no `Track`, or one with a wrong time."""
+
+    since: float
+    until: float
+
+
 class EjectorFault(Message):
     text: str
 
@@ -310,5 +321,5 @@ AnyMessage = (
     Stop | Capture | CloseGate | Captured | Arrived | Assign | Rows | FaceEnd | Spoiled | Release | Inspected | Hold
     | Holding | Prepare | Activate | Prepared | AskStatus | LineStatus | SelectRecipe | Overrule | Done | Sorted
     | AskPixels | Pixels | AskCondition | RecorderCondition | AskHits | RecorderHits | Alarms
-    | Track | Verdict | Watching | EjectorFault
+    | Track | Verdict | Watching | Unseen | Missed | EjectorFault
 )  # fmt: skip

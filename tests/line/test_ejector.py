@@ -15,7 +15,8 @@ def states(module, coil):
 
 def test_tcp_module_gets_one_pulse_a_piece_at_the_encoder_count(station_with, expected):
     port, count = free_port(), 0xFFFF_FF00
-    outputs = [{"coil": REJECT, "delay_counts": 500}, {"coil": ACCEPT, "when": "accept", "delay_counts": 500}]
+    timing = {"delay_counts": 500, "pulse_ms": 400}
+    outputs = [{"coil": REJECT, **timing}, {"coil": ACCEPT, "when": "accept", **timing}]
     ejector = {"host": "127.0.0.1", "port": port, "timeout_ms": 5000, "encoder": {"register": 0}, "output": outputs}
     reads = []
 

@@ -100,6 +100,14 @@ def test_sigterm_finishes_the_piece_in_flight(station_with, replay, expected):
     assert "Traceback" not in station.log
 
 
+def test_the_line_starts_without_its_control_port(station_with):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        station = station_with(control={"port": taken.getsockname()[1]})
+        with station, station.plc() as plc:
+            assert plc.sort(1).reason == Reason.GRADED
+            assert "control: cannot listen" in station.log
+
+
 def test_a_silent_camera_spoils_its_piece_and_reconnects(station_with, replay):
     with station_with(replay | {"rows_per_second": 1, "timeout_ms": 100}) as station, station.plc() as plc:
         first = station.pids()["camera-1"]

@@ -53,11 +53,14 @@ class ByTrigger(Cutter):
 
 
 class ByGate(Cutter):
-    """While the PLC holds its trigger, and through the strip that was being scanned when it let go."""
+    """While the PLC holds its trigger, and through the strip that was being scanned when it let go.
+
+    That one is the last of those that were waiting.
+    """
 
     def cut(self, strip: Strip) -> None:
         if self.faces.is_open:
-            self._write(strip, strip.pixels, self.gate_closed)
+            self._write(strip, strip.pixels, self.gate_closed and not strip.more)
 
 
 class ByImage(Cutter):
@@ -97,8 +100,9 @@ class ByArrival(Cutter):
         faces, gap = self.faces, self.settings.gap_rows
         if strip.lost:
             self._belt_rows = 0
-            if faces.is_open:
-                faces.spoil(LOST)
+            if not faces.is_open:  # a whole piece may have been in those rows
+                faces.begin()
+            faces.spoil(LOST)
         if not len(strip.pixels):
             return
         covered = self._covered(strip.pixels)

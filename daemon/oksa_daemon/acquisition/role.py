@@ -1,12 +1,13 @@
+import math
 import time
 from contextlib import closing
 
 from oksa_daemon.acquisition.cutters import CUTTERS
 from oksa_daemon.acquisition.sender import FaceSender
 from oksa_daemon.cameras import open_camera
-from oksa_daemon.cameras.camera import Camera, CameraError
-from oksa_daemon.link import OUTPUT, TICK, Link
-from oksa_daemon.messages import Assign, Capture, CloseGate, Fault, Message, Reason, Release, Stop
+from oksa_daemon.cameras.camera import Camera, CameraError, Strip
+from oksa_daemon.link import EJECTOR, OUTPUT, TICK, Link
+from oksa_daemon.messages import Assign, Capture, CloseGate, Fault, Message, Missed, Reason, Release, Stop, Unseen
 
 _READ_SECONDS = 0.002  # a trigger waits this long at most, when the camera is running by itself
 
@@ -27,6 +28,10 @@ class Acquisition:
         self._cutter = CUTTERS[link.station.pieces.by](link.station.pieces, faces, camera.on_demand)
         self._timeout = link.station.cameras[face].timeout_ms / 1000
         self._boot = 0  # of the last trigger
+        self._current = time.monotonic()  # when the camera was last known to hold nothing back
+        self._whole = self._current  # when it last gave rows with none lost
+        ejector = None if link.station.pieces.by_plc else link.station.ejector
+        self._max_lag = min(output.tolerance for output in ejector.outputs) if ejector else math.inf
         self._heard = 0.0  # when the camera last gave rows, or was triggered
 
     def run(self) -> None:
@@ -57,13 +62,28 @@ class Acquisition:
                 self._cutter.gate_closed, self._boot = False, ticket.boot
                 self._camera.trigger(ticket.piece)
                 self._heard = time.monotonic()
+            case Missed() if self._camera.wired:  # Its image comes all the same, and must not pass for another's.
+                if self._faces.is_open:
+                    self._faces.spoil(Fault(Reason.LOST_FRAME, "the next piece came before this one's image"))
+                raise CameraError("reconnecting after a trigger that was not served")
             case CloseGate():
                 self._cutter.gate_closed = True
             case Assign(arrival, ticket):
                 self._faces.assign(arrival, ticket)
 
+    def _own_up(self, strip: Strip | None, now: float) -> None:
+        """The ejector times a piece from its first rows, so it has to know of rows that were lost or read late."""
+        if strip is not None and self._max_lag < math.inf:
+            if strip.lost or now - self._current > self._max_lag:
+                self._link.send(EJECTOR, Unseen(self._whole if strip.lost else self._current, now))
+            if not strip.lost:
+                self._whole = self._current if strip.more else now
+        if strip is None or not strip.more:
+            self._current = now
+
     def _read(self) -> None:
         strip = self._camera.read(_READ_SECONDS)
+        self._own_up(strip, time.monotonic())
         if strip is not None:
             self._cutter.cut(strip)
             self._heard = time.monotonic()

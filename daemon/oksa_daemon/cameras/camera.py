@@ -17,12 +17,14 @@ class Strip:
     pixels: np.ndarray  # uint8 [rows, width, 1 or 3 (RGB)], any strides; valid until the next `read`
     last: bool = True  # these rows end one of the camera's images
     lost: bool = False  # rows are missing before these. After an incomplete buffer, `pixels` may have no rows.
+    more: bool = False  # later rows are waiting already, so these are not fresh
 
 
 class Camera(ABC):
     """Made as `Kind(settings, triggered)`, where `triggered` says that the PLC triggers each piece."""
 
     on_demand: bool  # it sends nothing but one image after each `trigger`
+    wired = False  # a wire starts its images, whatever becomes of the PLC's trigger
 
     @abstractmethod
     def trigger(self, piece: int) -> None:

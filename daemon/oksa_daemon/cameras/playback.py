@@ -54,7 +54,8 @@ class PlaybackCamera(Camera):
         self._row, self._due = last, max(due, now - _MAX_BACKLOG)
         pixels = self._image[first:last] if first >= 0 else np.zeros((last - first, *self._image.shape[1:]), np.uint8)
         lost = self._random.random() < settings.lose_strips
-        return Strip(pixels[:0] if lost else pixels, last == len(self._image), lost)
+        more = now - due > settings.strip_rows / settings.rows_per_second
+        return Strip(pixels[:0] if lost else pixels, last == len(self._image), lost, more)
 
     def close(self) -> None:
         self._kept.clear()

@@ -33,6 +33,11 @@ class Station(Section, frozen=True, kw_only=True):
     records: RecordsSettings = RecordsSettings()
 
     def __post_init__(self) -> None:
+        if self.pieces.by == "length" and len(self.cameras) > 1:
+            raise ValueError(
+                'pieces.by is "length", but several cameras would not agree where a length starts; '
+                'let the PLC trigger each length, with by = "trigger" and pieces.rows'
+            )
         for number, camera in enumerate(self.cameras, 1):
             try:
                 camera.check_pieces(self.pieces)

@@ -7,7 +7,7 @@ from oksa_daemon.ejector.module import IoModule
 from oksa_daemon.ejector.schedule import Schedule
 from oksa_daemon.ejector.settings import EjectorSettings
 from oksa_daemon.link import OUTPUT, TICK, Link
-from oksa_daemon.messages import EjectorFault, Stop, Track, Verdict, Watching
+from oksa_daemon.messages import EjectorFault, Stop, Track, Unseen, Verdict, Watching
 from oksa_fastpath.errors import OksaError
 
 _CYCLE = 0.002  # seconds
@@ -54,11 +54,14 @@ class Ejector:
                     self._schedule.decide((boot, piece), grade_number, accept)
                 case Watching(since, at):
                     self._schedule.watch(since, at)
+                case Unseen(since, until):
+                    self._schedule.doubt(since, until)
+                    self._complain("a camera's rows were lost or read late, so that stretch meets the safe state")
                 case Stop():
                     self._leave_at = time.monotonic() + self._settings.drain_seconds
 
     def _drive(self) -> None:
-        schedule, missed = self._schedule, self._schedule.missed
+        schedule, missed, stuck = self._schedule, self._schedule.missed, self._schedule.stuck
         if encoder := self._settings.encoder:
             schedule.odometer.sample(self._module.count(encoder), time.monotonic())
         now = time.monotonic()
@@ -69,7 +72,9 @@ class Ejector:
             self._link.beat()
             self._module.write(coil, states[coil])
             self._written[coil] = states[coil], now
-        if schedule.missed > missed:
+        if schedule.stuck > stuck:
+            self._complain("the encoder stands still while pieces come; check its wheel and cable")
+        elif schedule.missed > missed:
             self._complain(f"{schedule.missed - missed} pieces had passed the ejector before it could fire")
 
     def _complain(self, text: str) -> None:

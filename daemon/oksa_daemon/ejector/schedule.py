@@ -39,16 +39,24 @@ class Odometer:
         self._marks: deque[tuple[int, float]] = deque()  # distance, time
         self._count = self._distance = 0
         self._sampled = -math.inf
+        self.gap = math.inf  # seconds between the last two samples
 
     def sample(self, count: int, now: float) -> None:
-        if now - self._sampled > _MAX_SAMPLE_GAP:
-            self._marks.clear()
+        self.gap = now - self._sampled
+        if self.gap > _MAX_SAMPLE_GAP:
+            self.forget()
         self._distance += (count - self._count + self._wrap // 2) % self._wrap - self._wrap // 2
         self._count, self._sampled = count, now
         if not self._marks or self._distance > self._marks[-1][0]:
             self._marks.append((self._distance, now))
         while len(self._marks) > 1 and self._marks[1][0] <= self._marks[-1][0] - self._reach:
             self._marks.popleft()
+
+    def forget(self) -> None:
+        self._marks.clear()
+
+    def stood_still(self, first: float, last: float) -> bool:
+        return bool(self._marks) and self._marks[-1][1] <= first and last <= self._sampled
 
     @property
     def since(self) -> float:
@@ -68,7 +76,10 @@ class Schedule:
         self._undecided: dict[tuple[int, int], _Tracked] = {}
         self._watched: deque[list[float]] = deque()  # spans of time, in which each piece was tracked
         self._since = math.nan  # as output gave it for the last span
+        self._unseen: deque[tuple[float, float]] = deque(maxlen=MAX_TRACKED)  # spans of time, whatever output says
+        self._latest: deque[float] = deque(maxlen=2)  # when the last two pieces began
         self.missed = 0  # pulses
+        self.stuck = 0  # times that the encoder stood still while pieces came
 
     @property
     def busy(self) -> bool:
@@ -76,6 +87,7 @@ class Schedule:
 
     def track(self, key: tuple[int, int], began: float) -> None:
         piece = self._undecided[key] = _Tracked(key, began)
+        self._latest.append(began)
         for coil in self._coils:
             coil.coming.append(piece)
 
@@ -91,12 +103,23 @@ class Schedule:
             self._watched.append([at, at])
             self._since = since
 
+    def doubt(self, since: float, until: float) -> None:
+        if self._unseen and since <= self._unseen[-1][1]:
+            since = min(since, self._unseen.pop()[0])
+        self._unseen.append((since, until))
+
     def step(self, now: float) -> dict[int, bool]:
         """The state of each coil. Call it only when the states can be written: a pulse too late is not given."""
+        if len(self._latest) == 2 and self.odometer.stood_still(*self._latest):
+            self.odometer.forget()
+            self._latest.popleft()
+            self.stuck += 1
         states = {coil.settings.coil: self._step(coil, now) for coil in self._coils}
         passed = min(coil.origin for coil in self._coils)
         while len(self._watched) > 1 and self._watched[0][1] + _GRACE < passed:
             self._watched.popleft()
+        while self._unseen and self._unseen[0][1] < passed:
+            self._unseen.popleft()
         return states
 
     def _step(self, coil: _Coil, now: float) -> bool:
@@ -104,9 +127,11 @@ class Schedule:
         if output.delay_counts:
             origin = self.odometer.origin(output.delay_counts)
             too_late = self.odometer.since if origin == -math.inf else coil.origin
+            if self.odometer.gap > output.tolerance:  # it became due at some time in the gap
+                too_late = max(too_late, origin)
         else:
             origin = now - (output.delay_ms or 0) / 1000
-            too_late = origin - pulse
+            too_late = origin - output.tolerance
         coil.origin = origin
         while coil.coming and coil.coming[0].began < max(origin, too_late):
             piece = coil.coming.popleft()
@@ -119,4 +144,6 @@ class Schedule:
         if now >= coil.pulse_ends:
             coil.pulse_ends = -math.inf
         watched = any(first <= origin <= last + _GRACE for first, last in self._watched)
+        if any(first <= origin <= last for first, last in self._unseen):
+            return output.safe
         return now < coil.pulse_ends or (output.safe and not watched)

@@ -8,6 +8,7 @@ from oksa_daemon.config.section import Section
 from oksa_daemon.plc.settings import Port, WordOrder
 
 _MAX_DRAIN_SECONDS = 20.0
+_MIN_TOLERANCE_MS = 50  # a few requests on a serial line
 
 Address = Annotated[int, Meta(ge=0, le=65_535)]
 
@@ -29,6 +30,11 @@ class OutputSettings(Section, frozen=True, kw_only=True):
 
     def fires(self, grade_number: int, accept: bool) -> bool:
         return accept == (self.when == "accept") and (not self.grades or grade_number in self.grades)
+
+    @property
+    def tolerance(self) -> float:
+        """Seconds by which a pulse may be late and still meet its piece."""
+        return max(self.pulse_ms, _MIN_TOLERANCE_MS) / 1000
 
     @property
     def safe(self) -> bool:

@@ -1,7 +1,7 @@
 """Starts pieces, gives their faces to workers, and notices when a process that a piece relies on is gone."""
 
 from oksa_daemon.link import EJECTOR, Link, camera_name
-from oksa_daemon.messages import Arrived, Assign, Capture, CloseGate, Fault, Reason, Ticket, Track
+from oksa_daemon.messages import Arrived, Assign, Capture, CloseGate, Fault, Missed, Reason, Ticket, Track
 from oksa_daemon.output.pieces import Piece, Pieces
 from oksa_daemon.output.recipes import Recipes
 from oksa_daemon.plc.handshake import Handshake
@@ -46,7 +46,10 @@ class Dispatch:
         if not ready:
             self._plc.latched |= Status.MISSED_TRIGGER
             piece.spoil(Fault(Reason.MISSED_TRIGGER, f"triggered while not ready: {self._why_not_ready()}"))
-        elif not piece.forced:
+        if piece.fault or piece.forced:
+            for camera in self._cameras:
+                self._link.send(camera, Missed())
+        else:
             for face, camera in enumerate(self._cameras):
                 ticket = self._issue(piece, face)
                 self._capturing[face] = ticket, self._link.roster.generation(camera)

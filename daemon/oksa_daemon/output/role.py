@@ -98,12 +98,12 @@ class Output:
             for request in plc.recipe, plc.overrule:
                 self._finish(request, request.awaited, "the control process stopped")
         if link.station.pieces.by_plc:
-            watching = plc.greeted and self._server.talking > 0 and not plc.heartbeat_lost(now)
+            until = plc.vouched_until(now)
         else:
-            watching = self._dispatch.takes_arrivals and not self._dispatch.cameras_down
-        self._watching_since = (self._watching_since or now) if watching else None
-        if self._watching_since:
-            link.send(EJECTOR, messages.Watching(self._watching_since, now))
+            until = now if self._dispatch.takes_arrivals and not self._dispatch.cameras_down else None
+        self._watching_since = (self._watching_since or until) if until else None
+        if self._watching_since and until:
+            link.send(EJECTOR, messages.Watching(self._watching_since, until))
         stalled = results.late_in_a_row >= _STALLED_PIECES and now < results.last_late_at + _STALLED_SECONDS
         if self._recipes.workers_for(self._recipes.active) and not stalled:
             link.roster.mark_progress(link.name)

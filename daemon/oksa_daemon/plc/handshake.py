@@ -1,5 +1,6 @@
 """The handshake with the PLC, as a state machine without sockets or clock."""
 
+import math
 from collections import deque
 from dataclasses import dataclass, field
 
@@ -20,6 +21,7 @@ from oksa_daemon.plc.registers import (
 from oksa_daemon.plc.settings import PlcSettings
 
 _HEARTBEATS_PER_SECOND = 10
+_SCAN_SECONDS = 0.25  # the slowest scan of a PLC that triggers for an ejector
 _NO_RESULT = [0] * RESULT_BLOCK.words
 
 
@@ -51,6 +53,7 @@ class Handshake:
     recipe: Request = field(default_factory=lambda: Request(Status.RECIPE_DONE, Status.RECIPE_FAILED))
     overrule: Request = field(default_factory=lambda: Request(Status.OVERRULE_DONE, Status.OVERRULE_FAILED))
     heartbeat_at: float | None = None  # when the PLC's heartbeat last changed
+    written_at: float = -math.inf  # when the PLC last wrote `control`
 
     def command(self, name: str) -> int:
         register = COMMANDS[name]
@@ -60,6 +63,8 @@ class Handshake:
         """The control bits that rose and fell. The caller serves those for triggers, recipes and overruling."""
         control, heartbeat = self.commands[:2]
         self.commands[address : address + len(words)] = words
+        if address == 0:
+            self.written_at = now
         if self.commands[1] != heartbeat and self.greeted:
             self.heartbeat_at = now
         rose, fell = self.commands[0] & ~control, control & ~self.commands[0]
@@ -110,6 +115,10 @@ class Handshake:
     def heartbeat_lost(self, now: float) -> bool:
         """A PLC that has never beaten is not watched."""
         return self.heartbeat_at is not None and now - self.heartbeat_at > self.settings.heartbeat_timeout_ms / 1000
+
+    def vouched_until(self, now: float) -> float | None:
+        """Until when every passing piece was triggered. An open connection proves nothing: its cable may be cut."""
+        return self.written_at if now - self.written_at < _SCAN_SECONDS and not self.heartbeat_lost(now) else None
 
     def raise_error(self, code: ErrorCode, text: str) -> None:
         """The first cause is kept until the PLC resets it."""

@@ -96,11 +96,11 @@ class Supervisor:
             process.reconcile(time.monotonic(), wanted)
 
     def _start(self) -> bool:
-        """Whether it got ready. A process that dies before that would die again, unless it waits for a device."""
+        """Whether it got ready. A needed process that dies before that would again, unless it awaits a device."""
         while not self._stopping:
             self._reconcile()
             for process in self._processes:
-                if process.deaths and not process.role.has_device:
+                if process.deaths and process.role.needed and not process.role.has_device:
                     raise OksaError(process.last_words)
             settled = all(process.up or process.deaths for process in self._processes)
             if settled and self._roster.standstill(OUTPUT) < _PROGRESS_SECONDS:

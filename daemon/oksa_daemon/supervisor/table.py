@@ -22,6 +22,7 @@ class Role:
     nice: int = 0
     stops: int = 1  # the turn in which it is stopped
     has_device: bool = False  # it fails while its device is unplugged, and the station starts all the same
+    needed: bool = True  # for sorting: the station does not start without it
     environment: dict[str, str] = field(default_factory=dict)
 
 
@@ -43,8 +44,8 @@ def process_table(station: Station) -> list[Role]:
             for face, own in enumerate(cameras)
         ),
         *([Role(EJECTOR, "ejector", output, hang + station.ejector.timeout_ms / 500)] if station.ejector else []),
-        Role(CONTROL, "control", others, slow, realtime=False, nice=5),
-        Role(RECORDER, "records", others, slow, realtime=False, nice=10),
+        Role(CONTROL, "control", others, slow, realtime=False, nice=5, needed=False),
+        Role(RECORDER, "records", others, slow, realtime=False, nice=10, needed=False),
     ]
 
 

@@ -87,7 +87,16 @@ def test_gate_keeps_the_strip_in_which_it_closed():
     line.begin()
     line.play([1, 2])
     line.cutter.gate_closed = True
-    assert line.play([3, 4, 5], {2}) == [[1, 2, 3, 4]]
+    line.play([3, 4], {1}, more=True)  # these were waiting in the driver
+    assert line.play([5, 6, 7], {2}) == [[1, 2, 3, 4, 5, 6]]
+
+
+def test_rows_lost_over_an_empty_belt_count_as_a_piece():
+    line = Line(by="arrival", gap_rows=2)
+    line.play([0, 0])
+    for _ in range(3):
+        line.cutter.cut(INCOMPLETE)
+    assert line.play([0, 0, 99, 0, 0]) == [None, [99]]
 
 
 def test_an_incomplete_image_is_a_spoiled_piece_of_its_own():

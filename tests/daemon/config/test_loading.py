@@ -74,6 +74,7 @@ def test_defaults_stay_on_loopback_and_paths_are_relative_to_the_file(tmp_path):
         (LEAST + EJECTOR + "delay_ms = 500", "use more than plc.deadline_ms"),
         (LEAST + EJECTOR + "delay_ms = 5000\ngrades = [3]", "no route for a piece that was not inspected"),
         (LEAST + EJECTOR + "delay_counts = 5", "ejector.encoder is missing"),
+        (LEAST + "[[camera]]\nsource = 'generated'\n[pieces]\nby = 'length'\nrows = 9", "several cameras would not"),
         ("version = 2\n" + LEAST, "version is 2"),
         ("", "recipe is missing"),
         (LEAST + "[plc", "not valid TOML"),

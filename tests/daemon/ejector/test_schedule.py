@@ -79,6 +79,32 @@ def test_lost_encoder_counts_mean_the_safe_state_for_the_whole_distance():
     assert conveyor.edges[1:] == [(261, True), (361, False)]
 
 
+def test_a_short_loss_of_counts_gives_no_late_pulse():
+    conveyor = Conveyor(delay_counts=1000).settled()
+    conveyor.piece(4, False)
+    conveyor.run(95, 10).run(40, 10, connected=False).run(50, 10)
+    assert conveyor.edges == [(0, False)] and conveyor.schedule.missed == 1
+
+
+def test_an_encoder_that_stands_still_while_pieces_come_means_the_safe_state():
+    conveyor = Conveyor(delay_counts=1000).settled()
+    conveyor.piece(1, True)
+    assert conveyor.run(500).edges == [(0, False)]  # the belt may have stopped
+    conveyor.piece(1, True)
+    assert conveyor.run(500).edges[1:] == [(701, True)] and conveyor.schedule.stuck == 1
+    assert [on for _, on in conveyor.run(110, 10).edges] == [False, True, False]
+
+
+def test_what_a_camera_did_not_see_is_rejected_on_either_kind_of_coil():
+    rejecting, accepting = (Conveyor(delay_ms=1000, when=when).run(200) for when in ("reject", "accept"))
+    for conveyor in rejecting, accepting:
+        conveyor.edges[:] = [(0, False)]
+        conveyor.run(40).piece(1, True)
+        conveyor.run(10).schedule.doubt(2.095, 2.495)
+        conveyor.run(200)
+    assert (rejecting.edges[1:], accepting.edges[1:]) == ([(310, True), (350, False)], [])
+
+
 def test_an_uninspected_piece_never_takes_a_route_for_accepted_pieces_or_named_grades():
     routes = [OutputSettings(coil=0, delay_ms=9, **keys) for keys in ({}, {"when": "accept"}, {"grades": (4,)})]
     assert [route.fires(0, False) for route in routes] == [route.safe for route in routes] == [True, False, False]

@@ -73,6 +73,13 @@ def test_the_plcs_heartbeat_is_watched_once_it_has_moved():
     assert not plc.heartbeat_lost(101) and plc.heartbeat_lost(101.1)
 
 
+def test_only_a_plc_that_goes_on_writing_vouches_for_the_belt():
+    plc = handshake()
+    plc.write(0, [0], 5.0)
+    plc.write(9, [1], 6.0)  # an operator's panel
+    assert (plc.vouched_until(5.1), plc.vouched_until(6.0)) == (5.0, None)
+
+
 def test_forcing_needs_the_stations_consent():
     for allowed in False, True:
         plc = handshake(allow_forced_results=allowed)
