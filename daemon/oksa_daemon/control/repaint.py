@@ -44,7 +44,9 @@ def learned_hash(recipe: Recipe) -> str:
 def describe_change(old: Recipe, new: Recipe) -> str:
     """For the history: `12 detection nodes, rules`."""
     if core_hash(old) != core_hash(new):
-        return "whole recipe"
+        return "whole recipe" + (
+            ", learned decision dropped" if old.grading.decision and not new.grading.decision else ""
+        )
     parts = []
     for name in "detection", "recognition":
         nodes = zip(getattr(old.boundaries, name), getattr(new.boundaries, name), strict=True)

@@ -56,7 +56,7 @@ class RevisionStore:
         last = self.history.last(number=number)
         if last is None:
             raise OksaError(f"there is no recipe number {number}; add it to the station's config")
-        recipe = self.load(last.revision)
+        self.add(recipe := self.load(last.revision))  # a later release may hash it otherwise
         return change_to(recipe, who=who, action="select", number=number, undo=last.undo, summary=f"recipe {number}")
 
     def add(self, recipe: Recipe) -> str:

@@ -126,6 +126,12 @@ def test_no_push_undoes_what_operators_taught_unless_forced(rig, recipe, version
     answer = rig.push(versions[0], recipe)
     assert answer.kept_learning and answer.revision == taught(versions[0], 1).revision
     assert rig.push(versions[0], force=True).revision == versions[0].revision
+    rig.changer.amend(lambda running: taught(running, 3), "operators")
+    retrained = variant(recipe, 5, new_maps=True)
+    with pytest.raises(StaleError, match="learn by operators"):
+        rig.push(retrained, versions[0])
+    answer = rig.push(retrained, taught(versions[0], 3))
+    assert (answer.revision, answer.summary) == (retrained.revision, "whole recipe, learned decision dropped")
 
 
 def test_a_revision_that_cannot_run_never_enters_the_history(rig, recipe):

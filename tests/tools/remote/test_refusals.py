@@ -81,6 +81,11 @@ def test_a_truncated_or_oversized_recipe(client, recipe):
     assert outcome == protocol.REFUSED and b"65 MB" in body
 
 
+def test_a_recipe_that_would_leave_the_station_without_millimetres(client, recipe):
+    with pytest.raises(OksaError, match="mm per pixel"):
+        client.push(recipe.replace(pixel_size=None), force=True)
+
+
 def test_a_push_that_cannot_be_stored(station, client, recipe):
     control = station.pids()["control"]
     usual = resource.prlimit(control, resource.RLIMIT_FSIZE)
