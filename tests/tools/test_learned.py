@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from dataclasses import replace
@@ -20,6 +21,7 @@ from oksa_fastpath.kernels.compiled import read_only
 from oksa_fastpath.storage import content_hash
 from oksa_fastpath.survey import Survey
 from oksa_tools.datasets import Label, Sample, load_dataset
+from oksa_tools.datasets.generated import write_boards
 from oksa_tools.evaluation import match, score
 from oksa_tools.training import TrainingOptions, train
 from oksa_tools.training.options import silent
@@ -100,6 +102,13 @@ def test_a_look_that_no_label_showed_is_unknown(inspector, colour):
     image = generate_board(2, length=480, defects=0).pixels.copy()
     image[200:250, 300:350] = colour
     assert UNKNOWN in [defect.class_name for defect in inspector.inspect(image).defects]
+
+
+def test_the_area_under_the_curve_is_reported(oksa, learned_file, tmp_path):
+    samples = write_boards(tmp_path / "mixed", 10, seed=200, length=240, defects=1).samples
+    assert len({bool(sample.labels) for sample in samples}) == 2
+    rows = oksa("bench", "auroc", learned_file, tmp_path / "mixed", "--json").stdout.splitlines()
+    assert json.loads(rows[0])["AUROC %"] > 85
 
 
 def test_the_line_runs_without_pytorch(learned_file):

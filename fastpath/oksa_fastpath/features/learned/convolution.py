@@ -12,7 +12,7 @@ from oksa_fastpath.features.learned_settings import LANES
 from oksa_fastpath.kernels.compiled import kernel, step
 from oksa_fastpath.kernels.vectors import INT32, Code, Vector, convert, load, maximum, minimum, operation, splat, store
 
-TILE = 4  # pixels whose sums stay in registers together
+TILE = 5  # pixels whose sums stay in registers together
 PAIRS = 2 * LANES
 
 LAYER = np.dtype(
@@ -94,7 +94,7 @@ def run_layers(
                 low, high = max(-top, 0), min(size, source_rows - top)
                 out, extra = row_start(target, row) + lane, row_start(addend, row >> coarser) + lane
                 for x in range(0, target.width, TILE):
-                    a = b = c = d = bias
+                    a = b = c = d = e = bias
                     tap = layer.weights + lane * size * run + low * run * LANES
                     for y in range(low, high):
                         at = row_start(source, top + y) - pad * source.channels + x * hop
@@ -105,9 +105,10 @@ def run_layers(
                             b = add_pair_products(b, taps, arena, at + hop)
                             c = add_pair_products(c, taps, arena, at + 2 * hop)
                             d = add_pair_products(d, taps, arena, at + 3 * hop)
+                            e = add_pair_products(e, taps, arena, at + 4 * hop)
                             at += 2
                             tap += PAIRS
-                    for column, sums in (x, a), (x + 1, b), (x + 2, c), (x + 3, d):
+                    for column, sums in (x, a), (x + 1, b), (x + 2, c), (x + 3, d), (x + 4, e):
                         added = extra + (column >> coarser) * channels if layer.addend >= 0 else -1
                         _finish(sums, shift, floor, arena, added, out + column * channels)
                 # The last tile may have run over the zeros that end the row.

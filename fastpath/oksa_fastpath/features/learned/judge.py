@@ -40,7 +40,7 @@ def _sample(
 ) -> None:
     """Bilinear, around (x, y); black outside the image."""
     rows, columns, channels = pixels.shape
-    levels = pixels.flat
+    levels = pixels.flat  # unsigned indices spare the check for negative ones
     for i in range(PATCH):
         down = i + 0.5 - PATCH / 2
         at_y = y + down * along
@@ -54,12 +54,12 @@ def _sample(
             left = int(at_x + 0.5) - 1
             further, x0, x1 = np.float32(at_x - 0.5 - left), max(left, 0), min(left + 1, columns - 1)
             for channel in range(channels):
-                a = np.float32(levels[(above + x0) * channels + channel])
-                b = np.float32(levels[(above + x1) * channels + channel])
-                c = np.float32(levels[(below + x0) * channels + channel])
-                d = np.float32(levels[(below + x1) * channels + channel])
+                a = np.float32(levels[np.uint64((above + x0) * channels + channel)])
+                b = np.float32(levels[np.uint64((above + x1) * channels + channel)])
+                c = np.float32(levels[np.uint64((below + x0) * channels + channel)])
+                d = np.float32(levels[np.uint64((below + x1) * channels + channel)])
                 a, c = a + (b - a) * further, c + (d - c) * further
-                patch[i, j, view, channel] = a + (c - a) * lower
+                patch[i, j, np.uint64(view), channel] = a + (c - a) * lower
 
 
 class Judge:
@@ -108,7 +108,7 @@ def _look(
             for i in range(PATCH):
                 out = arena[row_start(source, i) + channel :]
                 for j in range(PATCH):
-                    out[np.uint64(j * source.channels)] = relative(levels[at], gain)
+                    out[np.uint64(j * source.channels)] = relative(levels[np.uint64(at)], gain)
                     at += hop
         run_layers(layers, planes, weights, biases, arena, 0, PATCH, PATCH)
         for i in range(output.width):

@@ -1,0 +1,38 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from oksa_fastpath.errors import OksaError
+from oksa_tools.benchmarks.tables import JsonOption, show
+
+app = typer.Typer()
+
+
+@app.command()
+def auroc(
+    recipe: Annotated[Path, typer.Argument(metavar="RECIPE")],
+    data: Annotated[Path, typer.Argument(metavar="DATA", help="Labelled images, of good and of flawed pieces.")],
+    as_json: JsonOption = False,
+) -> None:
+    """How well a recipe ranks flawed pieces above good ones: the area under its ROC curve."""
+    from sklearn.metrics import roc_auc_score
+
+    from oksa_fastpath import Inspector, Recipe
+    from oksa_fastpath.images import read_image
+    from oksa_tools.datasets import Sample, load_dataset
+    from oksa_tools.parallel import parallel_map
+
+    inspector = Inspector(Recipe.load(recipe))
+    samples = [sample for sample in load_dataset(data).samples if sample.labels is not None]
+    flawed = [bool(sample.labels) for sample in samples]
+    if len(set(flawed)) < 2:
+        raise OksaError(f"{data}: needs labels, and images both with and without defects")
+
+    def rate(sample: Sample) -> tuple[float, float]:
+        scan = inspector.scan(read_image(sample.path))
+        return max(map(inspector.confidence_in, scan.candidates), default=0), float(scan.strangeness.max())
+
+    ratings = zip(("surest candidate", "strangest block"), zip(*parallel_map(rate, samples), strict=True), strict=True)
+    rows = [{"ranked by": name, "AUROC %": 100 * float(roc_auc_score(flawed, each))} for name, each in ratings]
+    show(f"{sum(flawed)} flawed and {len(flawed) - sum(flawed)} good pieces", rows, as_json)
