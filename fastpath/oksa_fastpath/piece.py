@@ -1,11 +1,11 @@
-"""Telling the piece from the belt, and a well-lit image from one that shows nothing."""
+"""Telling the piece from the belt."""
 
 from functools import cache
 
 import numpy as np
 from numba import njit
 
-from oksa_fastpath.features.settings import Belt, Exposure
+from oksa_fastpath.features.settings import Belt
 from oksa_fastpath.kernels.compiled import CACHE_LINE, kernel, small_step
 from oksa_fastpath.kernels.prefetch import prefetch
 from oksa_fastpath.kernels.vectors import highest_bit, load, load_some, lowest_bit, mask_bits, maximum, minimum, store
@@ -20,7 +20,6 @@ _ROWS_AT_ONCE = 16
 _ROWS_AHEAD = 16
 _LEVEL_SAMPLES = 16
 _LEVEL_ROWS = 8  # so many rows share one reading of the brightness; reading each would fetch half of the image
-_BAD_STRETCH = 64  # rows in a row that are too dark or too bright before the face counts as unseen
 
 
 class PieceFinder:
@@ -62,23 +61,6 @@ def row_levels(table: np.ndarray, spans: np.ndarray) -> np.ndarray:
     """The brightness of each row from the piece's first to its last; 0 where it shows only belt."""
     rows = np.flatnonzero(spans[:, 1])
     return table[rows[0] : rows[-1] + 1, _LEVEL] if rows.size else table[:0, _LEVEL]
-
-
-def find_fault(levels: np.ndarray, exposure: Exposure) -> str | None:
-    if not levels.size:
-        return "no piece in the image: it is dark, or shows only the belt"
-    stretch = min(_BAD_STRETCH, (len(levels) + 1) // 2)
-    if _longest_run(levels < exposure.darkest) >= stretch:
-        return "the image is dark over part or all of the piece; check the lamps and the exposure"
-    if _longest_run(levels > exposure.brightest) >= stretch:
-        return "the image is overexposed over part or all of the piece; check the exposure"
-    return None
-
-
-def _longest_run(flags: np.ndarray) -> int:
-    if not flags.any():
-        return 0
-    return int(np.diff(np.flatnonzero(np.concatenate(([True], ~flags, [True])))).max()) - 1
 
 
 @small_step

@@ -11,11 +11,11 @@ from oksa_fastpath.detection import BlockNodes, RegionFinder
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features.extractor import View
 from oksa_fastpath.intake import checked
-from oksa_fastpath.piece import find_fault
 from oksa_fastpath.regions.cracks import join_cracks
 from oksa_fastpath.regions.region import REGION_MARGIN, Box, Outline, Region
 from oksa_fastpath.result import Defect, Face
 from oksa_fastpath.survey import Survey
+from oksa_fastpath.visibility import find_fault
 
 if TYPE_CHECKING:
     from oksa_fastpath.inspector import Inspector
@@ -85,11 +85,12 @@ class Scan:
             self._advance(ended=True)
             gauge, parts = self._inspector.gauge, [part for _, part in self._parts]
             gap = _CRACK_GAP * self._inspector.extractor.block
-            groups = join_cracks([box for box, _ in self._parts], [part.class_name for part in parts], gap)
+            boxes, classes = [box for box, _ in self._parts], [part.class_name for part in parts]
+            groups = join_cracks(boxes, classes, gap, gauge.pixel_size.along / gauge.pixel_size.across)
             defects = [gauge.merge([parts[index] for index in group]) for group in groups]
             defects.sort(key=lambda defect: (defect.bbox[1], defect.bbox[0]))
             width, length = gauge.piece_size(self.view.spans)
-            fault = find_fault(self._blocks.survey.levels(), self._inspector.recipe.exposure)
+            fault = find_fault(self.view, self._blocks.survey.levels(), self._inspector.recipe.exposure, bool(defects))
             self._face = Face(defects=defects, width_mm=width, length_mm=length, fault=fault)
         return self._face
 

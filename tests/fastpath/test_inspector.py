@@ -115,17 +115,27 @@ def test_neighbouring_knots_stay_apart(inspector, clear_board):
 
 
 @pytest.mark.parametrize("belt", [True, False])
-@pytest.mark.parametrize("spoil", ["black", "dim", "white", "lamp fails midway", "no rows"])
+@pytest.mark.parametrize("spoil", ["black", "dim", "white", "lamp flickers", "lamp fails", "no rows"])
 def test_what_cannot_be_seen_is_not_inspected(recipe, clear_board, belt, spoil):
     image = {
         "black": clear_board * 0,
         "dim": clear_board // 4,
         "white": clear_board | 255,
-        "lamp fails midway": np.vstack([clear_board[:200], clear_board[:100] // 16, clear_board[300:]]),
+        "lamp fails": np.vstack([clear_board[:300], clear_board[300:] // 16]),
+        "lamp flickers": np.vstack([clear_board[:200], clear_board[:100] // 16, clear_board[300:]]),
         "no rows": clear_board[:0],
     }[spoil]
     result = Inspector(recipe if belt else recipe.replace(belt=None)).inspect(image)
     assert (result.inspected, result.accept, result.grade_number) == (False, False, 0)
+
+
+def test_a_piece_that_shows_only_in_part_is_not_inspected(inspector, clear_board):
+    unlit, broken = clear_board.copy(), clear_board.copy()
+    unlit[:, :400] = 0
+    broken[-120:, :300] = clear_board[240, 1]
+    assert "dark" in inspector.inspect(unlit).reason
+    assert "missing" in inspector.inspect(broken).reason
+    assert "blank" in inspector.inspect(np.full_like(clear_board, 170)).reason
 
 
 def test_a_scan_that_was_never_fed_is_not_inspected(inspector):

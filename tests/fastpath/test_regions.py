@@ -57,6 +57,21 @@ def test_a_faint_knot_beside_a_dark_one_gets_its_own_outline():
     assert [outline.bbox for outline in outlines] == [(20, 34, 24, 12), (82, 34, 12, 12)]
 
 
+def test_a_knot_beside_a_long_crack_keeps_its_size():
+    image, spans = np.full((6400, 160, 1), 180, np.uint8), np.tile(np.int32([0, 160]), (6400, 1))
+    image[64:6336, 22:26], image[3010:3090, 98:128] = 60, 60
+    zones = np.zeros((392, 7), np.uint8)
+    zones[:, 0], zones[184:190] = 2, (2, 1, 1, 1, 1, 2, 2)
+    _, knot = outline_region(image, spans, Region(4, 1, zones), 16)
+    assert np.abs(np.subtract(knot.bbox, (98, 3010, 30, 80))).max() <= 4
+
+
+def test_thinness_is_judged_in_mm():
+    tall, flat = [(0, 0, 10, 45), (0, 50, 10, 45)], [(0, 0, 50, 10), (55, 0, 50, 10)]
+    assert [len(join_cracks(tall, "aa", 32, aspect)) for aspect in (1, 0.25)] == [1, 2]
+    assert [len(join_cracks(flat, "aa", 32, aspect)) for aspect in (1, 2.5)] == [1, 2]
+
+
 def test_a_region_without_contrast_is_outlined_by_its_blocks():
     image, spans = np.full((40, 40, 1), 180, np.uint8), np.tile(np.int32([0, 40]), (40, 1))
     (outline,) = outline_region(image, spans, Region(1, 1, np.full((2, 2), 2, np.uint8)), 16)
@@ -67,4 +82,4 @@ def test_the_parts_of_a_crack_are_joined_and_nothing_else():
     crack = [(100, 0, 4, 40), (103, 60, 4, 30), (104, 100, 4, 50)]
     others = [(130, 45, 4, 40), (104, 300, 4, 50), (104, 155, 4, 50), (200, 0, 20, 20), (200, 22, 20, 20)]
     classes = ["crack"] * 5 + ["resin", "knot", "knot"]
-    assert sorted(join_cracks(crack + others, classes, 32)) == [[0, 1, 2], [3], [4], [5], [6], [7]]
+    assert sorted(join_cracks(crack + others, classes, 32, 1)) == [[0, 1, 2], [3], [4], [5], [6], [7]]

@@ -90,6 +90,13 @@ def test_stretches_are_held_aside_but_no_class_is_lost():
     assert rare in hold_aside(samples)[0]
 
 
+def test_a_part_held_aside_always_has_defects_to_judge():
+    samples = [Sample(number, []) for number in range(40)]
+    held = hold_aside(samples)[1][0].path
+    samples[0], samples[held] = (Sample(n, [Label(name, (0, 0, 1, 1))]) for n, name in ((0, "knot"), (held, "stain")))
+    assert hold_aside(samples) == (samples, [])
+
+
 def test_selection_finds_features_that_only_work_together():
     rng = np.random.default_rng(0)
     features = rng.normal(size=(3000, 12)).astype(np.float32)

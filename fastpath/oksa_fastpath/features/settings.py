@@ -19,11 +19,14 @@ class Belt(Struct, frozen=True):
     high: tuple[Level, ...]
 
 
-class Exposure(Struct, frozen=True):
-    """The row brightness that a piece can be inspected at."""
+class Exposure(Struct, frozen=True, omit_defaults=True):
+    """What an image must show for its piece to count as seen. A limit of 0 is not checked."""
 
-    darkest: Level
+    darkest: Level  # rows of the piece
     brightest: Level
+    darkest_belt: Level = 0
+    least_contrast: Level = 0
+    narrowest: Annotated[float, Meta(ge=0, le=1)] = 0.0  # the piece's least width, as a share of its usual width
 
 
 class ClassicSettings(BlockSettings, frozen=True, kw_only=True, tag="classic"):

@@ -4,17 +4,20 @@ from collections.abc import Sequence
 
 from oksa_fastpath.regions.region import Box
 
-_THIN = 2.5  # length over width, past which an outline may be part of a crack
+_THIN = 4  # length over width in mm, past which an outline may be part of a crack
 
 
-def join_cracks(boxes: Sequence[Box], classes: Sequence[str], max_gap: int) -> list[list[int]]:
-    """Groups of indices. Thin boxes of one class that continue each other share one; round ones stay apart."""
+def join_cracks(boxes: Sequence[Box], classes: Sequence[str], max_gap: int, aspect: float) -> list[list[int]]:
+    """Groups of indices. Thin boxes of one class that continue each other share one; round ones stay apart.
+
+    `aspect` is a pixel's length over its width.
+    """
     groups: list[list[int]] = []
     across, along = [], []
     for index, (_, _, width, height) in enumerate(boxes):
-        if height >= _THIN * width:
+        if height * aspect >= _THIN * width:
             along.append(index)
-        elif width >= _THIN * _THIN * height:  # pixels are often longer than wide, which flattens knots
+        elif width >= _THIN * height * aspect:
             across.append(index)
         else:
             groups.append([index])

@@ -4,10 +4,12 @@ import numpy as np
 
 from oksa_fastpath.boundaries import Zone
 from oksa_fastpath.kernels.compiled import allocating_kernel, allocating_step
+from oksa_fastpath.regions.components import FOREST_FIELDS, close_regions
 from oksa_fastpath.regions.region import Box, Outline, Region
 
 _SUSPECT = int(Zone.SUSPECT)
 _MAX_CELLS = 48  # a side; a larger region is looked at more coarsely, which bounds its cost
+_COARSE = 20  # blocks; in a longer region, a cell is too large to measure a small defect by
 _THRESHOLD = 0.4  # of the region's strongest contrast
 _NOISE = 8  # two levels in each of a cell's four pixels
 _BRIGHT_WEIGHT = 0.5  # glare is more common than a bright defect
@@ -16,11 +18,27 @@ _MINOR_PART = 0.25  # parts with less of the heaviest part's contrast are specks
 
 
 def outline_region(pixels: np.ndarray, spans: np.ndarray, region: Region, block: int) -> list[Outline]:
-    outlines = [
-        Outline(region, bbox, mask)
-        for bbox, mask in _outline(pixels, spans, region.zones, region.row, region.column, block)
-    ]
-    return outlines or [_whole_blocks(region, block, *pixels.shape[:2])]
+    found = _outline(pixels, spans, region.zones, region.row, region.column, block)
+    if max(region.zones.shape) > _COARSE:
+        found = _look_closer(pixels, spans, region, block, found)
+    return [Outline(region, bbox, mask) for bbox, mask in found] or [_whole_blocks(region, block, *pixels.shape[:2])]
+
+
+def _look_closer(
+    pixels: np.ndarray, spans: np.ndarray, region: Region, block: int, coarse: list[tuple[Box, np.ndarray]]
+) -> list[tuple[Box, np.ndarray]]:
+    """Keep the large outlines, and outline what they leave on its own, such as a knot beside a long crack."""
+    found = [each for each in coarse if 4 * max(each[0][2:]) > max(region.zones.shape) * block]
+    if not found:
+        return coarse
+    rest = region.zones.copy()
+    for (x, y, width, height), _ in found:
+        top, left = y // block - region.row - 1, x // block - region.column - 1
+        bottom, right = (y + height) // block - region.row + 2, (x + width) // block - region.column + 2
+        rest[max(top, 0) : bottom, max(left, 0) : right] = Zone.SOUND
+    for part in close_regions(rest, np.empty((*rest.shape, FOREST_FIELDS), np.int32), 0, len(rest), ended=True):
+        found += _outline(pixels, spans, part.zones, region.row + part.row, region.column + part.column, block)
+    return found
 
 
 def _whole_blocks(region: Region, block: int, height: int, width: int) -> Outline:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import compress
 
 import numpy as np
 from msgspec import structs
@@ -39,14 +40,13 @@ def hold_aside(samples: list[Sample]) -> tuple[list[Sample], list[Sample]]:
     held = np.arange(len(samples)) * stretches % len(samples) >= len(samples) - count
     fit, aside = ([sample for sample, out in zip(samples, held, strict=True) if out == side] for side in (False, True))
     # A class must not be lost to the part held aside, and a part without defects can judge nothing.
-    classes = [{label.class_name for sample in part for label in sample.labels or []} for part in (fit, aside)]
-    if classes[0] and not classes[1]:
+    known = {label.class_name for sample in fit for label in sample.labels or []}
+    unique = [any(label.class_name not in known for label in sample.labels or []) for sample in aside]
+    fit += compress(aside, unique)
+    aside = [sample for sample, given_back in zip(aside, unique, strict=True) if not given_back]
+    if any(sample.labels for sample in fit) and not any(sample.labels for sample in aside):
         return samples, []
-    lost = classes[1] - classes[0]
-    back = [any(label.class_name in lost for label in sample.labels or []) for sample in aside]
-    return fit + [s for s, b in zip(aside, back, strict=True) if b], [
-        s for s, b in zip(aside, back, strict=True) if not b
-    ]
+    return fit, aside
 
 
 def place_detection(

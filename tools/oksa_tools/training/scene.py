@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features.block_settings import MAX_BLOCK, MIN_BLOCK
+from oksa_fastpath.features.extractor import View
 from oksa_fastpath.features.settings import Belt, Exposure
 from oksa_fastpath.images import read_image
 from oksa_fastpath.intake import Intake
 from oksa_fastpath.piece import ROW_FIELDS, PieceFinder, row_levels
+from oksa_fastpath.visibility import belt_levels, contrast, narrowest_share
 from oksa_tools.datasets import Sample
 from oksa_tools.training.passes import Passes, spread_over
 
@@ -33,19 +35,52 @@ class Scene:
 
 
 def study_scene(samples: list[Sample], find_belt: bool, passes: Passes) -> Scene:
-    glances = list(passes.run("Finding the belt", _glance, spread_over(samples, _IMAGES)))
+    some = spread_over(samples, _IMAGES)
+    glances = list(passes.run("Finding the belt", _glance, some))
     # Grey pictures are often saved with three equal channels.
     coloured = [np.ptp(pixels, axis=2).max() > 0 for pixels, _ in glances]
     channels: Literal[1, 3] = 3 if 2 * sum(coloured) >= len(coloured) else 1
     images = [Intake(channels).convert(pixels) for pixels, _ in glances]
     belt = _find_belt(images) if find_belt else None
-    levels = [np.median(rows) for rows in map(partial(_row_levels, belt), images) if rows.size]
-    if not levels or max(levels) < 8:
+    looks = [look for look in passes.run("Measuring the light", partial(_look, belt, channels), some) if look]
+    if not looks or max(look.level for look in looks) < 8:
         raise OksaError(f"the images are black, from {samples[0].path} on; there is nothing to train on")
+    return Scene(channels, belt, _exposure(looks, belt), int(np.median([width for _, width in glances])))
+
+
+class _Look(NamedTuple):
+    level: float
+    belt_level: float  # of its darker parts
+    contrast: int
+    narrowest: float
+
+
+def _look(belt: Belt | None, channels: int, sample: Sample) -> _Look | None:
+    pixels = Intake(channels).convert(read_image(sample.path))
+    finder = PieceFinder(belt, channels, pixels.shape[1])
+    table, spans = np.empty((len(pixels), ROW_FIELDS), np.int32), np.empty((len(pixels), 2), np.int32)
+    finder.measure(pixels, table, 0)
+    finder.settle(table, 0, len(pixels), spans)
+    if not (levels := row_levels(table, spans)).size:
+        return None
+    view = View(pixels, spans, np.empty(0))
+    around = belt_levels(view)
+    belt_level = float(np.percentile(around[around < 255], 25)) if around.min() < 255 else np.nan
+    return _Look(float(np.median(levels)), belt_level, contrast(view), narrowest_share(spans, pixels.shape[1]))
+
+
+def _exposure(looks: list[_Look], belt: Belt | None) -> Exposure:
+    """Limits well beyond what the training images show."""
+    levels, belts, contrasts, narrowest = np.array(looks).T
     low, high = np.percentile(levels, [2, 98])
-    # Half the light of the darkest pieces. Rows that are wholly white show nothing, unless the pieces are so.
-    exposure = Exposure(int(low / 2), 255 if high > 245 else 253)
-    return Scene(channels, belt, exposure, int(np.median([width for _, width in glances])))
+    belts = belts[~np.isnan(belts)]
+    return Exposure(
+        darkest=int(low / 2),
+        brightest=255 if high > 245 else 253,  # rows that are wholly white show nothing, unless the pieces are so
+        darkest_belt=int(np.percentile(belts, 10) / 3) if belts.size else 0,
+        least_contrast=int(contrasts.min() / 4),
+        narrowest=round(0.85 * float(np.percentile(narrowest, 2)), 2) if belt else 0.0,
+    )
 
 
 def _glance(sample: Sample) -> tuple[np.ndarray, int]:
@@ -64,8 +99,8 @@ def _find_belt(images: list[np.ndarray]) -> Belt | None:
         middle = np.median(image[:, 2 * width // 5 : 3 * width // 5 + 1], axis=(0, 1))
         for side in image[:, :margin], image[:, -margin:]:
             low, colour, high = np.percentile(side, [15, 50, 85], axis=(0, 1))
-            contrast = np.abs(middle - colour).max()
-            if contrast >= _BELT_CONTRAST and (high - low).max() <= _BELT_TOLERANCE * contrast:
+            difference = np.abs(middle - colour).max()
+            if difference >= _BELT_CONTRAST and (high - low).max() <= _BELT_TOLERANCE * difference:
                 sides.append(colour)
                 middles.append(middle)
                 break
@@ -77,11 +112,3 @@ def _find_belt(images: list[np.ndarray]) -> Belt | None:
         return None
     low, high = (tuple(np.clip(colour + sign * tolerance, 0, 255).astype(int).tolist()) for sign in (-1, 1))
     return Belt(low, high)
-
-
-def _row_levels(belt: Belt | None, image: np.ndarray) -> np.ndarray:
-    finder = PieceFinder(belt, image.shape[2], image.shape[1])
-    table, spans = np.empty((len(image), ROW_FIELDS), np.int32), np.empty((len(image), 2), np.int32)
-    finder.measure(Intake(image.shape[2]).convert(image), table, 0)
-    finder.settle(table, 0, len(image), spans)
-    return row_levels(table, spans)
