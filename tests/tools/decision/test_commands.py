@@ -92,6 +92,22 @@ def test_defect_labels_give_verdicts_by_themselves_or_through_the_rules(recipe, 
     assert sum(expected.values()) < sum(verdicts(recipe, boards_folder, by_rules=True)[0].values()) < 24
 
 
+def test_only_folders_inside_the_data_are_verdicts(recipe, sorted_boards, tmp_path, monkeypatch):
+    data = tmp_path / "accepted/data"
+    (data / "bad").mkdir(parents=True)
+    first, second = list_images(sorted_boards / "train/NOK")[:2]
+    shutil.copy(first, data / "bad")
+    shutil.copy(second, data)
+    monkeypatch.chdir(data / "bad")
+    for spelling in data, Path(".."), Path("../../../accepted/data"):
+        assert {path.name: lean for path, lean in verdicts(recipe, spelling)[0].items()} == {first.name: -1}
+
+
+def test_nothing_is_learned_at_an_unknown_scale(oksa, recipe, sorted_boards, tmp_path):
+    recipe.replace(pixel_size=None).save(path := tmp_path / "unscaled.oksa")
+    assert "give --mm-per-px" in oksa("decision", "train", path, sorted_boards / "train", check=False).stderr
+
+
 def test_images_without_verdicts_are_refused(recipe, sorted_boards):
     with pytest.raises(OksaError, match="nothing says which pieces are good"):
         verdicts(recipe, sorted_boards / "train/Good/images")

@@ -50,11 +50,12 @@ def test_the_stored_support_vectors_give_scikit_learns_scores():
 
 @pytest.mark.parametrize("name", FAMILIES)
 def test_each_family_learns_and_survives_storing(name):
-    family, (others, truth) = FAMILIES[name], samples(300, 1)
-    classifier = family.fit(*samples(400, 0), np.ones(400), family.settings[0], seed=0)
+    family, vectors = FAMILIES[name], samples(700, 0)[0]
+    labels = (vectors[:, 1] - vectors[:, 3] > 0.3).astype(int)
+    classifier = family.fit(vectors[:400], labels[:400], np.ones(400), family.settings[0], seed=0)
     stored = unpack(pack(classifier), AnyClassifier)
     assert pack(stored) == pack(classifier)
-    assert (stored.confidences(others).argmax(axis=1) == truth).mean() > 0.78
+    assert (stored.confidences(vectors[400:]).argmax(axis=1) == labels[400:]).mean() > 0.8
 
 
 @pytest.mark.parametrize("name", [name for name in FAMILIES if name != "nearest-ensemble"])

@@ -96,9 +96,14 @@ def load_judged_pieces(
 
 
 def _by_folder(images: list[Path], root: Path) -> Iterator[Judgement]:
+    """Only folders inside the data count: those above it are named for other reasons."""
+    root = root.resolve()
     for image in images:
-        folders = [part.casefold().replace("_", " ") for part in image.parent.parts[len(root.parts) :]]
-        if name := next((name for name in reversed(folders) if name in GOOD_WORDS + BAD_WORDS), None):
+        # The folders as they are named here, and not where a link among them leads.
+        lineage = list(image.parents)
+        depth = next((n for n, folder in enumerate(lineage) if folder.resolve() == root), 0)
+        folders = [folder.name.casefold().replace("_", " ") for folder in lineage[:depth]]
+        if name := next((name for name in folders if name in GOOD_WORDS + BAD_WORDS), None):
             yield Judgement(image, name in GOOD_WORDS)
 
 

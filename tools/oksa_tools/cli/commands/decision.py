@@ -13,6 +13,7 @@ from oksa_fastpath.learners.fusion import FUSIONS
 from oksa_fastpath.learners.incremental import LEARNERS
 from oksa_fastpath.learners.panel import DEFAULT_FUSION, DEFAULT_LEARNER
 from oksa_fastpath.recipe import Recipe
+from oksa_tools.cli.values import parse_pixel_size
 from oksa_tools.remote import StationClient
 from oksa_tools.remote.options import JsonOption, StationOption, describe_activation, local_time, plain, table
 
@@ -26,6 +27,9 @@ RecipeArgument = Annotated[Path, Argument(metavar="RECIPE")]
 DataArgument = Annotated[Path, Argument(help="Images in good and bad folders, with defect labels, or with --labels.")]
 LabelsOption = Annotated[Path | None, Option(metavar="SHEET.csv", help="Columns: file, verdict, operator, confidence.")]
 ByRulesOption = Annotated[bool, Option("--by-rules", help="Let the recipe's rules judge the labelled defects.")]
+ScaleOption = Annotated[
+    str | None, Option(metavar="ACROSSxALONG", help="The images' pixel size. Default: the recipe's, which it replaces.")
+]
 OutputOption = Annotated[Path | None, Option("--output", "-o", help="Write here, and leave RECIPE as it is.")]
 LearnerOption = Annotated[str, Option(help=f"Each operator's classifier: {', '.join(LEARNERS)}.")]
 FusionOption = Annotated[str, Option(help=f"How they are fused: {', '.join(FUSIONS)}.")]
@@ -38,6 +42,7 @@ def train(
     output: OutputOption = None,
     labels: LabelsOption = None,
     by_rules: ByRulesOption = False,
+    mm_per_px: ScaleOption = None,
     classifier: Annotated[list[str] | None, Option(help="Choose among these only. Default: all ten.")] = None,
     criterion: Annotated[str, Option(help="For the features' thresholds: linear, distance or tree.")] = "linear",
     learner: LearnerOption = DEFAULT_LEARNER,
@@ -51,7 +56,7 @@ def train(
 
     families = [name.lower() for name in classifier or FAMILIES]
     options = DecisionOptions(families, criterion.lower(), learner.lower(), fusion.lower(), seed)
-    recipe, output = Recipe.load(recipe_file), output or recipe_file
+    recipe, output = _load_to_scale(recipe_file, mm_per_px), output or recipe_file
     if not output.parent.is_dir() or output.is_dir():
         raise OksaError(f"cannot write {output}; name a file in a folder that exists")
     pieces = _judged_pieces(recipe, data, labels, by_rules)
@@ -75,6 +80,7 @@ def test(
     data: DataArgument,
     labels: LabelsOption = None,
     by_rules: ByRulesOption = False,
+    mm_per_px: ScaleOption = None,
     sort: Annotated[
         bool, Option("--sort", help="If it agrees well enough, write the recipe so that it sorts.")
     ] = False,
@@ -84,7 +90,7 @@ def test(
     """Run the decision in shadow mode on judged images that it has not seen, and show its agreement."""
     from oksa_tools.decision.training import shadow_run, unseen_pieces
 
-    recipe = Recipe.load(recipe_file)
+    recipe = _load_to_scale(recipe_file, mm_per_px)
     if recipe.grading.decision is None:
         raise OksaError(f"{recipe_file} has no learned decision; make one with `oksa decision train`")
     if output and not sort:
@@ -203,6 +209,19 @@ def reset(
 def _change(station: str | None, call: Call, request: Any) -> None:
     with StationClient(station) as client:
         print(describe_activation(client.address.name, client.call(call, request)))
+
+
+def _load_to_scale(recipe_file: Path, mm_per_px: str | None) -> Recipe:
+    """The features are in mm. Learned at a made-up scale, they would mislead on a station that knows its own."""
+    recipe = Recipe.load(recipe_file)
+    if mm_per_px:
+        return recipe.replace(pixel_size=parse_pixel_size(mm_per_px))
+    if recipe.pixel_size is None:
+        raise OksaError(
+            f"{recipe_file} has no pixel size, and the decision learns sizes in mm; give --mm-per-px as on the "
+            "station, or --mm-per-px 1 for images that no station will see"
+        )
+    return recipe
 
 
 def _judged_pieces(recipe: Recipe, data: Path, labels: Path | None, by_rules: bool) -> list["JudgedPiece"]:
