@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".
 MAX_PIXELS = 1 << 29
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow's own limit is below a long line-scan board
 
+_DEPTH_SAMPLES = 12
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "PPM")
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN"}
 _ORIENTATION_TAG, _BITS_TAG, _PLANES_TAG = 274, 258, 284
@@ -72,7 +74,7 @@ def read_image(path: str | Path) -> np.ndarray:
     """uint8, H x W x 3 (RGB) or H x W, turned as its EXIF tag says. Alpha is dropped and deeper pixels are scaled."""
     with _opened(path) as image:
         if _is_deep(image):
-            return _turned(_read_deep(image, path), image)
+            return _turned(_read_deep(image, Path(path)), image)
         if image.mode in ("1", "LA") or (image.mode == "P" and _has_grey_palette(image)):
             return _turned(np.array(image.convert("LA").getchannel(0)), image)
         if image.mode in ("L", "RGB"):
@@ -142,7 +144,33 @@ def _declared_white(image: Image.Image) -> int | None:
     return arguments[-1] if image.format == "PPM" and isinstance(arguments, tuple) else None
 
 
-def _read_deep(image: Image.Image, path: str | Path) -> np.ndarray:
+def _read_deep(image: Image.Image, path: Path) -> np.ndarray:
+    import cv2
+
+    pixels, white = _read_words(image, path), _declared_white(image)
+    if not white or white == 0xFFFF:
+        white = _guess_white(pixels)
+        if white < 0xFFFF:
+            white = max(
+                white,
+                _white_of_folder(path.absolute().parent, path.suffix, image.width, path.parent.stat().st_mtime_ns),
+            )
+    return cv2.convertScaleAbs(pixels, alpha=255 / white)
+
+
+@lru_cache(64)
+def _white_of_folder(folder: Path, suffix: str, width: int, _changed: int) -> int:
+    """The depth that the same camera's other images show, so that a dark one is not taken for a shallow one."""
+    paths = sorted(path for path in folder.iterdir() if path.suffix == suffix)
+    white = 0
+    for path in paths[:: -(-len(paths) // _DEPTH_SAMPLES)]:
+        with suppress(OksaError), _opened(path) as image:
+            if image.width == width and _is_deep(image):
+                white = max(white, _guess_white(_read_words(image, path)))
+    return white
+
+
+def _read_words(image: Image.Image, path: Path) -> np.ndarray:
     import cv2
 
     if image.format == "TIFF" and len(image.getbands()) > 1 and image.getexif().get(_PLANES_TAG) == 2:
@@ -155,8 +183,7 @@ def _read_deep(image: Image.Image, path: str | Path) -> np.ndarray:
     if pixels.ndim == 3:
         grey = ";16" in (stored := str(image.tile[0].args)) and stored.startswith("LA")  # type: ignore[attr-defined]
         pixels = pixels[..., 0] if grey else pixels[..., 2::-1]
-    white = _declared_white(image)
-    return cv2.convertScaleAbs(pixels, alpha=255 / (white if white and white < 0xFFFF else _guess_white(pixels)))
+    return pixels
 
 
 def _guess_white(pixels: np.ndarray) -> int:

@@ -48,6 +48,15 @@ def test_a_dark_full_range_image_stays_dark(tmp_path, scaled_up):
     assert_reads_as(tmp_path / "a.png", GREY // 32)
 
 
+@pytest.mark.parametrize("bits", [12, 16])
+def test_a_dark_image_among_bright_ones_stays_dark(tmp_path, bits):
+    dark = deepened(GREY // 32, bits) | 1
+    cv2.imwrite(str(tmp_path / "bright.png"), deepened(GREY, bits))
+    cv2.imwrite(str(tmp_path / "dark.png"), dark)
+    (tmp_path / "broken.png").touch()
+    assert_reads_as(tmp_path / "dark.png", GREY // 32)
+
+
 @pytest.mark.parametrize("pixels", [RGB // 8, GREY // 8])
 def test_a_ppm_is_scaled_by_its_maxval(tmp_path, pixels):
     header = f"P{6 if pixels.ndim == 3 else 5} 20 12 4095\n".encode()

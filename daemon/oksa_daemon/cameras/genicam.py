@@ -28,6 +28,7 @@ class _Flag(Callback):
 class GenicamCamera(Camera):
     def __init__(self, settings: GenicamSettings, triggered: bool) -> None:
         self.on_demand = settings.trigger == "software"
+        self.wired = settings.trigger == "hardware"
         self._settings = settings
         self._sequence = FrameSequence(settings, triggered)
         self._incomplete = _Flag()
@@ -65,10 +66,14 @@ class GenicamCamera(Camera):
 
     def read(self, timeout: float) -> Strip | None:
         ready = self._sequence.ready
-        if not ready:
-            with failing("read from the camera"):
+        with failing("read from the camera"):
+            if not ready:
                 self._poll(timeout)
-        return ready.popleft() if ready else None
+            if not ready:
+                return None
+            strip = ready.popleft()
+            strip.more = bool(ready) or self._acquirer.data_streams[0].num_awaiting_delivery > 0
+        return strip
 
     def close(self) -> None:
         self._lent = None

@@ -22,7 +22,8 @@ class FrameSequence:
         self.ready: deque[Strip] = deque()
         self._triggered = triggered
         self._wired = triggered and settings.trigger == "hardware"
-        self._lead = settings.trigger_lead_ms / 1000
+        # A line-scan frame ends when its piece has passed, so one that came before a trigger is another piece's.
+        self._lead = settings.trigger_lead_ms / 1000 if settings.scan == "area" else -math.inf
         self._last_id: int | None = None
         self._incomplete = 0  # since the last whole frame
         self._spoil_next = False

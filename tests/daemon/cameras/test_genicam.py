@@ -62,7 +62,7 @@ def test_a_stall_shows_as_lost_frames_after_the_waiting_ones():
     with camera(buffers=4) as opened:
         wait_until_buffers_are_full(opened)
         strips = [next_strip(opened) for _ in range(12)]
-        assert not strips[0].lost
+        assert (strips[0].lost, strips[0].more) == (False, True)
         assert any(strip.lost and not len(strip.pixels) for strip in strips[4:])
 
 
@@ -191,7 +191,7 @@ def viky_with_trigger(tmp_path, monkeypatch):
 def test_the_frame_trigger_is_set_up_and_fired(viky_with_trigger, trigger, source, mode, fired):
     with camera(triggered=True, trigger=trigger, trigger_line="Line2") as opened:
         nodes = opened._nodes
-        assert opened.on_demand == (trigger == "software")
+        assert (opened.on_demand, opened.wired) == (trigger == "software", trigger == "hardware")
         assert nodes.TriggerSelector.value == "FrameStart"
         assert (nodes.TriggerSource.value, nodes.TriggerMode.value, nodes.Fired.value) == (source, mode, 0)
         opened.trigger(1)

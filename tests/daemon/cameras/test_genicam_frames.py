@@ -48,8 +48,8 @@ def test_old_colour_names_are_known_and_packed_bits_are_refused():
             PixelFormat.named(name)
 
 
-def sequence(triggered, trigger="hardware"):
-    return FrameSequence(GenicamSettings(producer=Path(), scan="area", trigger=trigger), triggered)
+def sequence(triggered, trigger="hardware", scan="area"):
+    return FrameSequence(GenicamSettings(producer=Path(), scan=scan, trigger=trigger), triggered)
 
 
 def frame(value):
@@ -84,6 +84,14 @@ def test_a_gap_spoils_the_triggered_piece():
     frames.frame(0, 1, frame(1))
     frames.frame(0, 3, frame(3))
     assert taken(frames) == [1, None]
+
+
+def test_a_line_scan_frame_from_before_the_trigger_is_never_taken():
+    frames = sequence(True, scan="line")
+    frames.frame(1.0, 1, frame(1))
+    frames.trigger(1.0)
+    frames.frame(2.0, 2, frame(2))
+    assert taken(frames) == [2]
 
 
 def test_a_wired_frame_goes_to_its_own_piece_whichever_comes_first():

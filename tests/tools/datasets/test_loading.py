@@ -135,6 +135,22 @@ def test_an_image_without_a_file_is_good_only_by_ultralytics_custom(tmp_path, fi
     assert note in dataset.notes[0]
 
 
+@pytest.mark.parametrize(
+    ("files", "part"),
+    [
+        ({"labels/train/2.txt": YOLO, "labels/val/2.txt": YOLO * 2, "classes.txt": NAMES}, "images/train"),
+        ({"annotations/instances_train.json": coco(), "annotations/instances_val.json": coco()}, "images/train"),
+        ({"annotations/instances_train.json": coco()}, "annotations/instances_train.json"),
+    ],
+)
+def test_one_part_of_a_split_can_be_used_alone(tmp_path, files, part):
+    folder_of(tmp_path, files | {"images/train/2.jpg": None, "images/val/2.jpg": None})
+    dataset = load_dataset(tmp_path / part)
+    assert (found(dataset, tmp_path), len(dataset.samples)) == ([("images/train/2.jpg", "knot", BOX)], 1)
+    assert dataset.notes == []
+    assert "both train and val" in load_dataset(tmp_path).notes[-1]
+
+
 def test_a_cameras_notes_are_not_labels(tmp_path):
     dataset = load_dataset(folder_of(tmp_path, {"2.jpg": None, "2.txt": "Exposure: 5 ms", "2.json": '{"gain": 1}'}))
     assert (dataset.samples[0].labels, dataset.labelled, dataset.notes) == (None, False, [])

@@ -190,6 +190,7 @@ def test_settings_are_compared_one_at_a_time(recipe_file, new_boards, tmp_path):
         ([], "no COCO, YOLO or Pascal VOC labels"),
     ],
 )
-def test_a_wrong_request_is_refused_before_the_work(recipe_file, new_boards, options, message):
+def test_a_wrong_request_is_refused_before_the_work(recipe_file, new_boards, tmp_path, options, message):
+    shutil.copy(new_boards / "images/00000.jpg", tmp_path)
     with pytest.raises(OksaError, match=message):
-        run("evaluate", recipe_file, new_boards / "images", *options)
+        run("evaluate", recipe_file, tmp_path, *options)

@@ -34,12 +34,15 @@ def load_dataset(path: str | Path) -> Dataset:
         return Dataset([Sample(path, None)], [], source=path)
     if path.is_file() and path.suffix.lower() != ".json":
         raise OksaError(f"{path}: not a folder or a COCO file; give the folder that holds the images and labels")
-    folder = Folder(path if path.is_dir() else path.parent)
+    folder = Folder(_root_of(path))
     notes: list[str] = []
     labelling = read_coco(folder, only=path) if path.is_file() else _find_labels(folder, notes)
     images = sorted({*folder.images, *labelling.labels}, key=natural_order)
-    if path.is_file() and labelling.labels:
+    if path.is_file():
         images = [image for image in images if image in labelling.labels]
+    elif folder.root != path:
+        images = [image for image in images if image.is_relative_to(path)]
+        labelling.labels = {image: labelling.labels[image] for image in images if image in labelling.labels}
     if labelling.absent and not labelling.labels:
         raise OksaError(f"{labelling.absent[0]}: no image under {folder.root} has this name; add the labelled images")
     if not images:
@@ -48,11 +51,24 @@ def load_dataset(path: str | Path) -> Dataset:
         notes.append(f"left out the labels of {len(labelling.absent)} missing images, such as {labelling.absent[0]}")
     if labelling.labels and (bare := [image for image in images if image not in labelling.labels]):
         notes.append(f"{len(bare)} of {len(images)} images are not labelled, such as {bare[0]}")
-    if not labelling.labels and path.name == "images" and _has_labels_beside(path):
-        notes.append(f"there are labels beside {path}; give {path.parent} to use them")
+    parts = {part.lower() for image in images if image.is_relative_to(path) for part in image.relative_to(path).parts}
+    if "train" in parts and (held := parts & {"val", "valid", "test"}):
+        notes.append(f"{path} holds both train and {min(held)}, and all are used; give one's folder to keep them apart")
     _drop_debris(labelling.labels, notes)
     samples = [Sample(image, labelling.labels.get(image)) for image in images]
     return Dataset(samples, list(dict.fromkeys(labelling.classes)), notes, path)
+
+
+def _root_of(path: Path) -> Path:
+    """Exports keep `images` and `labels` or `annotations` side by side, so a part of one needs the folder above."""
+    if path.is_file():
+        return path.parent.parent if path.parent.name.lower() == "annotations" else path.parent
+    for images in path, path.parent:
+        if images.name.lower() in ("images", "jpegimages"):
+            beside = {each.name.lower() for each in images.parent.iterdir()}
+            if beside & {"labels", "annotations", "labels.json", "result.json"}:
+                return images.parent
+    return path
 
 
 def _find_labels(folder: Folder, notes: list[str]) -> Labelling:
@@ -81,10 +97,6 @@ def _refuse_native_formats(folder: Folder) -> None:
         for tool, marks in _NATIVE_FORMATS.items():
             if all(mark in data for mark in marks):
                 raise OksaError(f"{source}: this is {tool}'s own format; export the labels as COCO, YOLO or Pascal VOC")
-
-
-def _has_labels_beside(images: Path) -> bool:
-    return any(path.stem in ("labels", "annotations", "result") for path in images.parent.iterdir())
 
 
 def _drop_debris(labelled: dict[Path, list[Label]], notes: list[str]) -> None:
