@@ -114,7 +114,8 @@ def _recognition_map(plan: Plan, stage: FeatureStage, candidates: Candidates, pa
     if not plan.labelled:
         embedding, membership = recognition.plain_candidate_space(candidates), np.outer(each_one, (0, 1))
     elif stage.learned:
-        embedding, membership = stage.learned.recognition_embedding, stage.learned.membership(candidates.features)
+        embedding = stage.learned.recognition_embedding(candidates.features)
+        membership = stage.learned.membership(candidates.features)
     else:
         embedding, membership = recognition.learn_candidate_space(candidates, class_count, options.seed, progress)
     doubt = 1.15 - membership.max(axis=1)  # the map needs its nodes where the classes meet

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from oksa_fastpath.errors import OksaError
-from oksa_tools.benchmarks.tables import JsonOption, show
+from oksa_tools.benchmarks.tables import JsonOption, Row, show
 
 app = typer.Typer()
 
@@ -34,5 +34,7 @@ def auroc(
         return max(map(inspector.confidence_in, scan.candidates), default=0), float(scan.strangeness.max())
 
     ratings = zip(("surest candidate", "strangest block"), zip(*parallel_map(rate, samples), strict=True), strict=True)
-    rows = [{"ranked by": name, "AUROC %": 100 * float(roc_auc_score(flawed, each))} for name, each in ratings]
+    rows: list[Row] = [
+        {"ranked by": name, "AUROC %": 100 * float(roc_auc_score(flawed, each))} for name, each in ratings
+    ]
     show(f"{sum(flawed)} flawed and {len(flawed) - sum(flawed)} good pieces", rows, as_json)

@@ -31,9 +31,8 @@ class LearnedFeatures:
     def detection_embedding(self) -> list[Layer]:
         return detection_space(self.settings)
 
-    @property
-    def recognition_embedding(self) -> list[Layer]:
-        return recognition_space(self.settings)
+    def recognition_embedding(self, descriptions: np.ndarray) -> list[Layer]:
+        return recognition_space(self.settings, descriptions)
 
     @staticmethod
     def suspicion(features: np.ndarray) -> np.ndarray:

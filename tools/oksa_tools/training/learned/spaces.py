@@ -10,6 +10,7 @@ from oksa_tools.training.distance import affine
 _CLASS_DIMENSIONS = 3  # on the detection map, where each dimension costs time for every block
 _BLOCK_CLASS, _BLOCK_LOOKS = 0.4, np.array([0.35, 0.7, 1.0, 0.3])
 _CERTAINTY, _CANDIDATE_CLASS, _CANDIDATE_LOOKS, _CANDIDATE_SIZE = 2.0, 0.3, 0.3 * _BLOCK_LOOKS, 0.02
+_TOLERANCE, _EXCESS = 0.07, 12  # how far a look may leave its range in training, and its weight beyond that
 
 
 def detection_space(settings: LearnedSettings) -> list[Layer]:
@@ -26,12 +27,14 @@ def detection_space(settings: LearnedSettings) -> list[Layer]:
     return [affine(weights, np.zeros(weights.shape[1]))]
 
 
-def recognition_space(settings: LearnedSettings) -> list[Layer]:
-    weights = [
-        _CERTAINTY,
-        *[_CANDIDATE_CLASS] * len(settings.classes),
-        *_CANDIDATE_LOOKS,
-        _CANDIDATE_SIZE,
-        _CANDIDATE_SIZE,
-    ]
-    return [affine(np.diag(weights), np.zeros(len(weights)))]
+def recognition_space(settings: LearnedSettings, descriptions: np.ndarray) -> list[Layer]:
+    """A look counts little within the range of `descriptions`. Past it, it counts enough to be unknown."""
+    classes, sizes = [_CANDIDATE_CLASS] * len(settings.classes), [_CANDIDATE_SIZE] * 2
+    scaling = np.diag([_CERTAINTY, *classes, *_CANDIDATE_LOOKS, *sizes])
+    each = np.eye(len(scaling))
+    looks = each[:, 1 + len(classes) : -len(sizes)]
+    seen = descriptions @ looks
+    # Negative values become 0 between the layers, which leaves each feature's two signs, and each look's excess.
+    bias = np.concatenate([np.zeros(2 * len(each)), -seen.max(axis=0) - _TOLERANCE, seen.min(axis=0) - _TOLERANCE])
+    parts = affine(np.hstack([each, -each, looks, -looks]), bias)
+    return [parts, affine(np.vstack([scaling, -scaling, _EXCESS * looks.T, -_EXCESS * looks.T]), np.zeros(len(each)))]
