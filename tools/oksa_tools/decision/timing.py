@@ -1,6 +1,5 @@
 """How long grading and learning take."""
 
-from collections.abc import Iterator
 from functools import cache, partial
 from itertools import cycle
 
@@ -10,6 +9,7 @@ from msgspec import structs
 from oksa_fastpath.grading import Grading, Rules, default_grading, grade
 from oksa_fastpath.grading.case import Case
 from oksa_fastpath.grading.rules import Grade, Limit
+from oksa_fastpath.learners.classifier import ACCEPT, REJECT
 from oksa_fastpath.learners.decision import Decision
 from oksa_fastpath.learners.incremental import LEARNERS
 from oksa_fastpath.learners.panel import Panel
@@ -43,17 +43,21 @@ def grading_rows() -> list[Row]:
 
 
 def update_rows() -> list[Row]:
-    """With five operators whose learners are full: the features, every opinion, the fusion and the update."""
+    """With five operators: the update of learner and fusion, and that with grading the piece for the agreement."""
+    rules, boards = _demanding_rules(), {count: _board(count) for count in (10, 100)}
 
-    def update(decision: Decision, board: list[Face], verdicts: Iterator[bool]) -> None:
-        Case(rules, board).teach(decision, "0", next(verdicts), 1.0)
+    def row(name: str) -> Row:
+        decision, labels = _taught(Panel.new(name)), cycle([ACCEPT, REJECT])
+        inputs = decision.inputs(boards[100])
 
-    rules, rows = _demanding_rules(), list[Row]()
-    for name in LEARNERS:
-        decision = _taught(Panel.new(name))
-        jobs = {count: partial(update, decision, _board(count), cycle([True, False])) for count in (10, 100)}
-        rows.append({"learner": name} | {f"{count} defects": median_ms(job, _RUNS) for count, job in jobs.items()})
-    return rows
+        def teach(board: list[Face]) -> None:
+            Case(rules, board).teach(decision, "0", next(labels) == ACCEPT, 1.0)
+
+        update = median_ms(lambda: decision.panel.learn(*inputs, "0", next(labels)), _RUNS)
+        whole = {f"with grading {n} defects": median_ms(partial(teach, board), _RUNS) for n, board in boards.items()}
+        return {"learner": name, "update": update, **whole}
+
+    return list(map(row, LEARNERS))
 
 
 def _demanding_rules() -> Rules:
