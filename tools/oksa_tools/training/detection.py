@@ -15,7 +15,7 @@ from oksa_tools.training.mapping import Layout, share_with_the_rare
 from oksa_tools.training.passes import Passes, Shot
 from oksa_tools.training.thumbnails import DETECTION_SIDE, around_block, with_thumbnails
 
-_HIDDEN = 48, 16
+_HIDDEN = {"classic": (32,), "context": (48, 16)}  # classic features are chosen for speed, so theirs is small
 _LEARNED_DIMENSIONS, _PLAIN_DIMENSIONS = 8, 16
 _LOOKS = 0.45  # the spread of the looks on a learned map, against that of the suspicion
 _DOUBTFUL = 0.5  # of the suspect threshold
@@ -23,14 +23,16 @@ _UNUSUAL_SHARE = 0.019  # of the surface is proposed as suspect when there are n
 UNUSUAL_THRESHOLD = 0.5
 
 
-def learn_space(blocks: Blocks, seed: int, progress: Callable[[float], None]) -> tuple[list[Layer], np.ndarray]:
+def learn_space(
+    blocks: Blocks, kind: str, seed: int, progress: Callable[[float], None]
+) -> tuple[list[Layer], np.ndarray]:
     """Layers whose first output is the logit of a defect, and the rest the look; and that logit for each block."""
     sure = blocks[blocks.truth != UNSURE]
     flags = np.column_stack([sure.truth > SOUND, *(sure.truth == c for c in np.unique(sure.truth[sure.truth > SOUND]))])
     # Sound blocks count as they were drawn, which favours the hard ones.
     weights = np.where(sure.truth > SOUND, sure.importance, 1).astype(np.float64)
     steps = int(np.clip(2 * (sure.truth > SOUND).sum(), 1000, 12_000))
-    *inner, last = fit_perceptron(sure.features, flags, weights, _HIDDEN, steps, 0.01, seed, progress)
+    *inner, last = fit_perceptron(sure.features, flags, weights, _HIDDEN[kind], steps, 0.01, seed, progress)
     hidden = np.maximum(Embedder(inner)(blocks.features), 0)
     logit = hidden @ last.weights[:, 0] + last.bias[0]
     weights = share_with_the_rare(logit, blocks.stands_for)

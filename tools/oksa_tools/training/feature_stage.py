@@ -51,7 +51,7 @@ def choose_features(
         surveyor = replace(surveyor, settings=narrowed(settings, chosen))
         blocks = sample_blocks(samples, classes, surveyor, options.seed, passes)
     if classes:
-        space = learn_space(blocks, options.seed, partial(passes.progress, "Learning the distance"))
+        space = learn_space(blocks, settings.kind, options.seed, partial(passes.progress, "Learning the distance"))
     elif options.good_only:
         space = good_block_space(blocks)
     else:
