@@ -32,8 +32,9 @@ class Line(Protocol):
 class Changer:
     """Threads may share it: changes take turns."""
 
-    def __init__(self, store: RevisionStore, line: Line, numbers: list[int]) -> None:
+    def __init__(self, store: RevisionStore, line: Line, numbers: list[int], knows_pixel_size: bool = True) -> None:
         self._store, self._history, self._line, self._numbers = store, store.history, line, numbers
+        self._knows_pixel_size = knows_pixel_size  # of every camera
         self._turn = threading.Lock()
         self._settled = False  # the line is known to run what the history says
         self._untidy = True
@@ -152,6 +153,11 @@ class Changer:
         return found[0]
 
     def _change(self, recipe: Recipe, active: Change, who: str, action: str, note: str, undo: int | None) -> Activation:
+        if recipe.pixel_size is None and not self._knows_pixel_size:
+            raise OksaError(
+                "neither the recipe nor the station states mm per pixel; train it with --mm-per-px, "
+                "or set mm_per_pixel for each camera in the station file"
+            )
         summary = describe_change(self._store.load(active.revision), recipe)
         change = active
         if recipe.revision != active.revision:

@@ -54,7 +54,9 @@ async def _serve(link: Link) -> None:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(2 * MAX_REQUESTS))
     station, switchboard = link.station, Switchboard(link)
     keyring, revisions = Keyring(station.state), RevisionStore(station.state)
-    changer = Changer(revisions, switchboard, list(station.recipes))
+    changer = Changer(
+        revisions, switchboard, list(station.recipes), all(camera.pixel_size for camera in station.cameras)
+    )
     desk = Desk(station, ControlServer(station.control, keyring), revisions, changer, Records(station.state))
     _offer_changes(desk, keyring)
     _offer_views(desk, link, switchboard)
