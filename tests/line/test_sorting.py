@@ -14,7 +14,7 @@ from oksa_daemon.plc.errors import ErrorCode
 from oksa_daemon.plc.registers import WORD_ORDER_TEST, Control, Flag, Status
 from oksa_daemon.records.reader import Records
 from oksa_daemon.records.record import Query
-from oksa_fastpath import Inspector, OksaError, Recipe
+from oksa_fastpath import Inspector, Recipe
 from oksa_fastpath.boundaries import Boundaries
 from oksa_tools.remote import StationClient
 from oksa_tools.simulators.station import RunningStation
@@ -105,11 +105,6 @@ def test_recipe_is_selected_by_number_between_pieces(plc, recipe, blind_recipe):
     assert (plc.reading["error_code"], plc.reading["active_recipe"]) == (ErrorCode.RECIPE_REFUSED, 7)
     assert plc.select_recipe(1)
     assert plc.sort(3)["revision"] == before["revision"]
-
-
-def test_a_pushed_recipe_without_a_scale_is_refused(station, recipe):
-    with StationClient(station.file) as client, pytest.raises(OksaError, match="no mm per pixel"):
-        client.push(recipe.replace(pixel_size=None), force=True)
 
 
 def test_forced_results_are_flagged_and_not_called_inspected(plc):

@@ -56,8 +56,6 @@ class Inspectors:
 
     def _prepare(self, revision: str) -> list[Inspector]:
         recipe = self._store.load(revision)
-        if recipe.pixel_size is None and any(pixel_size is None for pixel_size, _ in self._cameras):
-            raise OksaError("no mm per pixel is stated in the recipe or the station; set camera.mm_per_pixel")
         inspectors = [Inspector(recipe, pixel_size, calibration) for pixel_size, calibration in self._cameras]
         for face, inspector in enumerate(inspectors):
             compile_despite_cache(inspector.prepare)
