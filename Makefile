@@ -19,7 +19,7 @@ lint: $(VENV)/installed-dev
 
 bench: $(VENV)/installed-dev
 	for name in peers search maps line studio; do $(BIN)/oksa bench $$name --shared $(or $(OKSA_SHARED),../shared) || exit; done
-	$(BIN)/oksa bench inputs
+	for name in inputs grading push records; do $(BIN)/oksa bench $$name || exit; done
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

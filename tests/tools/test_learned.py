@@ -6,6 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec import structs
@@ -24,14 +25,11 @@ from oksa_tools.datasets import Label, Sample, load_dataset
 from oksa_tools.datasets.generated import write_boards
 from oksa_tools.evaluation import match, score
 from oksa_tools.training import TrainingOptions, train
+from oksa_tools.training.learned import judge as judge_training
+from oksa_tools.training.learned import learn_features
+from oksa_tools.training.learned.bank import Bank
+from oksa_tools.training.learned.pictures import choose_scale
 from oksa_tools.training.options import silent
-
-torch = pytest.importorskip("torch")
-
-from oksa_tools.training.learned import judge as judge_training  # noqa: E402
-from oksa_tools.training.learned import learn_features  # noqa: E402
-from oksa_tools.training.learned.bank import Bank  # noqa: E402
-from oksa_tools.training.learned.pictures import choose_scale  # noqa: E402
 
 
 @pytest.fixture(scope="module")

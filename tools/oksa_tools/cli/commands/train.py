@@ -41,7 +41,8 @@ def train(
         ),
     ] = None,
     block: Annotated[
-        int | None, Option(help="8 to 64 px. Default: by the images' size.", rich_help_panel=FEATURES)
+        int | None,
+        Option(help="8 to 64 px. Default: by the size of the images, or of the defects.", rich_help_panel=FEATURES),
     ] = None,
     feature_set: Annotated[
         str, Option(help="Classic: default, thesis-1, thesis-2 or differences.", rich_help_panel=FEATURES)

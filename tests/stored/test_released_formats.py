@@ -1,0 +1,39 @@
+"""Files as each release stored them, made from generated boards. Add a folder for a new version; never change one."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from oksa_fastpath import Calibration, Inspector, Recipe
+from oksa_fastpath.boundaries import BOUNDARIES_FILE
+from oksa_fastpath.images import read_image
+from oksa_tools.simulators.station import RunningStation
+
+pytestmark = pytest.mark.parametrize("folder", sorted(Path(__file__).parent.glob("format-*")), ids=lambda f: f.name)
+
+
+@pytest.mark.parametrize("kind", ["classic", "context", "learned"])
+def test_a_recipe_keeps_its_revision_and_judges_the_same(folder, kind, tmp_path):
+    expected = json.loads((folder / "expected.json").read_text())[kind]
+    Recipe.load(folder / f"{kind}.oksa").save(tmp_path / "again.oksa")
+    result = Inspector(Recipe.load(tmp_path / "again.oksa")).inspect(read_image(folder / "board.png"))
+    assert result.revision == expected["revision"]
+    assert [[each.class_name, list(each.bbox)] for each in result.defects] == expected["defects"]
+
+
+def test_boundaries_and_a_calibration_open(folder):
+    assert BOUNDARIES_FILE.load(folder / "context.boundaries") == Recipe.load(folder / "context.oksa").boundaries
+    assert Calibration.load(folder / "camera.calibration").white[5].tolist() == [205, 205, 205]
+
+
+def test_a_backup_restores_with_its_records_and_what_it_learned(folder, oksa, tmp_path):
+    oksa("restore", folder / "station.zip", tmp_path, "--state", tmp_path / "state")
+    with RunningStation(tmp_path, tmp_path / "context.oksa") as station, station.plc() as plc:
+        assert plc.sort(7).grade_number
+        history = oksa("history", "--station", station.file).stdout
+        report = json.loads(oksa("report", "--station", station.file, "--since", "2020-01-01", "--json").stdout)
+        running = oksa("status", "--station", station.file).stdout
+    assert "learn" in history
+    assert report["total"]["accepted"] >= 4
+    assert json.loads((folder / "expected.json").read_text())["learned revision"] in running
