@@ -5,8 +5,8 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -61,14 +61,18 @@ def test_a_hung_worker_means_a_late_piece_no_watchdog_and_a_restart(station_with
         systemd.bind(name := f"\0oksa-test-{station.port}")
         station.environment = {"NOTIFY_SOCKET": "@" + name[1:], "WATCHDOG_USEC": "800000"}
 
-        def heard(seconds):
-            words, deadline = set(), time.monotonic() + seconds
-            while (left := deadline - time.monotonic()) > 0:
-                systemd.settimeout(left)
-                with suppress(TimeoutError):
-                    words.add(systemd.recv(999).decode())
-            return words
+        words = []
 
+        def listen():  # all the time, as systemd does: the supervisor blocks when the socket is full
+            while word := systemd.recv(999):
+                words.append(word.decode())
+
+        def heard(seconds):
+            words.clear()
+            time.sleep(seconds)
+            return list(words)
+
+        threading.Thread(target=listen, daemon=True).start()
         with station, station.plc() as plc:
             assert any("WATCHDOG=1" in heard(0.2) for _ in range(100))
             hung = station.pids()["worker-1"]
@@ -76,14 +80,14 @@ def test_a_hung_worker_means_a_late_piece_no_watchdog_and_a_restart(station_with
             for piece_id in 2, 3:
                 plc.trigger(piece_id)
             assert [plc.next_result().reason for _ in range(3)] == [Reason.LATE] * 3
-            heard(1.2)
+            time.sleep(1.2)
             assert "WATCHDOG=1" not in heard(0.5)
-            while station.pids().get("worker-1", hung) == hung:
-                heard(0.1)
+            plc.wait(lambda: station.pids().get("worker-1", hung) != hung, "a new worker")
             plc.wait_for(Status.READY)
             plc.wait(lambda: plc.sort(4).reason == Reason.GRADED, "a graded piece")
             assert any("WATCHDOG=1" in heard(0.2) for _ in range(100))
             assert "worker-1 has hung" in station.log
+        systemd.sendto(b"", name)
 
 
 def test_sigterm_finishes_the_piece_in_flight(station_with, replay, expected):
@@ -105,7 +109,7 @@ def test_the_line_starts_without_its_control_port(station_with):
         station = station_with(control={"port": taken.getsockname()[1]})
         with station, station.plc() as plc:
             assert plc.sort(1).reason == Reason.GRADED
-            assert "control: cannot listen" in station.log
+            assert "the control socket cannot listen" in station.log
 
 
 def test_a_silent_camera_spoils_its_piece_and_reconnects(station_with, replay):
