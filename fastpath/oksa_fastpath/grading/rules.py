@@ -68,7 +68,7 @@ class Limit(_Table, frozen=True, kw_only=True):
         self._store_floats("max", "over_mm", "window_mm", "within_mm", "zone_mm")
         for key in "max", "over_mm", "zone_mm":
             try:
-                basis = parse_amount(getattr(self, key) or 0).basis
+                basis = None if (written := getattr(self, key)) is None else parse_amount(written).basis
             except ValueError as error:
                 raise ValueError(f"{key} is {error}") from None
             unit = self.unit if key == "max" else "mm"
