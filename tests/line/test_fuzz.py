@@ -14,7 +14,9 @@ from oksa_daemon.bus import decode, encode
 from oksa_daemon.messages import Reason
 from oksa_daemon.plc.registers import Status
 from oksa_fastpath import Inspector, OksaError
+from oksa_fastpath.maps import Map
 from oksa_fastpath.recipe import RECIPE_FILE
+from oksa_fastpath.storage import unpack
 
 
 def mutated(data, chance):
@@ -33,7 +35,7 @@ def places(node, path=()):
 
 
 def test_a_recipe_with_any_value_changed_is_refused_or_inspects(recipe, boards):
-    """The checksum is made right, so that the decoder and the kernels meet the damage."""
+    """The checksum and the maps' hashes are made right, so that the decoder and the kernels meet the damage."""
     title, _, rest = RECIPE_FILE.encode(recipe).partition(b"\n")
     chance, ran = random.Random(0), 0
     odd = [
@@ -66,6 +68,9 @@ def test_a_recipe_with_any_value_changed_is_refused_or_inspects(recipe, boards):
             node = node[parent]
         was_bytes = isinstance(node[key], bytes) and node[key] and chance.random() < 0.7
         node[key] = mutated(node[key], chance) if was_bytes else chance.choice(odd)
+        if parents[:1] in (["detection"], ["recognition"]):
+            with suppress(msgspec.MsgspecError, ValueError, OksaError):
+                tree["boundaries"][f"{parents[0]}_map"] = unpack(msgspec.msgpack.encode(tree[parents[0]]), Map).hash
         body = msgspec.msgpack.encode(tree)
         body = mutated(body, chance) if chance.random() < 0.1 else body
         with suppress(OksaError), np.errstate(all="ignore"):
