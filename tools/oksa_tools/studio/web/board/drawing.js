@@ -26,7 +26,7 @@ function drawBlocks(context, viewport) {
   const rowAt = (screenY) => (screenY - viewport.top) / (viewport.scale * store.recipe.stretch * block);
   const first = Math.max(Math.floor(rowAt(0)), 0);
   const rows = Math.min(Math.ceil(rowAt(viewport.height)), nodes.length / columns) - first;
-  if (rows <= 0) return;
+  if (!(rows > 0)) return; // not a number until the view has a size
   const word = (rgba) => new Uint32Array(Uint8Array.from(rgba).buffer)[0];
   const zoneWords = ZONES.map(({ colour }, zone) => word([...channels(colour), store.layers.blocks ? BLOCK_ALPHA[zone] : 0]));
   const words = nodeClasses("detection").map((zone) => zoneWords[zone]);
