@@ -2,7 +2,7 @@
 
 import resource
 import signal
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 
 import pytest
@@ -38,7 +38,8 @@ def test_no_key(station):
     ):
         socket.linger = 0
         socket.connect(f"tcp://127.0.0.1:{station.control_port}")
-        socket.send_multipart([protocol.VERSION, b"status", pack({})])
+        with suppress(zmq.Again):  # it may have been dropped already
+            socket.send_multipart([protocol.VERSION, b"status", pack({})], zmq.NOBLOCK)
         assert dropped.poll(60_000) and not socket.poll(0)
 
 

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,6 +19,12 @@ SILENCE_SECONDS = 3.5
 SLOWEST_LINK = 100_000  # bytes a second
 
 _MAX_DROPS = 3
+_EVENTS = (
+    zmq.EVENT_HANDSHAKE_SUCCEEDED
+    | zmq.EVENT_HANDSHAKE_FAILED_AUTH
+    | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
+    | zmq.EVENT_DISCONNECTED
+)
 _UNKNOWN_KEY = "does not know this key, or has revoked it; pair again, starting with `oksa keys invite` on the station"
 _WRONG_STATION = "is not the station that was paired, or has a new key; pair again, starting with `oksa keys invite`"
 _UNREACHABLE = "does not answer; check that it runs, and that control.host in its station file is open to this network"
@@ -54,7 +61,11 @@ class Connection:
         self._socket.ipv6 = ":" in address.host
         self._socket.curve_serverkey = address.station_key
         self._socket.curve_publickey, self._socket.curve_secretkey = keys.public, keys.secret
-        self._events = self._socket.get_monitor_socket(addr=f"inproc://oksa-{id(self)}-{time.monotonic_ns()}")
+        events = f"inproc://oksa-{id(self)}-{time.monotonic_ns()}"
+        self._socket.monitor(events, _EVENTS)
+        self._events = self._socket.context.socket(zmq.PAIR)
+        self._events.rcvhwm = 0  # no limit: a full queue of events would stall every socket of the process
+        self._events.connect(events)
         self._poller = zmq.Poller()
         self._poller.register(self._socket, zmq.POLLIN)
         self._poller.register(self._events, zmq.POLLIN)
@@ -71,7 +82,8 @@ class Connection:
 
     def exchange(self, name: str, body: bytes) -> tuple[bytes, bytes]:
         """The reply's outcome and body."""
-        self._socket.send_multipart([protocol.VERSION, name.encode(), *protocol.cut(body)], copy=False)
+        with suppress(zmq.Again):  # after a failed handshake nothing can be sent, ever; the events say why
+            self._socket.send_multipart([protocol.VERSION, name.encode(), *protocol.cut(body)], zmq.NOBLOCK, copy=False)
         deadline = time.monotonic() + SILENCE_SECONDS
         allowance = len(body) / SLOWEST_LINK
         while True:
