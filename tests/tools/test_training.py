@@ -10,6 +10,7 @@ from PIL import Image
 from oksa_daemon.boards import generate_board
 from oksa_fastpath import Inspector, OksaError, PixelSize, Recipe
 from oksa_fastpath.boundaries import UNKNOWN, Zone
+from oksa_fastpath.images import read_image
 from oksa_tools.cli.values import parse_map_size, parse_pixel_size
 from oksa_tools.datasets import Dataset, Label, Sample, load_dataset
 from oksa_tools.datasets.generated import write_boards
@@ -17,6 +18,7 @@ from oksa_tools.evaluation import match, score
 from oksa_tools.training import TrainingOptions, label_by_painting, rebuild_recognition, retrain, run_training, train
 from oksa_tools.training.blocks import Blocks
 from oksa_tools.training.operating_point import hold_aside
+from oksa_tools.training.retraining import leading_classes, median_zones
 from oksa_tools.training.selection import select_features
 
 SMALL = TrainingOptions(features="context", detection_size=(12, 9), recognition_size=(6, 4))
@@ -64,8 +66,18 @@ def test_rare_looks_get_their_share_of_the_map_and_every_node_a_thumbnail(unlabe
         assert all(own[0].startswith(b"\xff\xd8") for own in trained.thumbnails)
 
 
-def test_good_pieces_alone_make_defects_unknown(tmp_path, new_boards):
-    recipe = train(write_boards(tmp_path, 24, length=480, defects=0), SMALL)
+@pytest.fixture(scope="module")
+def good_boards(tmp_path_factory):
+    return write_boards(tmp_path_factory.mktemp("good"), 24, length=480, defects=0)
+
+
+@pytest.fixture(scope="module")
+def from_good(good_boards):
+    return train(good_boards, SMALL)
+
+
+def test_good_pieces_alone_make_defects_unknown(from_good, new_boards):
+    recipe = from_good
     inspector = Inspector(recipe)
     assert {each.class_name for board in new_boards for each in inspector.inspect(board.pixels).defects} == {UNKNOWN}
     assert scores_of(recipe, new_boards).escape < 15
@@ -122,6 +134,36 @@ def test_retraining_carries_the_painting_and_gives_weighted_nodes_room(recipe, d
     before, after = scores_of(recipe, new_boards), scores_of(rebuilt, new_boards)
     assert after.escape <= before.escape + 8
     assert after.wrong_class <= before.wrong_class + 12
+
+
+def test_retraining_keeps_the_reach_that_good_pieces_set(from_good, good_boards, new_boards):
+    def strangeness(recipe):
+        return np.mean([Inspector(recipe).scan(board.pixels).strangeness.clip(0, 1) for board in new_boards])
+
+    assert strangeness(retrain(from_good, good_boards)) == pytest.approx(strangeness(from_good), rel=0.15)
+
+
+def test_an_unknown_look_gets_onto_a_new_map_only_by_weight(from_good, dataset):
+    def unknown_blocks(recipe):
+        return sum((Inspector(recipe).scan(read_image(each.path)).strangeness > 1).sum() for each in dataset.samples)
+
+    everywhere = dict.fromkeys(range(from_good.detection.nodes), 2)
+    plain, weighted = (unknown_blocks(retrain(from_good, dataset, weights)) for weights in (None, everywhere))
+    assert weighted < 0.85 * unknown_blocks(from_good) < plain
+
+
+def test_an_unknown_suspect_is_not_carried_over_as_sound(recipe, dataset):
+    blinkered = structs.replace(recipe.recognition, reach=np.full_like(recipe.recognition.reach, 1e-12))
+    nearly_all_sound = bytes(blinkered.nodes - 1) + bytes([2])
+    boundaries = structs.replace(recipe.boundaries, recognition_map=blinkered.hash, recognition=nearly_all_sound)
+    rebuilt = rebuild_recognition(recipe.replace(recognition=blinkered, boundaries=boundaries), dataset)
+    assert rebuilt.boundaries.recognition.count(2) > 0.9 * blinkered.nodes
+
+
+def test_a_new_node_is_sound_only_if_most_of_its_samples_were():
+    shares = np.array([[0.4, 0.25, 0.35], [0.6, 0.1, 0.3], [0.2, 0.2, 0.6]])
+    assert list(leading_classes(shares)) == [2, 0, 2]
+    assert list(median_zones(shares)) == [Zone.DOUBTFUL, Zone.SOUND, Zone.SUSPECT]
 
 
 def test_rebuilding_needs_something_suspect(recipe, dataset):

@@ -8,6 +8,7 @@ import pytest
 from oksa_fastpath import Inspector
 from oksa_fastpath.images import read_image
 from oksa_tools.datasets import load_dataset
+from oksa_tools.datasets.generated import write_boards
 from oksa_tools.evaluation import match, score
 
 
@@ -127,6 +128,21 @@ def test_retraining_gives_weighted_nodes_room_carries_classes_over_and_can_be_un
     stale = {"type": "paint", "map": "detection", "hash": old.detection.hash, "nodes": [0], "value": 0}
     assert "retrained in the meantime" in api.post("edit", json={"edit": stale}).text
     assert edit(api, type="undo")["state"]["recipe"]["revision"] == old.revision
+
+
+def test_retraining_says_what_these_images_could_not_carry_over(api, workbench, tmp_path):
+    write_boards(tmp_path / "clear", 4, length=240, defects=0)
+    api.post("data", json={"path": "clear"}).raise_for_status()
+    api.post("retrain", json={"map": "detection"}).raise_for_status()
+    assert any("may now pass" in text and failed for text, failed in finish(api))
+
+
+def test_without_suspects_retraining_keeps_the_recognition_map(api, workbench, recipe):
+    edit(api, **on_nodes(workbench, "detection", range(recipe.detection.nodes), type="paint", value=0))
+    api.post("retrain", json={"map": "detection"}).raise_for_status()
+    assert not any(failed for _, failed in finish(api))
+    new = workbench.painting.recipe
+    assert (new.detection.hash == recipe.detection.hash, new.recognition.hash) == (False, recipe.recognition.hash)
 
 
 def test_a_job_holds_off_strokes_and_can_be_stopped(api, workbench):

@@ -117,7 +117,8 @@ class Workbench:
             yield self.timeline
             self.version += 1
             self._keep_draft()
-            if self.painting.recipe.recognition is not before.recognition:
+            after = self.painting.recipe
+            if after.detection is not before.detection or after.recognition is not before.recognition:
                 self.read_images()
 
     def start_job(self, title: str, work: Callable[[Progress], None]) -> None:

@@ -1,9 +1,10 @@
-"""New maps for a painted recipe. The features and distances stay, and the painted classes are carried over."""
+"""New maps for a painted recipe. The features and distances stay, and what the old maps decided is carried over."""
 
 from collections.abc import Mapping
 
 import numpy as np
 from msgspec import structs
+from scipy.spatial import KDTree
 from threadpoolctl import threadpool_limits
 
 from oksa_fastpath.boundaries import Zone
@@ -12,7 +13,7 @@ from oksa_fastpath.errors import OksaError
 from oksa_fastpath.maps import Map
 from oksa_fastpath.recipe import Recipe
 from oksa_tools.datasets import Dataset
-from oksa_tools.training.blocks import sample_blocks
+from oksa_tools.training.blocks import SOUND, sample_blocks
 from oksa_tools.training.candidates import Finder, collect_candidates
 from oksa_tools.training.detection import with_block_thumbnails
 from oksa_tools.training.mapping import Layout, share_with_the_rare
@@ -21,6 +22,10 @@ from oksa_tools.training.passes import Passes, Surveyor
 from oksa_tools.training.recognition import balancing_weights, with_defect_thumbnails
 
 NodeWeights = Mapping[int, float]  # nodes that are not named weigh 1
+
+
+class NoSuspects(OksaError):
+    """There is nothing to build a recognition map from."""
 
 
 def retrain(
@@ -32,18 +37,27 @@ def retrain(
     seed: int = 0,
     progress: Progress = silent,
 ) -> Recipe:
-    """A new detection map, on which the looks of the weighted nodes have more room."""
+    """A new detection map, on which the looks of the weighted nodes have more room.
+
+    An unknown look on the new map would take the zone of its old node, and pass. So only weighted nodes bring theirs.
+    """
     old, passes, samples = recipe.detection, Passes(progress), dataset.without_labels().samples
     emphasis = _emphasis(old, node_weights)
     with threadpool_limits(1):
         blocks = sample_blocks(samples, [], _surveyor(recipe), seed, passes)
         progress("Training the detection map", 0)
-        vectors, was = _place(old, blocks.features)
+        vectors, was, strangeness = _place(old, blocks.features)
+        kept = (strangeness <= 1) | (emphasis[was] > 1)
+        if kept.sum() < 2:
+            raise OksaError("all that these images show is unknown to the recipe; train a new one on them")
+        blocks, vectors, was, strangeness = blocks[kept], vectors[kept], was[kept], strangeness[kept]
         weights = share_with_the_rare(old.suspicion[was], blocks.stands_for) * emphasis[was]
         layout = Layout.fit(vectors, weights, size or (old.columns, old.rows), old.projection, seed)
-        trained, zones = _carry_over(old, recipe.boundaries.detection, was, layout, blocks.features, blocks.stands_for)
+        trained = _successor(old, was, layout, blocks.features, blocks.stands_for)
+        trained = structs.replace(trained, reach=_carried_reach(old.reach[was], strangeness, layout))
+        shares = _shares(recipe.boundaries.detection, len(Zone), was, layout, blocks.stands_for)
     trained = with_block_thumbnails(trained, layout, blocks, samples, recipe.features.block, passes)
-    boundaries = structs.replace(recipe.boundaries, detection_map=trained.hash, detection=zones)
+    boundaries = structs.replace(recipe.boundaries, detection_map=trained.hash, detection=median_zones(shares))
     return recipe.replace(detection=trained, boundaries=boundaries)
 
 
@@ -58,22 +72,40 @@ def rebuild_recognition(
 ) -> Recipe:
     """A new recognition map, of the defects that the detection boundary finds as it is painted now."""
     old, passes, samples = recipe.recognition, Passes(progress), dataset.without_labels().samples
-    emphasis, zones = _emphasis(old, node_weights), recipe.boundaries.detection
+    emphasis, zones, painted = _emphasis(old, node_weights), recipe.boundaries.detection, recipe.boundaries.recognition
     pessimistic = zones.replace(bytes([Zone.DOUBTFUL]), bytes([Zone.SUSPECT]))
+    classes = np.frombuffer(painted, np.uint8)
     with threadpool_limits(1):
         found = collect_candidates(
             samples, [], Finder(_surveyor(recipe), recipe.detection), [zones, pessimistic], passes
         )
         if found is None:
-            raise OksaError("the detection boundary finds nothing in these images; paint some nodes as suspect first")
+            raise NoSuspects("the detection boundary finds nothing in these images; paint some nodes as suspect first")
         progress("Training the recognition map", 0)
-        vectors, was = _place(old, found.features)
-        weights = balancing_weights(np.frombuffer(recipe.boundaries.recognition, np.uint8)[was]) * emphasis[was]
+        vectors, was, strangeness = _place(old, found.features)
+        # An unknown suspect was reported, so it must not be carried over as sound.
+        if (defect_nodes := np.flatnonzero(classes != SOUND)).size:
+            unknown = strangeness > 1
+            was[unknown] = defect_nodes[KDTree(old.codebook[defect_nodes]).query(vectors[unknown])[1]]
+        weights, each_one = balancing_weights(classes[was]) * emphasis[was], np.ones(len(was))
         layout = Layout.fit(vectors, weights, size or (old.columns, old.rows), old.projection, seed)
-        trained, named = _carry_over(old, recipe.boundaries.recognition, was, layout, found.features, np.ones(len(was)))
+        trained = _successor(old, was, layout, found.features, each_one)
+        shares = _shares(painted, len(recipe.boundaries.classes), was, layout, each_one)
     trained = with_defect_thumbnails(trained, layout, found, recipe.features.block, passes)
-    boundaries = structs.replace(recipe.boundaries, recognition_map=trained.hash, recognition=named)
+    boundaries = structs.replace(recipe.boundaries, recognition_map=trained.hash, recognition=leading_classes(shares))
     return recipe.replace(recognition=trained, boundaries=boundaries)
+
+
+def median_zones(shares: np.ndarray) -> bytes:
+    """`shares` is [nodes, zones]. A node is sound only if most of its samples were."""
+    return (shares.cumsum(axis=1) <= 0.5).sum(axis=1).astype(np.uint8).tobytes()
+
+
+def leading_classes(shares: np.ndarray) -> bytes:
+    """`shares` is [nodes, classes]. Sound needs a majority, or it would win where several kinds of defect meet."""
+    votes = shares.copy()
+    votes[shares[:, SOUND] <= 0.5, SOUND] = 0
+    return votes.argmax(axis=1).astype(np.uint8).tobytes()
 
 
 def _surveyor(recipe: Recipe) -> Surveyor:
@@ -89,18 +121,29 @@ def _emphasis(old: Map, node_weights: NodeWeights | None) -> np.ndarray:
     return emphasis
 
 
-def _place(old: Map, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _place(old: Map, features: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each sample's vector, its old node, and its strangeness there: past 1 is unknown."""
     mapper = Mapper(old)
     vectors = mapper.embed(features)
-    return vectors, mapper.place(vectors)[0]
+    return vectors, *mapper.place(vectors)
 
 
-def _carry_over(
-    old: Map, painted: bytes, was: np.ndarray, layout: Layout, features: np.ndarray, stands_for: np.ndarray
-) -> tuple[Map, bytes]:
-    """Each new node takes the class that most of its samples had, and their mean suspicion."""
-    used, classes = np.unique(np.frombuffer(painted, np.uint8), return_inverse=True)
-    votes = layout.means(np.eye(len(used), dtype=np.float32)[classes[was]], stands_for)
+def _carried_reach(had: np.ndarray, strangeness: np.ndarray, layout: Layout) -> np.ndarray:
+    """The reach of a recipe from good pieces is its operating point, and far tighter than the layout's own.
+
+    So each node's samples stay as strange as they were, and the reach that they had keeps its geometric mean.
+    """
+    mean_strangeness = layout.means(strangeness.clip(1e-6, 1)[:, None], np.ones(len(had)), borrowed=10)[:, 0]
+    reach = layout.typical_distance() / mean_strangeness
+    return np.asarray(reach * np.exp(np.log(had / reach[layout.nodes]).mean()), np.float32)
+
+
+def _successor(old: Map, was: np.ndarray, layout: Layout, features: np.ndarray, stands_for: np.ndarray) -> Map:
+    """Each new node has the mean suspicion that its samples had."""
     suspicion = layout.means(old.suspicion[was, None], stands_for)[:, 0]
-    trained = structs.replace(layout.as_map(old.embedding, features, stands_for, suspicion), search=old.search)
-    return trained, used[votes.argmax(axis=1)].tobytes()
+    return structs.replace(layout.as_map(old.embedding, features, stands_for, suspicion), search=old.search)
+
+
+def _shares(painted: bytes, count: int, was: np.ndarray, layout: Layout, stands_for: np.ndarray) -> np.ndarray:
+    """[new nodes, count]: the share of a node's samples that had each class."""
+    return layout.means(np.eye(count, dtype=np.float32)[np.frombuffer(painted, np.uint8)[was]], stands_for)

@@ -6,16 +6,19 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from oksa_fastpath.boundaries import SOUND, Zone
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features import KINDS
 from oksa_fastpath.features.block_settings import MAX_BLOCK, MIN_BLOCK
 from oksa_fastpath.images import is_image, natural_order
+from oksa_fastpath.recipe import Recipe
 from oksa_fastpath.result import PixelSize
 from oksa_tools.studio.edits import Millimetres
 from oksa_tools.studio.painting import MapName, Painting
 from oksa_tools.studio.routes.api import Api, Location, Plain
 from oksa_tools.studio.workbench import Workbench, unused_path
 from oksa_tools.training import Progress, TrainingOptions, rebuild_recognition, retrain, run_training
+from oksa_tools.training.retraining import NoSuspects
 
 api = Api()
 _LISTED_FOLDERS = 500
@@ -95,15 +98,32 @@ def train_again(workbench: Workbench, request: Retraining) -> None:
         recipe = old.recipe
         if request.map == "detection":
             recipe = retrain(recipe, dataset, old.weights["detection"], progress=progress)
-        recipe = rebuild_recognition(recipe, dataset, old.weights["recognition"], progress=progress)
+        try:
+            recipe = rebuild_recognition(recipe, dataset, old.weights["recognition"], progress=progress)
+        except NoSuspects:
+            if request.map == "recognition":
+                raise
+            workbench.tell("Nothing is suspect in these images, so the recognition map stays as it was.")
         new = Painting.of(recipe).replace(corrections=old.corrections)
         if request.map == "recognition":
             new = new.replace(unshifted=old.unshifted, shift=old.shift, weights=old.weights | {"recognition": {}})
         with workbench.changing() as timeline:
             timeline.advance(new)
         workbench.tell("Your painted classes are carried over. Look along the boundaries before you push.")
+        if lost := sorted(_painted(old.recipe) - _painted(recipe)):
+            workbench.complain(
+                f"No node is {' or '.join(lost)} any more, as these images show too few of them. Such defects may "
+                "now pass. Undo, and retrain on other images or give those nodes more weight."
+            )
 
     workbench.start_job("Retraining" if request.map == "detection" else "Rebuilding the recognition map", work)
+
+
+def _painted(recipe: Recipe) -> set[str]:
+    """The kinds of defect that some node has."""
+    boundaries = recipe.boundaries
+    names = {boundaries.class_names[index] for index in boundaries.recognition} - {SOUND}
+    return names | {"suspect"} if Zone.SUSPECT in boundaries.detection else names
 
 
 @api.post("stop")
