@@ -56,6 +56,7 @@ class Capture(Message):
     """The PLC has triggered a piece or opened its gate."""
 
     ticket: Ticket
+    at: float
 
 
 class CloseGate(Message):

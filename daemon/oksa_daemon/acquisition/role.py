@@ -55,12 +55,12 @@ class Acquisition:
         match message:
             case Release(stamps):
                 self._faces.release(stamps)
-            case Capture(ticket):
+            case Capture(ticket, at):
                 if self._faces.is_open:  # Output has restarted. The old piece's image must not pass for the new one's.
                     raise CameraError("a trigger came in the middle of a piece")
                 self._faces.begin(ticket)
                 self._cutter.gate_closed, self._boot = False, ticket.boot
-                self._camera.trigger(ticket.piece)
+                self._camera.trigger(ticket.piece, at)
                 self._heard = time.monotonic()
             case Missed() if self._camera.wired:  # Its image comes all the same, and must not pass for another's.
                 if self._faces.is_open:

@@ -27,8 +27,8 @@ class Camera(ABC):
     wired = False  # a wire starts its images, whatever becomes of the PLC's trigger
 
     @abstractmethod
-    def trigger(self, piece: int) -> None:
-        """Called at the start of each triggered piece. Pieces count from 1."""
+    def trigger(self, piece: int, at: float) -> None:
+        """Called at the start of each triggered piece. Pieces count from 1, and `at` is when the PLC's trigger came."""
 
     @abstractmethod
     def read(self, timeout: float) -> Strip | None:

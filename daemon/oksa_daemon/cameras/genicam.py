@@ -39,7 +39,7 @@ class GenicamCamera(Camera):
         except CameraError:
             self.close()
             raise
-        self._heard = self._probed = self._polled = time.monotonic()
+        self._heard = self._probed = self._caught_up = time.monotonic()
 
     def _start(self) -> None:
         self._acquirer = acquirer = connect(self._harvester, self._settings.serial)
@@ -52,14 +52,14 @@ class GenicamCamera(Camera):
             acquirer.add_callback(acquirer.Events.INCOMPLETE_BUFFER, self._incomplete)
             acquirer.start()
 
-    def trigger(self, piece: int) -> None:
+    def trigger(self, piece: int, at: float) -> None:
         settings, now = self._settings, time.monotonic()
         with failing("trigger the camera"):
             if settings.trigger == "hardware":
                 self._sequence.trigger(now)
             elif self.on_demand or settings.scan == "area":
                 self._drop_waiting_frames()
-            elif now - self._polled > STALL_SECONDS:
+            elif now - min(at, self._caught_up) > STALL_SECONDS:
                 self._sequence.stalled()
             if self.on_demand:
                 self._nodes.TriggerSoftware.execute()
@@ -69,10 +69,13 @@ class GenicamCamera(Camera):
         with failing("read from the camera"):
             if not ready:
                 self._poll(timeout)
-            if not ready:
-                return None
-            strip = ready.popleft()
-            strip.more = bool(ready) or self._acquirer.data_streams[0].num_awaiting_delivery > 0
+            if not ready and self._frames_wait:  # harvesters takes a stall within its wait for a timeout
+                self._poll(timeout)
+            strip, now = ready.popleft() if ready else None, time.monotonic()
+            if not (ready or self._frames_wait):
+                self._caught_up = now
+            elif strip:
+                strip.more = True
         return strip
 
     def close(self) -> None:
@@ -80,16 +83,20 @@ class GenicamCamera(Camera):
         with suppress(CameraError), failing("close the camera"):
             self._harvester.reset()
 
+    @property
+    def _frames_wait(self) -> bool:
+        return self._acquirer.data_streams[0].num_awaiting_delivery > 0
+
     def _poll(self, timeout: float) -> None:
         buffer = self._fetch(timeout)
-        self._polled = now = time.monotonic()
+        now = time.monotonic()
         if buffer is not None:
             self._heard = now
             self._sequence.frame(now, buffer.frame_id, self._pixels(buffer))
         elif self._incomplete.raised:
             self._heard = now
             self._sequence.incomplete(now)
-        elif now - max(self._heard, self._probed) > PROBE_SECONDS:
+        elif now - max(self._heard, self._probed) > PROBE_SECONDS and not self._frames_wait:
             self._probe(now)
 
     def _fetch(self, timeout: float) -> Any:
@@ -103,9 +110,8 @@ class GenicamCamera(Camera):
         return self._lent
 
     def _drop_waiting_frames(self) -> None:
-        stream = self._acquirer.data_streams[0]
         for _ in range(2 * self._acquirer.num_buffers):
-            if stream.num_awaiting_delivery == 0:
+            if not self._frames_wait:
                 break
             self._fetch(_SHORTEST_WAIT)
         self._sequence.skipped()

@@ -60,7 +60,7 @@ class FrameSequence:
         self._last_id = None
 
     def stalled(self) -> None:
-        """Nobody knows which of the waiting rows came before the trigger."""
+        """Rows have waited, or the trigger has: nobody knows at which row the piece begins."""
         self._spoil_next = True
 
     def _deliver(self, now: float, strip: Strip) -> None:

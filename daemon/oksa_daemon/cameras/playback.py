@@ -30,7 +30,7 @@ class PlaybackCamera(Camera):
     @abstractmethod
     def make_image(self, index: int) -> np.ndarray: ...
 
-    def trigger(self, piece: int) -> None:
+    def trigger(self, piece: int, at: float) -> None:
         if self.on_demand:
             self._index, self._row, self._due = (piece - 1) % self._count, 0, time.monotonic()
             self._image = self._fetch(self._index)

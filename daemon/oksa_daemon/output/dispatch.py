@@ -53,7 +53,7 @@ class Dispatch:
             for face, camera in enumerate(self._cameras):
                 ticket = self._issue(piece, face)
                 self._capturing[face] = ticket, self._link.roster.generation(camera)
-                if not self._link.send(camera, Capture(ticket)):
+                if not self._link.send(camera, Capture(ticket, now)):
                     del self._capturing[face]
 
     def close_gate(self) -> None:

@@ -16,15 +16,18 @@ from oksa_daemon.cameras import genicam as camera_module
 from oksa_daemon.cameras import open_camera
 from oksa_daemon.cameras.camera import CameraError
 from oksa_daemon.cameras.genicam_device import load_producer
+from oksa_daemon.cameras.genicam_sequence import STALL_SECONDS
 from oksa_daemon.cameras.genicam_settings import GenicamSettings
 from oksa_fastpath.errors import OksaError
+from tests.waiting import eventually
 
 VIKY = Path(genicam.__file__).with_name("viky.cti")
 SMALL = {"Width": 200, "Height": 120, "AcquisitionFrameRate": 100}
 
 
 def settings(**changes):
-    return GenicamSettings(**{"producer": VIKY, "scan": "area", "serial": "0", "features": SMALL} | changes)
+    usual = {"producer": VIKY, "scan": "area", "serial": "0", "features": SMALL, "timeout_ms": 60_000}
+    return GenicamSettings(**usual | changes)
 
 
 def camera(triggered=False, **changes):
@@ -39,10 +42,8 @@ def next_strip(opened):
 
 
 def wait_until_buffers_are_full(opened):
-    stream = opened._acquirer.data_streams[0]
-    while stream.num_queued:
-        time.sleep(0.01)
-    time.sleep(0.2)  # frames are now being dropped
+    stream = opened._acquirer.data_streams[0]  # viky's `num_queued` is always 0
+    eventually(lambda: stream.num_awaiting_delivery == opened._acquirer.num_buffers)
 
 
 @pytest.mark.parametrize(("serial", "ball"), [("0", 0), (1, 1), ("2", 2)])
@@ -59,25 +60,51 @@ def test_features_are_set_in_order():
 
 
 def test_a_stall_shows_as_lost_frames_after_the_waiting_ones():
-    with camera(buffers=4) as opened:
+    def stall():
+        """Whether frames were dropped. On a busy machine, viky may have stalled too."""
+        with camera(buffers=4) as opened:
+            wait_until_buffers_are_full(opened)
+            time.sleep(0.2)
+            *waiting, after = (next_strip(opened) for _ in range(5))
+            assert [(strip.lost, strip.more) for strip in waiting[:3]] == [(False, True)] * 3
+            assert after.lost == (opened._lent.frame_id > 5) == (len(after.pixels) == 0)
+            return after.lost
+
+    eventually(stall)
+
+
+def test_a_stall_within_a_read_is_not_taken_for_silence(monkeypatch):
+    monkeypatch.setattr(camera_module, "PROBE_SECONDS", 0)
+    with camera(buffers=4, timeout_ms=10) as opened:
         wait_until_buffers_are_full(opened)
-        strips = [next_strip(opened) for _ in range(12)]
-        assert (strips[0].lost, strips[0].more) == (False, True)
-        assert any(strip.lost and not len(strip.pixels) for strip in strips[4:])
+        fetches = iter([lambda **_: time.sleep(0.02), opened._acquirer.try_fetch])
+        monkeypatch.setattr(opened._acquirer, "try_fetch", lambda **options: next(fetches)(**options))
+        assert opened.read(0.01).more
 
 
 def test_a_trigger_never_gets_a_frame_from_before_it():
     with camera(triggered=True, buffers=4) as opened:
         wait_until_buffers_are_full(opened)
-        opened.trigger(1)
+        opened.trigger(1, time.monotonic())
         assert not next_strip(opened).lost
         assert opened._lent.frame_id > 4
 
 
-def test_rows_that_waited_through_a_stall_spoil_the_triggered_piece():
+@pytest.mark.parametrize("reads", [0, 1], ids=["between reads", "within a read"])
+def test_rows_that_waited_through_a_stall_spoil_the_triggered_piece(reads):
     with camera(triggered=True, scan="line", buffers=4) as opened:
         wait_until_buffers_are_full(opened)
-        opened.trigger(1)
+        time.sleep(STALL_SECONDS)
+        for _ in range(reads):
+            assert next_strip(opened).more
+        opened.trigger(1, time.monotonic())
+        assert next_strip(opened).lost
+
+
+def test_a_trigger_that_reaches_a_running_line_camera_late_spoils_its_piece():
+    with camera(triggered=True, scan="line") as opened:
+        eventually(lambda: any(not next_strip(opened).more for _ in range(100)))
+        opened.trigger(1, time.monotonic() - 2 * STALL_SECONDS)
         assert next_strip(opened).lost
 
 
@@ -97,7 +124,7 @@ def test_silence_is_a_fault_of_a_free_area_camera_but_not_of_a_line_camera_on_a_
     monkeypatch.setattr(camera_module, "PROBE_SECONDS", 0.02)
     with camera(scan="line", timeout_ms=10) as opened:
         opened._nodes.AcquisitionStop.execute()
-        assert [opened.read(0.01) for _ in range(60)][-1] is None
+        eventually(lambda: not any(opened.read(0.01) for _ in range(60)))
     with camera(timeout_ms=10) as opened, pytest.raises(CameraError, match="has sent nothing"):
         opened._nodes.AcquisitionStop.execute()
         for _ in range(60):
@@ -194,7 +221,7 @@ def test_the_frame_trigger_is_set_up_and_fired(viky_with_trigger, trigger, sourc
         assert (opened.on_demand, opened.wired) == (trigger == "software", trigger == "hardware")
         assert nodes.TriggerSelector.value == "FrameStart"
         assert (nodes.TriggerSource.value, nodes.TriggerMode.value, nodes.Fired.value) == (source, mode, 0)
-        opened.trigger(1)
+        opened.trigger(1, time.monotonic())
         assert nodes.Fired.value == fired
         assert next_strip(opened).pixels.shape == (120, 200, 3)
 

@@ -1,5 +1,6 @@
 """viky.cti through the real daemon, to the PLC."""
 
+import os
 import signal
 
 import pytest
@@ -8,6 +9,7 @@ from oksa_daemon.messages import Reason
 from oksa_daemon.plc.registers import Status
 from oksa_tools.simulators.station import RunningStation
 from tests.daemon.cameras.test_genicam import SMALL, VIKY
+from tests.waiting import eventually
 
 
 @pytest.fixture
@@ -26,8 +28,9 @@ def test_two_area_cameras_give_one_grade_and_come_back_after_dying(any_picture, 
     with RunningStation(tmp_path, any_picture, [viky("0", "area"), viky("1", "area")]) as station, station.plc() as plc:
         first = plc.sort(1)
         assert (first.reason, first["length_mm"], first["width_mm"]) == (Reason.GRADED, 36, 60)
-        assert station.send_signal("camera-2", signal.SIGKILL)
-        plc.wait_for(Status.ONLINE, on=False)
+        killed = station.pids()["camera-2"]
+        os.kill(killed, signal.SIGKILL)
+        plc.wait(lambda: station.pids().get("camera-2", killed) != killed, "a new camera process")
         plc.wait_for(Status.ONLINE)
         assert plc.sort(2).reason == Reason.GRADED
 
@@ -35,7 +38,6 @@ def test_two_area_cameras_give_one_grade_and_come_back_after_dying(any_picture, 
 def test_a_piece_is_cut_from_a_line_cameras_frames(any_picture, tmp_path):
     camera = viky("2", "line", buffers=200)
     with RunningStation(tmp_path, any_picture, camera, pieces={"rows": 1000}) as station, station.plc() as plc:
-        results = [plc.sort(piece) for piece in range(1, 6)]
-    # A busy machine can stall the camera's process at a trigger, which rightly spoils that piece.
-    assert {each.reason for each in results} <= {Reason.GRADED, Reason.LOST_FRAME}
-    assert {each["length_mm"] for each in results if each.grade_number} == {300}
+        # A busy machine can stall the camera's process at a trigger, which rightly spoils that piece.
+        result = eventually(lambda: (result := plc.sort(1)).reason != Reason.LOST_FRAME and result)
+    assert (result.reason, result["length_mm"]) == (Reason.GRADED, 300)

@@ -1,5 +1,3 @@
-import time
-
 import numpy as np
 
 from oksa_daemon.messages import FaceReport, Reason, Sorted
@@ -43,12 +41,3 @@ def sorted_piece(*sizes_mm, nodes=(0, 1, 2, 3), brightness=150.0, unknown=0.0, n
     record = record_of(1, *sizes_mm, name=name)
     report = FaceReport(record.faces[0], "w", (1, len(nodes)), np.int16(nodes).tobytes(), brightness, unknown)
     return Sorted(1, 1, 1, START, 0.002, reason, record.result, [report], 0)
-
-
-def eventually(look, seconds=60):
-    """What `look` gives, once that is true."""
-    deadline = time.monotonic() + seconds
-    while not (seen := look()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return seen

@@ -16,7 +16,8 @@ from oksa_daemon.records.store import GB, RecordStore
 from oksa_daemon.records.summary import Period, Tally
 from oksa_fastpath import OksaError
 from oksa_tools.remote.source import pages
-from tests.daemon.records.samples import START, eventually, late, record_of
+from tests.daemon.records.samples import START, late, record_of
+from tests.waiting import eventually
 
 
 def store_in(folder, **settings):

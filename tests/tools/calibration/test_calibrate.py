@@ -19,7 +19,7 @@ from oksa_tools.calibration.scale import measure_scale
 from oksa_tools.cli.main import build_app
 from tests.daemon.cameras.test_genicam import VIKY
 
-VIKY_CAMERA = f'source = "genicam"\nproducer = "{VIKY}"\nserial = 1\nfeatures = {{ AcquisitionFrameRate = 200 }}\n'
+VIKY_CAMERA = f'source = "genicam"\nproducer = "{VIKY}"\nserial = 1\ntimeout_ms = 60000\n'
 REPLAY = 'source = "replay"\nfolder = "scene"\nrows_per_second = 1e6\n'
 
 

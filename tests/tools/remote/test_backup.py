@@ -14,7 +14,7 @@ from oksa_tools.remote import Query, StationClient
 from oksa_tools.remote.stations import as_owner_of
 from oksa_tools.reports.backup import back_up
 from oksa_tools.reports.restore import restore
-from tests.daemon.records.samples import eventually
+from tests.waiting import eventually
 
 STATION = """\
 # the line's own recipe: "../recipes/pine.oksa"

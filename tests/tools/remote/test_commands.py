@@ -14,7 +14,7 @@ from oksa_fastpath.boundaries import BOUNDARIES_FILE
 from oksa_fastpath.images import list_images, read_image
 from oksa_tools.benchmarks.pushing import variant
 from oksa_tools.remote import Query, stations
-from tests.daemon.records.samples import eventually
+from tests.waiting import eventually
 
 RULES = """
 [[grade]]

@@ -10,7 +10,7 @@ from oksa_daemon.plc.registers import Status
 from oksa_daemon.records.summary import Period
 from oksa_tools.benchmarks.pushing import variant
 from oksa_tools.remote import Query, StationClient
-from tests.daemon.records.samples import eventually
+from tests.waiting import eventually
 
 
 def metric(station, name, /, **labels):
