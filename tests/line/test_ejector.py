@@ -1,55 +1,30 @@
+"""A whole station and an I/O module. Exact timing is tested in tests/daemon/ejector, by a clock of its own."""
+
+import signal
 import subprocess
 import time
 from contextlib import contextmanager
 
+import pytest
+
 from oksa_daemon.plc.errors import ErrorCode
+from oksa_daemon.plc.registers import Status
+from oksa_tools.benchmarks.line.stock import replay_camera
 from oksa_tools.simulators.io_module import SimulatedIoModule
 from oksa_tools.simulators.station import free_port
+from tests.waiting import eventually
 
-REJECT, ACCEPT = 3, 4
+REJECT, ACCEPT, GUARD = 3, 4, 5
+SECONDS = 5  # of the delay and of a pulse, and so the longest stall of the machine that these tests outlast
 
-
-def states(module, coil):
-    return [on for which, on, _ in module.edges if which == coil]
-
-
-def test_tcp_module_gets_one_pulse_a_piece_at_the_encoder_count(station_with, expected):
-    port, count = free_port(), 0xFFFF_FF00
-    timing = {"delay_counts": 500, "pulse_ms": 400}
-    outputs = [{"coil": REJECT, **timing}, {"coil": ACCEPT, "when": "accept", **timing}]
-    ejector = {"host": "127.0.0.1", "port": port, "timeout_ms": 5000, "encoder": {"register": 0}, "output": outputs}
-    reads = []
-
-    def counter():
-        reads.append(count)
-        return count
-
-    def move(counts):
-        """Returns once the ejector has acted on the new count."""
-        nonlocal count
-        count = (count + counts) % 2**32
-        seen = len(reads)
-        plc.wait(lambda: len(reads) > seen + 60, "the encoder to be read")
-
-    with station_with(ejector=ejector) as station, station.plc() as plc:
-        plc.wait(lambda: plc.reading["error_code"] == ErrorCode.EJECTOR, "the absent module's error")
-        with SimulatedIoModule(port, counter) as module:
-            move(0)
-            assert module.coils == {REJECT: True, ACCEPT: False}  # nothing is known of what is on the conveyor
-            move(10)
-            move(500)
-            assert module.coils == {REJECT: False, ACCEPT: False}
-            for piece_id, wanted in enumerate(expected):
-                module.edges.clear()
-                plc.sort(piece_id)
-                move(0)
-                move(499)
-                assert not module.edges
-                move(1)
-                plc.wait(lambda: len(module.edges) == 2, "a pulse")
-                assert states(module, ACCEPT if wanted.accept else REJECT) == [True, False]
-            assert station.stop() == 0
-            assert module.coils == {REJECT: True, ACCEPT: False}
+# A stall rightly brings on the safe state, so only a coil that no piece fires has one that shows.
+TIMING = {"delay_ms": 1000 * SECONDS, "pulse_ms": 1000 * SECONDS}
+OUTPUTS = [
+    {"coil": REJECT, "safe_state": "off", **TIMING},
+    {"coil": ACCEPT, "when": "accept", **TIMING},
+    {"coil": GUARD, "grades": [99], "safe_state": "on", **TIMING},
+]
+PLC = {"deadline_ms": 1000 * SECONDS - 1}
 
 
 @contextmanager
@@ -57,23 +32,53 @@ def pty_pair(socat, folder):
     ends = folder / "station.tty", folder / "module.tty"
     with subprocess.Popen([socat, *(f"pty,raw,echo=0,link={end}" for end in ends)]) as process:
         try:
-            while not all(end.exists() for end in ends):
-                time.sleep(0.01)
+            eventually(lambda: all(end.exists() for end in ends))
             yield ends
         finally:
             process.terminate()
 
 
-def test_rtu_module_gets_one_pulse_after_the_delay(station_with, expected, program, tmp_path):
-    output = {"coil": REJECT, "delay_ms": 1500, "pulse_ms": 500}
-    with pty_pair(program("socat"), tmp_path) as (ours, theirs), SimulatedIoModule(theirs) as module:
-        ejector = {"device": ours, "parity": "none", "timeout_ms": 5000, "output": [output]}
-        with station_with(ejector=ejector, plc={"deadline_ms": 1400}) as station, station.plc() as plc:
-            plc.wait(lambda: states(module, REJECT)[:2] == [True, False], "the safe state to end")
-            while plc.sort(1).accept:
-                module.edges.clear()
-                before = time.monotonic()
-            plc.wait(lambda: len(module.edges) == 2, "a pulse")
-            (_, _, rose), (_, _, fell) = module.edges
-            assert states(module, REJECT) == [True, False]
-            assert rose > before + 1.5 and fell > before + 2
+@pytest.fixture(params=["tcp", "rtu"])
+def wiring(request, program, tmp_path):
+    """The module, and the keys of the `[ejector]` table that reach it."""
+    if request.param == "tcp":
+        with SimulatedIoModule(port := free_port()) as module:
+            yield module, {"host": "127.0.0.1", "port": port}
+    else:
+        with pty_pair(program("socat"), tmp_path) as (ours, theirs), SimulatedIoModule(theirs) as module:
+            yield module, {"device": ours, "parity": "none"}
+
+
+def test_each_piece_pulses_its_coil_once_after_the_delay(station_with, boards, expected, wiring, tmp_path):
+    module, keys = wiring
+
+    def edges(coil):
+        return [(on, at) for which, on, at in module.edges if which == coil]
+
+    by_route = {result.accept: board for result, board in zip(expected, boards, strict=True)}
+    camera = replay_camera(tmp_path, [by_route[True], by_route[False]])
+    ejector = keys | {"timeout_ms": 5000, "output": OUTPUTS}
+    with station_with(camera, ejector=ejector, plc=PLC) as station, station.plc() as plc:
+        triggered = {}
+        for coil in ACCEPT, REJECT:
+            triggered[coil] = time.monotonic()
+            assert plc.sort(coil).accept == (coil == ACCEPT)
+        plc.wait(lambda: len(edges(ACCEPT)) == len(edges(REJECT)) == 3, "both pulses")
+        plc.wait(lambda: not module.coils[GUARD], "the safe state to end")
+        assert station.stop() == 0
+    for coil, at in triggered.items():
+        _, (_, rose), (_, fell) = edges(coil)
+        assert [on for on, _ in edges(coil)] == [False, True, False]
+        assert rose > at + SECONDS and fell > at + 2 * SECONDS
+    assert edges(GUARD)[0][0] and module.coils[GUARD]
+
+
+def test_the_plc_is_told_of_an_absent_module_and_of_a_dead_ejector(station_with):
+    ejector = {"host": "127.0.0.1", "port": (port := free_port()), "timeout_ms": 5000, "output": OUTPUTS}
+    with station_with(ejector=ejector, plc=PLC) as station, station.plc() as plc:
+        plc.wait(lambda: plc.reading["error_code"] == ErrorCode.EJECTOR, "the absent module's error")
+        with SimulatedIoModule(port) as module:
+            plc.wait(lambda: len(module.coils) == len(OUTPUTS), "the module to be found")
+            eventually(lambda: plc.reset_error() or not plc.reading.has(Status.ERROR))
+            station.send_signal("ejector", signal.SIGKILL)
+            plc.wait(lambda: plc.reading["error_code"] == ErrorCode.EJECTOR, "the dead ejector's error")

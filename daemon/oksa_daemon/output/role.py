@@ -7,7 +7,7 @@ from typing import Any
 import zmq
 
 from oksa_daemon import messages
-from oksa_daemon.link import CONTROL, EJECTOR, TICK, Link
+from oksa_daemon.link import CONTROL, EJECTOR, RECORDER, TICK, Link
 from oksa_daemon.output.dispatch import Dispatch
 from oksa_daemon.output.pieces import Pieces
 from oksa_daemon.output.recipes import Recipes
@@ -19,6 +19,7 @@ from oksa_daemon.plc.server import PlcServer
 
 READ_GRACE = 2.0  # seconds that a stopping station gives the PLC to read the last results
 _STALLED_PIECES, _STALLED_SECONDS = 3, 10.0  # so many late in a row, the last so recently: the line makes no progress
+_LAST_RECORDS_MS = 2000  # that a stopping station waits for a slow recorder to take them
 _BATCH = 64  # messages before the PLC gets a turn
 
 log = logging.getLogger(__name__)
@@ -37,6 +38,14 @@ class Output:
         self._recipes = Recipes(link, self._pieces)
         self._dispatch = Dispatch(link, self._plc, self._pieces, self._recipes)
         self._results = Results(link, self._plc)
+        self._down_codes = {
+            EJECTOR: ErrorCode.EJECTOR,
+            **dict.fromkeys(link.cameras, ErrorCode.CAMERA_DOWN),
+            **dict.fromkeys(link.workers, ErrorCode.WORKER_DOWN),
+        }
+        self._restarts = {
+            process.name: process.restarts for process in link.roster.processes()
+        }  # that the PLC knows of
         self._alarm = False
         self._control = 0  # its generation when the PLC last asked something of it
         self._watching_since: float | None = None
@@ -60,6 +69,8 @@ class Output:
             if failure.done():
                 await failure
         await self._server.shutdown()
+        if recorder := self._link.outbox.connect(RECORDER):
+            recorder.linger = _LAST_RECORDS_MS
 
     def _on_loop_error(self, failure: asyncio.Future[None], context: dict[str, Any]) -> None:
         """A client's bad bytes end its connection. Any other error leaves our state in doubt, so we start afresh."""
@@ -87,11 +98,9 @@ class Output:
     def _watch(self, now: float) -> None:
         link, plc, results = self._link, self._plc, self._results
         for process in link.roster.processes():
-            if process.restarts and not process.up:
-                if process.name in link.cameras:
-                    plc.raise_error(ErrorCode.CAMERA_DOWN, f"{process.name} is down")
-                elif process.name in link.workers:
-                    plc.raise_error(ErrorCode.WORKER_DOWN, f"{process.name} is down")
+            if process.restarts > self._restarts[process.name] or (process.restarts and not process.up):
+                self._restarts[process.name] = process.restarts
+                self._report_down(process.name)
         if plc.heartbeat_lost(now):
             plc.raise_error(ErrorCode.PLC_HEARTBEAT, "the PLC's heartbeat has stopped")
         if link.roster.generation(CONTROL) != self._control:
@@ -107,6 +116,12 @@ class Output:
         stalled = results.late_in_a_row >= _STALLED_PIECES and now < results.last_late_at + _STALLED_SECONDS
         if self._recipes.workers_for(self._recipes.active) and not stalled:
             link.roster.mark_progress(link.name)
+
+    def _report_down(self, name: str) -> None:
+        if name == RECORDER:
+            self._alarm = True  # until its successor says otherwise: it cannot raise its own alarm
+        elif code := self._down_codes.get(name):
+            self._plc.raise_error(code, f"{name} is down")
 
     def _deliver(self) -> None:
         for piece in self._pieces.finished(time.monotonic()):

@@ -31,7 +31,7 @@ REMEDIES = {
     ErrorCode.OVERRUN: "Results were dropped unread. Acknowledge each one, or set `plc.acknowledge = false`.",
     ErrorCode.PLC_HEARTBEAT: "The PLC's heartbeat stopped. Check that it runs, and its cable.",
     ErrorCode.RECIPE_REFUSED: "The selected recipe is not in `other_recipes`, or cannot run here. Read the journal.",
-    ErrorCode.EJECTOR: "The I/O module did not answer, or a pulse was missed. Check its power and cable.",
+    ErrorCode.EJECTOR: "The I/O module did not answer, or a pulse was missed. Check its cable, and read the journal.",
     ErrorCode.BAD_IMAGE: "An image was dark, empty or did not fit the recipe. Check the lamp, lens and pixel format.",
     ErrorCode.TOO_LONG: "A piece did not end. Check the gate or `pieces.belt`, or raise `pieces.max_megabytes`.",
     ErrorCode.FACE_MISSING: "Not every camera saw the piece. Check the cameras, or raise `pieces.join_ms`.",
