@@ -5,10 +5,12 @@ from pathlib import Path
 
 from oksa_fastpath.errors import OksaError
 
+DISK_SECONDS = 20.0  # the longest wait for a write, which on a busy disk takes seconds
+
 
 def connect(path: Path, schema: str, version: int) -> sqlite3.Connection:
     """Opens the database, and gives a new one its tables."""
-    database = sqlite3.connect(path)
+    database = sqlite3.connect(path, timeout=DISK_SECONDS)
     try:
         database.row_factory = sqlite3.Row
         if _version(database) == 0:

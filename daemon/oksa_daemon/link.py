@@ -1,10 +1,7 @@
 """What the supervisor hands to each process: `main(link)` is a role's entry point."""
 
-import time
-from collections import deque
 from itertools import count
 from pathlib import Path
-from typing import TypeVar
 
 import zmq
 from msgspec import Struct
@@ -13,12 +10,9 @@ from oksa_daemon.bus import Inbox, Outbox, inbox_path
 from oksa_daemon.config.station import Station
 from oksa_daemon.messages import Answer, Message, Question
 from oksa_daemon.roster import Roster
-from oksa_fastpath.errors import OksaError
 
 OUTPUT, CONTROL, RECORDER, EJECTOR = "output", "control", "recorder", "ejector"
 TICK = 0.05  # seconds: how long a process waits before it looks at the roster again
-
-A = TypeVar("A", bound=Answer)
 
 
 def camera_name(face: int) -> str:
@@ -53,7 +47,6 @@ class Link:
         self.inbox = Inbox(self.context, inbox_path(Path(launch.folder), launch.name, launch.generation))
         self.outbox = Outbox(self.context, Path(launch.folder), self.roster)
         self.send = self.outbox.send
-        self._set_aside: deque[Message] = deque()
         self._requests = count(launch.generation << 32)
 
     @property
@@ -73,7 +66,7 @@ class Link:
     def receive(self, timeout: float = TICK) -> Message | None:
         """To wait on other sockets too, poll `inbox.socket` with them, then call this with 0 until it gives None."""
         self.beat()
-        return self._set_aside.popleft() if self._set_aside else self.inbox.receive(timeout)
+        return self.inbox.receive(timeout)
 
     def post(self, to: str, question: Question) -> int | None:
         """Ask without waiting. Gives the number that the answer will carry, or None if `to` is down."""
@@ -83,23 +76,6 @@ class Link:
     def answer(self, question: Question, answer: Answer) -> None:
         answer.request = question.request
         self.send(question.sender, answer)
-
-    def ask(self, to: str, question: Question, kind: type[A], timeout: float) -> A:
-        """Wait for the answer, keeping other messages for `receive`. Raises OksaError if it is an error, or missing."""
-        generation, deadline = self.roster.generation(to), time.monotonic() + timeout
-        request = self.post(to, question)
-        while request is not None and self.roster.generation(to) == generation:
-            if time.monotonic() > deadline:
-                raise OksaError(f"the station's {to} process gave no answer in {timeout:g} s; try again")
-            self.beat()
-            message = self.inbox.receive(TICK)
-            if isinstance(message, kind) and message.request == request:
-                if message.error:
-                    raise OksaError(message.error)
-                return message
-            if message is not None:
-                self._set_aside.append(message)
-        raise OksaError(f"the station's {to} process is restarting; try again")
 
     def close(self) -> None:
         self.context.destroy()

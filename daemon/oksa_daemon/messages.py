@@ -152,7 +152,7 @@ class Holding(Message):
     errors: dict[str, str]  # by revision
 
 
-# Control and output. Use `Link.ask`, which fills in `sender` and `request`.
+# Control and output. Use `Link.post`, which fills in `sender` and `request`.
 
 
 class Question(Message, kw_only=True):
@@ -239,7 +239,6 @@ class Sorted(Message):
     reason: Reason
     result: Result
     faces: list[FaceReport | None]  # one for each camera; None where it has no report
-    dropped: int  # messages like this one that the recorder could not take, since the boot
 
 
 class AskPixels(Message):
@@ -277,7 +276,7 @@ class RecorderHits(Answer):
 
 
 class Alarms(Message):
-    """Recorder to output, on each change and every few seconds: the PLC's alarm bit is set while any is active."""
+    """Recorder to output, several times a second: the PLC's alarm bit is set while any is active."""
 
     active: list[str]
 

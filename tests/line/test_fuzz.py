@@ -38,28 +38,8 @@ def test_a_recipe_with_any_value_changed_is_refused_or_inspects(recipe, boards):
     """The checksum and the maps' hashes are made right, so that the decoder and the kernels meet the damage."""
     title, _, rest = RECIPE_FILE.encode(recipe).partition(b"\n")
     chance, ran = random.Random(0), 0
-    odd = [
-        None,
-        -1,
-        0,
-        1,
-        3,
-        7,
-        64,
-        255,
-        2**31,
-        2**63,
-        1e38,
-        float("nan"),
-        "",
-        "x",
-        b"",
-        b"\xff" * 8,
-        [],
-        [[]],
-        {},
-        True,
-    ]
+    numbers = -1, 0, 1, 3, 7, 64, 255, 2**31, 2**63, 1e38, float("nan")
+    odd = [None, *numbers, "", "x", b"", b"\xff" * 8, [], [[]], {}, True]
     paths = list(places(msgspec.msgpack.decode(rest[32:])))[1:]
     for _ in range(600):
         node = tree = msgspec.msgpack.decode(rest[32:])
@@ -85,7 +65,7 @@ def test_a_damaged_message_is_refused_or_well_typed(expected):
         messages.Rows(ticket, 1, 2, (3, 4, 3), 0, None),
         messages.Spoiled(ticket, messages.Fault(Reason.LATE, "late")),
         messages.Activate("revision", 1, sender="control"),
-        messages.Sorted(1, 2, 3, 4.0, None, Reason.GRADED, expected[1], [None], 0),
+        messages.Sorted(1, 2, 3, 4.0, None, Reason.GRADED, expected[1], [None]),
     ]
     chance = random.Random(0)
     for sample in samples:
@@ -106,16 +86,22 @@ def test_no_bytes_on_the_modbus_port_disturb_the_line(station_with):
         struct.pack(">BHH", 8, 4, 0),  # "listen only"
     ]
     chance = random.Random(0)
-    with station_with() as station, station.plc() as plc:
+
+    def frame():
+        body = chance.choice(requests)
+        body = mutated(body, chance) if chance.random() < 0.6 else body
+        whole = struct.pack(">HHHB", 1, 0, len(body) + 1, 1) + body
+        return mutated(whole, chance) if chance.random() < 0.05 else whole
+
+    # The ring has room for a full queue of the pieces that these requests trigger.
+    with station_with(ring={"slots": 300, "slot_kilobytes": 256}) as station, station.plc() as plc:
         pids = station.pids()
-        for _ in range(150):
+        for frames in [[frame() for _ in range(20)] for _ in range(150)]:
             with socket.create_connection(("127.0.0.1", station.port), 60) as client, suppress(ConnectionError):
-                for _ in range(20):
-                    body = chance.choice(requests)
-                    body = mutated(body, chance) if chance.random() < 0.6 else body
-                    frame = struct.pack(">HHHB", 1, 0, len(body) + 1, 1) + body
-                    client.sendall(mutated(frame, chance) if chance.random() < 0.05 else frame)
-                client.shutdown(socket.SHUT_WR)
+                for each in frames:
+                    client.sendall(each)
+                with suppress(OSError):  # the station has hung up already
+                    client.shutdown(socket.SHUT_WR)
                 while client.recv(1 << 16):
                     pass
         plc.scan()

@@ -14,6 +14,9 @@ import pytest
 from oksa_daemon.messages import Reason
 from oksa_daemon.plc.errors import ErrorCode
 from oksa_daemon.plc.registers import Status
+from oksa_daemon.records.reader import Records
+from oksa_daemon.records.record import Query
+from tests.waiting import eventually
 
 
 def hold_in_worker(station, plc, piece_id):
@@ -23,7 +26,8 @@ def hold_in_worker(station, plc, piece_id):
 
 
 def test_the_line_answers_for_dead_processes_and_sorts_again(station_with):
-    with station_with(ring={"slots": 4}) as station, station.plc() as plc:
+    # A piece takes four slots: two do not fit, and one does even if the last one's last slot is not yet given back.
+    with station_with(ring={"slots": 7}) as station, station.plc() as plc:
         hold_in_worker(station, plc, 1)
         plc.trigger(2)
         plc.wait_for(Status.READY)
@@ -56,7 +60,7 @@ def test_the_line_answers_for_dead_processes_and_sorts_again(station_with):
 
 def test_a_hung_worker_means_a_late_piece_no_watchdog_and_a_restart(station_with):
     pytest.importorskip("systemd.daemon")
-    station = station_with(plc={"deadline_ms": 300}, processes={"hang_ms": 4000})
+    station = station_with(plc={"deadline_ms": 300}, processes={"hang_ms": 8000})
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.bind(name := f"\0oksa-test-{station.port}")
         station.environment = {"NOTIFY_SOCKET": "@" + name[1:], "WATCHDOG_USEC": "800000"}
@@ -104,12 +108,35 @@ def test_sigterm_finishes_the_piece_in_flight(station_with, replay, expected):
     assert "Traceback" not in station.log
 
 
-def test_the_line_starts_without_its_control_port(station_with):
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        station = station_with(control={"port": taken.getsockname()[1]})
+def test_the_line_sorts_and_records_without_its_control_and_metrics_ports(station_with):
+    with socket.create_server(("127.0.0.1", 0)) as control, socket.create_server(("127.0.0.1", 0)) as metrics:
+        ports = [taken.getsockname()[1] for taken in (control, metrics)]
+        station = station_with(control={"port": ports[0]}, records={"metrics_port": ports[1]})
         with station, station.plc() as plc:
             assert plc.sort(1).reason == Reason.GRADED
-            assert "the control socket cannot listen" in station.log
+            eventually(lambda: Records(station.state).rows(Query()))
+    assert "the control socket cannot listen" in station.log
+    assert station.log.count("the metrics cannot be served") == 1
+
+
+def test_a_recorder_that_is_down_sets_the_alarm_bit(station_with):
+    with station_with(records={"keep_free_gb": 0}) as station, station.plc() as plc:
+
+        def alarm_after_a_kill():
+            station.send_signal("recorder")  # again and again, or a stall of this test could miss the time it is down
+            plc.scan()
+            return plc.reading.has(Status.ALARM)
+
+        plc.wait_for(Status.ALARM, on=False)
+        eventually(alarm_after_a_kill)
+        plc.wait_for(Status.ALARM, on=False)
+
+
+def test_a_damaged_history_is_named(station_with, oksa):
+    station = station_with()
+    station.state.mkdir()
+    (station.state / "history.sqlite").write_bytes(b"damaged" * 1000)
+    assert "history.sqlite: file is not a database; check" in oksa("run", station.file, check=False).stderr
 
 
 def test_a_silent_camera_spoils_its_piece_and_reconnects(station_with, replay):

@@ -18,6 +18,7 @@ from oksa_fastpath import Inspector, Recipe
 from oksa_fastpath.boundaries import Boundaries
 from oksa_tools.remote import StationClient
 from oksa_tools.simulators.station import RunningStation
+from tests.waiting import eventually
 
 
 @pytest.fixture(scope="module")
@@ -175,6 +176,7 @@ def test_the_600_lumber_frames_equal_oksa_inspect(tmp_path, shared, lumber_recip
     camera = {"source": "replay", "folder": frames, "rows_per_second": 1e6, "strip_rows": 50}
     with RunningStation(tmp_path, lumber_recipe_file, camera) as station, station.plc() as plc:
         results = list(plc.sort_all(range(600)))
+        eventually(lambda: Records(station.state).rows(Query(piece=600)))
     assert [result.piece_id for result in results] == list(range(len(inspected)))
     for result, wanted in zip(results, inspected, strict=True):
         assert (result.grade_number, result.accept) == (wanted["grade_number"], wanted["accept"])
@@ -191,14 +193,9 @@ def test_the_600_lumber_frames_equal_oksa_inspect(tmp_path, shared, lumber_recip
 
 
 def test_the_record_holds_the_whole_result_and_the_pixels(station, plc, recipe, boards):
-    rejected = next(result for result in plc.sort_all(range(900, 904)) if not result.accept)
-    plc.wait(lambda: not plc.awaited, "the other results")
-    board = boards[(rejected["result_number"] - 1) % len(boards)]
-    client = StationClient(str(station.file))
-
-    def record():
-        return next(iter(client.pieces(Query(plc_id=rejected.piece_id, with_images=True))), None)
-
-    plc.wait(record, "the record")
-    assert record().result == Inspector(recipe).inspect(board)
-    assert (client.image(record().id, 0) == board).all()
+    with StationClient(station.file) as client:
+        # A recorder that is behind skips images, so pieces go on coming until it has kept one.
+        [record] = eventually(lambda: plc.sort(900) and client.pieces(Query(count=1, plc_id=900, with_images=True)))
+        board = boards[(record.piece - 1) % len(boards)]
+        assert record.result == Inspector(recipe).inspect(board)
+        assert (client.image(record.id, 0) == board).all()

@@ -21,6 +21,7 @@ class Desk:
     revisions: RevisionStore
     changer: Changer
     records: Records
+    last_sorted: Callable[[], tuple[int, int]]  # boot and piece, as output knows them; piece 0 for none
     # The PLC is answered `Done` when the handler returns, with the message of an OksaError as its error.
     plc_handlers: dict[type[Question], Callable[[Any], None]] = field(default_factory=dict)
     chores: list[Callable[[], None]] = field(default_factory=list)  # each is called about once a second

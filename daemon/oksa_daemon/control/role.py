@@ -16,7 +16,7 @@ from oksa_daemon.control.desk import Desk
 from oksa_daemon.control.keys import Keyring
 from oksa_daemon.control.revisions import RevisionStore
 from oksa_daemon.control.server import MAX_REQUESTS, Caller, ControlServer
-from oksa_daemon.control.switchboard import Switchboard
+from oksa_daemon.control.switchboard import ANSWER_SECONDS, Switchboard
 from oksa_daemon.feedback.service import offer_feedback
 from oksa_daemon.link import OUTPUT, RECORDER, Link
 from oksa_daemon.messages import (
@@ -36,7 +36,7 @@ from oksa_fastpath.recipe import RECIPE_FILE
 
 CHORE_SECONDS = 1
 MEMORY_BYTES = 2 << 30
-STATUS_SECONDS = 1.5
+STATUS_SECONDS = 5  # after which the status goes without that process's part
 _FAILURES = (OksaError, OSError, sqlite3.Error)
 
 log = logging.getLogger(__name__)
@@ -57,7 +57,8 @@ async def _serve(link: Link) -> None:
     changer = Changer(
         revisions, switchboard, list(station.recipes), all(camera.pixel_size for camera in station.cameras)
     )
-    desk = Desk(station, ControlServer(station.control, keyring), revisions, changer, Records(station.state))
+    server = ControlServer(station.control, keyring)
+    desk = Desk(station, server, revisions, changer, Records(station.state), switchboard.last_sorted)
     _offer_changes(desk, keyring)
     _offer_views(desk, link, switchboard)
     offer_feedback(desk)
@@ -105,7 +106,7 @@ def _offer_views(desk: Desk, link: Link, switchboard: Switchboard) -> None:
     desk.server.add(calls.STATUS, status)
     desk.server.add(calls.PULL, pull)
     desk.server.add(calls.HISTORY, lambda request, _: desk.revisions.history.latest(request.count))
-    desk.server.add(calls.HITS, lambda *_: switchboard.ask(RECORDER, AskHits(), RecorderHits, STATUS_SECONDS).hits)
+    desk.server.add(calls.HITS, lambda *_: switchboard.ask(RECORDER, AskHits(), RecorderHits, ANSWER_SECONDS).hits)
     desk.server.add(calls.PIECES, lambda query, _: desk.records.pieces(query))
     desk.server.add(calls.ROWS, lambda query, _: desk.records.rows(query))
     desk.server.add(calls.SUMMARY, lambda period, _: desk.records.summary(period))

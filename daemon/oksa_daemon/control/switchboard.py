@@ -9,11 +9,12 @@ import zmq
 import zmq.asyncio
 
 from oksa_daemon.link import OUTPUT, TICK, Link
-from oksa_daemon.messages import Activate, Answer, Prepare, Prepared, Question, Stop
+from oksa_daemon.messages import Activate, Answer, AskStatus, LineStatus, Prepare, Prepared, Question, Stop
 from oksa_fastpath.errors import OksaError
 
 A = TypeVar("A", bound=Answer)
 
+ANSWER_SECONDS = 20
 PREPARE_SECONDS = 180  # a new kind of feature may need compiling
 
 
@@ -50,6 +51,13 @@ class Switchboard:
     def activate(self, revision: str, number: int) -> tuple[int, int]:
         answer = self.ask(OUTPUT, Activate(revision=revision, number=number), Prepared, PREPARE_SECONDS)
         return answer.boot, answer.first_piece
+
+    def last_sorted(self) -> tuple[int, int]:
+        try:
+            line = self.ask(OUTPUT, AskStatus(), LineStatus, ANSWER_SECONDS)
+        except OksaError:
+            return 0, 0
+        return line.boot, line.pieces
 
     async def _ask(self, to: str, question: Question, timeout: float) -> Answer:
         roster, deadline = self._link.roster, time.monotonic() + timeout

@@ -12,7 +12,7 @@ from oksa_fastpath.errors import OksaError
 from oksa_fastpath.grading import Rules
 from oksa_fastpath.grading.case import Case
 
-RECORD_WAIT_SECONDS = 2  # the recorder runs a little behind the line
+RECORD_WAIT_SECONDS = 10  # for a recorder that is behind the line. If it has lost the piece, all of it passes.
 
 
 class Intake:
@@ -24,11 +24,13 @@ class Intake:
             raise OksaError("name the piece by its record or by its PLC id, and by one only")
         if (feedback.accept is None) == (feedback.grade is None):
             raise OksaError("give a grade, or accept or reject, and one only")
+        if feedback.record is None:
+            self._await_record(*self._desk.last_sorted())
         record = self._find(Query(count=1, id=feedback.record, plc_id=feedback.plc_id))
         return self._store(record, self._rules_of(record), feedback, caller)
 
     def take_from_plc(self, overrule: Overrule) -> None:
-        # Ids come round again, and the newest record with this one may be of an earlier piece.
+        self._await_record(overrule.boot, overrule.piece)
         boot, piece = (overrule.boot, overrule.piece) if overrule.piece else (None, None)
         record = self._find(Query(count=1, plc_id=overrule.plc_id, boot=boot, piece=piece))
         rules = self._rules_of(record)
@@ -37,13 +39,18 @@ class Intake:
         grade = rules.grades[overrule.grade_number - 1].name
         self._store(record, rules, Feedback(grade=grade), f"operator {overrule.operator}")
 
-    def _find(self, query: Query) -> Record:
+    def _await_record(self, boot: int, piece: int) -> None:
+        """Ids come round again, so until the recorder has caught up, the newest record with one may be too old."""
         give_up = time.monotonic() + RECORD_WAIT_SECONDS
-        while not (found := self._desk.records.pieces(query)):
-            if time.monotonic() > give_up:
-                wanted = f"the PLC id {query.plc_id}" if query.id is None else f"the record number {query.id}"
-                raise OksaError(f"no piece with {wanted} is on record; `oksa decision review` lists recent ones")
+        while piece and time.monotonic() < give_up:
+            if any((newest.boot, newest.piece) >= (boot, piece) for newest in self._desk.records.rows(Query(count=1))):
+                return
             time.sleep(0.05)
+
+    def _find(self, query: Query) -> Record:
+        if not (found := self._desk.records.pieces(query)):
+            wanted = f"the PLC id {query.plc_id}" if query.id is None else f"the record number {query.id}"
+            raise OksaError(f"no piece with {wanted} is on record; `oksa decision review` lists recent ones")
         return found[0]
 
     def _rules_of(self, record: Record) -> Rules:

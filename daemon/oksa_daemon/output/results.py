@@ -44,7 +44,7 @@ class Results:
         link.send(EJECTOR, Verdict(boot, piece.number, result.grade_number, result.accept))
         latency = now - piece.last_row_at if piece.last_row_at and reason == Reason.GRADED else None
         began = time.time() - (now - piece.began)
-        record = Sorted(boot, piece.number, piece.plc_id, began, latency, reason, result, piece.reports, self.dropped)
+        record = Sorted(boot, piece.number, piece.plc_id, began, latency, reason, result, piece.reports)
         self.dropped += not link.send(RECORDER, record)
         self._count(piece, reason, result, now)
 

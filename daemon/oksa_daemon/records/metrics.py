@@ -1,5 +1,7 @@
 """Prometheus metrics, served by the recorder, so that a scrape never touches the line."""
 
+import logging
+
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, disable_created_metrics, start_http_server
 
 from oksa_daemon.messages import Sorted
@@ -7,9 +9,10 @@ from oksa_daemon.records.alarms import Alarm
 from oksa_daemon.records.condition import Condition
 from oksa_daemon.records.watch import Watch
 from oksa_daemon.roster import ProcessStatus
-from oksa_fastpath.errors import OksaError
 
 LATENCY_BUCKETS = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5)
+
+log = logging.getLogger(__name__)
 
 
 class Metrics:
@@ -39,11 +42,22 @@ class Metrics:
         self._image_bytes = gauge("image_bytes", "The size of the stored images")
         self._free_bytes = gauge("disk_free_bytes", "Free space on the disk of the state folder")
         self._last_revision, self._last_lost, self._last_skipped = "", 0, 0
+        self._host, self._port, self._registry = host, port, registry
+        self._serving = self._complained = False
+        self._serve()
+
+    def _serve(self) -> None:
+        """A port that is taken must cost no records, so each update tries again."""
         try:
-            start_http_server(port, host, registry)
+            start_http_server(self._port, self._host, self._registry)
+            self._serving = True
         except OSError as error:
-            remedy = "change records.metrics_host or records.metrics_port"
-            raise OksaError(f"the metrics cannot be served on {host}:{port}: {error.strerror}; {remedy}") from error
+            if not self._complained:
+                remedy = "change records.metrics_host or records.metrics_port"
+                log.error(
+                    "the metrics cannot be served on %s:%d: %s; %s", self._host, self._port, error.strerror, remedy
+                )
+            self._complained = True
 
     def see(self, piece: Sorted) -> None:
         result = piece.result
@@ -58,6 +72,8 @@ class Metrics:
             self._revision.labels(result.revision).set(1)
 
     def update(self, condition: Condition, watch: Watch, processes: list[ProcessStatus]) -> None:
+        if not self._serving:
+            self._serve()
         self._lost.inc(condition.records_lost - self._last_lost)
         self._skipped.inc(condition.images_skipped - self._last_skipped)
         self._last_lost, self._last_skipped = condition.records_lost, condition.images_skipped

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from oksa_daemon.database import check_version
+from oksa_daemon.database import DISK_SECONDS, check_version
 from oksa_daemon.records import schema
 from oksa_daemon.records.record import Query, Record, Row
 from oksa_daemon.records.summary import Period, Summary, summarise
@@ -66,7 +66,7 @@ class Records:
         try:
             if not path.exists():
                 raise OksaError(f"{path}: there are no records yet; they begin with `oksa run`")
-            with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as database:
+            with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", DISK_SECONDS, uri=True)) as database:
                 database.row_factory = sqlite3.Row
                 check_version(database, path, schema.VERSION)
                 yield database

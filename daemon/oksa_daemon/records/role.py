@@ -12,7 +12,8 @@ import numpy as np
 from oksa_daemon import messages
 from oksa_daemon.control.repaint import finder_hash
 from oksa_daemon.control.revisions import RevisionStore
-from oksa_daemon.link import OUTPUT, Link
+from oksa_daemon.database import DISK_SECONDS
+from oksa_daemon.link import OUTPUT, TICK, Link
 from oksa_daemon.records.alarms import REMEDIES, Alarm, Alarms
 from oksa_daemon.records.condition import Condition
 from oksa_daemon.records.keeping import Keeping
@@ -32,7 +33,7 @@ REVIEW_SECONDS = 0.25
 LOSS_ALARM_SECONDS = 600  # after the last loss, so that someone sees it
 PIXEL_PATIENCE = 10  # seconds
 MAX_ASKED = 8  # images on their way from the workers
-CLOSE_SECONDS = 4
+LAST_WORDS_SECONDS = 0.2  # of silence, after which a stopping recorder has all that output sent
 
 log = logging.getLogger(__name__)
 
@@ -58,21 +59,21 @@ class Recorder:
         self._lost, self._lost_at = 0, -float("inf")
 
     def run(self) -> None:
-        self._writer.opened.wait(CLOSE_SECONDS)
+        self._writer.opened.wait(DISK_SECONDS)
         with suppress(OksaError):
             for row in Records(self._station.state).rows(Query(count=1)):
                 self._last = row.boot, row.piece
         self._link.ready()
         review_at, stop_by = 0.0, None
         while self._writer.alive:
-            message = self._link.receive()
+            message = self._link.receive(LAST_WORDS_SECONDS if stop_by else TICK)
             now = time.monotonic()
             if isinstance(message, messages.Stop):
                 stop_by = now + 1  # for the last images
             elif message is not None:
                 self._handle(message, now)
             elif stop_by and (not self._asked or now > stop_by):
-                self._writer.close(CLOSE_SECONDS)
+                self._writer.close(DISK_SECONDS)
                 return
             if now >= review_at:
                 self._review(now)

@@ -24,6 +24,7 @@ MAX_WAITING_IMAGE_BYTES = 128 << 20
 BATCH_SECONDS = 0.05
 TRIM_SECONDS = 1.0
 REOPEN_SECONDS = 2.0
+LAST_IMAGES_SECONDS = 2.0
 _DISK_ERRORS = (sqlite3.Error, OSError, OksaError)
 
 log = logging.getLogger(__name__)
@@ -85,11 +86,11 @@ class Writer:
         self._count(skipped=1)
 
     def close(self, timeout: float) -> None:
-        """Writes the records in hand, and as many of the images as the time allows."""
+        """Writes the records in hand, and the images that can be compressed soon."""
         self._images.put(None)
-        self._encoder.join(timeout / 2)
+        self._encoder.join(LAST_IMAGES_SECONDS)
         self._closing.set()
-        self._disk.join(timeout / 2)
+        self._disk.join(timeout)
 
     def _count(self, waiting: int = 0, skipped: int = 0) -> None:
         with self._lock:
@@ -103,9 +104,8 @@ class Writer:
 
     def _queue_image(self, record: Record, face: int, kind: str, pixels: np.ndarray) -> None:
         # Lossless, so that a replay sees what the line saw.
-        png = cv2.imencode(".png", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.shape[2] == 3 else pixels)[
-            1
-        ].tobytes()
+        bgr = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.shape[2] == 3 else pixels
+        png = cv2.imencode(".png", bgr)[1].tobytes()
         self._count(waiting=len(png) - pixels.nbytes)
         self._jobs.put(_Image(record, face, kind, png))
 

@@ -19,6 +19,7 @@ from oksa_daemon.supervisor.table import Role
 START_SECONDS = 600.0  # room to compile every kernel on a slow, busy machine
 DEVICE_START_SECONDS = 60.0
 _STEADY_SECONDS = 10.0
+_CHILD = sys.executable, "-P", "-m", "oksa_daemon.supervisor.child"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 log = logging.getLogger(__name__)
@@ -37,7 +38,7 @@ class Process:
         self._complaint = os.memfd_create("oksa-complaint")  # where the process leaves its OksaError
         self._started = self._next_start = 0.0
         self._quick_deaths = 0
-        self._killed = self._suspected = False
+        self._killed = self._suspected = self._has_been_up = False
         self.deaths = 0
         self.last_words = ""
         self.up = False
@@ -45,6 +46,10 @@ class Process:
     @property
     def running(self) -> bool:
         return self._child is not None
+
+    @property
+    def cannot_start(self) -> bool:
+        return self.deaths > 0 and not self._has_been_up
 
     def reconcile(self, now: float, wanted: bool) -> None:
         if self._child and self._child.poll() is not None:
@@ -65,15 +70,7 @@ class Process:
         launch = self._launch = msgspec.structs.replace(self._launch, generation=self._generations())
         os.ftruncate(self._complaint, 0)
         self._child = child = subprocess.Popen(
-            [
-                sys.executable,
-                "-P",
-                "-m",
-                "oksa_daemon.supervisor.child",
-                self.role.package,
-                str(self._complaint),
-                launch.name,
-            ],
+            [*_CHILD, self.role.package, str(self._complaint), launch.name],
             stdin=subprocess.PIPE,
             pass_fds=[self._complaint, launch.roster, *launch.rings],
             env=os.environ | _ONE_THREAD | self.role.environment,
@@ -88,7 +85,7 @@ class Process:
     def _watch(self, child: subprocess.Popen[bytes], now: float) -> None:
         name = self.role.name
         if not self.up and self._roster.generation(name):
-            self.up = True
+            self.up = self._has_been_up = True
             schedule(child.pid, self.role, self._priority)
             log.info("%s is up, on core %s", name, ",".join(map(str, self.role.cores)))
         if self.up:

@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import sqlite3
 import time
 from contextlib import ExitStack, closing
 from itertools import count
@@ -17,7 +18,7 @@ from oksa_daemon.config.checking import load_recipes
 from oksa_daemon.config.loading import parse_station, read_station_text
 from oksa_daemon.config.station import Station
 from oksa_daemon.control.revisions import RevisionStore
-from oksa_daemon.link import EJECTOR, OUTPUT, TICK, Launch
+from oksa_daemon.link import OUTPUT, TICK, Launch
 from oksa_daemon.messages import Stop
 from oksa_daemon.roster import Roster
 from oksa_daemon.service.notify import Notifier
@@ -26,6 +27,7 @@ from oksa_daemon.supervisor.scheduling import raise_supervisor
 from oksa_daemon.supervisor.state_folder import BootCounter
 from oksa_daemon.supervisor.table import process_table, usable_cores
 from oksa_fastpath.errors import OksaError
+from oksa_fastpath.recipe import Recipe
 
 _STOP_SECONDS = 5.0  # for a process to end, beyond the work that it has to finish
 _PROGRESS_SECONDS = 1.0
@@ -41,7 +43,7 @@ def run_station(path: Path) -> None:
     recipes = load_recipes(station)
     with ExitStack() as stack:
         boots = stack.enter_context(closing(BootCounter(station.state)))
-        RevisionStore(station.state).boot(recipes)
+        _store_recipes(station.state, recipes)
         del recipes
         raise_supervisor(station.processes.realtime_priority)
         os.sched_setaffinity(0, usable_cores(station))
@@ -51,6 +53,16 @@ def run_station(path: Path) -> None:
         context = zmq.Context()
         stack.callback(context.destroy, linger=0)
         Supervisor(station, launch, boots, context).run()
+
+
+def _store_recipes(state: Path, recipes: dict[int, Recipe]) -> None:
+    store = RevisionStore(state)
+    try:
+        store.boot(recipes)
+    except (sqlite3.Error, OSError) as error:
+        place = getattr(error, "filename", None) or store.history.path
+        remedy = "check the disk and its free space, or restore a backup"
+        raise OksaError(f"{place}: {getattr(error, 'strerror', error)}; {remedy}") from error
 
 
 class Supervisor:
@@ -96,11 +108,11 @@ class Supervisor:
             process.reconcile(time.monotonic(), wanted)
 
     def _start(self) -> bool:
-        """Whether it got ready. A needed process that dies before that would again, unless it awaits a device."""
+        """Whether it got ready. A needed process that dies as it starts would again, unless it awaits a device."""
         while not self._stopping:
             self._reconcile()
             for process in self._processes:
-                if process.deaths and process.role.needed and not process.role.has_device:
+                if process.cannot_start and process.role.needed and not process.role.has_device:
                     raise OksaError(process.last_words)
             settled = all(process.up or process.deaths for process in self._processes)
             if settled and self._roster.standstill(OUTPUT) < _PROGRESS_SECONDS:
@@ -124,11 +136,6 @@ class Supervisor:
     def _stop(self) -> None:
         log.info("stopping")
         self._notifier.stopping()
-        station = self._station
-        work = {
-            OUTPUT: station.plc.deadline_ms / 1000,
-            EJECTOR: station.ejector.drain_seconds if station.ejector else 0,
-        }
         for turn in sorted({process.role.stops for process in self._processes}):
             leaving = [process for process in self._processes if process.role.stops == turn]
             began = time.monotonic()
@@ -139,6 +146,6 @@ class Supervisor:
                 self._reconcile(wanted=False)
                 self._notifier.watchdog()
                 for process in leaving:
-                    if time.monotonic() > began + work.get(process.role.name, 0) + _STOP_SECONDS:
+                    if time.monotonic() > began + process.role.finishing + _STOP_SECONDS:
                         process.kill()
                 time.sleep(0.01)

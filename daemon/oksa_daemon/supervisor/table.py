@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, field
 
 from oksa_daemon.config.station import Station
+from oksa_daemon.database import DISK_SECONDS
 from oksa_daemon.link import CONTROL, EJECTOR, OUTPUT, RECORDER, camera_name, worker_name
 from oksa_fastpath.errors import OksaError
 
@@ -21,6 +22,7 @@ class Role:
     realtime: bool = True
     nice: int = 0
     stops: int = 1  # the turn in which it is stopped
+    finishing: float = 0  # seconds that it may need for the work in hand, once told to stop
     has_device: bool = False  # it fails while its device is unplugged, and the station starts all the same
     needed: bool = True  # for sorting: the station does not start without it
     environment: dict[str, str] = field(default_factory=dict)
@@ -38,14 +40,17 @@ def process_table(station: Station) -> list[Role]:
             Role(worker_name(index), "worker", [core], hang, stops=2, environment=_KEEP_BUFFERS)
             for index, core in enumerate(for_workers)
         ),
-        Role(OUTPUT, "output", output, hang, stops=0),
+        Role(OUTPUT, "output", output, hang, stops=0, finishing=station.plc.deadline_ms / 1000),
         *(
             Role(camera_name(face), "acquisition", own, hang, stops=2, has_device=True)
             for face, own in enumerate(cameras)
         ),
-        *([Role(EJECTOR, "ejector", output, hang + station.ejector.timeout_ms / 500)] if station.ejector else []),
+        *(
+            Role(EJECTOR, "ejector", output, hang + 2 * ejector.timeout_ms / 1000, finishing=ejector.drain_seconds)
+            for ejector in filter(None, [station.ejector])
+        ),
         Role(CONTROL, "control", others, slow, realtime=False, nice=5, needed=False),
-        Role(RECORDER, "records", others, slow, realtime=False, nice=10, needed=False),
+        Role(RECORDER, "records", others, slow, realtime=False, nice=10, needed=False, finishing=DISK_SECONDS),
     ]
 
 

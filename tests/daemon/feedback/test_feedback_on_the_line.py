@@ -1,7 +1,9 @@
 """A real station, driven through Modbus, the control socket and the command line."""
 
 import json
+import signal
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 
 import pytest
@@ -13,6 +15,7 @@ from oksa_fastpath.errors import OksaError
 from oksa_tools.remote import StationClient
 from oksa_tools.simulators.station import RunningStation
 from tests.fastpath.grading.pieces import grading
+from tests.waiting import eventually
 
 BOARDS = 12
 
@@ -71,6 +74,18 @@ def test_feedback_by_every_route_survives_a_power_cut_and_is_learned_once(statio
     assert queue[0]["certainty"] <= queue[1]["certainty"]
     rows = [line.split() for line in oksa("decision", "disagreement", "-s", station.file).stdout.splitlines()]
     assert ["2", "2", "good", "ben", "anna"] in rows
+
+
+def test_feedback_on_an_id_that_came_round_again_waits_for_the_newest_record(station):
+    with station.plc() as plc, StationClient(station.file) as client, ThreadPoolExecutor(1) as pool:
+        plc.sort(1)
+        eventually(client.pieces)
+        station.send_signal("recorder", signal.SIGSTOP)
+        plc.sort(1)
+        receipt = pool.submit(client.call, FEEDBACK, Feedback(plc_id=1, accept=True))
+        wait([receipt], timeout=0.5)
+        station.send_signal("recorder", signal.SIGCONT)
+        assert receipt.result().verdict.piece == 2
 
 
 def test_it_sorts_only_after_agreeing_in_shadow_and_can_be_rolled_back(station):

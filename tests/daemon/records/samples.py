@@ -40,4 +40,4 @@ def late(piece):
 def sorted_piece(*sizes_mm, nodes=(0, 1, 2, 3), brightness=150.0, unknown=0.0, name="knot", reason=Reason.GRADED):
     record = record_of(1, *sizes_mm, name=name)
     report = FaceReport(record.faces[0], "w", (1, len(nodes)), np.int16(nodes).tobytes(), brightness, unknown)
-    return Sorted(1, 1, 1, START, 0.002, reason, record.result, [report], 0)
+    return Sorted(1, 1, 1, START, 0.002, reason, record.result, [report])

@@ -14,7 +14,9 @@ from tests.waiting import eventually
 
 
 def metric(station, name, /, **labels):
-    with build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{station.settings['records']['metrics_port']}") as page:
+    with build_opener(ProxyHandler({})).open(
+        f"http://127.0.0.1:{station.settings['records']['metrics_port']}", timeout=60
+    ) as page:
         samples = [
             sample for family in text_string_to_metric_families(page.read().decode()) for sample in family.samples
         ]
@@ -41,7 +43,7 @@ def test_records_that_cannot_be_written_are_counted_and_raise_an_alarm(oksa, new
         assert metric(station, "oksa_pieces_total", outcome="graded") == 5
         resource.prlimit(recorder, resource.RLIMIT_FSIZE, usual)
         eventually(lambda: plc.sort(6) and len(client.pieces()) > 2)
-        assert client.summary(Period()).unrecorded == lost(client)
+        assert client.summary(Period()).unrecorded == eventually(lambda: lost(client))
 
 
 def test_pieces_that_a_dead_recorder_missed_are_counted(new_station, tmp_path):

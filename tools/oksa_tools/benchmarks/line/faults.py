@@ -15,6 +15,7 @@ from numba import config
 from numba.core.caching import UserProvidedCacheLocator
 
 import oksa_fastpath
+from oksa_daemon.plc.registers import Status
 from oksa_fastpath.errors import OksaError
 from oksa_tools.simulators.plc import SimulatedPlc
 from oksa_tools.simulators.station import RunningStation
@@ -44,7 +45,9 @@ class Faults:
 
     @contextmanager
     def _signal(self, name: str, number: int) -> Iterator[None]:
-        self._plc.wait(lambda: self._station.send_signal(name, number), f"{name} to run")
+        # One that is stopped as it starts would be given minutes, as if it were compiling.
+        plc = self._plc
+        plc.wait(lambda: plc.reading.has(Status.ONLINE) and self._station.send_signal(name, number), f"{name} to run")
         yield
 
     @contextmanager
@@ -71,7 +74,7 @@ class Faults:
         with ExitStack() as stack:
             for _ in range(200):
                 with suppress(ConnectionError):
-                    stack.enter_context(socket.create_connection(("127.0.0.1", self._station.port)))
+                    stack.enter_context(socket.create_connection(("127.0.0.1", self._station.port), 60))
             yield
 
     @contextmanager
@@ -104,5 +107,5 @@ def _copy_kernel_cache(target: Path) -> Path:
         name = UserProvidedCacheLocator.get_suitable_cache_subpath(str(package))
         source = Path(config.CACHE_DIR, name) if config.CACHE_DIR else package.parent / "__pycache__"
         if source.is_dir():
-            shutil.copytree(source, target / name, ignore=shutil.ignore_patterns("*.pyc", "*.tmp.*"))
+            shutil.copytree(source, target / name, ignore=shutil.ignore_patterns("*.pyc*", "*.tmp.*"))
     return target
