@@ -82,6 +82,7 @@ STATUS = Call("status", Nothing, Status)
 HISTORY = Call("history", Count, list[Change])
 PULL = Call("pull", Pull, bytes)
 PUSH: Call[Push, Activation | None] = Call("push", Push, Activation | None, writes=True)  # None: send the maps too
+AS_PUSHED = Call("as pushed", bytes, bytes)  # a repaint, and what a push of it would run
 ROLLBACK = Call("rollback", Rollback, Activation, writes=True)
 HITS: Call[Nothing, Hits | None] = Call("hits", Nothing, Hits | None)
 PIECES = Call("pieces", Query, list[Record])

@@ -11,7 +11,7 @@ from typing import Protocol
 from oksa_daemon.control.calls import Activation, Push, Rollback
 from oksa_daemon.control.history import Change
 from oksa_daemon.control.protocol import StaleError
-from oksa_daemon.control.repaint import REPAINT_FILE, RULES_FILE, core_hash, describe_change, learned_hash
+from oksa_daemon.control.repaint import REPAINT_FILE, RULES_FILE, Repaint, core_hash, describe_change, learned_hash
 from oksa_daemon.control.revisions import RevisionStore, change_to
 from oksa_fastpath.boundaries import BOUNDARIES_FILE
 from oksa_fastpath.errors import OksaError
@@ -53,6 +53,15 @@ class Changer:
             activation = self._change(recipe, active, who, "push", push.note, undo=active.id)
             activation.kept_learning = recipe is not pushed
             return activation
+
+    def as_pushed(self, repaint: bytes) -> bytes:
+        """The repaint that a push of this one would run. It changes nothing, and so waits for no turn."""
+        active = self._store.active()
+        running = self._store.load(active.revision)
+        pushed = self._assemble(Push(repaint=repaint), running)
+        if pushed is None:
+            return repaint
+        return REPAINT_FILE.encode(Repaint.of(self._with_latest_learning(pushed, running, active)))
 
     def amend(self, edit: Callable[[Recipe], Recipe], who: str, action: str = "learn", note: str = "") -> Activation:
         """Replaces the running recipe with `edit(running)`. Changes whose action is `learn` make no push stale."""

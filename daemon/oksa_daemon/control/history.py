@@ -10,6 +10,7 @@ from msgspec import Struct, structs
 
 from oksa_daemon.database import connect
 
+_NO_EDITS = "learn", "select"
 _SCHEMA = """
 CREATE TABLE changes (
     id INTEGER PRIMARY KEY, time REAL NOT NULL, who TEXT NOT NULL, action TEXT NOT NULL, number INTEGER NOT NULL,
@@ -35,6 +36,11 @@ class Change(Struct, kw_only=True):
     note: str = ""
     boot: int | None = None  # with the next, the first piece that it judged
     first_piece: int | None = None
+
+    @property
+    def is_edit(self) -> bool:
+        """A person made it, not the station or the PLC."""
+        return self.action not in _NO_EDITS
 
 
 class History:
@@ -72,9 +78,9 @@ class History:
         with self._transaction() as database:
             rows = database.execute(
                 """SELECT * FROM changes WHERE number = ?1 AND id >= (
-                       SELECT max(id) FROM changes WHERE number = ?1 AND action NOT IN ('learn', 'select')
+                       SELECT max(id) FROM changes WHERE number = ?1 AND action NOT IN (?2, ?3)
                    ) ORDER BY id""",
-                (number,),
+                (number, *_NO_EDITS),
             )
             return [Change(**row) for row in rows]
 

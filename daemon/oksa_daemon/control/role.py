@@ -80,6 +80,7 @@ def _offer_changes(desk: Desk, keyring: Keyring) -> None:
 
     desk.server.add(calls.PAIR, pair)
     desk.server.add(calls.PUSH, lambda push, caller: desk.changer.push(push, caller.name))
+    desk.server.add(calls.AS_PUSHED, lambda repaint, _: desk.changer.as_pushed(repaint))
     desk.server.add(calls.ROLLBACK, lambda rollback, caller: desk.changer.roll_back(rollback, caller.name))
     desk.plc_handlers[SelectRecipe] = lambda question: desk.changer.select(question.number, "PLC")
 

@@ -11,9 +11,11 @@ import pytest
 from oksa_daemon.control.protocol import Nothing
 from oksa_daemon.feedback import calls
 from oksa_daemon.feedback.calls import FEEDBACK, LEARN, MODE, STANDING, Feedback, Mode
-from oksa_fastpath.errors import OksaError
+from oksa_fastpath import OksaError, Recipe
+from oksa_tools.benchmarks.pushing import variant
 from oksa_tools.remote import StationClient
 from oksa_tools.simulators.station import RunningStation
+from oksa_tools.studio.line import Line
 from tests.fastpath.grading.pieces import grading
 from tests.waiting import eventually
 
@@ -86,6 +88,19 @@ def test_feedback_on_an_id_that_came_round_again_waits_for_the_newest_record(sta
         wait([receipt], timeout=0.5)
         station.send_signal("recorder", signal.SIGCONT)
         assert receipt.result().verdict.piece == 2
+
+
+def test_the_studios_preview_is_of_the_revision_that_a_push_runs(station, lenient_recipe):
+    recipe = Recipe.load(lenient_recipe)
+    with station.plc() as plc, StationClient(station.file) as client:
+        plc.sort(1)
+        client.call(FEEDBACK, Feedback(plc_id=1, accept=False))
+        client.call(LEARN, Nothing())
+        for painted, keeps_learning in (variant(recipe, 1), True), (variant(recipe, 2, new_maps=True), False):
+            active = client.status().active
+            previewed = Line(client, None).as_pushed(painted, active)
+            pushed = client.push(painted, based_on=active.revision)
+            assert (pushed.revision, pushed.kept_learning) == (previewed.revision, keeps_learning)
 
 
 def test_it_sorts_only_after_agreeing_in_shadow_and_can_be_rolled_back(station):

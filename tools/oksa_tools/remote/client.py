@@ -96,6 +96,12 @@ class StationClient:
                 log.warning("%s", error)
         return activation
 
+    def as_pushed(self, recipe: "Recipe") -> "Recipe":
+        """What the station would run after a push of it: it keeps what its operators have taught meanwhile."""
+        from oksa_daemon.control.repaint import REPAINT_FILE, Repaint
+
+        return REPAINT_FILE.decode(self.call(calls.AS_PUSHED, REPAINT_FILE.encode(Repaint.of(recipe)))).apply(recipe)
+
     def rollback(self, to: str | None = None, note: str = "") -> calls.Activation:
         """Undoes the last change, or returns to the revision that starts with `to`."""
         activation = self.call(calls.ROLLBACK, calls.Rollback(to=to, note=note))

@@ -2,7 +2,6 @@
 
 import re
 import time
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
@@ -11,7 +10,6 @@ import numpy as np
 
 from oksa_daemon.control.calls import Activation
 from oksa_daemon.control.history import Change
-from oksa_daemon.control.repaint import learned_hash
 from oksa_daemon.records.record import Query, Record
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.recipe import Recipe
@@ -49,7 +47,7 @@ class Line:
         self.address = client.address.name
         self.base = client.bases.get(copy) if copy else None  # the station's revision that the painting started from
         self._recent = lru_cache(_RECENT_PIECES)(self._faces)
-        self._running = lru_cache(1)(lambda revision: (client.pull(revision).grading, client.history(_HISTORY)))
+        self._as_pushed = lru_cache(1)(lambda recipe, _change: client.as_pushed(recipe))
 
     def pull(self) -> Recipe:
         recipe = self.client.pull()
@@ -69,19 +67,13 @@ class Line:
 
     def as_pushed(self, recipe: Recipe, active: Change) -> Recipe:
         """What the station would run: it keeps what its operators have taught since the recipe was pulled."""
-        if learned_hash(recipe) == active.learned:
-            return recipe
-        grading, history = self._running(active.revision)
-        taught = any(change.learned == active.learned and change.action == "learn" for change in history)
-        if taught and any(change.learned == learned_hash(recipe) for change in history):
-            with suppress(OksaError):
-                return recipe.replace(grading=grading.with_rules(recipe.grading.rules))
-        return recipe
+        return self._as_pushed(recipe, active.id)
 
     def last_edit(self) -> Change:
-        """By a person, not by learning or the PLC."""
+        """Of the running recipe number, by a person and not by learning or the PLC."""
         history = self.client.history(_HISTORY)
-        return next((change for change in history if change.action not in ("learn", "select")), history[0])
+        edits = (change for change in history if change.number == history[0].number and change.is_edit)
+        return next(edits, history[0])
 
     def preview(self, recipe: Recipe) -> Preview:
         preview, deadline = Preview(), time.monotonic() + PREVIEW_SECONDS
