@@ -251,9 +251,10 @@ def test_the_real_line_scan_loses_only_its_debris(shared):
         ({"2.jpg": b"", "2.txt": YOLO}, "2.jpg: not a JPEG"),
     ],
 )
-def test_a_broken_label_is_named(tmp_path, files, message):
+def test_a_broken_label_is_named_unless_labels_are_ignored(tmp_path, files, message):
     with pytest.raises(OksaError, match=message):
         load_dataset(folder_of(tmp_path, {"2.jpg": None} | files))
+    assert {sample.labels for sample in load_dataset(tmp_path, labels=False).samples} == {None}
 
 
 @pytest.mark.parametrize(("name", "text"), [("a.json", coco()), ("2.xml", voc()), ("2.txt", YOLO * 3)])

@@ -25,8 +25,11 @@ _NATIVE_FORMATS = {
 }
 
 
-def load_dataset(path: str | Path) -> Dataset:
-    """`path` is a folder of images with or without labels, a COCO file for only the images it lists, or one image."""
+def load_dataset(path: str | Path, labels: bool = True) -> Dataset:
+    """`path` is a folder of images with or without labels, a COCO file for only the images it lists, or one image.
+
+    Without `labels` a folder's label files are not even read, so broken ones do no harm.
+    """
     path = Path(os.path.abspath(path))  # noqa: PTH100 (a cluster's workers run in folders of their own)
     if not path.exists():
         raise OksaError(f"{path}: no such folder")
@@ -36,7 +39,10 @@ def load_dataset(path: str | Path) -> Dataset:
         raise OksaError(f"{path}: not a folder or a COCO file; give the folder that holds the images and labels")
     folder = Folder(_root_of(path))
     notes: list[str] = []
-    labelling = read_coco(folder, only=path) if path.is_file() else _find_labels(folder, notes)
+    if path.is_file():
+        labelling = read_coco(folder, only=path)
+    else:
+        labelling = _find_labels(folder, notes) if labels else Labelling("none")
     images = sorted({*folder.images, *labelling.labels}, key=natural_order)
     if path.is_file():
         images = [image for image in images if image in labelling.labels]
@@ -54,6 +60,8 @@ def load_dataset(path: str | Path) -> Dataset:
     parts = {part.lower() for image in images if image.is_relative_to(path) for part in image.relative_to(path).parts}
     if "train" in parts and (held := parts & {"val", "valid", "test"}):
         notes.append(f"{path} holds both train and {min(held)}, and all are used; give one's folder to keep them apart")
+    if not labels:
+        return Dataset([Sample(image, None) for image in images], [], notes, path)
     _drop_debris(labelling.labels, notes)
     samples = [Sample(image, labelling.labels.get(image)) for image in images]
     return Dataset(samples, list(dict.fromkeys(labelling.classes)), notes, path)

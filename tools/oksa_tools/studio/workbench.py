@@ -92,8 +92,7 @@ class Workbench:
             self.complain(f"{error}. Click the recipe's name to save it elsewhere.")
 
     def open_images(self, folder: Path) -> Library:
-        dataset = load_dataset(folder)
-        library = Library(folder, dataset if self.use_labels else dataset.without_labels())
+        library = Library(folder, load_dataset(folder, self.use_labels))
         for note in library.dataset.notes:
             self.tell(note)
         with self.lock:

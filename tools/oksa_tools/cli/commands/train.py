@@ -93,11 +93,9 @@ def train(
         inherited_classes=painted.boundaries.classes[1:] if painted else (),
         cluster=cluster,
     )
-    dataset = load_dataset(data)
+    dataset = load_dataset(data, labels)
     for note in dataset.notes:
         typer.echo(f"note: {note}", err=True)
-    if not labels:
-        dataset = dataset.without_labels()
     with progress_bar() as progress:
         if painted:
             dataset = label_by_painting(painted, dataset, progress)
