@@ -1,12 +1,19 @@
 """No stroke is lost, and nobody else's work is overwritten."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
 from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.result import PixelSize
+from oksa_tools.datasets import Label
+from oksa_tools.studio.drafts import DraftKeeper
 from oksa_tools.studio.opening import open_workbench
 from oksa_tools.studio.painting import Painting
+
+STORED = Path(__file__).parents[2] / "stored"
 
 
 def fill_detection(workbench, zone):
@@ -47,6 +54,20 @@ def test_strokes_are_set_aside_when_someone_else_repainted_the_file(workbench, p
         workbench.save(path)
     assert reopened(workbench).painting.recipe.revision == theirs.revision
     assert Recipe.load(path.with_suffix(".unsaved.oksa")).revision == painted.revision
+
+
+@pytest.mark.parametrize("folder", sorted(STORED.glob("format-*")), ids=lambda folder: folder.name)
+def test_a_draft_that_a_release_stored_comes_back(folder, tmp_path):
+    path = Path(shutil.copy(folder / "context.oksa", tmp_path))
+    kept = DraftKeeper(tmp_path / "home/drafts", str(path), pytest.fail).path
+    kept.parent.mkdir(parents=True)
+    shutil.copy(folder / "context.draft", kept)
+    workbench = open_workbench(path, None, None)
+    workbench.close()
+    painting = workbench.painting
+    assert (painting.unshifted[:3], painting.shift, painting.weights["detection"]) == (bytes([2, 1, 0]), 0.5, {4: 10})
+    assert painting.recipe.boundaries.class_names[-1] == "pitch"
+    assert painting.corrections == {"/boards/1.png": [Label("pitch", (1, 2, 30, 40), (((1, 2), (31, 2), (31, 42)),))]}
 
 
 def test_a_damaged_draft_is_reported_and_kept(workbench, recipe, tmp_path):
