@@ -8,13 +8,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from PIL import Image, ImageColor
-from playwright.sync_api import sync_playwright
 from typer.testing import CliRunner
 
 from oksa_fastpath import Inspector
 from oksa_fastpath.calibration import Calibration
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.images import read_image
+from oksa_tools.benchmarks.browser import chromium
 from oksa_tools.cli.main import build_app
 from oksa_tools.datasets import Dataset, Label, load_dataset, write_coco
 from oksa_tools.datasets.generated import write_boards
@@ -147,8 +147,10 @@ def test_the_report_shows_each_mistake_and_keeps_names_as_text(recipe_file, new_
     mistakes = sum(cell["count"] for cell in figures["confusion"] if cell["labelled"] != cell["reported"])
     assert mistakes >= 3
     assert (figures["images"]["good"], figures["images"]["good_flagged"]) == (1, 100)
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=program("chromium")).new_page()
+    program("chromium")
+    with chromium() as browser:
+        page = browser.new_page()
+        page.set_default_timeout(120_000)
         page.goto((tmp_path / "report.html").as_uri())
         assert page.locator("script").count() == 0
         assert HOSTILE in page.inner_text(".matrix")

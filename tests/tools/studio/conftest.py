@@ -1,5 +1,4 @@
 import shutil
-import time
 from pathlib import Path
 
 import httpx
@@ -8,7 +7,8 @@ import pytest
 from oksa_tools.benchmarks.browser import chromium
 from oksa_tools.studio.opening import open_workbench
 from oksa_tools.studio.server import serving
-from tests.tools.studio.driver import Painter
+from tests.tools.studio.driver import RECORD_TOASTS, Painter
+from tests.waiting import eventually
 
 
 @pytest.fixture(autouse=True)
@@ -26,8 +26,7 @@ def path(tmp_path, recipe_file):
 @pytest.fixture
 def workbench(path, boards_folder):
     opened = open_workbench(path, boards_folder, None)
-    while opened.images.reading:
-        time.sleep(0.01)
+    eventually(lambda: not opened.images.reading, 300)
     yield opened
     opened.close()
 
@@ -57,6 +56,7 @@ def visit(browser):
     errors = []
     with browser.new_context(viewport={"width": 1440, "height": 900}, has_touch=True) as context:
         context.set_default_timeout(120_000)
+        context.add_init_script(RECORD_TOASTS)
         context.on("weberror", lambda error: errors.append(error.error.stack))
 
         def open_page(address):

@@ -3,8 +3,19 @@
 from playwright.sync_api import expect
 
 from oksa_tools.benchmarks.strokes import cell_on_screen
+from tests.waiting import eventually
 
 expect.set_options(timeout=120_000)
+
+# A toast goes after seconds, which a busy machine may spend elsewhere.
+RECORD_TOASTS = """
+  window.toasted = [];
+  new MutationObserver((changes) => {
+    const added = changes.flatMap((change) => [...change.addedNodes]);
+    toasted.push(...added.filter((node) => node.matches?.(".toast")).map((node) => node.textContent));
+  }).observe(document, { childList: true, subtree: true });
+"""
+TWO_FRAMES = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
 
 
 class Painter:
@@ -20,6 +31,7 @@ class Painter:
         self.page.wait_for_selector("#map[data-mosaic]")
         self.page.evaluate("import('./session.js').then(({ refresh }) => refresh())")
         expect(self.page.locator("#map")).to_have_attribute("data-mosaic", self.read("store.maps[store.map].hash"))
+        self.page.evaluate(TWO_FRAMES)  # a view learns its size in a frame
         return self
 
     def at(self, column, row):
@@ -51,5 +63,5 @@ class Painter:
     def tab(self, name):
         self.page.get_by_role("tab", name=name).click()
 
-    def toast(self, text):
-        return self.page.locator(".toast", has_text=text)
+    def await_toast(self, text):
+        eventually(lambda: any(text in each for each in self.page.evaluate("toasted")), 120)

@@ -1,5 +1,7 @@
 """The page, in real Chromium."""
 
+import re
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -20,7 +22,7 @@ def zones(workbench):
 
 def test_lasso_brush_fill_undo_reload_and_save(painter, workbench, path):
     verdict = painter.page.locator("#verdict")
-    expect(verdict).not_to_contain_text("0 defects")
+    expect(verdict).to_contain_text(re.compile("· [1-9]"))
     painter.press("1")
     painter.lasso_all()
     expected = np.zeros((9, 12), np.uint8)
@@ -41,7 +43,7 @@ def test_lasso_brush_fill_undo_reload_and_save(painter, workbench, path):
     painter.press("Control+z", "Control+z")
     assert not zones(workbench).any()
     painter.press("Control+Shift+z", "Control+y", "Control+s")
-    expect(painter.toast("Saved")).to_be_visible()
+    painter.await_toast("Saved")
     assert Recipe.load(path).boundaries.detection == expected.tobytes()
     expect(painter.page.get_by_text("Unsaved")).to_be_hidden()
 
@@ -110,5 +112,5 @@ def test_the_slider_and_the_views(painter, workbench, recipe):
     painter.settle()
     assert (zones(workbench) == painted).all()
     painter.page.get_by_label("View").select_option("hits")
-    expect(painter.page.locator(".legend")).to_be_visible()
+    expect(painter.page.locator(".ramp")).to_be_visible()
     assert painter.read("store.shading.values") == recipe.detection.hits.tolist()

@@ -1,15 +1,21 @@
 import os
 import shutil
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
+from msgspec import structs
 
 from oksa_fastpath import Inspector
 from oksa_fastpath.images import read_image
 from oksa_tools.datasets import load_dataset
 from oksa_tools.datasets.generated import write_boards
 from oksa_tools.evaluation import match, score
+from oksa_tools.studio.labels import correct
+from oksa_tools.studio.painting import Painting
+from oksa_tools.training.options import silent
+from tests.waiting import eventually
 
 
 def edit(api, board=None, **details):
@@ -23,12 +29,14 @@ def on_nodes(workbench, name, nodes, **details):
 def finish(api):
     """The notices, once the job has ended and the images are read."""
     notices = []
-    while True:
+
+    def idle():
         state = edit(api, type="look")["state"]
-        notices += state["notices"]
-        if not state["job"] and not state["data"]["reading"]:
-            return notices
-        time.sleep(0.02)
+        notices.extend(state["notices"])
+        return not state["job"] and not state["data"]["reading"]
+
+    eventually(idle, 300)
+    return notices
 
 
 def nodes_of(workbench, class_name):
@@ -113,6 +121,25 @@ def test_labelling_one_class_in_bare_images_leaves_no_other_defect_unlabelled(ap
     rates = api.get("score").json()
     assert 0 < rates["wrongClass"]["count"] < rates["labels"] / 2
     assert rates["falseAlarms"]["count"] == rates["escapes"]["count"] == 0
+
+
+def test_an_image_with_an_unknown_look_elsewhere_stays_without_labels(workbench, recipe, boards_folder):
+    library, everywhere = workbench.open_images(Path(shutil.copytree(boards_folder / "images", "bare"))), range(48)
+    blinkered = structs.replace(recipe.recognition, reach=np.full_like(recipe.recognition.reach, 1e-12))
+    boundaries = structs.replace(recipe.boundaries, recognition_map=blinkered.hash)
+    painting = Painting.of(recipe.replace(recognition=blinkered, boundaries=boundaries))
+    first, *others = {each.node for each in library.new_board(0).scan(Inspector(painting.recipe)).candidates}
+    image = str(library.dataset.samples[0].path)
+    assert others and image not in correct(library, painting, {first}, "resin", silent)
+    assert image in correct(library, painting, everywhere, "resin", silent)
+
+
+def test_labels_on_an_image_that_cannot_be_inspected_escape_as_in_evaluation(api, workbench):
+    with workbench.changing() as timeline:
+        recipe = timeline.present.recipe
+        exposure = structs.replace(recipe.exposure, darkest=250)
+        timeline.advance(timeline.present.replace(recipe=recipe.replace(exposure=exposure)))
+    assert api.get("score").json()["escapes"]["share"] == 1
 
 
 def test_retraining_gives_weighted_nodes_room_carries_classes_over_and_can_be_undone(api, workbench):

@@ -1,13 +1,16 @@
 """Only the studio's own page gets in."""
 
+import queue
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 import pytest
+from playwright.sync_api import expect
 
 from oksa_fastpath.errors import OksaError
+from oksa_tools.studio.launching import opened_in_browser
 from oksa_tools.studio.server import serving
 
 SHIFT = {"edit": {"type": "shift", "shift": 1}}
@@ -20,8 +23,25 @@ def test_requests_without_the_key_or_from_elsewhere_are_refused(api, address, wo
         assert api.post(url.copy_with(path=path), json=SHIFT).status_code == 403
     for header in {"host": "rebound.example"}, {"origin": "http://127.0.0.1:1"}, {"sec-fetch-site": "same-site"}:
         assert api.post("edit", json=SHIFT, headers=header).status_code == 403
+    navigation = {"sec-fetch-site": "cross-site", "sec-fetch-dest": "document"}
+    assert [api.get(each, headers=navigation).status_code for each in (address, "files")] == [200, 403]
     assert not workbench.timeline.past
     assert api.post("edit", json=SHIFT).status_code == 200
+
+
+def test_the_browser_is_started_on_a_private_file_that_leads_to_the_page(visit, address, tmp_path, monkeypatch):
+    arguments = queue.SimpleQueue()
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setattr("webbrowser.open", arguments.put)
+    with opened_in_browser(address):
+        (file,) = tmp_path.glob("oksa-studio-*.html")
+        assert (arguments.get(timeout=60), file.stat().st_mode & 0o777) == (file.as_uri(), 0o600)
+        painter = visit("about:blank")
+        painter.page.goto(file.as_uri(), wait_until="commit")
+        expect(painter.page.locator("#workspace")).to_be_visible()
+    assert not file.exists()
+    painter.page.reload()
+    assert painter.settle().page.url == address
 
 
 def test_a_port_in_use_is_named(address, workbench):

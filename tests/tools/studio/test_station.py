@@ -9,13 +9,16 @@ import pytest
 from playwright.sync_api import expect
 
 from oksa_daemon.control.protocol import Nothing
-from oksa_daemon.feedback.calls import DISAGREEMENT, REVIEW, Review
+from oksa_daemon.feedback.calls import DISAGREEMENT, FEEDBACK, LEARN, REVIEW, STANDING, Feedback, Review
+from oksa_daemon.records.record import Query
 from oksa_fastpath import Recipe
 from oksa_tools.remote import StationClient
 from oksa_tools.simulators.station import RunningStation
 from oksa_tools.studio.opening import open_workbench
 from oksa_tools.studio.painting import Painting
 from oksa_tools.studio.server import serving
+from tests.fastpath.grading.pieces import grading
+from tests.waiting import eventually
 
 
 @contextmanager
@@ -66,24 +69,24 @@ def test_train_without_labels_paint_push_and_roll_back(visit, boards_folder, tmp
 
         painter.press("1")
         painter.lasso_all()
-        expect(painter.page.locator("#verdict")).to_contain_text("0 defects")
+        expect(painter.page.locator("#verdict")).to_contain_text("· 0 defects")
         assert "1 of 1 recent piece would change grade" in push(painter)
-        expect(painter.toast("from its piece 2")).to_be_visible()
+        painter.await_toast("from its piece 2")
         pushed = plc.sort(2)
         assert (pushed.grade_number, pushed.accept) == (1, True)
         assert pushed["revision"] == int(Recipe.load("unlabelled.oksa").revision[:8], 16) != before["revision"]
 
         painter.page.locator(".station").click()
         painter.page.get_by_role("button", name="Roll back the last change").click()
-        expect(painter.toast("from its piece 3")).to_be_visible()
+        painter.await_toast("from its piece 3")
         after = plc.sort(3)
         assert (after.grade_number, after["revision"]) == (before.grade_number, before["revision"])
 
 
-@pytest.fixture
-def line(tmp_path, recipe_file, visit):
+@contextmanager
+def studio_on_station(tmp_path, recipe_file, visit, **camera):
     """A station, and a studio that has no file: it paints the station's recipe."""
-    camera = {"source": "generated", "length": 480}
+    camera = {"source": "generated", "length": 480} | camera
     with (
         RunningStation(tmp_path / "station", recipe_file, camera) as station,
         StationClient(station.file) as client,
@@ -92,6 +95,62 @@ def line(tmp_path, recipe_file, visit):
         painter = visit(address).settle()
         expect(painter.page.locator(".station")).to_contain_text("runs this painting")
         yield station, client, painter
+
+
+@pytest.fixture
+def line(tmp_path, recipe_file, visit):
+    with studio_on_station(tmp_path, recipe_file, visit) as parts:
+        yield parts
+
+
+def test_a_piece_that_is_picked_before_its_image_is_stored_shows_once_it_is(line):
+    station, _, painter = line
+    painter.page.route("**/boards/result?*", lambda route: route.fulfill(status=400, body="no image yet"), times=1)
+    with station.plc() as plc:
+        plc.sort(1)
+    painter.tab("Line")
+    painter.page.locator(".piece").click()
+    expect(painter.page.locator("#board")).to_have_attribute("data-key", "piece/1/0")
+
+
+def test_the_learned_decision_is_let_to_sort_once_it_agrees_and_is_taken_back(tmp_path, recipe, visit):
+    recipe.replace(grading=grading({"measure": "count", "max": 99, "hard": False})).save(lenient := tmp_path / "r.oksa")
+    camera = {"seed": 30, "boards": 2}  # a clear board and one with many defects, in turn
+    with studio_on_station(tmp_path, lenient, visit, **camera) as (station, client, painter), station.plc() as plc:
+
+        def accepted(*numbers):
+            return [result.accept for result in plc.sort_all(numbers)]
+
+        def reject_every_other(numbers):
+            assert all(accepted(*numbers))
+            eventually(lambda: [each.plc_id for each in client.pieces(Query(count=1))] == [numbers[-1]])
+            for number in numbers:
+                client.call(FEEDBACK, Feedback(plc_id=number, accept=number % 2 == 1, operator="anna"))
+            client.call(LEARN, Nothing())
+
+        def switch(button, mode):
+            painter.button(button).click()
+            painter.button("Switch").click()
+            expect(painter.page.locator(".standing .tag")).to_have_text(mode)
+
+        reject_every_other(range(1, 11))
+        painter.tab("Operators")
+        expect(painter.page.locator(".standing")).to_contain_text("it needs 50 verdicts")
+        expect(painter.button("Let it sort")).to_be_disabled()
+        reject_every_other(range(11, 81))
+        assert client.call(STANDING, Nothing()).agreement.objection is None
+        painter.button("Refresh").click()
+        switch("Let it sort", "Sorting")
+        assert accepted(81, 82) == [True, False]
+
+        painter.press("2")
+        painter.drag((0, 0), (11, 0))
+        push(painter)
+        painter.await_toast("from its piece 83")
+        expect(painter.page.locator("dialog[open]")).to_have_count(0)
+        assert client.pull().grading.decision.sorts
+        switch("Back to shadow", "In shadow")
+        assert accepted(83, 84) == [True, True]
 
 
 def test_a_colleague_s_push_is_replaced_only_on_purpose_and_a_lost_station_shows(line, recipe):
@@ -112,9 +171,10 @@ def test_a_colleague_s_push_is_replaced_only_on_purpose_and_a_lost_station_shows
 def test_two_operators_review_the_least_certain_piece_and_their_dispute_shows(line):
     station, client, painter = line
     with station.plc() as plc:
-        list(plc.sort_all(range(1, 7)))
-    while len(doubts := client.call(REVIEW, Review(with_images=True))) < 6:
-        painter.page.wait_for_timeout(50)
+        for number in range(1, 7):  # one by one, as a station that falls behind skips images
+            plc.sort(number)
+            eventually(lambda number=number: len(client.call(REVIEW, Review(with_images=True))) == number)
+    doubts = client.call(REVIEW, Review(with_images=True))
     piece = min(doubts, key=lambda doubt: doubt.certainty).record.plc_id
     painter.tab("Review")
     first = painter.page.locator(".piece").first

@@ -9,7 +9,7 @@ from oksa_fastpath.images import read_image
 from oksa_fastpath.recipe import Recipe
 from oksa_tools.datasets import Sample
 from oksa_tools.evaluation.file_inspector import FileInspector
-from oksa_tools.evaluation.matching import Matching, match
+from oksa_tools.evaluation.matching import Matching, match_scan
 from oksa_tools.evaluation.scores import Scores
 from oksa_tools.training.detection import zones_at
 from oksa_tools.training.passes import Passes
@@ -50,10 +50,8 @@ def _sound_below(recipe: Recipe, threshold: float) -> bytes:
 
 
 def _judge_under_each(variants: list[FileInspector], sample: Sample) -> list[Matching]:
-    image = read_image(sample.path)
-    scan, matchings = variants[0].inspector.scan(image), []
+    scan, matchings = variants[0].inspector.scan(read_image(sample.path)), []
     for variant in variants:
         scan = variant.inspector.rejudge(scan)
-        face = scan.finish()
-        matchings.append(match(sample.labels or [], [] if face.fault else face.defects, image.shape[1::-1]))
+        matchings.append(match_scan(sample.labels or [], scan))
     return matchings

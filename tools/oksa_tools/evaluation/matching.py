@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from oksa_tools.datasets.dataset import Box, box_window
+
+if TYPE_CHECKING:
+    from oksa_fastpath.scan import Scan
 
 MARGIN = 0.026  # of the image's width: how far past a label a detection may reach
 GOOD_FIT = 0.5  # intersection over union
@@ -69,6 +72,12 @@ def match(labels: Sequence[Boxed], defects: Sequence[Boxed], size: tuple[int, in
     fits *= on_target
     best = [int(row.argmax()) if row.any() else None for row in fits]
     return Matching(labels, defects, on_target, best, fits.max(axis=1).tolist())
+
+
+def match_scan(labels: Sequence[Boxed], scan: "Scan") -> Matching:
+    """A face that could not be inspected reports no defect, so its labels escape."""
+    face, (height, width) = scan.finish(), scan.view.pixels.shape[:2]
+    return match(labels, [] if face.fault else face.defects, (width, height))
 
 
 def box_fits(labels: np.ndarray, defects: np.ndarray) -> np.ndarray:

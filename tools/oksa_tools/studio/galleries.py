@@ -9,7 +9,7 @@ import numpy as np
 from oksa_fastpath.inspector import Inspector
 from oksa_fastpath.scan import Scan
 from oksa_tools.datasets.dataset import Box, box_window
-from oksa_tools.evaluation import Matching, Scores, match
+from oksa_tools.evaluation import Matching, Scores, match_scan
 from oksa_tools.studio.boards import Board
 from oksa_tools.studio.labels import best_fit, label_under
 from oksa_tools.studio.library import Library
@@ -76,7 +76,7 @@ class Verdicts:
                 return None
             if (labels := library.labels(board.path, painting)) is not None:
                 scan = board.scan(inspector)
-                matching = match(labels, scan.finish().defects, (board.pixels.shape[1], board.pixels.shape[0]))
+                matching = match_scan(labels, scan)
                 verdicts.scores.add(matching)
                 verdicts.judged.append((board, scan, matching))
         return verdicts

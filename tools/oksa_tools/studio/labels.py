@@ -45,6 +45,7 @@ def correct(
     """The new labels of each image of the folder whose labels change.
 
     An image without labels first gets the painted defects as its own: with only some, the rest would count as sound.
+    For the same reason it stays without labels if it has an unknown look on another node, or was not inspected.
     """
     inspector, samples = Inspector(painting.recipe), library.dataset.samples
 
@@ -56,6 +57,9 @@ def correct(
         if not (boxes := [candidate.outline.bbox for candidate in scan.candidates if candidate.node in nodes]):
             return None
         old = library.labels(samples[index].path, painting)
+        unnamed = any(inspector.class_of(each) == UNKNOWN and each.node not in nodes for each in scan.candidates)
+        if old is None and (unnamed or scan.finish().fault):
+            return None
         painted = [Label(each.class_name, each.bbox) for each in scan.finish().defects if each.class_name != UNKNOWN]
         new = relabel(painted if old is None else old, boxes, name)
         return None if new == old else new

@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from oksa_fastpath.boundaries import SOUND
 from oksa_fastpath.errors import OksaError
-from oksa_tools.evaluation import match
+from oksa_tools.evaluation import match_scan
 from oksa_tools.studio.boards import Board
 from oksa_tools.studio.edits import Index, OnNodes
 from oksa_tools.studio.galleries import ErrorKind, Verdicts, node_samples
@@ -51,7 +51,7 @@ def result(workbench: Workbench, request: AboutBoard) -> Plain:
     scan, graded = board.scan(inspector), inspector.grade(board.faces(inspector))
     height, width = board.pixels.shape[:2]
     labels = (workbench.library and workbench.library.labels(board.path, painting)) or []
-    escapes = set(match(labels, scan.finish().defects, (width, height)).escapes)
+    escapes = set(match_scan(labels, scan).escapes)
     return {
         "key": board.key,
         "name": board.name,

@@ -72,14 +72,15 @@ def edit(workbench: Workbench, request: Step) -> Plain:
 
 
 def _state(workbench: Workbench) -> Plain:
-    # The job is asked first: once it has ended, all that it did is in the rest.
+    # The job and the reader of images are asked first: once they have ended, all that they did is in the rest.
     job = workbench.job if workbench.job and workbench.job.running else None
+    data = _data(workbench)
     notices = [workbench.notices.popleft() for _ in range(len(workbench.notices))]
     return {
         "job": job and {"title": job.title, "stage": job.stage, "share": job.share},
         "notices": notices,
         "station": workbench.line and workbench.line.address,
-        "data": _data(workbench),
+        "data": data,
         "recipe": workbench.timeline and _recipe(workbench),
         "painting": _painting(workbench),
     }

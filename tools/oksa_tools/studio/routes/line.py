@@ -88,8 +88,8 @@ def push(workbench: Workbench, request: Push) -> Plain:
         activation = line.push(recipe, request.note, request.replacing)
     except StaleError:
         return {"conflict": line.last_edit()}
-    announce(workbench, activation)
     workbench.mark_pushed(recipe)
+    announce(workbench, activation)
     return {}
 
 

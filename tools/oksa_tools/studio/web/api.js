@@ -3,22 +3,27 @@ export class Refusal extends Error {}
 
 export const address = (path, query = {}) => `api/${path}?${new URLSearchParams(query)}`;
 
-export async function request(url, options) {
-  const response = await fetch(url, options).catch(() => {
+/** `form` names the Response's method that reads the body. The studio may end in the middle of that too. */
+async function request(url, form, options) {
+  let response, body;
+  try {
+    response = await fetch(url, options);
+    body = await (response.ok ? response[form]() : response.text());
+  } catch {
     throw new Refusal("The studio does not answer. Run oksa studio again; your strokes are kept.");
-  });
-  if (!response.ok) throw new Refusal(await response.text());
-  return response;
+  }
+  if (!response.ok) throw new Refusal(body);
+  return body;
 }
 
-export const get = async (path, query) => (await request(address(path, query))).json();
+export const get = (path, query) => request(address(path, query), "json");
 
-export async function post(path, body = {}) {
-  const options = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
-  return (await request(address(path), options)).json();
-}
+export const post = (path, body = {}) =>
+  request(address(path), "json", { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) });
 
-export const picture = async (path, query) => createImageBitmap(await (await request(address(path, query))).blob());
+export const bytes = (path, query) => request(address(path, query), "arrayBuffer");
+
+export const picture = async (path, query) => createImageBitmap(await request(address(path, query), "blob"));
 
 /** Wraps `load` so that only its newest call reaches `use`. */
 export function newest(load, use) {

@@ -1,5 +1,5 @@
 // Keeps the page and the server in step. The server holds the painting and its history.
-import { get, newest, picture, post, request, address } from "./api.js";
+import { bytes, get, newest, picture, post } from "./api.js";
 import { currentPot } from "./classes.js";
 import { toast } from "./dom.js";
 import { merge, set, store, watch } from "./store.js";
@@ -73,10 +73,7 @@ export function paint(nodes, gesture = crypto.randomUUID(), value = currentPot()
 }
 
 const loadSurface = newest(async (key, identity) => {
-  const [image, nodes] = await Promise.all([
-    picture("boards/picture", { key }),
-    request(address("boards/nodes", { key })).then((response) => response.arrayBuffer()),
-  ]);
+  const [image, nodes] = await Promise.all([picture("boards/picture", { key }), bytes("boards/nodes", { key })]);
   return { key, identity, image, nodes: new Int16Array(nodes) };
 }, (surface) => set({ surface }));
 
@@ -96,6 +93,15 @@ function followBoard() {
   else if (board?.key !== boardKey || board.version !== painting.version) loadBoard(boardKey);
 }
 
+let retriedKey;
+
+/** A station stores a piece's image a moment after its record. */
+function followLateImage() {
+  const { boardKey, boardProblem, line } = store;
+  const stored = line?.pieces.some(({ hasImages, boards }) => hasImages && boards.includes(boardKey));
+  if (boardProblem && stored && boardKey !== retriedKey) loadBoard((retriedKey = boardKey));
+}
+
 function followSurface() {
   const identity = store.board && `${store.board.key} ${store.board.detectionMap}`;
   if (identity && identity !== store.surface?.identity) loadSurface(store.board.key, identity);
@@ -113,6 +119,7 @@ function followScore() {
 export async function connect() {
   await refresh();
   watch(["boardKey", "painting", "data"], followBoard);
+  watch(["line", "boardProblem"], followLateImage);
   watch(["board"], followSurface);
   watch(["painting", "data"], followScore);
   addEventListener("focus", refresh); // another tab may have painted

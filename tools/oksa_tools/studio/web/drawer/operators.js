@@ -35,7 +35,7 @@ export const operatorsTab = {
   async body() {
     const answer = await get("line/operators");
     const { operators, pairs, disputes } = answer.disagreement;
-    if (!operators.length) return { element: empty("No operator has judged a piece yet. Start with the Review tab.") };
+    if (!operators.length) return { element: [standing(answer), empty("No operator has judged a piece yet. Start with the Review tab.")] };
     const visit = async (id) => showPiece(await get("line/piece", { id }));
     return {
       element: [standing(answer), h("div.columns", {},
