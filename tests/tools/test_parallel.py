@@ -1,21 +1,36 @@
 import itertools
 import json
+import os
+import subprocess
+import sys
 import time
+from contextlib import ExitStack
 
 import pytest
-from distributed import LocalCluster
+from distributed import Client
 
 from oksa_fastpath.errors import OksaError
 from oksa_tools.datasets import load_dataset
 from oksa_tools.parallel import ITEMS_PER_WORKER, parallel_map
+from oksa_tools.simulators.station import free_port
 from oksa_tools.training import TrainingOptions, train
 
 
 @pytest.fixture(scope="module")
 def cluster():
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with LocalCluster(scheduler_port=0, scheduler_kwargs={"dashboard": False}, **options) as local:
-        yield local.scheduler_address
+    """Plain processes that are killed at the end. A LocalCluster fails when a busy machine is slow to close it."""
+    port = free_port()
+    address, local = f"tcp://127.0.0.1:{port}", "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0"
+    worker = f"worker {address} --no-nanny --nthreads 1 --memory-limit 0"
+    patient = os.environ | {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "300s"}
+    with ExitStack() as stack:
+        for command in f"scheduler --port {port}", worker, worker:
+            process = subprocess.Popen([sys.executable, "-m", "dask", *command.split(), *local.split()], env=patient)
+            stack.enter_context(process)
+            stack.callback(process.kill)
+        with Client(address, timeout=300, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=300)
+        yield address
 
 
 @pytest.fixture(params=["one thread", "threads", "cluster"])
