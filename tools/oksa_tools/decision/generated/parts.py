@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numba import njit
 
 from oksa_fastpath.grading import Grading, grade, load_rules
+from oksa_fastpath.kernels.compiled import kernel
 from oksa_fastpath.learners.pieces.descriptors import describe_box
 from oksa_fastpath.result import Defect, Face
 
@@ -85,7 +85,7 @@ def contrast_image(spots: list[Spot], random: np.random.Generator) -> np.ndarray
     return cv2.convertScaleAbs(cv2.GaussianBlur(image, (5, 5), 0.7) + noise)
 
 
-@njit(cache=True)
+@kernel
 def _paint(image: np.ndarray, x: float, y: float, major: float, minor: float, angle: float, contrast: float) -> None:
     cos, sin, reach = math.cos(angle), math.sin(angle), major / 2 + 1
     for row in range(max(0, int(y - reach)), min(_SIDE, int(y + reach) + 1)):
