@@ -1,13 +1,19 @@
 """Files as each release stored them, made from generated boards. Add a folder for a new version; never change one."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 
+from oksa_daemon.config.loading import load_station
+from oksa_daemon.control.keys import KeyPair, Keyring
+from oksa_daemon.records.lighting import Lighting
 from oksa_fastpath import Calibration, Inspector, Recipe
 from oksa_fastpath.boundaries import BOUNDARIES_FILE
 from oksa_fastpath.images import read_image
+from oksa_tools.remote import stations
+from oksa_tools.remote.bases import Bases
 from oksa_tools.simulators.station import RunningStation
 
 pytestmark = pytest.mark.parametrize("folder", sorted(Path(__file__).parent.glob("format-*")), ids=lambda f: f.name)
@@ -37,3 +43,24 @@ def test_a_backup_restores_with_its_records_and_what_it_learned(folder, oksa, tm
     assert "learn" in history
     assert report["total"]["accepted"] >= 4
     assert json.loads((folder / "expected.json").read_text())["learned revision"] in running
+
+
+def test_a_pairing_holds_on_both_sides(folder, monkeypatch):
+    """The secrets in these files are plain words, and open nothing."""
+    monkeypatch.setenv("OKSA_HOME", str(folder / "engineer"))
+    keyring, address = Keyring(folder / "state"), stations.find("planer-1")
+    grant = keyring.grant_for(KeyPair.from_secret(address.secret).public)
+    assert (address.station_key, grant.name, grant.may_push) == (keyring.own().public, "Anna", True)
+    assert Bases(address.station_key).get(Path("/recipes/pine.oksa")) == "0123456789abcdef"
+
+
+def test_the_lighting_keeps_its_reference(folder, tmp_path):
+    lighting = Lighting(Path(shutil.copy(folder / "state/lighting", tmp_path)), window=1)
+    lighting.see(0, "maps calibration", 75)
+    assert lighting.ratios() == {0: 0.5}
+
+
+def test_station_files_load(folder):
+    sawmill, tiles = (load_station(folder / f"{name}.toml") for name in ("sawmill", "tiles"))
+    assert (len(sawmill.cameras), sawmill.pieces.by, sawmill.plc.allow) == (2, "gate", ("192.168.0.10",))
+    assert (tiles.ejector.baud, tiles.ejector.outputs[0].delay_counts) == (115_200, 5200)
