@@ -1,4 +1,9 @@
-from msgspec import Struct
+from ipaddress import IPv4Address, IPv6Address, ip_address
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+Port = Annotated[int, Meta(ge=1, le=65_535)]
 
 
 class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -7,3 +12,11 @@ class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     Give each number its bounds with `msgspec.Meta`. A `Path` is taken relative to the station file. A ValueError from
     `__post_init__` starts with the key's name, and the loader puts the table's name before it.
     """
+
+
+def own_address(key: str, address: str) -> IPv4Address | IPv6Address:
+    """For `__post_init__`: an address to listen on."""
+    try:
+        return ip_address(address)
+    except ValueError:
+        raise ValueError(f'{key} is "{address}"; use an IP address of this machine') from None

@@ -1,12 +1,11 @@
-from typing import Annotated
-
-from msgspec import Meta, Struct
-
-DEFAULT_PORT = 5570
+from oksa_daemon.config.section import Port, Section, own_address
 
 
-class ControlSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class ControlSettings(Section, frozen=True, kw_only=True):
     """The `[control]` table. No setting turns encryption or the key check off."""
 
     host: str = "127.0.0.1"
-    port: Annotated[int, Meta(ge=1, le=65535)] = DEFAULT_PORT
+    port: Port = 5570
+
+    def __post_init__(self) -> None:
+        own_address("host", self.host)

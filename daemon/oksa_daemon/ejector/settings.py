@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from oksa_daemon.config.section import Section
-from oksa_daemon.plc.settings import Port, WordOrder
+from oksa_daemon.config.section import Port, Section
+from oksa_daemon.plc.settings import WordOrder
 
 _MAX_DRAIN_SECONDS = 20.0
 _MIN_TOLERANCE_MS = 50  # a few requests on a serial line
@@ -53,7 +53,7 @@ class EncoderSettings(Section, frozen=True, kw_only=True):
 class EjectorSettings(Section, frozen=True, kw_only=True):
     """A remote I/O module, on Modbus TCP (`host`) or RTU (`device`)."""
 
-    host: str | None = None
+    host: Annotated[str, Meta(min_length=1)] | None = None
     port: Port = 502
     device: Path | None = None
     baud: Annotated[int, Meta(ge=300, le=4_000_000)] = 19_200

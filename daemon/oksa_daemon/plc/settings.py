@@ -1,11 +1,10 @@
-from ipaddress import ip_address, ip_network
+from ipaddress import ip_network
 from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from oksa_daemon.config.section import Section
+from oksa_daemon.config.section import Port, Section, own_address
 
-Port = Annotated[int, Meta(ge=1, le=65_535)]
 WordOrder = Literal["high-first", "low-first"]
 
 
@@ -23,11 +22,7 @@ class PlcSettings(Section, frozen=True, kw_only=True):
     allow_forced_results: bool = False
 
     def __post_init__(self) -> None:
-        try:
-            loopback = ip_address(self.address).is_loopback
-        except ValueError:
-            raise ValueError(f'address is "{self.address}"; use an IP address of this machine') from None
-        if not loopback and not self.allow:
+        if not own_address("address", self.address).is_loopback and not self.allow:
             raise ValueError('allow is empty, but the address is on a network; list the PLCs, as in ["192.168.0.10"]')
         for entry in self.allow:
             try:

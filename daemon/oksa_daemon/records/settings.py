@@ -1,12 +1,14 @@
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta
+
+from oksa_daemon.config.section import Port, Section, own_address
 
 Gigabytes = Annotated[float, Meta(ge=0, le=100_000)]
 Share = Annotated[float, Meta(gt=0, le=1)]
 
 
-class AlarmSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class AlarmSettings(Section, frozen=True, kw_only=True):
     """The `[records.alarms]` table."""
 
     window: Annotated[int, Meta(ge=5, le=1000)] = 50  # pieces
@@ -15,7 +17,7 @@ class AlarmSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     misfit: Share = 0.2  # of the blocks in four windows
 
 
-class RecordsSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class RecordsSettings(Section, frozen=True, kw_only=True):
     """The `[records]` table."""
 
     database_gb: Annotated[float, Meta(ge=0.001, le=100_000)] = 10
@@ -23,5 +25,8 @@ class RecordsSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     keep_free_gb: Gigabytes = 1  # images give way, so that records and pushes find room
     sample_every: Annotated[int, Meta(ge=0, le=1_000_000)] = 20  # one accepted piece in so many has its image kept
     metrics_host: str = "127.0.0.1"
-    metrics_port: Annotated[int, Meta(ge=1, le=65535)] | None = None
+    metrics_port: Port | None = None
     alarms: AlarmSettings = AlarmSettings()
+
+    def __post_init__(self) -> None:
+        own_address("metrics_host", self.metrics_host)

@@ -3,6 +3,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+import tomli_w
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import inspect
@@ -12,7 +13,6 @@ from oksa_daemon.cameras.settings import CameraSettings
 from oksa_daemon.config.loading import load_station, parse_station
 from oksa_daemon.config.station import Station
 from oksa_fastpath.errors import OksaError
-from oksa_tools.simulators.station import to_toml
 
 ROOT = Path(__file__).parents[3]
 LEAST = 'recipe = "pine.oksa"\n[[camera]]\nsource = "generated"\n'
@@ -75,6 +75,9 @@ def test_defaults_stay_on_loopback_and_paths_are_relative_to_the_file(tmp_path):
         (LEAST + EJECTOR + "delay_ms = 5000\ngrades = [3]", "no route for a piece that was not inspected"),
         (LEAST + EJECTOR + "delay_counts = 5", "ejector.encoder is missing"),
         (LEAST + "[[camera]]\nsource = 'generated'\n[pieces]\nby = 'length'\nrows = 9", "several cameras would not"),
+        (LEAST + EJECTOR.replace("127.0.0.1", "") + "delay_ms = 5000", 'ejector.host is ""'),
+        (LEAST + "[records]\nmetrics_host = ''", 'records.metrics_host is ""'),
+        (LEAST + "[control]\nhost = 'localhost'", 'control.host is "localhost"; use an IP address'),
         ("version = 2\n" + LEAST, "version is 2"),
         ("", "recipe is missing"),
         (LEAST + "[plc", "not valid TOML"),
@@ -100,7 +103,7 @@ def test_any_value_of_any_key_loads_or_is_refused_clearly(key, value):
         table = table[0] if isinstance(table, list) else table
     table[key[-1]] = value
     with suppress(OksaError):
-        assert parse_station("\n".join(f"{name} = {to_toml(each)}" for name, each in tables.items()), Path("s")).cameras
+        assert parse_station(tomli_w.dumps(tables), Path("s")).cameras
 
 
 def test_check_names_a_missing_file_and_a_missing_scale(tmp_path, oksa, recipe):

@@ -12,7 +12,7 @@ from oksa_fastpath.storage import FileFormat
 from oksa_tools.remote.connection import Address
 
 ADDRESS_FILE = FileFormat("station key", 1, Address, max_bytes=1 << 20)
-_ANY_HOST = {"0.0.0.0": "127.0.0.1", "*": "127.0.0.1", "::": "::1"}
+_ANY_HOST = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def home() -> Path:
@@ -81,10 +81,6 @@ def local(station_file: Path) -> Address:
 def public_host(listening: str) -> str:
     """What others call a station that listens on this address."""
     return socket.gethostname() if listening in _ANY_HOST else listening
-
-
-def is_loopback(host: str) -> bool:
-    return host == "::1" or host.startswith("127.")
 
 
 @contextmanager

@@ -1,17 +1,18 @@
 """A real station on this machine: `oksa run` in a folder of its own, on free loopback ports."""
 
-import json
 import os
 import signal
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+
+import msgspec
+import tomli_w
 
 from oksa_daemon.supervisor.process import START_SECONDS
 from oksa_fastpath.errors import OksaError
@@ -23,14 +24,6 @@ def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as server, socket.create_connection(server.getsockname()):
         server.accept()[0].close()
         return server.getsockname()[1]
-
-
-def to_toml(value: Any) -> str:
-    if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{key} = {to_toml(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(to_toml, value)) + "]"
-    return json.dumps(str(value.absolute()) if isinstance(value, Path) else value, ensure_ascii=False)
 
 
 class RunningStation:
@@ -58,7 +51,8 @@ class RunningStation:
         self.file, self.state, self._log = folder / "station.toml", self.settings["state"], folder / "station.log"
         self.environment: dict[str, str] = {}
         folder.mkdir(parents=True, exist_ok=True)
-        self.file.write_text("".join(f"{key} = {to_toml(value)}\n" for key, value in self.settings.items()), "utf-8")
+        plain = msgspec.to_builtins(self.settings, str_keys=True, enc_hook=lambda path: str(path.absolute()))
+        self.file.write_text(tomli_w.dumps(plain), "utf-8")
 
     def __enter__(self) -> "RunningStation":
         return self.start()

@@ -1,3 +1,4 @@
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated
 
@@ -27,7 +28,7 @@ def invite(
     host = station.control.host
     print(f"Give this command to {name} alone. It works once, within {INVITATION_SECONDS // 3600} hours:\n")
     print(f"  oksa keys pair {stations.public_host(host)} {invitation.code}")
-    if stations.is_loopback(host):
+    if ip_address(host).is_loopback:
         print(f"\nThe station listens on this machine only. For others, set control.host in {file} and restart it.")
 
 
