@@ -19,6 +19,7 @@ SILENCE_SECONDS = 3.5
 SLOWEST_LINK = 100_000  # bytes a second
 
 _MAX_DROPS = 3
+_WAIT_MS = 100
 _EVENTS = (
     zmq.EVENT_HANDSHAKE_SUCCEEDED
     | zmq.EVENT_HANDSHAKE_FAILED_AUTH
@@ -84,13 +85,12 @@ class Connection:
         """The reply's outcome and body."""
         with suppress(zmq.Again):  # after a failed handshake nothing can be sent, ever; the events say why
             self._socket.send_multipart([protocol.VERSION, name.encode(), *protocol.cut(body)], zmq.NOBLOCK, copy=False)
-        deadline = time.monotonic() + SILENCE_SECONDS
-        allowance = len(body) / SLOWEST_LINK
-        while True:
-            left = deadline + (allowance if self._connected else 0) - time.monotonic()
-            ready = dict(self._poller.poll(max(0, round(left * 1000))))
+        silence, allowance = 0.0, len(body) / SLOWEST_LINK
+        while silence < SILENCE_SECONDS + (allowance if self._connected else 0):
+            ready = dict(self._poller.poll(_WAIT_MS))
             if not ready:
-                raise self._silence()
+                silence += _WAIT_MS / 1000  # not by the clock: a stall of this machine is not the station's silence
+                continue
             if self._socket not in ready:
                 # pyzmq's own reader of these would import asyncio, a twentieth of the time of a push.
                 self._take_event(int.from_bytes(self._events.recv_multipart()[0][:2], sys.byteorder))
@@ -99,7 +99,8 @@ class Connection:
             self._connected = True
             if outcome != protocol.WAIT:
                 return outcome, b"".join(parts)
-            deadline, allowance = time.monotonic() + SILENCE_SECONDS, int(parts[0]) / SLOWEST_LINK
+            silence, allowance = 0.0, int(parts[0]) / SLOWEST_LINK
+        raise self._silence()
 
     def close(self) -> None:
         self._socket.disable_monitor()
