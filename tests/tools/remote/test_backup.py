@@ -89,8 +89,10 @@ def test_nothing_is_overwritten(archive):
     assert contents("spare") == before
     restore(archive, Path("spare"), replace=True)
     assert set(before.values()) <= set(contents("spare").values())
-    with pytest.raises(OksaError, match="is not a backup"):
-        back_up(Path("spare/line.toml"), Path("spare/1-pine.oksa"))
+    for other in "spare/1-pine.oksa", shutil.make_archive("photos", "zip", "spare/kinds"):
+        with pytest.raises(OksaError, match="is not a backup"):
+            back_up(Path("spare/line.toml"), Path(other))
+    back_up(Path("spare/line.toml"), archive)
 
 
 def test_a_damaged_archive_changes_nothing(archive):

@@ -39,7 +39,7 @@ def back_up(station_file: Path, path: Path, records: bool = True, images: bool =
     text = read_station_text(station_file)
     station = parse_station(text, station_file)
     manifest = Manifest(time=time.time(), station_file=str(station_file.absolute()), station_text=text)
-    if path.exists() and not zipfile.is_zipfile(path):
+    if path.exists() and not _is_backup(path):
         raise OksaError(f"{path}: exists, and is not a backup; choose another name")
     with (
         drafting(path, mode=0o600) as draft,
@@ -57,6 +57,12 @@ def back_up(station_file: Path, path: Path, records: bool = True, images: bool =
             with suppress(FileNotFoundError):  # it made room for a newer one
                 packing = zipfile.ZIP_STORED if file.suffix == ".png" else None
                 archive.write(file, f"state/{file.relative_to(station.state)}", packing)
+
+
+def _is_backup(path: Path) -> bool:
+    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return "manifest" in archive.namelist()
+    return False
 
 
 def _databases(state: Path, records: bool) -> list[Path]:

@@ -41,22 +41,19 @@ def _restore(archive: zipfile.ZipFile, folder: Path, state: Path | None, replace
     old_file = Path(manifest.station_file)
     old = parse_station(manifest.station_text, old_file)
     # Files from elsewhere on the old box come into the folder too: an archive chooses no other place to write.
+    old_folder = old_file.parent
     moves = {
-        path: Path(f"{number + 1}-{path.name}")
-        if _is_outside(path, old_file.parent)
-        else path.relative_to(old_file.parent)
-        for number, path in enumerate(named_files(old))
+        path: Path(f"{number}-{path.name}") if _is_outside(path, old_folder) else path.relative_to(old_folder)
+        for number, path in enumerate(named_files(old), 1)
     }
-    if state or not _is_outside(old.state, old_file.parent):
-        moves[old.state] = state or old.state.relative_to(old_file.parent)
-    text, station_file = _with_paths_moved(manifest.station_text, old_file.parent, moves), folder / old_file.name
+    if state or not _is_outside(old.state, old_folder):
+        moves[old.state] = state or old.state.relative_to(old_folder)
+    text, station_file = _with_paths_moved(manifest.station_text, old_folder, moves), folder / old_file.name
     if state and "state" not in tomllib.loads(text):
         text = f"state = {json.dumps(str(state), ensure_ascii=False)}\n{text}"
     station = parse_station(text, station_file)
-    if named_files(station) != [folder / moves[path] for path in named_files(old)] or state not in (
-        None,
-        station.state,
-    ):
+    files_moved = named_files(station) == [folder / moves[path] for path in named_files(old)]
+    if not files_moved or state not in (None, station.state):
         raise OksaError("the station file's paths cannot be rewritten; write each in plain quotes, and back up again")
     files = {path: _read(archive, f"files/{number}") for number, path in enumerate(named_files(station))}
     files[station_file] = text.encode()
