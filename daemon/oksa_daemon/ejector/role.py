@@ -11,6 +11,7 @@ from oksa_daemon.messages import EjectorFault, Stop, Track, Unseen, Verdict, Wat
 from oksa_fastpath.errors import OksaError
 
 _CYCLE = 0.002  # seconds
+_LOG_AGAIN = 60.0  # seconds after which a lasting fault is logged again
 _REFRESH = 0.2  # seconds between writes of an unchanged coil: they feed the module's watchdog, and mend its restart
 
 log = logging.getLogger(__name__)
@@ -29,15 +30,17 @@ class Ejector:
         self._module, self._schedule = IoModule(settings), Schedule(settings)
         self._written: dict[int, tuple[bool, float]] = {}  # by coil: state, time
         self._leave_at = math.inf
-        self._fault = ""
+        self._logged = "", -math.inf  # the last complaint, and when
 
     def run(self) -> None:
+        rest = _CYCLE
         while self._leave_at == math.inf or (self._schedule.busy and time.monotonic() < self._leave_at):
-            self._listen(TICK if self._fault else _CYCLE)
+            self._listen(rest)
             try:
                 self._drive()
-                self._fault = ""
+                rest = _CYCLE
             except OksaError as error:
+                rest = TICK
                 self._written.clear()
                 self._complain(str(error))
         with suppress(OksaError):
@@ -78,7 +81,8 @@ class Ejector:
             self._complain(f"{schedule.missed - missed} pieces had passed the ejector before it could fire")
 
     def _complain(self, text: str) -> None:
-        if text != self._fault:
+        (last_text, last_at), now = self._logged, time.monotonic()
+        if text != last_text or now > last_at + _LOG_AGAIN:
             log.error("%s", text)
-        self._fault = text
+            self._logged = text, now
         self._link.send(OUTPUT, EjectorFault(text))

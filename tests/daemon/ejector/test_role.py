@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 from oksa_daemon.ejector import role
 from oksa_daemon.ejector.settings import EjectorSettings, EncoderSettings, OutputSettings
-from oksa_daemon.messages import Stop, Track, Verdict, Watching
+from oksa_daemon.messages import Stop, Track, Unseen, Verdict, Watching
 from oksa_tools.simulators.io_module import SimulatedIoModule
 from oksa_tools.simulators.station import free_port
 
@@ -76,3 +76,20 @@ def test_each_piece_gets_one_pulse_at_its_encoder_count(monkeypatch):
     with ExitStack() as stack:
         role.Ejector(line, settings).run()
     assert (module.coils, len(line.faults)) == (SAFE, 1)
+
+
+def test_a_camera_that_keeps_losing_rows_does_not_flood_the_log(monkeypatch, caplog):
+    line, port = Line(), free_port()
+
+    def script():
+        for _ in range(20):
+            line.inbox.append(Unseen(line.now, line.now))
+            yield
+        line.inbox.append(Stop())
+
+    outputs = [OutputSettings(coil=REJECT, delay_ms=1000)]
+    line.script = script()
+    monkeypatch.setattr(role, "time", line)
+    with SimulatedIoModule(port):
+        role.Ejector(line, EjectorSettings(host="127.0.0.1", port=port, timeout_ms=5000, outputs=outputs)).run()
+    assert (len(line.faults), caplog.text.count("lost or read late")) == (20, 1)
