@@ -51,11 +51,13 @@ class Guard:
     def _admits(self, scope: Scope) -> bool:
         headers = Headers(scope=scope)
         host = headers.get("host", "")
+        # The file that launches the page counts as another site. A window of its own gives an opener no hold on it.
+        opens_page = scope["raw_path"] == self._prefix and headers.get("sec-fetch-dest") == "document"
         return (
             secrets.compare_digest(scope["raw_path"][: len(self._prefix)], self._prefix)
             and host.partition(":")[0] in _LOOPBACK_NAMES
             and headers.get("origin", f"http://{host}") == f"http://{host}"
-            and headers.get("sec-fetch-site", "none") in ("none", "same-origin")
+            and (opens_page or headers.get("sec-fetch-site", "none") in ("none", "same-origin"))
         )
 
 

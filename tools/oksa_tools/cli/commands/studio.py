@@ -23,8 +23,9 @@ def studio(
     """Paint class boundaries in a browser, and push them to the line."""
     import signal
     import threading
-    import webbrowser
+    from contextlib import nullcontext
 
+    from oksa_tools.studio.launching import opened_in_browser
     from oksa_tools.studio.opening import open_workbench
     from oksa_tools.studio.server import serving
 
@@ -33,6 +34,5 @@ def studio(
         for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
             signal.signal(number, lambda *_: ended.set())
         print(f"The studio is at {address}\nPress Ctrl+C to end it. Unsaved strokes are kept.", flush=True)
-        if browser:
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-        ended.wait()
+        with opened_in_browser(address) if browser else nullcontext():
+            ended.wait()
