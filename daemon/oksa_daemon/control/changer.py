@@ -5,6 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import dropwhile
 from typing import Protocol
 
@@ -49,6 +50,9 @@ class Changer:
                 return None
             recipe = pushed if push.force else self._with_latest_learning(pushed, running, active)
             if not push.force and recipe.revision != running.revision:
+                if push.based_on:
+                    with suppress(OksaError):  # an unknown base is a stale one
+                        push.based_on = self._store.find(push.based_on)
                 self._check_base(push, recipe, running, active)
             activation = self._change(recipe, active, who, "push", push.note, undo=active.id)
             activation.kept_learning = recipe is not pushed
@@ -74,7 +78,7 @@ class Changer:
             active = self._store.active()
             undo: int | None = active.id
             if rollback.to is not None:
-                revision = self._find(rollback.to, active.number)
+                revision = self._store.find(rollback.to, active.number)
             elif earlier := self._history.last(id=active.undo):
                 revision, undo = earlier.revision, earlier.undo
             else:
@@ -153,13 +157,6 @@ class Changer:
         if base is None or not self._store.has(base.revision):
             return False
         return content_hash(self._store.load(base.revision).grading.rules) == content_hash(running.grading.rules)
-
-    def _find(self, prefix: str, number: int) -> str:
-        found = self._history.revisions_starting(prefix.strip().lower(), number)
-        if len(found) != 1:
-            problem = "several revisions start" if found else "no revision of the running recipe starts"
-            raise OksaError(f"{problem} with {prefix!r}; `oksa history` lists them")
-        return found[0]
 
     def _change(self, recipe: Recipe, active: Change, who: str, action: str, note: str, undo: int | None) -> Activation:
         if recipe.pixel_size is None and not self._knows_pixel_size:

@@ -84,9 +84,10 @@ class History:
             )
             return [Change(**row) for row in rows]
 
-    def revisions_starting(self, prefix: str, number: int) -> list[str]:
+    def revisions_starting(self, prefix: str, number: int | None) -> list[str]:
         with self._transaction() as database:
-            statement = "SELECT DISTINCT revision FROM changes WHERE number = ? AND instr(revision, ?) = 1 LIMIT 2"
+            test = "number = coalesce(?, number) AND instr(revision, ?) = 1"
+            statement = f"SELECT DISTINCT revision FROM changes WHERE {test} LIMIT 2"
             return [revision for (revision,) in database.execute(statement, (number, prefix))]
 
     def revisions_in_use(self, depth: int) -> set[str]:

@@ -75,6 +75,16 @@ class RevisionStore:
         repaint = REPAINT_FILE.load(self._revision_path(revision))
         return repaint.apply(self._load_core(self._core_path(repaint.core)))
 
+    def find(self, prefix: str, number: int | None = None) -> str:
+        """The revision that starts so, as the PLC and the studio show only eight digits. Of any number unless given."""
+        found = self.history.revisions_starting(prefix.strip().lower(), number)
+        if len(found) > 1:
+            raise OksaError(f"several revisions start with {prefix!r}; `oksa history` lists them")
+        if not found:
+            whose = f" of recipe number {number}" if number else ""
+            raise OksaError(f"no revision{whose} starts with {prefix!r}; `oksa history` lists them")
+        return found[0]
+
     def has(self, revision: str) -> bool:
         return _is_hash(revision) and self._revision_path(revision).exists()
 

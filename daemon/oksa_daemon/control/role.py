@@ -102,7 +102,8 @@ def _offer_views(desk: Desk, link: Link, switchboard: Switchboard) -> None:
         )
 
     def pull(request: calls.Pull, _: Caller) -> bytes:
-        return RECIPE_FILE.encode(desk.revisions.load(request.revision or desk.revisions.active().revision))
+        revision = desk.revisions.find(request.revision) if request.revision else desk.revisions.active().revision
+        return RECIPE_FILE.encode(desk.revisions.load(revision))
 
     desk.server.add(calls.STATUS, status)
     desk.server.add(calls.PULL, pull)

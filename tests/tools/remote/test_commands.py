@@ -78,7 +78,8 @@ def test_a_stale_copy_is_refused_by_default_and_pull_keeps_its_work(oksa, statio
     kept = Path(oksa("pull", "mine.oksa").stdout.split()[-1])
     assert (Recipe.load("mine.oksa").revision, Recipe.load(kept).revision) == (theirs, mine.revision)
     assert "was not pulled from this station" in refusal(oksa, "push", kept)
-    assert mine.revision in oksa("push", kept, "--based-on", theirs).stdout
+    assert mine.revision in oksa("push", kept, "--based-on", theirs[:8]).stdout
+    assert theirs in oksa("pull", "theirs.oksa", "--revision", theirs[:8]).stdout
     Path("notes.txt").write_text("mine")
     assert "not an Oksa recipe" in refusal(oksa, "pull", "notes.txt")
 

@@ -15,7 +15,7 @@ app = typer.Typer()
 def pull(
     recipe: Annotated[Path | None, typer.Argument(help="Where to save the station's recipe.")] = None,
     station: StationOption = None,
-    revision: Annotated[str | None, typer.Option(help="An earlier revision, from `oksa history`.")] = None,
+    revision: Annotated[str | None, typer.Option(help="One from `oksa history`; its start is enough.")] = None,
     images: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Save recent images to train on.")] = None,
     count: Annotated[int, typer.Option("--count", "-n", min=1, help="How many pieces' images.")] = 200,
 ) -> None:
