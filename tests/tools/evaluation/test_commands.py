@@ -4,9 +4,11 @@ import json
 import runpy
 import shutil
 from dataclasses import replace
+from io import BytesIO
 
 import numpy as np
 import pytest
+from msgspec import structs
 from PIL import Image, ImageColor
 from typer.testing import CliRunner
 
@@ -19,8 +21,11 @@ from oksa_tools.cli.main import build_app
 from oksa_tools.datasets import Dataset, Label, load_dataset, write_coco
 from oksa_tools.datasets.generated import write_boards
 from oksa_tools.evaluation.curves import trace_curves
+from oksa_tools.evaluation.evaluation import Mistake
 from oksa_tools.evaluation.file_inspector import FileInspector
+from oksa_tools.evaluation.galleries import LABEL_COLOUR, SIDE, close_ups
 from oksa_tools.pictures.lettering import class_colours
+from oksa_tools.pictures.piece import place_tag
 from oksa_tools.training.options import silent
 from oksa_tools.training.passes import Passes
 
@@ -82,6 +87,13 @@ def test_overlays_frame_each_defect_and_are_not_taken_for_pieces(recipe, recipe_
         run("inspect", recipe_file, tmp_path / "a", "--overlay", tmp_path / "a")
 
 
+def test_a_tag_gives_way_to_a_neighbour_and_stays_in_the_picture():
+    frame, above = np.array([100, 50, 20, 20]), np.array([90, 20, 20, 25])
+    assert place_tag(frame, (60, 15), np.array([frame]), (400, 200)).tolist() == [100, 35, 60, 15]
+    assert place_tag(frame, (60, 15), np.array([frame, above]), (400, 200)).tolist() == [100, 70, 60, 15]
+    assert place_tag(frame, (60, 15), np.array([frame, above]), (130, 75)).tolist() == [40, 50, 60, 15]
+
+
 def test_the_pixel_size_comes_from_the_option_the_station_or_the_recipe(recipe, recipe_file, new_boards, tmp_path):
     image, station = new_boards / "images/00000.jpg", tmp_path / "station.toml"
     station.write_text('recipe = "none"\n[[camera]]\nsource = "generated"\nmm_per_pixel = [1, 2]\n')
@@ -129,9 +141,12 @@ def test_evaluate_warns_of_figures_that_flatter(recipe_file, boards_folder, new_
 
 
 def test_the_curve_trades_escapes_for_detections(recipe, new_boards):
-    for curve in trace_curves(FileInspector(recipe), load_dataset(new_boards).samples, Passes(silent)).values():
-        assert curve[0].detections <= curve[-1].detections
-        assert curve[-1].escape <= min(curve[0].escape, 10)
+    maps = {"detection": recipe.detection, "recognition": recipe.recognition}
+    maps = {name: structs.replace(each, suspicion=each.suspicion / 2) for name, each in maps.items()}  # none is sure
+    boundaries = structs.replace(recipe.boundaries, **{f"{name}_map": each.hash for name, each in maps.items()})
+    inspector = FileInspector(recipe.replace(boundaries=boundaries, **maps))
+    for curve in trace_curves(inspector, load_dataset(new_boards).samples, Passes(silent)).values():
+        assert curve[0].escape > 80 and curve[-1].escape < 20
 
 
 def test_the_report_shows_each_mistake_and_keeps_names_as_text(recipe_file, new_boards, tmp_path, program):
@@ -156,6 +171,13 @@ def test_the_report_shows_each_mistake_and_keeps_names_as_text(recipe_file, new_
         assert HOSTILE in page.inner_text(".matrix")
         assert (page.locator(".plot").count(), page.locator("figure").count()) == (3, mistakes)
         assert page.evaluate("[...document.images].every(each => each.naturalWidth && each.src.startsWith('data:'))")
+
+
+def test_a_label_as_large_as_its_image_is_framed_in_its_close_up(new_boards):
+    [picture] = close_ups([Mistake(new_boards / "images/00000.jpg", Label("stain", (0, 0, 640, 480)), None)])
+    assert Image.open(BytesIO(picture)).getpixel((SIDE // 2, 0)) == pytest.approx(
+        ImageColor.getrgb(LABEL_COLOUR), abs=30
+    )
 
 
 def test_good_pieces_alone_can_be_reported(recipe_file, tmp_path):

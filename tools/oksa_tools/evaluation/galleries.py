@@ -43,7 +43,10 @@ def _close_up(image: np.ndarray, mistake: Mistake) -> bytes:
     crop = Image.fromarray(image[top : top + view[1], left : left + view[0]]).convert("RGB")
     picture = crop.resize((max(round(view[0] * scale), 1), max(round(view[1] * scale), 1)))
     for box, (_, colour) in zip((corners - origin) * scale, shown, strict=True):
-        ImageDraw.Draw(picture).rectangle((box.ravel() + np.array([-2, -2, 1, 1])).tolist(), None, colour, 2)
+        frame = (box + np.array([[-2], [1]])).clip(
+            0, np.subtract(picture.size, 1)
+        )  # also of a box as large as the image
+        ImageDraw.Draw(picture).rectangle(frame.ravel().tolist(), None, colour, 2)
     file = BytesIO()
     picture.save(file, "JPEG", quality=88, subsampling=0)
     return file.getvalue()

@@ -9,7 +9,7 @@ from oksa_fastpath.maps import Map
 from oksa_fastpath.recipe import Recipe
 from oksa_tools.pictures.lettering import INK, PAPER, font
 
-_ZONE_COLOURS = {Zone.SOUND: "#009e73", Zone.DOUBTFUL: "#f0e442", Zone.SUSPECT: "#d55e00"}
+_ZONE_COLOURS = {Zone.SOUND: "#009e73", Zone.DOUBTFUL: "#56b4e9", Zone.SUSPECT: "#ee3377"}  # the studio's
 _CELL, _MARGIN, _LINE = 48, 20, 26  # px
 _TINT, _OUTLINE = 0.16, 3
 _EMPTY = "#e6e6e6"

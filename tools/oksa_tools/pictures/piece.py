@@ -7,6 +7,7 @@ from PIL import Image, ImageDraw
 
 from oksa_fastpath.boundaries import Boundaries
 from oksa_fastpath.result import Result
+from oksa_tools.evaluation.matching import box_fits
 from oksa_tools.pictures.lettering import INK, PAPER, class_colours, font, ink_on
 
 _ACCEPTED, _REJECTED, _NOT_INSPECTED = "#00664b", "#a33200", "#555555"
@@ -22,7 +23,7 @@ def draw_piece(image: np.ndarray, result: Result, boundaries: Boundaries, unit: 
     picture = Image.new("RGB", (canvas_width, height + round(size * (2.6 + 1.3 * len(lines)))), INK)
     picture.paste(Image.fromarray(image))
     draw = ImageDraw.Draw(picture)
-    _draw_defects(draw, result, class_colours(boundaries), size, unit, canvas_width)
+    _draw_defects(draw, result, class_colours(boundaries), size, unit, (canvas_width, height))
     banner = _NOT_INSPECTED if not result.inspected else _ACCEPTED if result.accept else _REJECTED
     draw.rectangle((0, height, *picture.size), banner)
     draw.text((size / 2, height + size * 0.4), verdict, PAPER, font(round(1.3 * size)))
@@ -32,17 +33,34 @@ def draw_piece(image: np.ndarray, result: Result, boundaries: Boundaries, unit: 
 
 
 def _draw_defects(
-    draw: ImageDraw.ImageDraw, result: Result, colours: dict[str, str], size: int, unit: str, width: int
+    draw: ImageDraw.ImageDraw, result: Result, colours: dict[str, str], size: int, unit: str, room: tuple[int, int]
 ) -> None:
-    """The defects that decided the grade have a heavier frame."""
+    """The defects that decided the grade have a heavier frame. Frames come last, so that no tag hides one."""
     deciding = set(result.cause.defects if result.cause else ())
-    for index, defect in enumerate(result.defects):
-        x, y, box_width, box_height = defect.bbox
-        colour, line = colours[defect.class_name], size // 12 * (3 if index in deciding else 2)
-        draw.rectangle((x - line, y - line, x + box_width + line - 1, y + box_height + line - 1), None, colour, line)
+    lines = [size // 12 * (3 if index in deciding else 2) for index in range(len(result.defects))]
+    frames = [
+        np.add(each.bbox, (-line, -line, 2 * line, 2 * line)) for each, line in zip(result.defects, lines, strict=True)
+    ]
+    taken = np.array(frames, float).reshape(-1, 4)
+    for defect, frame in zip(result.defects, frames, strict=True):
         text = f" {defect.class_name} {defect.bbox_mm[2]:.0f}\N{MULTIPLICATION SIGN}{defect.bbox_mm[3]:.0f} {unit} "
-        tag_width, tag_height = font(size).getlength(text), round(1.25 * size)
-        left = max(min(x - line, width - tag_width), 0)
-        top = y - line - tag_height if y >= line + tag_height else y + box_height + line
-        draw.rectangle((left, top, left + tag_width, top + tag_height), colour)
-        draw.text((left, top), text, ink_on(colour), font(size))
+        tag = place_tag(frame, (font(size).getlength(text), round(1.25 * size)), taken, room)
+        taken, colour = np.vstack([taken, tag]), colours[defect.class_name]
+        draw.rectangle(_corners(tag), colour)
+        draw.text((tag[0], tag[1]), text, ink_on(colour), font(size))
+    for defect, frame, line in zip(result.defects, frames, lines, strict=True):
+        draw.rectangle(_corners(frame), None, colours[defect.class_name], line)
+
+
+def place_tag(frame: np.ndarray, size: tuple[float, float], taken: np.ndarray, room: tuple[int, int]) -> np.ndarray:
+    """The box beside the frame, and within the room, that covers least of those taken. Above it is preferred."""
+    (x, y, width, height), (wide, high) = frame, size
+    places = [(left, top) for top in (y - high, y + height) for left in (x, x + width - wide)]
+    corners = np.array([*places, (x + width, y), (x - wide, y)], float).clip(0, np.subtract(room, size).clip(0))
+    boxes = np.c_[corners, np.tile(size, (len(corners), 1))]
+    return np.asarray(boxes[box_fits(boxes, taken).sum(axis=1).argmin()])
+
+
+def _corners(box: np.ndarray) -> list[float]:
+    x, y, width, height = box.tolist()
+    return [x, y, x + width - 1, y + height - 1]

@@ -41,9 +41,9 @@ export const operatorsTab = {
       element: [standing(answer), h("div.columns", {},
         table(["Operator", "Verdicts", "Rejected", "Overruled the line"], operators.map(({ name, verdicts, rejected, overruled }) =>
           [name, verdicts, percent(rejected / verdicts, 0), overruled])),
-        table(["Pair", "Differed", "Expected to differ"], pairs.map(({ first, second, both_judged, differed, predicted }) =>
+        pairs.length > 0 && table(["Pair", "Differed", "Expected to differ"], pairs.map(({ first, second, both_judged, differed, predicted }) =>
           [`${first} and ${second}`, `${differed} of ${both_judged}`, percent(predicted, 0)])),
-        table(["Disputed piece", "Verdicts"], disputes.map((verdicts) => [
+        disputes.length > 0 && table(["Disputed piece", "Verdicts"], disputes.map((verdicts) => [
           button(`#${verdicts[0].plc_id || verdicts[0].piece}`, () => visit(verdicts[0].record)),
           h("div.gallery", {}, verdicts.map(({ operator, accept }) => gradeBadge({ grade: operator, accept }))),
         ])))],
