@@ -1,4 +1,4 @@
-"""What `inspect` and `evaluate` share: the options that say how the images were taken."""
+"""What the commands that read images share: their notes, and the options that say how the images were taken."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,7 +11,7 @@ from oksa_fastpath.errors import OksaError
 if TYPE_CHECKING:
     from oksa_tools.evaluation.file_inspector import FileInspector
 
-RecipeArgument = Annotated[Path, Argument(help="The recipe file.")]
+RecipeArgument = Annotated[Path, Argument(metavar="RECIPE", help="The recipe file.")]
 PixelSizeOption = Annotated[
     str | None, Option(metavar="ACROSSxALONG", help="The images' pixel size. Default: the station's or the recipe's.")
 ]

@@ -1,11 +1,21 @@
 """Option values that several commands take, as people type them."""
 
+import os
 import re
+from pathlib import Path
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.result import PixelSize
 
 _TIMES = re.compile(r"\s*[xX*\N{MULTIPLICATION SIGN}]\s*")
+
+
+def check_recipe_output(output: Path) -> None:
+    """Before the long work, which would be lost."""
+    if output.is_dir():
+        raise OksaError(f"{output} is a folder; name the recipe file, like {output / 'pine.oksa'}")
+    if not (output.parent.is_dir() and os.access(output.parent, os.W_OK)):
+        raise OksaError(f"cannot write {output}: the folder {output.parent} does not exist, or is not writable")
 
 
 def parse_map_size(text: str) -> tuple[int, int]:

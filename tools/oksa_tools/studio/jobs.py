@@ -26,9 +26,6 @@ class Job:
     def stop(self) -> None:
         self._stopping, self.stage = True, "Stopping"
 
-    def wait(self) -> None:
-        self._thread.join()
-
     def _report(self, stage: str, share: float) -> None:
         if self._stopping:
             raise _Stopped

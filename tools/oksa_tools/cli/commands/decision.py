@@ -13,7 +13,8 @@ from oksa_fastpath.learners.fusion import FUSIONS
 from oksa_fastpath.learners.incremental import LEARNERS
 from oksa_fastpath.learners.panel import DEFAULT_FUSION, DEFAULT_LEARNER
 from oksa_fastpath.recipe import Recipe
-from oksa_tools.cli.values import parse_pixel_size
+from oksa_tools.cli.inspecting import RecipeArgument, note
+from oksa_tools.cli.values import check_recipe_output, parse_pixel_size
 from oksa_tools.remote import StationClient
 from oksa_tools.remote.options import JsonOption, StationOption, describe_activation, local_time, plain, table
 
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
 app = typer.Typer(name="decision", help="The learned accept/reject decision.", no_args_is_help=True)
 
 FILES, STATION = "On a recipe file", "On a station"
-RecipeArgument = Annotated[Path, Argument(metavar="RECIPE")]
 DataArgument = Annotated[Path, Argument(help="Images in good and bad folders, with defect labels, or with --labels.")]
 LabelsOption = Annotated[Path | None, Option(metavar="SHEET.csv", help="Columns: file, verdict, operator, confidence.")]
 ByRulesOption = Annotated[bool, Option("--by-rules", help="Let the recipe's rules judge the labelled defects.")]
@@ -57,8 +57,7 @@ def train(
     families = [name.lower() for name in classifier or FAMILIES]
     options = DecisionOptions(families, criterion.lower(), learner.lower(), fusion.lower(), seed)
     recipe, output = _load_to_scale(recipe_file, mm_per_px), output or recipe_file
-    if not output.parent.is_dir() or output.is_dir():
-        raise OksaError(f"cannot write {output}; name a file in a folder that exists")
+    check_recipe_output(output)
     pieces = _judged_pieces(recipe, data, labels, by_rules)
     with progress_bar() as progress:
         classes = recipe.boundaries.defect_classes
@@ -100,7 +99,7 @@ def test(
     if not pieces:
         raise OksaError(f"{data}: no judged image is new to the decision; test it on others than it was trained on")
     if left_out := len(judged) - len(pieces):
-        typer.echo(f"note: left out {left_out} images that are copies, or that the decision was trained on", err=True)
+        note(f"left out {left_out} images that are copies, or that the decision was trained on")
     decision = shadow_run(recipe.grading.decision, recipe.grading.rules, pieces)
     agreement = decision.agreement
     figures = {"learned": agreement.learned, "rules": agreement.rules, "objection": agreement.objection}
@@ -231,8 +230,8 @@ def _judged_pieces(recipe: Recipe, data: Path, labels: Path | None, by_rules: bo
     with progress_bar() as progress:
         judged = load_judged_pieces(recipe, data, labels, by_rules, lambda share: progress("Inspecting", share))
     good = sum(piece.lean > 0 for piece in judged.pieces)
-    for note in [*judged.notes, f"{good} good and {len(judged.pieces) - good} bad pieces, by {judged.source}"]:
-        typer.echo(plain(f"note: {note}"), err=True)
+    for text in [*judged.notes, f"{good} good and {len(judged.pieces) - good} bad pieces, by {judged.source}"]:
+        note(plain(text))
     return judged.pieces
 
 

@@ -1,9 +1,13 @@
+import json
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
+from oksa_fastpath.errors import OksaError
+from oksa_tools.cli.inspecting import RecipeArgument, note
 from oksa_tools.remote.options import JsonOption, plain, table
 
 if TYPE_CHECKING:
@@ -12,7 +16,6 @@ if TYPE_CHECKING:
 
 app = typer.Typer(name="rules", help="Check grading rules, and put them into a recipe.", no_args_is_help=True)
 
-RecipeArgument = Annotated[Path, Argument(metavar="RECIPE")]
 RulesArgument = Annotated[Path, Argument(metavar="RULES.toml")]
 
 
@@ -66,8 +69,6 @@ def compare(
     as_json: JsonOption = False,
 ) -> None:
     """Compare the grades from the defects found with those from the defects labelled."""
-    import json
-
     from oksa_fastpath.recipe import Recipe
     from oksa_fastpath.result import NOT_INSPECTED
     from oksa_tools.cli.progress import progress_bar
@@ -79,8 +80,8 @@ def compare(
     recipe = recipe.replace(pixel_size=parse_pixel_size(mm_per_px)) if mm_per_px else recipe
     recipe = _with_rules(recipe, rules_file) if rules_file else recipe
     dataset = load_dataset(data)
-    for note in dataset.notes:
-        typer.echo(f"note: {note}", err=True)
+    for text in dataset.notes:
+        note(text)
     with progress_bar() as progress:
         found = compare_grades(recipe, dataset, lambda share: progress("Inspecting", share))
     names, counts = [NOT_INSPECTED, *recipe.grading.grade_names], found.counts.tolist()
@@ -96,7 +97,6 @@ def compare(
 
 
 def _with_rules(recipe: "Recipe", rules_file: Path) -> "Recipe":
-    from oksa_fastpath.errors import OksaError
     from oksa_fastpath.grading import load_rules
 
     grading = recipe.grading.with_rules(load_rules(rules_file))
@@ -105,13 +105,11 @@ def _with_rules(recipe: "Recipe", rules_file: Path) -> "Recipe":
     except OksaError as error:
         raise OksaError(f"{rules_file}: {error}") from error
     if recipe.pixel_size is None:
-        typer.echo("note: the recipe has no pixel size, so away from a station a pixel counts as 1 mm", err=True)
+        note("the recipe has no pixel size, so away from a station a pixel counts as 1 mm")
     return recipe
 
 
 def _in_words(rules: "Rules", classes: list[str] | None) -> str:
-    from itertools import count
-
     from oksa_fastpath.boundaries import UNKNOWN
     from oksa_fastpath.grading.judge import describe_limit, unlisted_classes
 

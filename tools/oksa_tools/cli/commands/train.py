@@ -1,11 +1,10 @@
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
-from oksa_fastpath.errors import OksaError
+from oksa_tools.cli.inspecting import ClusterOption, note
 
 if TYPE_CHECKING:
     from oksa_tools.training import Training
@@ -23,7 +22,7 @@ def train(
     rules: Annotated[Path | None, Option(metavar="RULES.toml", help="Grading rules to carry.")] = None,
     belt: Annotated[bool, Option(help="Look for a belt beside the pieces.")] = True,
     seed: Annotated[int, Option(help="The same seed and images give the same recipe.")] = 0,
-    cluster: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to work on.")] = None,
+    cluster: ClusterOption = None,
     labels: Annotated[bool, Option(help="Use the labels that the folder has.", rich_help_panel=LABELS)] = True,
     good: Annotated[
         bool, Option("--good", help="Train on good pieces alone; all else is unknown.", rich_help_panel=LABELS)
@@ -68,11 +67,11 @@ def train(
     from oksa_fastpath.grading import load_rules
     from oksa_fastpath.recipe import Recipe
     from oksa_tools.cli.progress import progress_bar
-    from oksa_tools.cli.values import parse_map_size, parse_pixel_size
+    from oksa_tools.cli.values import check_recipe_output, parse_map_size, parse_pixel_size
     from oksa_tools.datasets import load_dataset
     from oksa_tools.training import TrainingOptions, label_by_painting, run_training
 
-    _check_output(output)
+    check_recipe_output(output)
     painted = Recipe.load(labels_from) if labels_from else None
     options = TrainingOptions(
         features=features and features.lower(),
@@ -94,24 +93,16 @@ def train(
         cluster=cluster,
     )
     dataset = load_dataset(data, labels)
-    for note in dataset.notes:
-        typer.echo(f"note: {note}", err=True)
+    for text in dataset.notes:
+        note(text)
     with progress_bar() as progress:
         if painted:
             dataset = label_by_painting(painted, dataset, progress)
         training = run_training(dataset, options, progress)
     training.recipe.save(output)
-    for note in training.notes:
-        typer.echo(f"note: {note}", err=True)
+    for text in training.notes:
+        note(text)
     typer.echo(_summary(training, output))
-
-
-def _check_output(output: Path) -> None:
-    """Before the long work, which would be lost."""
-    if output.is_dir():
-        raise OksaError(f"{output} is a folder; name the recipe file, like {output / 'pine.oksa'}")
-    if not (output.parent.is_dir() and os.access(output.parent, os.W_OK)):
-        raise OksaError(f"cannot write {output}: the folder {output.parent} does not exist, or is not writable")
 
 
 def _summary(training: "Training", output: Path) -> str:
