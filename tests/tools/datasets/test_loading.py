@@ -73,6 +73,7 @@ EXPORTS = {
         {"valid/_annotations.coco.json": coco(categories=ROBOFLOW_CLASSES), "train/2.jpg": None, "README.txt": "Hi"},
     ),
     "COCO from Windows": ("images/2.JPG", {"LABELS.JSON": "\ufeff" + coco("D:\\wood\\2.jpg"), "camera.json": "{}"}),
+    "COCO beside images from macOS": ("ma\u0308nty.jpg", {"a.json": coco("mänty.jpg")}),
     "COCO with text for numbers": ("2.jpg", {"a.json": coco(bbox=["20", "10", "40", "30"], category_id="1")}),
     "COCO dragged backwards": ("2.jpg", {"a.json": coco(bbox=[60, 40, -40, -30])}),
     "COCO polygon alone": ("2.jpg", {"a.json": coco(bbox=[], segmentation=[[20, 10, 60, 10, 60, 40]])}),

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -44,6 +45,11 @@ def test_rules_are_set_shown_and_compared(oksa, recipe_file, boards_folder, tmp_
     assert load_rules(tmp_path / "shown.toml") == load_rules(RULES / "boards.toml")
     found = json.loads(oksa("rules", "compare", tmp_path / "new.oksa", boards_folder, "--json").stdout)
     assert sum(map(sum, found["counts"])) == 24 and found["agreement"] > 60
+
+
+def test_names_that_the_terminal_cannot_show_are_escaped(oksa, tmp_path):
+    (rules := tmp_path / "rules.toml").write_text((RULES / "tiles.toml").read_text().replace("good", "hyvä"), "utf-8")
+    assert "hyv\\xe4" in oksa("rules", "check", rules, env=os.environ | {"PYTHONIOENCODING": "ascii"}).stdout
 
 
 def test_rules_for_other_classes_are_refused_and_the_recipe_is_left_alone(oksa, recipe_file, tmp_path):

@@ -26,6 +26,7 @@ def read(tmp_path):
         "Shift report, week 2\n\nnote\tConfidence (%)\tImage\tGrade\tGrader\nx\t80\tä\ta\tANNA\n\n\t100\t0042\tc-\t\n",
         'sep=,\n"image", "Reject?", "inspector", "certainty"\n'
         '"C:\\x\\day 1\\ä.jpg", FALSE, anna, "80 %"\nday 1/0042.png, 1\n',
+        "file,verdict,operator,confidence\na\u0308.jpg,good,anna,8E-01\n0042.png,bad,,\n",
         "file,accept,operator,confidence\rä.jpg,yes,anna,.8\r"
         "file,accept,operator,confidence\r0042.png,0\rday 2/c.png,\r",
     ],
@@ -53,6 +54,11 @@ def test_a_sheet_as_people_save_it_reads_like_a_clean_one(read, text):
 def test_a_doubtful_sheet_is_refused_with_the_cause(read, text, message):
     with pytest.raises(OksaError, match=message):
         read(text)
+
+
+def test_the_first_of_numbered_images_is_found_as_0(tmp_path):
+    (sheet := tmp_path / "sheet.csv").write_text("file,verdict\n0,good")
+    assert read_label_sheet(sheet, [Path("/data/0000.png")], {})[0].image.name == "0000.png"
 
 
 def test_another_encoding_is_named(read):

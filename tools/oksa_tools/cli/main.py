@@ -1,6 +1,7 @@
 import pkgutil
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 
 import typer
 
@@ -19,6 +20,8 @@ def build_app(wanted: str | None = None) -> typer.Typer:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):  # a class's or a file's name need not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         build_app(sys.argv[1] if sys.argv[1:] else None)(prog_name="oksa")
     except OksaError as error:

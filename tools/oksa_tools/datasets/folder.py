@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +19,11 @@ MAX_LABEL_FILE_BYTES = 1 << 30
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # Label Studio's
 _MASK_FOLDERS = {"SegmentationClass", "SegmentationObject"}  # Pascal VOC's
 _KIND_FOLDERS = {"images", "jpegimages", "labels", "annotations"}
+
+
+def folded(name: str) -> str:
+    """For comparing names. macOS stores an accent apart from its letter, and Windows ignores case."""
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 @dataclass
@@ -51,7 +57,7 @@ class Folder:
         self._by_stem: dict[str, list[Path]] = defaultdict(list)
         self._by_path = {Path(os.path.normpath(image)): image for image in self.images}
         for image in self.images:
-            self._by_stem[image.stem.casefold()].append(image)
+            self._by_stem[folded(image.stem)].append(image)
 
     def with_suffix(self, suffix: str) -> list[Path]:
         return [path for path in self.files if path.suffix.lower() == suffix]
@@ -64,17 +70,17 @@ class Folder:
         for spelling in name, unquote(name.rpartition("?d=")[2]):
             written = PureWindowsPath(spelling)  # takes both kinds of slash
             for stem in written.stem, _UPLOAD_PREFIX.sub("", written.stem):
-                if images := self._by_stem.get(stem.casefold()):
+                if images := self._by_stem.get(folded(stem)):
                     return images[0] if len(images) == 1 else _closest(images, written, source)
         return stated if is_image(stated) and os.path.isfile(stated) else None  # noqa: PTH113 (never raises)
 
 
 def _closest(images: list[Path], written: PureWindowsPath, source: Path) -> Path:
     """Among images of one name, as in train/ and val/, the one whose path has most in common with its label's."""
-    words = {part.casefold() for part in (*source.parent.parts, *written.parent.parts, *source.stem.split("_", 1))}
+    words = {folded(part) for part in (*source.parent.parts, *written.parent.parts, *source.stem.split("_", 1))}
 
     def fit(image: Path) -> tuple[int, int, bool]:
-        folders = {part.casefold() for part in image.parent.parts} - _KIND_FOLDERS
+        folders = {folded(part) for part in image.parent.parts} - _KIND_FOLDERS
         return len(folders & words), -len(folders - words), image.name == written.name
 
     best, second = sorted(images, key=fit, reverse=True)[:2]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.toml_files import read_text
+from oksa_tools.datasets.folder import folded
 
 MAX_BYTES = 64 << 20
 GOOD_WORDS = "good", "ok", "accept", "accepted", "pass", "passed"
@@ -102,7 +103,7 @@ def _find_columns(path: Path, cells: list[str]) -> dict[str, int]:
 
 def _plain(cell: str) -> str:
     """`Confidence (%)` and `file_name` as `confidence` and `file name`."""
-    return " ".join(re.sub(r"\([^()]*\)|[_%?:]", " ", cell.casefold()).split())
+    return " ".join(re.sub(r"\([^()]*\)|[_%?:]", " ", folded(cell)).split())
 
 
 def _verdict_fault(verdict: str, grades: Mapping[str, bool]) -> str:
@@ -115,7 +116,7 @@ def _confidence(cell: str) -> tuple[float, bool]:
     """The value, and whether it was a bare number, which may be a share or a percentage."""
     if not cell:
         return 1.0, False
-    number = re.fullmatch(r"(\d*[.,]?\d+)\s*(%?)", cell)
+    number = re.fullmatch(r"(\d*[.,]?\d+(?:e[-+]?\d+)?)\s*(%?)", folded(cell))
     if not number or not 0 < (value := float(number[1].replace(",", "."))) <= 100:
         raise ValueError(f"the confidence is '{cell[:40]}'; write a share like 0.8, or 80 %, above 0")
     return (value / 100, False) if number[2] else (value, True)
@@ -136,14 +137,14 @@ class _ImageFinder:
     def __init__(self, images: Sequence[Path]) -> None:
         self._by_tail: dict[tuple[str, ...], list[Path]] = defaultdict(list)
         for image in images:
-            *folders, _ = (part.casefold() for part in image.parts)
+            *folders, _ = map(folded, image.parts)
             # A spreadsheet takes a name like 0042 for a number.
-            for name in {image.name, image.stem, image.stem.lstrip("0") if image.stem.isdigit() else image.stem}:
+            for name in {image.name, image.stem, str(int(image.stem)) if image.stem.isdecimal() else image.stem}:
                 for start in range(len(folders) + 1):
-                    self._by_tail[*folders[start:], name.casefold()].append(image)
+                    self._by_tail[*folders[start:], folded(name)].append(image)
 
     def __call__(self, written: str) -> Path:
-        parts = PureWindowsPath(written.casefold()).parts
+        parts = PureWindowsPath(folded(written)).parts
         found = next(filter(None, (self._by_tail.get(parts[start:]) for start in range(len(parts)))), [])
         if len(found) > 1:
             raise ValueError(f"'{written}' could be {found[0]} or {found[1]}; add its folder or its ending")
