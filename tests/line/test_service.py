@@ -115,6 +115,7 @@ def test_the_line_sorts_and_records_without_its_control_and_metrics_ports(statio
         with station, station.plc() as plc:
             assert plc.sort(1).reason == Reason.GRADED
             eventually(lambda: Records(station.state).rows(Query()))
+            eventually(lambda: "the metrics cannot be served" in station.log)
     assert "the control socket cannot listen" in station.log
     assert station.log.count("the metrics cannot be served") == 1
 

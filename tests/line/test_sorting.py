@@ -151,7 +151,7 @@ def test_an_unlisted_address_is_cut_off(station):
     stranger = socket.create_connection(("127.0.0.1", station.port), 30, source_address=("127.0.0.2", 0))
     with stranger, suppress(ConnectionResetError):
         assert stranger.recv(1) == b""
-    assert "127.0.0.2, which is not in plc.allow" in station.log
+    eventually(lambda: "127.0.0.2, which is not in plc.allow" in station.log)
 
 
 def test_only_commands_can_be_written_and_coils_are_refused(station, plc):

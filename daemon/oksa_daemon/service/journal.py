@@ -2,8 +2,14 @@
 
 import logging
 import os
+import queue
 import sys
+import time
+from contextlib import suppress
+from logging.handlers import QueueHandler, QueueListener
 
+_MAX_WAITING = 1000  # entries
+_FLUSH_SECONDS = 1.0
 _STANDARD_ATTRIBUTES = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 
 
@@ -13,6 +19,26 @@ def configure_logging(process_name: str) -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("oksa_daemon").setLevel(logging.INFO)
     logging.captureWarnings(True)
+
+
+class BackgroundLog(QueueHandler):
+    """Takes over the log of a process that must not wait for a stalled journal, terminal or pipe."""
+
+    def __init__(self) -> None:
+        self._waiting: queue.Queue[logging.LogRecord] = queue.Queue(_MAX_WAITING)
+        super().__init__(self._waiting)
+        root = logging.getLogger()
+        QueueListener(self._waiting, *root.handlers).start()
+        root.handlers = [self]
+
+    def enqueue(self, record: logging.LogRecord) -> None:
+        with suppress(queue.Full):
+            self._waiting.put_nowait(record)
+
+    def flush(self) -> None:
+        give_up = time.monotonic() + _FLUSH_SECONDS
+        while self._waiting.unfinished_tasks and time.monotonic() < give_up:
+            time.sleep(0.005)
 
 
 def _terminal_handler(process_name: str) -> logging.Handler:

@@ -11,7 +11,7 @@ import msgspec
 
 from oksa_daemon.config.loading import parse_station
 from oksa_daemon.link import Launch, Link
-from oksa_daemon.service.journal import configure_logging
+from oksa_daemon.service.journal import BackgroundLog, configure_logging
 from oksa_fastpath.errors import OksaError
 
 _PR_SET_PDEATHSIG = 1
@@ -25,12 +25,15 @@ def run(package: str, complaint: int) -> int:
     if os.getppid() != launch.supervisor_pid:
         return 1
     configure_logging(launch.name)
+    log = BackgroundLog()
     try:
         link = Link(launch, parse_station(launch.station_text, Path(launch.station_file)))
         import_module(f"oksa_daemon.{package}.role").main(link)
     except OksaError as error:
         os.pwrite(complaint, str(error).encode(errors="replace"), 0)
         return 1
+    finally:
+        log.flush()
     link.close()
     return 0
 

@@ -70,3 +70,17 @@ def test_a_terminal_gets_the_log_though_it_inherited_the_journals_variable():
     )
     done = subprocess.run([sys.executable, "-c", code], env={"JOURNAL_STREAM": "8:1"}, capture_output=True, text=True)
     assert done.stderr[9:] == "output: 100% of 7\n"
+
+
+def test_a_log_that_nobody_reads_holds_up_no_process():
+    code = (
+        "import logging, os; from oksa_daemon.service.journal import BackgroundLog, configure_logging;"
+        "configure_logging('output'); log = BackgroundLog();"
+        "[logging.warning('piece %d %s', number, 'x' * 1000) for number in range(5000)]; log.flush(); os._exit(0)"
+    )
+    with subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.wait(60) == 0
+        finally:
+            process.kill()
+        assert "output: piece 0 x" in process.stderr.readline()

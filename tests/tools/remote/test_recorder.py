@@ -56,7 +56,7 @@ def test_pieces_that_a_dead_recorder_missed_are_counted(new_station, tmp_path):
         eventually(lambda: client.status().records)
         plc.sort(4)
         assert eventually(lambda: lost(client)) == 2
-    assert "recorder: alarm records_lost" in station.log
+        eventually(lambda: "recorder: alarm records_lost" in station.log)
 
 
 def test_a_replay_gives_what_the_line_gave_or_would_give(oksa, new_station, recipe, tmp_path):
