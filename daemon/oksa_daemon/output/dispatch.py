@@ -36,8 +36,8 @@ class Dispatch:
     def ready(self) -> bool:
         """For a trigger."""
         plc = self._plc
-        can_inspect = plc.forcing and not self.stopping or self.online and not self._capturing  # noqa: RUF021
-        return can_inspect and plc.greeted and plc.has_room(len(self._pieces.in_flight))
+        can_serve = not self.stopping if plc.forcing else self.online and not self._capturing
+        return can_serve and plc.greeted and plc.has_room(len(self._pieces.in_flight))
 
     def trigger(self, now: float) -> None:
         """A trigger that cannot be served is still a piece, and gets its result in turn."""

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import Counter
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta, Struct
 
@@ -51,6 +51,28 @@ class Summary(Struct, kw_only=True):
     alarms: list[tuple[float, str, bool, str]]  # time, name, raised or cleared, text; the latest
 
 
+class _Group(NamedTuple):
+    """The pieces of one step that agree in the first seven fields."""
+
+    start: int
+    revision: str
+    grade_number: int
+    grade: str
+    accept: bool
+    rule: str | None
+    outcome: str
+    pieces: int
+    first: float
+    reason: str  # of one of them
+
+
+class _Boot(NamedTuple):
+    unrecorded: int
+    timed: int  # pieces that have a latency
+    total_ms: float
+    max_ms: float
+
+
 def summarise(database: sqlite3.Connection, period: Period) -> Summary:
     since = -float("inf") if period.since is None else period.since
     until = float("inf") if period.until is None else period.until
@@ -62,23 +84,19 @@ def summarise(database: sqlite3.Connection, period: Period) -> Summary:
     [(first,)], [(last,)] = select("min(time)"), select("max(time)")
     step = next((step for step in STEPS if ((last or 0) - (first or 0)) / step < MAX_BARS), STEPS[-1])
     start = f"CAST((time + {period.utc_offset}) / {step} AS INTEGER) * {step} - {period.utc_offset}"
-    groups = select(
-        f"{start}, revision, grade_number, grade, accept, rule, outcome, count(*), min(time), min(reason)",
-        "GROUP BY 1, 2, 3, 4, 5, 6, 7",
-    )
-    boots = select(
-        "max(piece) - min(piece) + 1 - count(*), total(latency_ms), count(latency_ms), max(latency_ms)",
-        "GROUP BY +boot",
-    )
-    timed = sum(boot[2] for boot in boots)
+    of_group = f"{start}, revision, grade_number, grade, accept, rule, outcome, count(*), min(time), min(reason)"
+    groups = [_Group(*row) for row in select(of_group, "GROUP BY 1, 2, 3, 4, 5, 6, 7")]
+    of_boot = "max(piece) - min(piece) + 1 - count(*), count(latency_ms), total(latency_ms), max(latency_ms)"
+    boots = [_Boot(*row) for row in select(of_boot, "GROUP BY +boot")]
+    timed = sum(boot.timed for boot in boots)
     summary = Summary(
         first=first,
         last=last,
         total=Tally(),
-        forced=sum(group[7] for group in groups if group[6] == "forced"),
-        unrecorded=sum(max(0, boot[0]) for boot in boots),
-        mean_latency_ms=sum(boot[1] for boot in boots) / timed if timed else None,
-        max_latency_ms=max((boot[3] for boot in boots if boot[2]), default=None),
+        forced=sum(group.pieces for group in groups if group.outcome == "forced"),
+        unrecorded=sum(max(0, boot.unrecorded) for boot in boots),
+        mean_latency_ms=sum(boot.total_ms for boot in boots) / timed if timed else None,
+        max_latency_ms=max((boot.max_ms for boot in boots if boot.timed), default=None),
         step=step,
         timeline={},
         grades=[],
@@ -95,27 +113,25 @@ def summarise(database: sqlite3.Connection, period: Period) -> Summary:
             for time, name, raised, text in select("*", f"ORDER BY time DESC LIMIT {MAX_LISTED}", "alarms")
         ],
     )
-    _add_groups(summary, [group for group in groups if group[6] != "forced"])
+    _add_groups(summary, [group for group in groups if group.outcome != "forced"])
     return summary
 
 
-def _add_groups(summary: Summary, groups: list[Any]) -> None:
+def _add_groups(summary: Summary, groups: list[_Group]) -> None:
     grades, downgrades, outcomes = Counter[Any](), Counter[Any](), Counter[str]()
     reasons: dict[str, str] = {}
     revisions: dict[str, tuple[str, float, Tally]] = {}
-    for start, revision, number, grade, accept, rule, outcome, count, time, reason in sorted(
-        groups, key=lambda g: g[8]
-    ):
-        of_revision = revisions.setdefault(revision, (revision, time, Tally()))[2]
-        for tally in summary.total, summary.timeline.setdefault(start, Tally()), of_revision:
-            tally.add(number, accept, count)
-        if number == 0:
-            outcomes[outcome] += count
-            reasons[outcome] = reason
+    for group in sorted(groups, key=lambda group: group.first):
+        _, _, of_revision = revisions.setdefault(group.revision, (group.revision, group.first, Tally()))
+        for tally in summary.total, summary.timeline.setdefault(group.start, Tally()), of_revision:
+            tally.add(group.grade_number, group.accept, group.pieces)
+        if group.grade_number == 0:
+            outcomes[group.outcome] += group.pieces
+            reasons[group.outcome] = group.reason
             continue
-        grades[number, grade, bool(accept)] += count
-        if rule:
-            downgrades[rule, grade] += count
+        grades[group.grade_number, group.grade, bool(group.accept)] += group.pieces
+        if group.rule:
+            downgrades[group.rule, group.grade] += group.pieces
     summary.grades = [(grade, accept, count) for (_, grade, accept), count in sorted(grades.items())]
     summary.downgrades = [(rule, grade, count) for (rule, grade), count in downgrades.most_common()]
     summary.uninspected = [(outcome, reasons[outcome], count) for outcome, count in outcomes.most_common()]
