@@ -47,7 +47,7 @@ def _sort(rows: np.ndarray, start: int, values: np.ndarray, plane: int, places: 
     length = len(places)
     for first in range(0, length, RUN):
         sort_run(rows, start + first * LANES, values, plane, places, first)
-        fetch_lines(ahead, 6)
+        fetch_lines(ahead, 3)
     merge_runs(rows, start, length, ahead)
 
 

@@ -11,9 +11,10 @@ from oksa_fastpath.kernels.vectors import Code, nothing, operation
 
 Network = list[tuple[int, int]]  # pairs of rows; the smaller value goes to the first
 
-RUN = 32  # rows that `sort_run` sorts
+RUN = 16  # rows that `sort_run` sorts
 # For each size of merge, the rows that each of its passes holds in registers.
 PASSES = {
+    32: (32,),
     64: (8, 8),
     128: (16, 8),
     256: (16, 16),

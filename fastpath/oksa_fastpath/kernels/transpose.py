@@ -1,5 +1,6 @@
 """Operations that turn rows into lanes and back."""
 
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,22 +12,23 @@ LANES = 32  # blocks that are worked on at once, one in each byte of a vector
 CHUNK = 16  # bytes that are read from each of them at a time
 
 
-def _transpose_halves(code: Code, rows: list[Any]) -> list[Any]:
-    """Transposes the square in the first 16 bytes of the rows, and that in the last: x86 shuffles keep to halves."""
-    original = rows[0].type
-    count = len(rows)
-    while count > 1:
-        wide = ir.VectorType(ir.IntType(128 // count), 2 * count)
-        zipped = np.arange(4 * count).reshape(2, 2, 2, count // 2).transpose(2, 1, 3, 0).reshape(2, -1)
-        rows = [code.builder.bitcast(row, wide) for row in rows]
-        rows = [
-            code.shuffle(rows[k], rows[k + 1], order)
-            for start in range(0, len(rows), count)
-            for order in zipped
-            for k in range(start, start + count, 2)
-        ]
-        count //= 2
-    return [code.builder.bitcast(row, original) for row in rows]
+def _transpose_halves(code: Code, read: Callable[[int], Any], rows: range, bits: int) -> Iterator[Any]:
+    """Transposes the square in the first 16 bytes of the rows, and that in the last: x86 shuffles keep to halves.
+
+    An element has `bits` bits. Rows are read, and columns given, as late as can be, which keeps few registers in use.
+    """
+    if len(rows) == 1:
+        yield read(rows[0])
+        return
+    half = len(rows) // 2
+    upper, lower = (list(_transpose_halves(code, read, part, bits)) for part in (rows[:half], rows[half:]))
+    count = 128 // (bits * half)
+    wide = ir.VectorType(ir.IntType(bits * half), 2 * count)
+    zipped = np.arange(4 * count).reshape(2, 2, 2, count // 2).transpose(2, 1, 3, 0).reshape(2, -1)
+    for a, b in zip(upper, lower, strict=True):
+        for order in zipped:
+            both = code.shuffle(code.builder.bitcast(a, wide), code.builder.bitcast(b, wide), order)
+            yield code.builder.bitcast(both, a.type)
 
 
 def _join(code: Code, low: Any, high: Any) -> Any:
@@ -46,14 +48,14 @@ def bytes_to_lanes(code: Code, addresses: Any, offset: Any, tile: Any, start: An
         address = builder.add(code.item(0, addresses, integer(lane)), offset)
         return builder.load(builder.inttoptr(address, chunk), align=1)
 
-    rows = [_join(code, read(lane), read(lane + CHUNK)) for lane in range(CHUNK)]
-    sign = ir.Constant(rows[0].type, [-128] * LANES)
+    sign = ir.Constant(ir.VectorType(ir.IntType(8), LANES), [-128] * LANES)
     # A store whose address waits for a load can stall the loads after it. Places repeat every 3 bytes, so read just 4.
     *bases, fourth = (code.item(4, places, builder.add(offset, integer(k))) for k in range(4))
     advance = builder.sub(fourth, bases[0])
-    for k, column in enumerate(_transpose_halves(code, [builder.xor(row, sign) for row in rows])):
+    columns = _transpose_halves(code, lambda lane: _join(code, read(lane), read(lane + CHUNK)), range(CHUNK), 8)
+    for k, column in enumerate(columns):
         place = builder.add(builder.add(start, bases[k % 3]), builder.mul(advance, integer(k // 3)))
-        builder.store(column, code.pointer(2, tile, place, LANES), align=1)
+        builder.store(builder.xor(column, sign), code.pointer(2, tile, place, LANES), align=1)
 
 
 @operation(nothing)
@@ -65,5 +67,5 @@ def transpose_floats(code: Code, source: Any, start: Any, stride: Any, target: A
         return builder.add(first, builder.mul(step, step.type(count)))
 
     rows = [builder.load(code.pointer(0, source, at(start, stride, i), 4), align=1) for i in range(8)]
-    for k, column in enumerate(_transpose_halves(code, [_join(code, rows[i], rows[i + 4]) for i in range(4)])):
+    for k, column in enumerate(_transpose_halves(code, lambda i: _join(code, rows[i], rows[i + 4]), range(4), 32)):
         builder.store(column, code.pointer(3, target, at(place, pitch, k), 8), align=1)
