@@ -22,12 +22,13 @@ small_step = njit(**_PLAIN, no_cpython_wrapper=True, _nrt=False, forceinline=Tru
 def kernel(function: Callable[..., Any], allocates: bool = False) -> Any:
     """Called from Python, without the GIL, and cached on disk.
 
-    Numba would keep the cached code when a step in another file changes, as in an upgrade. So its stamp also covers
-    this folder and the kernel's own, which is where a kernel may take steps and constants from.
+    Numba would keep the cached code when a step in another file changes, as in an upgrade, and fail on a cache that
+    names a class which is gone. So the cache's version, which it reads first, covers this folder and the kernel's
+    own. Those are where a kernel may take steps and constants from.
     """
     compiled = njit(**_PLAIN, cache=True, nogil=True, _nrt=allocates)(function)
     folders = Path(__file__).parent, Path(function.__code__.co_filename).parent
-    compiled._cache._cache_file._source_stamp = tuple(map(_digest, folders))
+    compiled._cache._cache_file._version += "".join(map(_digest, folders))
     return compiled
 
 

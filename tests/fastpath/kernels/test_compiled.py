@@ -47,6 +47,15 @@ def test_a_cached_kernel_follows_a_change_to_a_step_in_another_file(tmp_path):
     assert answers == ["1 0", "1 1", "2 0"]
 
 
+def test_a_cached_kernel_outlives_a_new_name_for_the_type_of_its_argument(tmp_path):
+    for name in "Old", "New":
+        (tmp_path / "summing.py").write_text(
+            "from collections import namedtuple\nfrom oksa_fastpath.kernels.compiled import kernel\n"
+            f"{name} = namedtuple('{name}', 'a b')\n@kernel\ndef add(pair): return pair.a + pair.b"
+        )
+        assert run(f"from summing import *; print(add({name}(1, 2)))", tmp_path, NUMBA_CACHE_DIR=str(tmp_path)) == "3"
+
+
 def test_the_callers_array_stays_writeable_and_buffers_start_on_a_cache_line():
     array = np.zeros(4, np.uint8)
     assert not read_only(array).flags.writeable
