@@ -8,13 +8,16 @@ from oksa_fastpath.boundaries import Zone
 from oksa_fastpath.calibration import Calibration
 from oksa_fastpath.detection import Mapper
 from oksa_fastpath.features import make_extractor
+from oksa_fastpath.features.extractor import View
 from oksa_fastpath.grading import grade
 from oksa_fastpath.intake import Intake
+from oksa_fastpath.kernels.copying import copy_past_cache
 from oksa_fastpath.recipe import Recipe
 from oksa_fastpath.regions.defects import Gauge
 from oksa_fastpath.regions.region import Region
 from oksa_fastpath.result import Face, PixelSize, Result
 from oksa_fastpath.scan import Candidate, Scan
+from oksa_fastpath.visibility import find_fault
 
 
 class Inspector:
@@ -34,7 +37,7 @@ class Inspector:
         self.extractor = make_extractor(recipe.features, recipe.channels)
         self.detector = Mapper(recipe.detection)
         self.recogniser = Mapper(recipe.recognition)
-        self.expected_rows = 0  # a scan reserves this much memory, rather than growing into it
+        self.expected_pixels = 0  # of the largest face of late: a scan reserves that much, rather than growing into it
         names = recipe.boundaries.class_names
         self._painted = [names[index] for index in recipe.boundaries.recognition]
         self._suspicion: list[float] = recipe.recognition.suspicion.astype(float).round(3).tolist()
@@ -71,6 +74,10 @@ class Inspector:
         own = self.extractor.confidence_feature
         return self._suspicion[candidate.node] if own is None else round(float(candidate.features[own]), 3)
 
+    def expect_like(self, view: View) -> None:
+        rows, width, _ = view.pixels.shape
+        self.expected_pixels = max(rows * width, self.expected_pixels * 15 // 16)
+
     def prepare(self) -> None:
         """Compile or load every kernel, so that the first piece is as quick as the rest."""
         block = self.extractor.block
@@ -78,6 +85,7 @@ class Inspector:
         shape = (4 * block, self.recipe.channels) if calibration is None else calibration.dark.shape
         image = np.random.default_rng(0).integers(0, 256, (4 * block, *shape), np.uint8)
         Intake(1).convert(np.zeros((1, 1, 3), np.uint8))
+        copy_past_cache(image, image.copy())
         scan = self.begin()
         scan.feed(image)
         scan.finish()
@@ -87,4 +95,5 @@ class Inspector:
         outlines = self.extractor.outline(view, [Region(0, 0, np.full((1, 1), Zone.SUSPECT, np.uint8))])[0]
         features = self.extractor.describe(view, outlines)
         self.recogniser.place(self.recogniser.embed(features))
+        find_fault(view, np.zeros(1, np.int32), self.recipe.exposure, has_defects=False)
         self.grade([Face(defects=[self.gauge.measure(view, 0, outlines[0], 0, 0)], width_mm=1, length_mm=1)])

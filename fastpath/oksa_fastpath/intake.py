@@ -1,11 +1,10 @@
 """Strips as the camera delivers them become calibrated rows with the recipe's channels."""
 
 import numpy as np
-from numba import njit
 
 from oksa_fastpath.calibration import Calibration
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.kernels.compiled import read_only
+from oksa_fastpath.kernels.compiled import allocating_kernel, kernel, read_only
 
 MAX_WIDTH = 65_536
 MAX_PIXELS = 1 << 30  # of one face
@@ -16,18 +15,17 @@ class Intake:
         self._channels = channels
         self._profiles = None if calibration is None else (calibration.dark, calibration.gain)
 
-    def convert(self, strip: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-        """uint8 [rows, width, channels] in C order. Without `out`, rows that need no change are not copied."""
-        rows = checked(strip)
+    def convert(self, image: np.ndarray) -> np.ndarray:
+        """uint8 [rows, width, channels] in C order. Rows that need no change are not copied."""
+        return self.convert_checked(checked(image), None)
+
+    def convert_checked(self, rows: np.ndarray, out: np.ndarray | None) -> np.ndarray:
+        """Gives `out` if it has written the result there."""
         if self._profiles is not None:
             rows = self._calibrate(rows, *self._profiles, out)
         if rows.shape[2] > self._channels:
             rows = _luma(rows.reshape(-1)).reshape(*rows.shape[:2], 1)
-        if out is None:
-            return rows if rows.shape[2] == self._channels else rows.repeat(self._channels, axis=2)
-        if rows is not out:
-            out[:] = rows
-        return out
+        return rows if rows.shape[2] == self._channels else rows.repeat(self._channels, axis=2)
 
     @staticmethod
     def _calibrate(rows: np.ndarray, dark: np.ndarray, gain: np.ndarray, out: np.ndarray | None) -> np.ndarray:
@@ -53,7 +51,7 @@ def checked(image: np.ndarray) -> np.ndarray:
     return read_only(image if image.ndim == 3 else image[..., None])
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _even_out(rows: np.ndarray, dark: np.ndarray, gain: np.ndarray, out: np.ndarray) -> None:
     for y in range(rows.shape[0]):
         source, target = rows[y], out[y]
@@ -62,7 +60,7 @@ def _even_out(rows: np.ndarray, dark: np.ndarray, gain: np.ndarray, out: np.ndar
             target[x] = np.int32(min(max(level, np.float32(0)), np.float32(255)))
 
 
-@njit(cache=True, nogil=True)
+@allocating_kernel
 def _luma(rgb: np.ndarray) -> np.ndarray:
     """ITU-R 601: 0.299 R + 0.587 G + 0.114 B."""
     grey = np.empty(rgb.size // 3, np.uint8)

@@ -3,11 +3,11 @@
 from functools import cache
 
 import numpy as np
-from numba import njit
 
 from oksa_fastpath.features.settings import Belt
-from oksa_fastpath.kernels.compiled import CACHE_LINE, kernel, small_step
-from oksa_fastpath.kernels.prefetch import prefetch
+from oksa_fastpath.kernels.compiled import allocating_kernel, kernel, small_step
+from oksa_fastpath.kernels.prefetch import prefetch, prefetch_between
+from oksa_fastpath.kernels.ranks import nth_smallest
 from oksa_fastpath.kernels.vectors import highest_bit, load, load_some, lowest_bit, mask_bits, maximum, minimum, store
 
 # A row's entry in the table that `PieceFinder` fills.
@@ -59,8 +59,7 @@ def _belt_pattern(belt: Belt | None) -> np.ndarray:
 
 def row_levels(table: np.ndarray, spans: np.ndarray) -> np.ndarray:
     """The brightness of each row from the piece's first to its last; 0 where it shows only belt."""
-    rows = np.flatnonzero(spans[:, 1])
-    return table[rows[0] : rows[-1] + 1, _LEVEL] if rows.size else table[:0, _LEVEL]
+    return table[slice(*piece_rows(spans)), _LEVEL]
 
 
 @small_step
@@ -116,14 +115,6 @@ def _find_piece(pixels: np.ndarray, channels: int, row: int, width: int, belt: n
     return left, right
 
 
-@small_step
-def _prefetch_between(start: int, end: int, step: int) -> None:
-    while start < end:
-        prefetch(start)
-        start += max(step, CACHE_LINE)
-    prefetch(end)
-
-
 @kernel
 def _measure_rows(
     pixels: np.ndarray, width: int, channels: int, belt: np.ndarray, run: int, first: int, table: np.ndarray
@@ -136,8 +127,8 @@ def _measure_rows(
             continue
         later = np.int64(pixels.ctypes.data) + (y + _ROWS_AHEAD) * width * channels
         if len(belt):
-            _prefetch_between(later, later + (left + run) * channels, run * channels)
-            _prefetch_between(later + (right - run) * channels, later + width * channels, run * channels)
+            prefetch_between(later, later + left * channels + max(run * channels, _WINDOW - 1), run * channels)
+            prefetch_between(later + (right - run) * channels, later + width * channels, run * channels)
         if y % _LEVEL_ROWS and table[y - 1, _RIGHT]:
             table[y, _LEVEL] = table[y - 1, _LEVEL]
             continue
@@ -188,7 +179,7 @@ def _settle_spans(
             spans[y, 0] = spans[y, 1] = 0
 
 
-@njit(cache=True, nogil=True)
+@allocating_kernel
 def blocks_on_piece(spans: np.ndarray, block: int, columns: int, first: int, last: int) -> np.ndarray:
     """bool [last - first, columns]: which blocks hold a pixel of the piece."""
     on_piece = np.zeros((last - first, columns), np.bool_)
@@ -200,3 +191,24 @@ def blocks_on_piece(spans: np.ndarray, block: int, columns: int, first: int, las
         for column in range(left // block, (right + block - 1) // block):
             on_piece[row - first, column] = True
     return on_piece
+
+
+@kernel
+def piece_rows(spans: np.ndarray) -> tuple[int, int]:
+    """The piece's first row, and the one after its last. They are equal without a piece."""
+    first, end = 0, len(spans)
+    while first < end and not spans[first, 1]:
+        first += 1
+    while first < end and not spans[end - 1, 1]:
+        end -= 1
+    return first, end
+
+
+@allocating_kernel
+def piece_width(spans: np.ndarray) -> int:
+    """The median, since the ends of a skewed piece are narrower; 0 without a piece."""
+    widths, count = np.empty(len(spans), np.int32), 0
+    for y in range(len(spans)):
+        widths[count] = spans[y, 1] - spans[y, 0]
+        count += spans[y, 1] > 0
+    return nth_smallest(widths[:count], count // 2) if count else 0

@@ -11,6 +11,7 @@ from oksa_fastpath.detection import BlockNodes, RegionFinder
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features.extractor import View
 from oksa_fastpath.intake import checked
+from oksa_fastpath.piece import piece_rows
 from oksa_fastpath.regions.cracks import join_cracks
 from oksa_fastpath.regions.region import REGION_MARGIN, Box, Outline, Region
 from oksa_fastpath.result import Defect, Face
@@ -63,7 +64,7 @@ class Scan:
             raise OksaError("this scan is finished; begin another")
         strip = checked(strip)
         if not self._started:
-            self._start(strip.shape[1], self._inspector.expected_rows)
+            self._start(strip.shape[1], self._inspector.expected_pixels // strip.shape[1])
         self._blocks.survey.append(strip, self._inspector.intake)
 
     def take_whole(self, image: np.ndarray) -> None:
@@ -91,6 +92,7 @@ class Scan:
             defects.sort(key=lambda defect: (defect.bbox[1], defect.bbox[0]))
             width, length = gauge.piece_size(self.view.spans)
             fault = find_fault(self.view, self._blocks.survey.levels(), self._inspector.recipe.exposure, bool(defects))
+            self._inspector.expect_like(self.view)
             self._face = Face(defects=defects, width_mm=width, length_mm=length, fault=fault)
         return self._face
 
@@ -134,7 +136,7 @@ class Scan:
 
     def _report(self, candidate: Candidate, name: str) -> None:
         if self._leading_end is None:
-            self._leading_end = int((self.view.spans[:, 1] > 0).argmax())
+            self._leading_end = piece_rows(self.view.spans)[0]
         outline, node, inspector = candidate.outline, candidate.node, self._inspector
         if candidate.measured is None:
             candidate.measured = inspector.gauge.measure(self.view, self._leading_end, outline, node, self.face_number)

@@ -8,7 +8,10 @@ from oksa_fastpath.features.settings import Belt
 from oksa_fastpath.growing import Growing
 from oksa_fastpath.intake import MAX_PIXELS, Intake, checked
 from oksa_fastpath.kernels.compiled import read_only
+from oksa_fastpath.kernels.copying import copy_past_cache
 from oksa_fastpath.piece import ROW_FIELDS, PieceFinder, blocks_on_piece, row_levels
+
+_CACHED_PIXELS = 2 << 20  # the memory of a larger face is not in the processor's cache
 
 
 class Survey:
@@ -36,14 +39,19 @@ class Survey:
         return survey
 
     def append(self, strip: np.ndarray, intake: Intake) -> None:
-        """Copy a strip in."""
+        """Copy a checked strip in."""
         if strip.shape[1] != self.width:
             raise OksaError(f"a strip is {strip.shape[1]} px wide, but the face began {self.width} px wide")
         before = len(self._arrived)
         self._check_size(before + len(strip))
         self._pixels = self._pixels or Growing(np.uint8, *self._arrived.shape[1:], room=self._room)
         pixels = self._pixels.extend_to(before + len(strip))
-        intake.convert(strip, pixels[before:])
+        target = pixels[before:]
+        if (rows := intake.convert_checked(strip, target)) is not target:
+            if max(self._room, len(pixels)) * self.width > _CACHED_PIXELS:
+                copy_past_cache(rows, target)
+            else:
+                target[:] = rows
         self.adopt(pixels)
 
     def adopt(self, pixels: np.ndarray) -> None:

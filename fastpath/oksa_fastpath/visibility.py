@@ -4,71 +4,121 @@ import numpy as np
 
 from oksa_fastpath.features.extractor import View
 from oksa_fastpath.features.settings import Exposure
+from oksa_fastpath.kernels.compiled import allocating_kernel, allocating_step, step
+from oksa_fastpath.kernels.ranks import nth_smallest
 
 _BAD_STRETCH = 64  # rows in a row that are too dark or too bright before the face counts as unseen
 _COLUMNS, _ROW_STEP = 16, 8  # of the grid that is sampled
 _UNLIT_COLUMNS = 3  # of those, beside the piece; a shadow along the piece's edge covers fewer
+_ON_PIECE = 256  # added to a level in the grid
+
+_FAULTS = (
+    None,
+    "the image is dark over part or all of the piece; check the lamps and the exposure",
+    "the image is overexposed over part or all of the piece; check the exposure",
+    "part of the piece is missing, or looks like the belt",
+    "the image is blank; check the lens and the camera",
+)
+_SEEN, _DARK, _BRIGHT, _NARROW, _BLANK = range(5)
 
 
 def find_fault(view: View, levels: np.ndarray, exposure: Exposure, has_defects: bool) -> str | None:
     """`levels` is the brightness of each row, from the piece's first to its last."""
     if not levels.size:
         return "no piece in the image: it is dark, or shows only the belt"
-    stretch = min(_BAD_STRETCH, (len(levels) + 1) // 2)
-    if _longest_run(levels < exposure.darkest) >= stretch or _belt_is_unlit(view, exposure.darkest_belt):
-        return "the image is dark over part or all of the piece; check the lamps and the exposure"
-    if _longest_run(levels > exposure.brightest) >= stretch:
-        return "the image is overexposed over part or all of the piece; check the exposure"
-    if exposure.narrowest and narrowest_share(view.spans, view.pixels.shape[1]) < exposure.narrowest:
-        return "part of the piece is missing, or looks like the belt"
-    if not has_defects and contrast(view) < exposure.least_contrast:
-        return "the image is blank; check the lens and the camera"
-    return None
+    limits = exposure.darkest, exposure.brightest, exposure.darkest_belt, 0 if has_defects else exposure.least_contrast
+    found: int = _find_fault(view.pixels, view.spans, levels.copy(), *limits, float(exposure.narrowest))
+    return _FAULTS[found]
 
 
 def belt_levels(view: View) -> np.ndarray:
     """A grid of the image's levels, with 255 on the piece."""
-    levels, on_piece = _grid(view, _ROW_STEP)
-    return np.where(on_piece, 255, levels)
+    return np.minimum(_grid(view.pixels, view.spans, _ROW_STEP), 255)
 
 
-def contrast(view: View) -> int:
+@allocating_kernel
+def _find_fault(
+    pixels: np.ndarray,
+    spans: np.ndarray,
+    levels: np.ndarray,
+    darkest: int,
+    brightest: int,
+    darkest_belt: int,
+    least_contrast: int,
+    narrowest: float,
+) -> int:
+    stretch = min(_BAD_STRETCH, (len(levels) + 1) // 2)
+    if _longest_run(levels, 0, darkest) >= stretch or (darkest_belt and _belt_is_unlit(pixels, spans, darkest_belt)):
+        return _DARK
+    if _longest_run(levels, brightest + 1, 256) >= stretch:
+        return _BRIGHT
+    if narrowest and narrowest_share(spans, pixels.shape[1]) < narrowest:
+        return _NARROW
+    return _BLANK if least_contrast and contrast(pixels, spans) < least_contrast else _SEEN
+
+
+@allocating_kernel
+def contrast(pixels: np.ndarray, spans: np.ndarray) -> int:
     """The range of levels on the piece; 255 where it is too small to tell."""
-    levels, on_piece = _grid(view, 1 + len(view.pixels) // 32)
-    return int(np.ptp(levels[on_piece])) if np.count_nonzero(on_piece) >= 4 * _COLUMNS else 255
+    low, high, count = 2 * _ON_PIECE, 0, 0
+    for level in _grid(pixels, spans, 1 + len(pixels) // 32).flat:
+        if level >= _ON_PIECE:
+            low, high, count = min(low, level), max(high, level), count + 1
+    return high - low if count >= 4 * _COLUMNS else 255
 
 
+@allocating_kernel
 def narrowest_share(spans: np.ndarray, width: int) -> float:
     """The piece's width where it is narrowest, against its usual width. A skewed end is too short to count."""
-    step = max(1, min(width // 64, 32))
-    widths = spans[::step, 1] - spans[::step, 0]
-    widths = widths[widths > 0]
-    if len(widths) < 8 or widths.min() == widths.max():
+    stride = max(1, min(width // 64, 32))
+    widths, count = np.empty(len(spans) // stride + 1, np.int32), 0
+    for y in range(0, len(spans), stride):
+        widths[count] = spans[y, 1] - spans[y, 0]
+        count += widths[count] > 0
+    if count < 8:
         return 1.0
-    over_three = np.maximum(np.maximum(widths[:-2], widths[1:-1]), widths[2:])
-    return min(int(over_three.min()) / int(np.sort(widths)[len(widths) * 4 // 5]), 1.0)
+    least = width
+    for k in range(count - 2):
+        least = min(least, max(widths[k], widths[k + 1], widths[k + 2]))
+    return min(least / nth_smallest(widths[:count], count * 4 // 5), 1.0)
 
 
-def _belt_is_unlit(view: View, darkest: int) -> bool:
+@allocating_step
+def _belt_is_unlit(pixels: np.ndarray, spans: np.ndarray, darkest: int) -> bool:
     """Where the lamps fail, the piece looks like a dark belt, but darker than the real one does under them."""
-    rows, width = view.pixels.shape[:2]
-    spans = view.spans[::_ROW_STEP]
-    if not darkest or int((spans[:, 1] - spans[:, 0]).min()) > width - (_UNLIT_COLUMNS - 1) * width // _COLUMNS:
+    rows, width, _ = pixels.shape
+    least = width
+    for y in range(0, rows, _ROW_STEP):
+        least = min(least, spans[y, 1] - spans[y, 0])
+    if least > width - (_UNLIT_COLUMNS - 1) * width // _COLUMNS:
         return False
-    unlit = np.count_nonzero(belt_levels(view) < darkest, axis=1) >= np.where(spans[:, 1], _UNLIT_COLUMNS, 1)
-    return _longest_run(unlit) * _ROW_STEP >= min(_BAD_STRETCH, rows // 2)
+    grid = _grid(pixels, spans, _ROW_STEP)
+    unlit = np.empty(len(grid), np.int32)
+    for row in range(len(grid)):
+        count = 0
+        for level in grid[row]:
+            count += level < darkest
+        unlit[row] = count >= (_UNLIT_COLUMNS if spans[row * _ROW_STEP, 1] else 1)
+    return _longest_run(unlit, 1, 2) * _ROW_STEP >= min(_BAD_STRETCH, rows // 2)
 
 
-def _grid(view: View, row_step: int) -> tuple[np.ndarray, np.ndarray]:
-    _, width, channels = view.pixels.shape
-    step = max(width // _COLUMNS, 1)
-    columns, spans = np.arange(step // 2, width, step), view.spans[::row_step]
-    return view.pixels[::row_step, step // 2 :: step, channels // 2], (spans[:, :1] <= columns) & (
-        columns < spans[:, 1:]
-    )
+@allocating_kernel
+def _grid(pixels: np.ndarray, spans: np.ndarray, row_step: int) -> np.ndarray:
+    rows, width, channels = pixels.shape
+    stride = max(width // _COLUMNS, 1)
+    grid = np.empty((-(-rows // row_step), -((stride // 2 - width) // stride)), np.int16)
+    for row in range(grid.shape[0]):
+        for column in range(grid.shape[1]):
+            y, x = row * row_step, stride // 2 + column * stride
+            grid[row, column] = pixels[y, x, channels // 2] + (_ON_PIECE if spans[y, 0] <= x < spans[y, 1] else 0)
+    return grid
 
 
-def _longest_run(flags: np.ndarray) -> int:
-    if not flags.any():
-        return 0
-    return int(np.diff(np.flatnonzero(np.concatenate(([True], ~flags, [True])))).max()) - 1
+@step
+def _longest_run(values: np.ndarray, low: int, end: int) -> int:
+    """Of values in range(low, end)."""
+    longest = run = 0
+    for value in values:
+        run = run + 1 if low <= value < end else 0
+        longest = max(longest, run)
+    return longest

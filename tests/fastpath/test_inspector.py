@@ -62,6 +62,17 @@ def test_any_cutting_into_strips_gives_the_same_face(any_inspector, board, heigh
     assert np.array_equal(scan.strangeness, whole.strangeness)
 
 
+def test_large_faces_in_strips_share_no_memory(inspector, board):
+    long = np.tile(board, (5, 1, 1))
+    scans = []
+    for image in long, long[::-1], long:
+        scans.append(inspector.begin())
+        for top in range(0, len(image), 333):
+            scans[-1].feed(image[top : top + 333])
+        assert scans[-1].finish() == inspector.scan(image).finish()
+    assert np.array_equal(scans[1].view.pixels, long[::-1])
+
+
 def test_single_rows_give_the_same_face_and_defects_come_before_the_end(any_inspector, board):
     scan, strip = any_inspector.begin(), np.empty_like(board[:1])
     for row in board:

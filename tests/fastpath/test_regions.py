@@ -2,11 +2,14 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
+from numba import njit
 from scipy import ndimage
 
+from oksa_fastpath.regions.cells import MAX_CELLS, ROW
 from oksa_fastpath.regions.components import FOREST_FIELDS, close_regions
 from oksa_fastpath.regions.cracks import join_cracks
 from oksa_fastpath.regions.outline import outline_region
+from oksa_fastpath.regions.parts import find_parts
 from oksa_fastpath.regions.region import Region
 
 zone_grids = arrays(
@@ -83,3 +86,15 @@ def test_the_parts_of_a_crack_are_joined_and_nothing_else():
     others = [(130, 45, 4, 40), (104, 300, 4, 50), (104, 155, 4, 50), (200, 0, 20, 20), (200, 22, 20, 20)]
     classes = ["crack"] * 5 + ["resin", "knot", "knot"]
     assert sorted(join_cracks(crack + others, classes, 32, 1)) == [[0, 1, 2], [3], [4], [5], [6], [7]]
+
+
+@njit
+def parts_of(contrast):
+    return find_parts(contrast, 1, 1)
+
+
+@given(st.integers(0, 2**32), st.integers(1, MAX_CELLS), st.integers(1, MAX_CELLS), st.floats(0, 1))
+def test_the_parts_of_a_grid_are_scipys(seed, rows, columns, share):
+    contrast = np.zeros((rows, ROW), np.int16)
+    contrast[:, :columns] = 100 * (np.random.default_rng(seed).random((rows, columns)) < share)
+    assert np.array_equal(parts_of(contrast)[0], ndimage.label(contrast)[0])

@@ -64,7 +64,6 @@ class Worker:
         self._rings = [Ring(descriptor, link.station.ring) for descriptor in link.launch.rings]
         self._jobs: dict[int, _Job] = {}  # by face: a camera sends one face at a time
         self._read: list[list[tuple[int, int]]] = [[] for _ in self._rings]  # slots to give back, by face
-        self._expected_rows = [0] * len(self._rings)  # by face: the longest of late
         self._batch = max(1, link.station.ring.slots // 16)
 
     def run(self) -> None:
@@ -113,7 +112,6 @@ class Worker:
             if isinstance(message, Rows):
                 self._inspectors.shapes[ticket.face] = message.shape
                 check_channels(inspectors[ticket.face], message.shape)
-            inspectors[ticket.face].expected_rows = self._expected_rows[ticket.face]
             self._jobs[ticket.face] = _Job(ticket, inspectors[ticket.face].begin(ticket.face))
         job = self._jobs.get(ticket.face)
         if job is None or job.ticket != ticket:
@@ -148,7 +146,6 @@ class Worker:
         report = FaceReport(face, self._link.name, scan.nodes.shape, scan.nodes.tobytes(), *_condition(scan))
         self._link.send(OUTPUT, Inspected(job.ticket, report, last_row_at))
         self._recent.keep(job.ticket, scan.view.pixels)
-        self._expected_rows[job.ticket.face] = max(job.rows, self._expected_rows[job.ticket.face] * 15 // 16)
 
 
 def _condition(scan: Scan) -> tuple[float, float]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from oksa_fastpath.kernels.compiled import aligned, step
 from oksa_fastpath.kernels.networks import RUN, merge_runs, sort_run
-from oksa_fastpath.kernels.prefetch import fetch_lines
+from oksa_fastpath.kernels.prefetch import take_turn
 from oksa_fastpath.kernels.tiles import Tile
 from oksa_fastpath.kernels.transpose import LANES
 from oksa_fastpath.kernels.vectors import convert, load, mask_bits, maximum, minimum, splat, store
@@ -47,7 +47,7 @@ def _sort(rows: np.ndarray, start: int, values: np.ndarray, plane: int, places: 
     length = len(places)
     for first in range(0, length, RUN):
         sort_run(rows, start + first * LANES, values, plane, places, first)
-        fetch_lines(ahead, 3)
+        take_turn(ahead)
     merge_runs(rows, start, length, ahead)
 
 

@@ -4,8 +4,11 @@ import numpy as np
 
 from oksa_fastpath.kernels.affine import COLUMNS, ROWS, affine, pack_layers, padded
 from oksa_fastpath.kernels.compiled import kernel, read_only, scratch, to_cache_line
+from oksa_fastpath.kernels.prefetch import prefetch
 from oksa_fastpath.kernels.vectors import load, load_some, multiply_add, store
 from oksa_fastpath.maps import Layer
+
+_ROWS_AHEAD = 2 * ROWS
 
 
 class Embedder:
@@ -54,11 +57,12 @@ def _run_layers(
     room = room[to_cache_line(room) :]
     for first in range(0, count, ROWS):
         source, target = room, room[half:]
-        stride, start = -(-features // COLUMNS) * COLUMNS, 0
-        for row in range(ROWS):
-            at = min(first + row, count - 1) * features
-            for k in range(0, features, COLUMNS):
-                store(source, row * stride + k, load_some(vectors, at + k, features - k, COLUMNS))
+        stride, start, last = features, 0, (count - first) * features
+        for k in range(0, ROWS * features, COLUMNS):
+            at = first * features + k
+            prefetch(np.int64(vectors.ctypes.data) + (at + _ROWS_AHEAD * features) * vectors.itemsize)
+            whole = k + COLUMNS <= last
+            store(source, k, load(vectors, at, COLUMNS) if whole else load_some(vectors, at, last - k, COLUMNS))
         for layer in range(1, len(widths)):
             inputs, outputs = widths[layer - 1], -(-widths[layer] // COLUMNS) * COLUMNS
             floor = np.float32(0 if layer < len(widths) - 1 else -np.inf)

@@ -18,12 +18,12 @@ PASSES = {
     64: (8, 8),
     128: (16, 8),
     256: (16, 16),
-    512: (16, 4, 8),
+    512: (32, 16),
     1024: (16, 8, 8),
     2048: (16, 8, 16),
     4096: (16, 16, 16),
 }
-_LINES_A_STEP = 2  # prefetched in the steps of 16 rows; shorter steps have no time to spare
+_LONG_STEP = 16  # rows; shorter steps have no time to spare for prefetching
 
 
 def odd_even_merge(rows: Sequence[int]) -> Network:
@@ -90,7 +90,8 @@ def _merge(code: Code, rows: Any, start: Any, length: Any, size: int, count: int
     builder, span = code.builder, size // count
 
     def emit(chunk: Any, offset: Any) -> None:
-        fetcher.fetch(_LINES_A_STEP if count >= 16 else 0)
+        if count >= _LONG_STEP:
+            fetcher.take_turn()
         rising = _rows(code, rows, builder.add(chunk, offset), span)
         falling = _rows(code, rows, builder.add(builder.sub(chunk, offset), chunk.type((span - 1) * LANES)), span)
         places = [(rising if row < count // 2 else falling)(row) for row in range(count)]
@@ -103,7 +104,8 @@ def _settle(code: Code, rows: Any, start: Any, length: Any, span: int, count: in
     """Splits each span in bitonic order into `count` such spans."""
 
     def emit(chunk: Any, offset: Any) -> None:
-        fetcher.fetch(_LINES_A_STEP if count >= 16 else 0)
+        if count >= _LONG_STEP:
+            fetcher.take_turn()
         place = _rows(code, rows, code.builder.add(chunk, offset), span // count)
         _run(code, bitonic_sort(range(count)), place, place)
 
@@ -115,7 +117,7 @@ def merge_runs(code: Code, rows: Any, start: Any, length: Any, ahead: Any) -> No
     """Bitonic merges of sorted runs into one list, in passes that fit the registers.
 
     The highest value must pad the list to a power of two. Passes skip what is only padding. Meanwhile the queue
-    `ahead` is prefetched, little by little: in bursts, the processor would wait for it.
+    `ahead` is prefetched.
     """
     fetcher = Fetcher(code, 3, ahead)
     for size, counts in PASSES.items():

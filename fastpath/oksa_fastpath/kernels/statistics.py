@@ -7,6 +7,7 @@ import numpy as np
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.kernels.centiles import Centiles, make_centiles, measure_centiles
 from oksa_fastpath.kernels.compiled import aligned, kernel, read_only, step
+from oksa_fastpath.kernels.prefetch import add_rectangle, restart
 from oksa_fastpath.kernels.texture import Patterns, make_patterns, measure_gradient, measure_patterns
 from oksa_fastpath.kernels.tiles import Tile, choose_rows, gather, look_ahead, make_tile, patch_block
 from oksa_fastpath.kernels.transpose import LANES, transpose_floats
@@ -39,7 +40,8 @@ class BlockStatistics:
 
     def _make_workspace(self) -> tuple:
         centiles, codes, gradients = self._wanted
-        tile, count = make_tile(self._block, self._channels, self.lookahead), len(self.names)
+        count = len(self.names)
+        tile = make_tile(self._block, self._channels, self.lookahead, count)
         results, blocks = aligned(count * LANES, np.float32), np.zeros(LANES, np.int64)
         return tile, make_centiles(tile, centiles), make_patterns(tile, codes), gradients, count, results, blocks
 
@@ -120,7 +122,10 @@ def _measure(
                     out[row, column, feature] = 0
             if count == LANES or (count and row == rows - 1 and column == columns - 1):
                 gather(tile, count)
-                look_ahead(tile, image, stride, top, x + block, left, right)
+                restart(tile.ahead)
+                first_vector = np.int64(out.ctypes.data) + blocks[0] * out.strides[1]
+                add_rectangle(tile.ahead, first_vector, count * out.strides[1], 1, 0)
+                look_ahead(tile, pixels, stride, top, x + block, left, right)
                 if len(patterns.halves):
                     measure_patterns(tile, patterns, results, len(centiles.ranks) * LANES)
                 if gradients:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oksa_fastpath.kernels.compiled import aligned, step
-from oksa_fastpath.kernels.prefetch import fetch_lines
+from oksa_fastpath.kernels.prefetch import take_turn
 from oksa_fastpath.kernels.tiles import Tile
 from oksa_fastpath.kernels.transpose import LANES
 from oksa_fastpath.kernels.vectors import (
@@ -75,7 +75,7 @@ def measure_patterns(tile: Tile, patterns: Patterns, results: np.ndarray, start:
                 patterns.groups[batch + group, 0],
                 splat(np.uint8(patterns.groups[batch + group, 1]), LANES),
             )
-            fetch_lines(tile.ahead, 2)
+            take_turn(tile.ahead)
             a = b = c = d = e = f = g = h = splat(np.uint8(0), LANES)
             for x in range(GROUP):
                 top = corner + x * LANES
@@ -93,6 +93,7 @@ def measure_patterns(tile: Tile, patterns: Patterns, results: np.ndarray, start:
             _store_terms(terms, group * TERMS + TERMS // 2, splat(np.uint8(255), LANES), e, f, g, h)
         for k in range(len(patterns.halves)):
             low, high = patterns.halves[k, 0], patterns.halves[k, 1]
+            take_turn(tile.ahead)
             found = splat(np.uint8(0), LANES)
             for at in range(0, BATCH * TERMS, TERMS):
                 found += count_ones(load(terms, at + low, LANES) & load(terms, at + high, LANES))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oksa_fastpath.kernels.compiled import CACHE_LINE, aligned, step
-from oksa_fastpath.kernels.prefetch import add_rectangle, clear, make_queue
+from oksa_fastpath.kernels.prefetch import add_rectangle, make_queue
 from oksa_fastpath.kernels.transpose import CHUNK, LANES, bytes_to_lanes
 from oksa_fastpath.kernels.vectors import load, store
 
@@ -25,15 +25,16 @@ class Tile(NamedTuple):
     strides: np.ndarray  # [LANES]: bytes from a row to the next
     patches: np.ndarray  # uint8 [LANES, rows, bytes]: copies of the blocks that need mirroring
     source_rows: np.ndarray  # the image row that stands for each row of the current block row
-    ahead: np.ndarray  # the queue of what to prefetch for the next tile
+    ahead: np.ndarray  # the queue of what to prefetch: where this tile's features go, and the next tile's pixels
 
 
-def make_tile(block: int, channels: int, halo: int) -> Tile:
+def make_tile(block: int, channels: int, halo: int, features: int) -> Tile:
     side = block + 2 * halo
     row_bytes = -(-side * channels // CHUNK) * CHUNK
     pitch = -(-row_bytes // channels) * LANES
     column, channel = np.divmod(np.arange(row_bytes), channels)
     plane = side * pitch + 10 * LANES  # the last pixels of a row are read 8 at a time
+    patch_pitch = -(-row_bytes // CACHE_LINE) * CACHE_LINE
     values = aligned(channels * plane, np.int8)
     values[:] = 127
     return Tile(
@@ -46,9 +47,9 @@ def make_tile(block: int, channels: int, halo: int) -> Tile:
         places=channel * plane + column * LANES,
         addresses=np.zeros(LANES, np.int64),
         strides=np.zeros(LANES, np.int64),
-        patches=np.zeros((LANES, side, row_bytes), np.uint8),
+        patches=aligned(LANES * side * patch_pitch, np.uint8).reshape(LANES, side, patch_pitch),
         source_rows=np.zeros(side, np.int64),
-        ahead=make_queue(side * (LANES * row_bytes // CACHE_LINE + LANES)),
+        ahead=make_queue(LANES * (side * (row_bytes // CACHE_LINE + 2) + 4 * features // CACHE_LINE + 1)),
     )
 
 
@@ -104,24 +105,25 @@ def patch_block(
     tile: Tile, lane: int, slot: int, pixels: np.ndarray, width: int, spans: np.ndarray, start: int
 ) -> None:
     """Copies the columns from `start` into a patch for the lane, with the piece mirrored over whatever is not piece."""
-    channels, side, row_bytes = tile.channels, len(tile.source_rows), len(tile.places)
+    channels, side = tile.channels, len(tile.source_rows)
+    patches, pitch = tile.patches, tile.patches.shape[2]
     for y in range(side):
-        row, patch = tile.source_rows[y], tile.patches[slot, y]
-        left, right = spans[row, 0], spans[row, 1]
-        source = (row * width + start) * channels
+        row, patch = np.uint64(tile.source_rows[y]), (slot * side + y) * pitch
+        left, right, line = spans[row, 0], spans[row, 1], np.int64(row) * width
+        source = (line + start) * channels
         skip_from, skip_to = side, side
-        if source >= 0 and source + row_bytes <= len(pixels):
-            for k in range(0, row_bytes, CHUNK):
-                store(patch, k, load(pixels, source + k, CHUNK))
+        if source >= 0 and source + pitch <= len(pixels):
+            for k in range(0, pitch, CACHE_LINE):
+                store(patches, patch + k, load(pixels, source + k, CACHE_LINE))
             skip_from, skip_to = min(max(left - start, 0), side), min(max(right - start, 0), side)
         for k in range(side - (skip_to - skip_from)):
             x = k if k < skip_from else k + skip_to - skip_from
-            source = (row * width + left + _mirror(start + x - left, right - left)) * channels
+            source = (line + left + _mirror(start + x - left, right - left)) * channels
             if channels == 1:
-                store(patch, x, load(pixels, source, 1))
+                store(patches, patch + x, load(pixels, source, 1))
             else:
-                store(patch, 3 * x, load(pixels, source, 3))
-    tile.addresses[lane], tile.strides[lane] = tile.patches[slot].ctypes.data, row_bytes
+                store(patches, patch + 3 * x, load(pixels, source, 3))
+    tile.addresses[lane], tile.strides[lane] = patches[slot].ctypes.data, pitch
 
 
 @step
@@ -136,14 +138,14 @@ def gather(tile: Tile, count: int) -> None:
 
 
 @step
-def look_ahead(tile: Tile, image: int, stride: int, top: int, x: int, left: int, right: int) -> None:
+def look_ahead(tile: Tile, pixels: np.ndarray, stride: int, top: int, x: int, left: int, right: int) -> None:
     """Queues the LANES blocks from (top, x) on, supposing that the piece keeps to the same columns."""
-    clear(tile.ahead)
-    wanted = LANES * tile.block
-    while wanted > 0 and left < right:
+    wanted, rows = LANES * tile.block, len(pixels) // stride - tile.halo
+    while wanted > 0 and left < right and top < rows:
         width = min(right - x, wanted)
         if width > 0:
-            start = image + (top + tile.halo) * stride + (x - tile.halo) * tile.channels
-            add_rectangle(tile.ahead, start, width * tile.channels, tile.block, stride)
+            start = np.int64(pixels.ctypes.data) + (top + tile.halo) * stride + (x - tile.halo) * tile.channels
+            read = (width - tile.block) * tile.channels + len(tile.places)
+            add_rectangle(tile.ahead, start, read, min(tile.block, rows - top), stride)
             wanted -= max(width, tile.block)
         top, x = top + tile.block, left

@@ -214,6 +214,19 @@ def mask_bits(code: Code, mask: Any) -> Any:
     return code.builder.zext(code.builder.bitcast(mask, ir.IntType(mask.type.count)), ir.IntType(64))
 
 
+@operation(lambda bits, like: like)
+def spread_bits(code: Code, bits: Any, like: Any) -> Any:
+    """Integers like the vector's: lane k is all ones where bit k is set. LLVM needs 8, 16, 32 or 64 lanes."""
+    builder, lanes = code.builder, like.type.count
+    mask = builder.bitcast(builder.trunc(bits, ir.IntType(lanes)), ir.VectorType(ir.IntType(1), lanes))
+    return builder.sext(mask, like.type)
+
+
+@operation(lambda bits: types.int64)
+def count_bits(code: Code, bits: Any) -> Any:
+    return code.builder.ctpop(bits)
+
+
 @operation(lambda bits: types.int64)
 def lowest_bit(code: Code, bits: Any) -> Any:
     return code.builder.cttz(bits, ir.IntType(1)(True))

@@ -1,9 +1,9 @@
 """Connected components of suspect and doubtful blocks, found row by row as the strips arrive."""
 
 import numpy as np
-from numba import njit
 
 from oksa_fastpath.boundaries import Zone
+from oksa_fastpath.kernels.compiled import allocating_kernel, small_step
 from oksa_fastpath.regions.region import Region
 
 # A block's entry in the forest. Only a root's bounds and count are kept up to date.
@@ -23,7 +23,7 @@ def close_regions(zones: np.ndarray, forest: np.ndarray, first: int, last: int, 
     return [Region(row, column, _cut_out(zones, blocks, root)) for root, row, column in closed]
 
 
-@njit(cache=True, nogil=True, inline="always")
+@small_step
 def _root(blocks: np.ndarray, block: int) -> int:
     while blocks[block, _PARENT] != block:
         blocks[block, _PARENT] = blocks[blocks[block, _PARENT], _PARENT]
@@ -31,7 +31,7 @@ def _root(blocks: np.ndarray, block: int) -> int:
     return block
 
 
-@njit(cache=True, nogil=True)
+@allocating_kernel
 def _link_rows(zones: np.ndarray, blocks: np.ndarray, first: int, last: int, ended: bool) -> np.ndarray:
     """[regions, 3]: the root, top row and left column of each that has closed."""
     columns = zones.shape[1]
@@ -66,7 +66,7 @@ def _link_rows(zones: np.ndarray, blocks: np.ndarray, first: int, last: int, end
     return closed[:count]
 
 
-@njit(cache=True, nogil=True)
+@allocating_kernel
 def _cut_out(zones: np.ndarray, blocks: np.ndarray, root: int) -> np.ndarray:
     top, left = blocks[root, _TOP], blocks[root, _LEFT]
     own = np.zeros((blocks[root, _BOTTOM] - top, blocks[root, _RIGHT] - left), np.uint8)

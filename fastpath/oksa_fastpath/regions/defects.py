@@ -8,6 +8,7 @@ from msgspec import structs
 from oksa_fastpath.boundaries import UNKNOWN
 from oksa_fastpath.features.extractor import View
 from oksa_fastpath.learners.pieces.descriptors import describe_defect
+from oksa_fastpath.piece import piece_rows, piece_width
 from oksa_fastpath.regions.region import Outline
 from oksa_fastpath.result import Defect, PixelSize
 
@@ -25,12 +26,11 @@ class Gauge:
         width, height = right - x, bottom - y
         from_edge, from_end = max(x - int(view.spans[y + height // 2, 0]), 0), max(y - leading_end, 0)
         across, along = self.pixel_size.across, self.pixel_size.along
-        fill = int(np.count_nonzero(outline.mask)) / outline.mask.size
         return Defect(
             class_name=UNKNOWN,
             bbox=(x, y, width, height),
             bbox_mm=(_mm(from_edge * across), _mm(from_end * along), _mm(width * across), _mm(height * along)),
-            area_mm2=_mm(fill * width * across * height * along),
+            area_mm2=_mm(outline.fill * width * across * height * along),
             node=node,
             face=face,
             descriptors=describe_defect(view.pixels, outline, self.pixel_size),
@@ -53,13 +53,8 @@ class Gauge:
 
     def piece_size(self, spans: np.ndarray) -> tuple[float, float]:
         """Width and length in mm."""
-        rows = np.flatnonzero(spans[:, 1])
-        if not rows.size:
-            return 0, 0
-        # The median, since the ends of a skewed piece are narrower; every row would add nothing but time.
-        sampled = spans[rows[:: 1 + len(rows) // 256]]
-        width = int(np.sort(sampled[:, 1] - sampled[:, 0])[len(sampled) // 2])
-        return _mm(width * self.pixel_size.across), _mm(int(rows[-1] - rows[0] + 1) * self.pixel_size.along)
+        first, end = piece_rows(spans)
+        return _mm(piece_width(spans) * self.pixel_size.across), _mm((end - first) * self.pixel_size.along)
 
 
 def _mm(value: float) -> float:

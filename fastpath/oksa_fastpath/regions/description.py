@@ -5,12 +5,14 @@ import math
 import numpy as np
 
 from oksa_fastpath.kernels.compiled import allocating_kernel, allocating_step, step
+from oksa_fastpath.kernels.prefetch import prefetch_pixels
 from oksa_fastpath.regions.region import REGION_MARGIN, Outline
 
 _GRID = 28  # samples a side, over a window around the outline
 _WINDOW = 2.2  # times the outline's box
 _RING_EDGES = (0.4, 0.75, 1.05, 1.4, 1.85)  # of the ellipse in the box; the last ring is the surroundings
 _RINGS = len(_RING_EDGES) + 1
+_ROWS_AHEAD = 3
 _CENTILES = (0.03, 0.15, 0.5, 0.85, 0.97)
 
 _SHAPE_NAMES = ["width", "length", "aspect", "fill", "blocks", "suspect share", "edge distance", "belt share"]
@@ -36,7 +38,7 @@ def describe_outlines(
     """float32 [outlines, features], in the order of `description_names`."""
     features = np.zeros((len(outlines), _SHAPE_COUNT + _PIXEL_COUNT + 3 * vectors.shape[2]), np.float32)
     for outline, out in zip(outlines, features, strict=True):
-        region, fill = outline.region, np.count_nonzero(outline.mask) / outline.mask.size
+        region, fill = outline.region, outline.fill
         _describe(pixels, spans, vectors, region.zones, region.row, region.column, *outline.bbox, fill, block, out)
     return features
 
@@ -76,6 +78,14 @@ def _describe(
 
 
 @allocating_step
+def _sample_places(start: int, size: int, margin: int) -> np.ndarray:
+    places = np.empty(_GRID, np.int64)
+    for k in range(_GRID):
+        places[k] = min(max(math.floor(start + size * (0.5 + _OFFSETS[k])), start - margin), start + size + margin)
+    return places
+
+
+@allocating_step
 def _ring_profile(
     pixels: np.ndarray, spans: np.ndarray, x: int, y: int, width: int, height: int, margin: int, out: np.ndarray
 ) -> float:
@@ -84,11 +94,11 @@ def _ring_profile(
     middle, last = np.uint64(channels // 2), np.uint64(channels - 1)
     sums = np.zeros((_RINGS, 7), np.int64)
     inside = np.zeros(256, np.int32)
-    xs = np.empty(_GRID, np.int64)
-    for j in range(_GRID):
-        xs[j] = min(max(math.floor(x + width * (0.5 + _OFFSETS[j])), x - margin), x + width + margin)
+    xs, ys = _sample_places(x, width, margin), _sample_places(y, height, margin)
     for i in range(_GRID):
-        at = min(max(math.floor(y + height * (0.5 + _OFFSETS[i])), y - margin), y + height + margin)
+        at = ys[i]
+        for later in ys[min(i + _ROWS_AHEAD, _GRID - 1)] - 1, ys[min(i + _ROWS_AHEAD, _GRID - 1)]:
+            prefetch_pixels(pixels, later, xs[0], xs[-1], xs[_GRID // 2 + 1] - xs[_GRID // 2])
         if not 0 <= at < rows:
             continue
         row, above, left, right = pixels[at], pixels[max(at - 1, 0)], spans[at, 0], spans[at, 1]

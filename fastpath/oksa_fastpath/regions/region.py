@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -23,3 +23,7 @@ class Outline:
     region: Region
     bbox: Box
     mask: np.ndarray  # bool, stretched over `bbox`; it may be coarser than the pixels
+    fill: float = field(init=False)  # the share of the box that the mask covers
+
+    def __post_init__(self) -> None:
+        self.fill = int(np.count_nonzero(self.mask)) / self.mask.size

@@ -38,7 +38,6 @@ class Load:
 
     def run(self) -> Rate:
         inspector = Inspector(self.recipe, calibration=self.calibration)
-        inspector.expected_rows = max(map(len, self.images))
         inspector.prepare()
         self._inspect(inspector, self.images[0])
         if _start_together:

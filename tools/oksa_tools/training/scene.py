@@ -66,7 +66,7 @@ def _look(belt: Belt | None, channels: int, sample: Sample) -> _Look | None:
     view = View(pixels, spans, np.empty(0))
     around = belt_levels(view)
     belt_level = float(np.percentile(around[around < 255], 25)) if around.min() < 255 else np.nan
-    return _Look(float(np.median(levels)), belt_level, contrast(view), narrowest_share(spans, pixels.shape[1]))
+    return _Look(float(np.median(levels)), belt_level, contrast(pixels, spans), narrowest_share(spans, pixels.shape[1]))
 
 
 def _exposure(looks: list[_Look], belt: Belt | None) -> Exposure:

@@ -3,10 +3,10 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from oksa_fastpath.boundaries import Zone
 from oksa_fastpath.features.learned_settings import DEFECT, QUARTERS, SIDES
+from oksa_fastpath.kernels.compiled import allocating_kernel, step
 from oksa_fastpath.regions.region import Region
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom, in blocks
@@ -39,7 +39,7 @@ def find_boxes(features: np.ndarray, region: Region) -> list[tuple[Box, np.ndarr
     return found
 
 
-@njit(cache=True, nogil=True)
+@allocating_kernel
 def _find_boxes(features: np.ndarray, zones: np.ndarray, row: int, column: int) -> tuple[np.ndarray, np.ndarray]:
     """The boxes, and the suspect blocks that have no part in any."""
     rows, columns = zones.shape
@@ -89,7 +89,7 @@ def _find_boxes(features: np.ndarray, zones: np.ndarray, row: int, column: int) 
     return votes[:count], unseen
 
 
-@njit
+@step
 def _root(owner: np.ndarray, n: int) -> int:
     while owner[n] != n:
         owner[n] = owner[owner[n]]
@@ -97,7 +97,7 @@ def _root(owner: np.ndarray, n: int) -> int:
     return n
 
 
-@njit
+@step
 def _agree(a: np.ndarray, b: np.ndarray, columns_sum: int, rows_sum: int) -> bool:
     shared = area_a = area_b = 1.0
     for axis in range(2):
@@ -109,7 +109,7 @@ def _agree(a: np.ndarray, b: np.ndarray, columns_sum: int, rows_sum: int) -> boo
     return shared > _AGREEMENT * (area_a + area_b - shared)
 
 
-@njit
+@step
 def _join_last(boxes: np.ndarray, last: int) -> int:
     """Joins box `last` to an earlier one that it mostly shares, and gives the count of boxes."""
     a = boxes[last]
@@ -121,7 +121,7 @@ def _join_last(boxes: np.ndarray, last: int) -> int:
     return last + 1
 
 
-@njit(cache=True, nogil=True)
+@allocating_kernel
 def mask_of(features: np.ndarray, box: Box) -> np.ndarray:
     """The cells of a box whose quarter block the bank takes for part of a defect."""
     x, y, width, height = box[0], box[1], box[2] - box[0], box[3] - box[1]

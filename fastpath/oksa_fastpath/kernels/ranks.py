@@ -1,0 +1,17 @@
+import numpy as np
+
+from oksa_fastpath.kernels.compiled import step
+
+
+@step
+def nth_smallest(values: np.ndarray, rank: int) -> int:
+    """sorted(values)[rank] of int32, by halving their range. Numba takes seconds to compile a sort."""
+    low = high = values[0]
+    for k in range(len(values)):
+        low, high = min(low, values[k]), max(high, values[k])
+    while low < high:
+        middle, count = np.int32((low + high) >> 1), np.int32(0)
+        for k in range(len(values)):
+            count += values[k] <= middle
+        low, high = (low, middle) if count > rank else (np.int32(middle + 1), high)
+    return low
