@@ -1,4 +1,4 @@
-"""The default search: a cheap lower bound for every node, and true distances only for the few that it leaves.
+"""The default search: a cheap lower bound for the nodes that matter, and true distances for the few that it leaves.
 
 With a vector x and a node c split into their parts within the codebook's leading principal axes (y, z) and the rest,
 
@@ -6,7 +6,12 @@ With a vector x and a node c split into their parts within the codebook's leadin
 
 That is one small matrix product with no branches. A trained map is smooth, so little of it lies outside those axes.
 Each lane holds a vector, so finding the least bound needs no sums across a register.
+
+The nodes are sorted by their key, their place on the first axis, and taken in groups. A group is passed over when its
+keys are further from each lane's than a node that the lane has found. Neighbouring blocks look alike, so most are.
 """
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,6 +34,19 @@ from oksa_fastpath.search.search import FAR, STEP, Search, distance, first_guess
 
 _LEFT_OUT = 0.007  # the share of the codebook's variance that the axes may miss
 _OFF_MAP = 1e38  # the bound of the padding after the last node
+_TINY = np.float32(1e-30)  # covers squares that underflow
+_EVERY_LANE = (1 << COLUMNS) - 1
+
+
+class Screen(NamedTuple):
+    middle: np.ndarray  # of the codebook
+    key_axis: np.ndarray
+    axes: np.ndarray  # [a multiple of ROWS, dimensions], flat
+    table: np.ndarray  # [nodes by their keys and padding, terms + 1], flat
+    terms: int
+    order: np.ndarray  # the node of each row of the table
+    keys: np.ndarray  # [groups of ROWS nodes, 2]: the least and the greatest, widened by their rounding
+    slack: float  # every bound is lowered by this share of |x|^2 + |c|^2, which is more than all the rounding together
 
 
 class Screened(Search):
@@ -36,32 +54,34 @@ class Screened(Search):
         super().__init__(codebook)
         count, dimensions = codebook.shape
         middle = pad_rows(codebook.mean(0)[None])[0]
-        terms = centred = codebook - middle[:dimensions].astype(np.float64)
-        # Every bound is lowered by this share of |x|^2 + |c|^2, which is more than all the rounding together.
-        slack = 16 * (dimensions + 16) * 2.0**-24
-        axes = _choose_axes(centred)
+        centred = codebook - middle[:dimensions].astype(np.float64)
+        variances, every_axis = principal_axes(centred)
+        order = np.argsort(centred @ every_axis[:, 0], kind="stable")
+        terms = centred = centred[order]
+        slack, squares = 16 * (dimensions + 16) * 2.0**-24, (centred * centred).sum(1)
+        axes = every_axis.T[: _count_axes(variances, count)]
         if axes.size:
             within = centred @ axes.T
             terms = np.c_[within, np.linalg.norm(centred - within @ axes, axis=1)]
         table = np.zeros((padded(count, ROWS), terms.shape[1] + 1), np.float32)
-        table[:count] = np.c_[-2 * terms, (1 - slack) * (centred * centred).sum(1)]
+        table[:count] = np.c_[-2 * terms, (1 - slack) * squares]
         table[count:, -1] = _OFF_MAP
-        self._plan = middle, axes.astype(np.float32).ravel(), table.ravel(), terms.shape[1], np.float32(slack)
+        groups = np.minimum(np.arange(len(table)), count - 1).reshape(-1, ROWS)
+        keys = (centred @ every_axis[:, 0])[groups[:, [0, -1]]] + np.array([-slack, slack]) * np.sqrt(squares.max())
+        key_axis, flat_axes, keys = (each.astype(np.float32, "C") for each in (every_axis[:, 0], axes.ravel(), keys))
+        # A plain tuple: numba takes microseconds to tell the type of a named one.
+        self._screen = middle, key_axis, flat_axes, table.ravel(), terms.shape[1], order[groups.ravel()], keys, slack
         self._room = COLUMNS * (3 * len(middle) + len(table) + 10) + 2 * len(table)
 
     def _fill(self, vectors: np.ndarray, nodes: np.ndarray, distances: np.ndarray) -> int:
-        return _screen(vectors, self._codebook, *self._plan, scratch(self._room), nodes, distances)
+        return _search(vectors, self._codebook, self._screen, scratch(self._room), nodes, distances)
 
 
-def _choose_axes(centred: np.ndarray) -> np.ndarray:
-    """[a multiple of ROWS, dimensions]; none where turning the vectors would cost more than it saves."""
-    count, dimensions = centred.shape
-    if dimensions > 2 * STEP:
-        variances, axes = principal_axes(centred)
-        enough = padded(1 + int(np.searchsorted(variances.cumsum(), (1 - _LEFT_OUT) * variances.sum())), ROWS)
-        if (enough + 6) * count + enough * dimensions < dimensions * count:
-            return axes.T[:enough]
-    return np.empty((0, dimensions))
+def _count_axes(variances: np.ndarray, nodes: int) -> int:
+    """A multiple of ROWS; 0 where turning the vectors would cost more than it saves."""
+    dimensions = len(variances)
+    enough = padded(1 + int(np.searchsorted(variances.cumsum(), (1 - _LEFT_OUT) * variances.sum())), ROWS)
+    return enough if dimensions > 2 * STEP and (enough + 6) * nodes + enough * dimensions < dimensions * nodes else 0
 
 
 @small_step
@@ -90,40 +110,77 @@ def _ranking(found: float, node: int) -> np.uint64:
     return np.uint64(np.float32(found).view(np.uint32)) << np.uint64(32) | np.uint64(node)
 
 
+@small_step
+def _row_of(tagged: float, low_bits: int) -> int:
+    return int(np.float32(tagged).view(np.int32)) & low_bits
+
+
+@small_step
+def _prepare_terms(screen: Screen, dimensions: int, lanes: np.ndarray, turned: np.ndarray) -> tuple:
+    """Each lane's key, what rounding may have done to that, and the array of what the table is multiplied by."""
+    zero = keys = splat(np.float32(0), COLUMNS)
+    for k in range(dimensions):
+        keys = multiply_add(load(lanes, (1 + k) * COLUMNS, COLUMNS), splat(screen.key_axis[k], COLUMNS), keys)
+    lengths, slack, inputs = (
+        _squared_lengths(lanes, len(screen.middle)),
+        splat(np.float32(screen.slack), COLUMNS),
+        lanes,
+    )
+    if len(screen.axes):
+        store(lanes, 0, zero)
+        for axis in range(0, screen.terms - 1, ROWS):
+            weights, target = screen.axes[axis * dimensions :], turned[(1 + axis) * COLUMNS :]
+            affine(weights, dimensions, dimensions, lanes, COLUMNS, -FAR, target)
+        rest = maximum(zero, lengths - _squared_lengths(turned, screen.terms - 1))
+        store(turned, screen.terms * COLUMNS, square_root(rest + lengths * slack))
+        inputs = turned
+    store(inputs, 0, lengths - lengths * slack - splat(_TINY, COLUMNS))
+    store(inputs, (screen.terms + 1) * COLUMNS, splat(np.float32(1), COLUMNS))
+    return keys, square_root(lengths) * slack, inputs
+
+
+@small_step
+def _groups_within(screen: Screen, low: Any, high: Any, first: int, last: int) -> tuple[int, int]:
+    """Widens a range of groups until it holds each lane's range of keys. A lane that is no number needs them all."""
+    while first > 0 and mask_bits(low > splat(screen.keys[first - 1, 1], COLUMNS)) != _EVERY_LANE:
+        first -= 1
+    while last < len(screen.keys) and mask_bits(splat(screen.keys[last, 0], COLUMNS) > high) != _EVERY_LANE:
+        last += 1
+    return first, last
+
+
 @step
 def _bound(
-    table: np.ndarray, inputs: int, lanes: np.ndarray, low_bits: int, bounds: np.ndarray, least: np.ndarray
+    table: np.ndarray,
+    inputs: int,
+    lanes: np.ndarray,
+    groups: range,
+    low_bits: int,
+    bounds: np.ndarray,
+    least: np.ndarray,
 ) -> None:
-    """Fills `bounds`, and `least` with each lane's two least. Those carry their node's number in their last bits."""
-    first = second = splat(FAR, COLUMNS)
-    high_bits, node = splat(np.int32(~low_bits), COLUMNS), 0
-    while node * inputs < len(table):
-        affine(table[node * inputs :], inputs, inputs, lanes, COLUMNS, -FAR, bounds[node * COLUMNS :])
-        for _ in range(ROWS):
-            bits = reinterpret(load(bounds, node * COLUMNS, COLUMNS), np.int32) & high_bits
-            tagged = reinterpret(bits ^ splat(np.int32(node), COLUMNS), np.float32)
+    """Fills `bounds`, and keeps each lane's two least in `least`. Those carry their row in their last bits."""
+    first, second = load(least, 0, COLUMNS), load(least, COLUMNS, COLUMNS)
+    high_bits = splat(np.int32(~low_bits), COLUMNS)
+    for group in groups:
+        top = group * ROWS
+        affine(table[top * inputs :], inputs, inputs, lanes, COLUMNS, -FAR, bounds[top * COLUMNS :])
+        for row in range(top, top + ROWS):
+            bits = reinterpret(load(bounds, row * COLUMNS, COLUMNS), np.int32) & high_bits
+            tagged = reinterpret(bits ^ splat(np.int32(row), COLUMNS), np.float32)
             first, second = minimum(tagged, first), minimum(maximum(tagged, first), second)
-            node += 1
     store(least, 0, first)
     store(least, COLUMNS, second)
 
 
 @kernel
-def _screen(
-    vectors: np.ndarray,
-    codebook: np.ndarray,
-    middle: np.ndarray,
-    axes: np.ndarray,
-    table: np.ndarray,
-    terms: int,
-    slack: float,
-    room: np.ndarray,
-    nodes: np.ndarray,
-    distances: np.ndarray,
+def _search(
+    vectors: np.ndarray, codebook: np.ndarray, fields: tuple, room: np.ndarray, nodes: np.ndarray, distances: np.ndarray
 ) -> int:
-    (count, dimensions), width, last_node = vectors.shape, len(middle), len(codebook) - 1
+    screen = Screen(*fields)
+    (count, dimensions), width, table, order = vectors.shape, len(screen.middle), screen.table, screen.order
     low_bits = 1
-    while low_bits < last_node + ROWS:
+    while low_bits < len(order):
         low_bits = 2 * low_bits + 1
     taken = room[to_cache_line(room) :]
     lanes = taken[COLUMNS * width :]
@@ -132,62 +189,55 @@ def _screen(
     limits = least[2 * COLUMNS :]
     best = limits[COLUMNS : 3 * COLUMNS].view(np.uint64)
     bounds = limits[3 * COLUMNS :]
-    open_nodes = bounds[COLUMNS * (len(table) // (terms + 1)) :].view(np.uint32)
-    zero, one = splat(np.float32(0), COLUMNS), splat(np.float32(1), COLUMNS)
-    tried = count
-    for first in range(0, count, COLUMNS):
-        used = min(COLUMNS, count - first)
+    open_rows = bounds[COLUMNS * len(order) :].view(np.uint32)
+    tiny, tried = splat(_TINY, COLUMNS), count
+    for start in range(0, count, COLUMNS):
+        used = min(COLUMNS, count - start)
         for lane in range(COLUMNS):
-            take_vector(vectors, first + min(lane, used - 1), taken[lane * width :])
-        _into_lanes(taken, middle, lanes)
-        lengths, inputs = _squared_lengths(lanes, width), lanes
-        margins = lengths * splat(slack, COLUMNS)
-        if len(axes):
-            store(lanes, 0, zero)
-            for axis in range(0, terms - 1, ROWS):
-                affine(
-                    axes[axis * dimensions :],
-                    dimensions,
-                    dimensions,
-                    lanes,
-                    COLUMNS,
-                    -FAR,
-                    turned[(1 + axis) * COLUMNS :],
-                )
-            rest = maximum(zero, lengths - _squared_lengths(turned, terms - 1))
-            store(turned, terms * COLUMNS, square_root(rest + margins))
-            inputs = turned
-        store(inputs, 0, lengths - margins - splat(np.float32(1e-30), COLUMNS))
-        store(inputs, (terms + 1) * COLUMNS, one)
-        _bound(table, terms + 1, inputs, low_bits, bounds, least)
+            take_vector(vectors, start + min(lane, used - 1), taken[lane * width :])
+        _into_lanes(taken, screen.middle, lanes)
+        keys, doubt, inputs = _prepare_terms(screen, dimensions, lanes, turned)
+
+        # First the groups that have the lanes' own keys; then those within reach of the best that these gave.
+        for rank in range(2):
+            store(least, rank * COLUMNS, splat(FAR, COLUMNS))
+        first = 0
+        while first < len(screen.keys) - 1 and mask_bits(keys > splat(screen.keys[first, 1], COLUMNS)) == _EVERY_LANE:
+            first += 1
+        first, last = _groups_within(screen, keys, keys, first, first + 1)
+        _bound(table, screen.terms + 1, inputs, range(first, last), low_bits, bounds, least)
+        for lane in range(COLUMNS):
+            guess = order[min(_row_of(least[lane], low_bits), len(order) - 1)]
+            limits[lane] = distance(taken[lane * width :], codebook, guess)
+        reach = square_root(load(limits, 0, COLUMNS) * splat(np.float32(1 + screen.slack), COLUMNS) + tiny) + doubt
+        wider = _groups_within(screen, keys - reach, keys + reach, first, last)
+        for groups in range(wider[0], first), range(last, wider[1]):
+            _bound(table, screen.terms + 1, inputs, groups, low_bits, bounds, least)
 
         store(limits, 0, splat(-FAR, COLUMNS))
         for lane in range(used):
-            guess = min(int(np.float32(least[lane]).view(np.int32)) & low_bits, last_node)
-            distances[first + lane], nodes[first + lane] = first_guess(taken[lane * width :], codebook, guess)
-            limits[lane], bounds[guess * COLUMNS + lane] = min(distances[first + lane], _OFF_MAP / 2), FAR
-        limit = load(limits, 0, COLUMNS)
-        if not mask_bits(
-            load(least, COLUMNS, COLUMNS)
-            <= limit * splat(np.float32(1 + low_bits * 2.0**-21), COLUMNS) + splat(np.float32(1e-30), COLUMNS)
-        ):
+            row = min(_row_of(least[lane], low_bits), len(order) - 1)
+            distances[start + lane], nodes[start + lane] = first_guess(taken[lane * width :], codebook, order[row])
+            limits[lane], bounds[row * COLUMNS + lane] = min(distances[start + lane], _OFF_MAP / 2), FAR
+        limit, tagging = load(limits, 0, COLUMNS), splat(np.float32(1 + low_bits * 2.0**-21), COLUMNS)
+        if not mask_bits(load(least, COLUMNS, COLUMNS) <= limit * tagging + tiny):
             continue
 
         # A list first: a branch for each node would often be guessed wrong.
         listed = 0
         for lane in range(used):
-            best[lane] = _ranking(distances[first + lane], nodes[first + lane])
-        for node in range(last_node + 1):
-            open_lanes = mask_bits(load(bounds, node * COLUMNS, COLUMNS) <= limit)
-            open_nodes[np.uint64(listed)] = np.uint64(node << COLUMNS) | open_lanes
+            best[lane] = _ranking(distances[start + lane], nodes[start + lane])
+        for row in range(wider[0] * ROWS, wider[1] * ROWS):
+            open_lanes = mask_bits(load(bounds, row * COLUMNS, COLUMNS) <= limit)
+            open_rows[np.uint64(listed)] = np.uint64(row << COLUMNS) | open_lanes
             listed += open_lanes != 0
-        for entry in open_nodes[:listed]:
-            node, open_lanes = int(entry) >> COLUMNS, int(entry) & ((1 << COLUMNS) - 1)
+        for entry in open_rows[:listed]:
+            node, open_lanes = order[int(entry) >> COLUMNS], int(entry) & _EVERY_LANE
             while open_lanes:
                 lane = lowest_bit(open_lanes)
                 best[lane] = min(best[lane], _ranking(distance(taken[lane * width :], codebook, node), node))
                 open_lanes, tried = open_lanes & (open_lanes - 1), tried + 1
         for lane in range(used):
-            distances[first + lane] = np.uint32(best[lane] >> np.uint64(32)).view(np.float32)
-            nodes[first + lane] = np.uint32(best[lane])
+            distances[start + lane] = np.uint32(best[lane] >> np.uint64(32)).view(np.float32)
+            nodes[start + lane] = np.uint32(best[lane])
     return tried

@@ -36,6 +36,8 @@ def cases(draw):
     # Halfway between two nodes, rounding decides.
     a, b = codebook[rng.integers(len(codebook), size=(2, draw(st.integers(0, 80))))]
     vectors = (a + b) / 2 + rng.normal(size=a.shape) * draw(st.sampled_from([0, 1e-6, 0.3, 1000]))
+    if draw(st.booleans()):  # neighbours that look alike let the default search pass over most nodes
+        vectors = vectors[:12].repeat(16, axis=0)
     scale, shift = draw(st.sampled_from([(1, 0), (1, 1000), (1e-6, 0), (1e6, 0)]))
     return np.float32(codebook * scale + shift), np.float32(vectors * scale + shift), columns
 
@@ -50,7 +52,7 @@ def test_the_exhaustive_search_equals_scipy(case):
 
 
 @pytest.mark.parametrize("name", EXACT)
-@settings(max_examples=150)
+@settings(max_examples=250)
 @given(cases())
 def test_exact_searches_agree_to_the_last_bit(name, case):
     codebook, vectors, _ = case
