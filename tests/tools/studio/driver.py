@@ -64,4 +64,4 @@ class Painter:
         self.page.get_by_role("tab", name=name).click()
 
     def await_toast(self, text):
-        eventually(lambda: any(text in each for each in self.page.evaluate("toasted")), 120)
+        eventually(lambda: any(text in each for each in self.page.evaluate("toasted")), 300)

@@ -48,6 +48,7 @@ def test_train_without_labels_paint_push_and_roll_back(visit, boards_folder, tmp
         for direction in "across", "along":
             painter.page.get_by_label(f"mm per pixel {direction}").fill("0.3")
         painter.button("Train").click()
+        painter.await_toast("Saved")
         painter.settle().page.close()
     trained = Recipe.load(shutil.copy("unlabelled.oksa", tmp_path / "station.oksa"))
 
