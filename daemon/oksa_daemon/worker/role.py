@@ -1,6 +1,5 @@
 import gc
 import logging
-import sys
 import time
 from dataclasses import dataclass
 
@@ -27,7 +26,6 @@ from oksa_daemon.worker.pixels import RecentPixels
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.scan import Scan
 
-_BLAS = "scipy.linalg.cython_blas"
 _LEVEL_SAMPLES = 256
 _BATCH_BYTES = 2 << 20
 
@@ -35,10 +33,7 @@ log = logging.getLogger(__name__)
 
 
 def main(link: Link) -> None:
-    # numba would import SciPy's BLAS, which no kernel uses: a fifth of the time that a restart takes.
-    sys.modules[_BLAS] = None  # type: ignore[assignment]
     worker = Worker(link)
-    del sys.modules[_BLAS]
     gc.freeze()  # numba's objects would make each full collection take tens of milliseconds
     link.ready()
     worker.run()

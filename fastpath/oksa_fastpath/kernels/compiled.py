@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 from numba import njit
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 _PLAIN: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}  # division by zero is not checked
 
@@ -19,16 +21,28 @@ step = njit(**_PLAIN, no_cpython_wrapper=True, _nrt=False)
 small_step = njit(**_PLAIN, no_cpython_wrapper=True, _nrt=False, forceinline=True)
 
 
-def kernel(function: Callable[..., Any], allocates: bool = False) -> Any:
-    """Called from Python, without the GIL, and cached on disk.
+class _KernelCache(FunctionCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        """Numba would keep the code when a step in another file changes, and fail on a class that has a new name.
 
-    Numba would keep the cached code when a step in another file changes, as in an upgrade, and fail on a cache that
-    names a class which is gone. So the cache's version, which it reads first, covers this folder and the kernel's
-    own. Those are where a kernel may take steps and constants from.
-    """
-    compiled = njit(**_PLAIN, cache=True, nogil=True, _nrt=allocates)(function)
-    folders = Path(__file__).parent, Path(function.__code__.co_filename).parent
-    compiled._cache._cache_file._version += "".join(map(_digest, folders))
+        So the cache's version, which it reads first, covers this folder and the kernel's own. Those are where a kernel
+        may take steps and constants from.
+        """
+        super().__init__(function)
+        self._cache_file._version += _digest(Path(__file__).parent) + _digest(
+            Path(function.__code__.co_filename).parent
+        )
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first set its whole compiler up, which is a third of the time that a command takes to start."""
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
+
+
+def kernel(function: Callable[..., Any], allocates: bool = False) -> Any:
+    """Called from Python, without the GIL, and cached on disk."""
+    compiled = njit(**_PLAIN, nogil=True, _nrt=allocates)(function)
+    compiled._cache = _KernelCache(function)
     return compiled
 
 

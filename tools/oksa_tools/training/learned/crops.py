@@ -7,9 +7,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 import torch
-from numba import njit
 
 from oksa_fastpath.features.learned_settings import CELL
+from oksa_fastpath.kernels.compiled import allocating_kernel
 from oksa_tools.training.learned.lighting import relight
 from oksa_tools.training.learned.pictures import Picture
 
@@ -101,7 +101,7 @@ def _warp(image: np.ndarray, matrix: np.ndarray, height: int, width: int, interp
     return cv2.warpAffine(image, matrix, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
-@njit(cache=True)
+@allocating_kernel
 def _fill_targets(
     owners: np.ndarray,
     defect_classes: np.ndarray,
