@@ -14,7 +14,7 @@ from oksa_tools.training.learned.lighting import relight
 from oksa_tools.training.learned.pictures import Picture
 
 _ON_DEFECTS = 0.5  # of the crops; half of the rest are on alarms
-_COMMON = 1e-5  # defects a pixel. Where they are rarer, more of the crops go to the sound surface.
+COMMON = 1e-5  # defects a pixel. Where they are rarer, more of the crops go to the sound surface.
 BANK_BALANCE = 0.3  # 0 draws classes as they occur, 1 each as often
 _ZOOM, _STRETCH, _SLANT = 0.15, 0.1, 0.08
 _ALARMS_KEPT = 3000
@@ -35,9 +35,10 @@ class Crops:
         self._pictures, self._variety, self._rng = pictures, variety, rng
         self._defects = [(index, box) for index, picture in enumerate(pictures) for box in picture.boxes.tolist()]
         classes = np.concatenate([picture.classes for picture in pictures])
-        self._chances = np.cumsum(np.bincount(classes)[classes] ** -BANK_BALANCE)
-        density = len(classes) / sum(picture.owners.size for picture in pictures)
-        self._on_defects = _ON_DEFECTS * min(density / _COMMON, 1) ** 0.5
+        weights = np.concatenate([np.full(len(picture.classes), picture.weight) for picture in pictures])
+        self._chances = np.cumsum(weights * np.bincount(classes, weights)[classes] ** -BANK_BALANCE)
+        density = weights.sum() / sum(picture.owners.size for picture in pictures)
+        self._on_defects = _ON_DEFECTS * min(density / COMMON, 1) ** 0.5
         self._origins: list[tuple[int, np.ndarray]] = []
         self.alarms: deque[tuple[int, float, float]] = deque(maxlen=_ALARMS_KEPT)  # picture, x, y
 

@@ -57,8 +57,9 @@ def collect_examples(
     indices, boxes, classes, truth = map(np.array, zip(*rows, strict=True))
     defects, placed = classes > 0, np.arange(len(rows)) >= len(found)
     false = ~defects & ~placed
-    balanced = defects * np.bincount(classes)[classes] ** -JUDGE_BALANCE
-    sound = np.clip(false.sum() / len(found), *_SOUND)
+    weights = np.array([picture.weight for picture in pictures])[indices]
+    balanced = defects * weights * np.bincount(classes, weights)[classes] ** -JUDGE_BALANCE
+    sound = np.clip(weights[false].sum() / weights[~placed].sum(), *_SOUND)
     chances = (1 - sound) * balanced / balanced.sum() + sound * (1 - _ON_PLACES) * false / max(false.sum(), _FEWEST)
     chances += (1 - chances.sum()) * placed / max(placed.sum(), 1)
     return Examples(indices, boxes, classes, truth, chances / chances.sum())

@@ -10,17 +10,19 @@ from oksa_fastpath.features.learned_settings import CELL, CLASSES, DEFECT, UNIT,
 from oksa_fastpath.maps import Layer
 from oksa_tools.datasets import Sample
 from oksa_tools.training.learned.bank import train_bank
-from oksa_tools.training.learned.crops import BANK_BALANCE, Crops
+from oksa_tools.training.learned.crops import BANK_BALANCE, COMMON, Crops
 from oksa_tools.training.learned.examples import JUDGE_BALANCE, collect_examples
 from oksa_tools.training.learned.judge import train_judge
 from oksa_tools.training.learned.pictures import choose_scale, load_pictures
 from oksa_tools.training.learned.spaces import detection_space, recognition_space
+from oksa_tools.training.learned.transplants import transplant
 from oksa_tools.training.options import Progress
 from oksa_tools.training.passes import Passes
 
 _BANK_STEPS, _JUDGE_STEPS = 12_000, 5000
 _PLENTY_OF_DEFECTS, _PLENTY_OF_PIXELS = 3000, 150e6  # with less of both, the steps shrink by the square root
 _MORE_VARIETY = 1.6  # and the pictures are distorted more, by up to this
+_MOST_TRANSPLANTS = 2.0  # that are drawn for each real defect
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,10 @@ def learn_features(
     plenty = min(max(counts.sum() / _PLENTY_OF_DEFECTS, area / _PLENTY_OF_PIXELS), 1) ** 0.5
     bank_steps, judge_steps = (1 + int(effort * plenty * steps) for steps in (_BANK_STEPS, _JUDGE_STEPS))
     variety = 1 + _MORE_VARIETY * (1 - plenty)
+    # Transplants raise false alarms, unless there is much sound surface to learn against.
+    rarity = max(1 - max(counts.sum() / _PLENTY_OF_DEFECTS, counts.sum() / area / COMMON), 0)
+    with _repeatable(seed, 2) as rng:
+        pictures += transplant(pictures, _MOST_TRANSPLANTS * rarity, rng)
     with _repeatable(seed, 0) as rng:
         crops = Crops(pictures, variety, rng)
         bank = train_bank(crops, len(classes), bank_steps, partial(progress, "Learning the filter bank")).export()

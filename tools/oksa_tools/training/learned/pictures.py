@@ -27,6 +27,7 @@ class Picture:
     boxes: np.ndarray  # [defects, 4]: x, y, width, height
     classes: np.ndarray
     areas: np.ndarray
+    weight: float = 1.0  # how often its defects are drawn, against those of a real picture
 
 
 def choose_scale(samples: list[Sample], block: int | None) -> int:
