@@ -84,12 +84,12 @@ def test_good_pieces_alone_make_defects_unknown(from_good, new_boards):
     assert sum(inspector.inspect(generate_board(seed, length=480, defects=0).pixels).accept for seed in range(10)) >= 6
 
 
-def test_max_escape_moves_the_operating_point(dataset):
-    strict, lax = (run_training(dataset, replace(SMALL, max_escape=limit)) for limit in (0, 100))
-    assert strict.held_aside == 4
-    assert strict.expected.escape == 0
-    assert strict.recipe.boundaries.recognition.count(0) <= lax.recipe.boundaries.recognition.count(0)
-    assert strict.expected.false_alarm >= lax.expected.false_alarm
+def test_max_escape_trades_escapes_for_false_alarms(shared):
+    lumber = load_dataset(shared / "data/lumber/train")  # on generated boards, no boundary costs anything
+    some = replace(lumber, samples=lumber.samples[::12])
+    strict, lax = (run_training(some, replace(SMALL, max_escape=limit)).expected for limit in (5, 50))
+    assert strict.escape <= lax.escape <= 50
+    assert strict.false_alarm > lax.false_alarm + 10
 
 
 def test_stretches_are_held_aside_but_no_class_is_lost():
@@ -199,7 +199,9 @@ def test_learned_features_without_torch_name_the_extra(dataset, monkeypatch):
 
 def test_the_command_trains_and_says_what_to_expect(oksa, boards_folder, tmp_path):
     options = "--features", "Classic", "--block", 32, "--map", "9X6", "--mm-per-px", "0,28x0,69"
+    (tmp_path / "pine.oksa").write_text("painted")
     done = oksa("train", boards_folder, "-o", tmp_path / "pine.oksa", *options)
+    assert (tmp_path / "pine.oksa.bak").read_text() == "painted"
     recipe = Recipe.load(tmp_path / "pine.oksa")
     assert (len(recipe.features.centiles), len(recipe.features.lbp_codes), recipe.detection.nodes) == (30, 32, 54)
     assert recipe.pixel_size == PixelSize(0.28, 0.69)

@@ -12,6 +12,7 @@ from oksa_fastpath.inspector import Inspector
 from oksa_fastpath.recipe import Recipe
 from oksa_tools.datasets import Sample
 from oksa_tools.evaluation import Matching, Scores, match, score
+from oksa_tools.evaluation.matching import match_scan
 from oksa_tools.training.candidates import Finder, Unnamed
 from oksa_tools.training.detection import zones_at
 from oksa_tools.training.passes import Passes
@@ -137,11 +138,10 @@ class _Jury:
         self._inspectors = [Inspector(recipe) for recipe in recipes]
 
     def __call__(self, sample: Sample) -> list[Matching]:
-        image = read_image(sample.path)
-        scan, matchings = self._inspectors[0].scan(image), []
+        scan, matchings = self._inspectors[0].scan(read_image(sample.path)), []
         for inspector in self._inspectors:
             scan = inspector.rejudge(scan)
-            matchings.append(match(sample.labels or [], scan.finish().defects, (image.shape[1], image.shape[0])))
+            matchings.append(match_scan(sample.labels or [], scan))
         return matchings
 
     def __reduce__(self) -> tuple[object, ...]:

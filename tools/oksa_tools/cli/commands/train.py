@@ -66,6 +66,7 @@ def train(
     """Build a recipe from a folder of images."""
     from oksa_fastpath.grading import load_rules
     from oksa_fastpath.recipe import Recipe
+    from oksa_fastpath.storage import write_durably
     from oksa_tools.cli.progress import progress_bar
     from oksa_tools.cli.values import check_recipe_output, parse_map_size, parse_pixel_size
     from oksa_tools.datasets import load_dataset
@@ -99,6 +100,9 @@ def train(
         if painted:
             dataset = label_by_painting(painted, dataset, progress)
         training = run_training(dataset, options, progress)
+    if output.is_file():  # it may hold hours of painting
+        write_durably(kept := output.with_name(f"{output.name}.bak"), output.read_bytes())
+        note(f"the earlier {output.name} is kept as {kept.name}")
     training.recipe.save(output)
     for text in training.notes:
         note(text)
