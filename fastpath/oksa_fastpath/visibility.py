@@ -10,7 +10,7 @@ from oksa_fastpath.kernels.ranks import nth_smallest
 _BAD_STRETCH = 64  # rows in a row that are too dark or too bright before the face counts as unseen
 _COLUMNS, _ROW_STEP = 16, 8  # of the grid that is sampled
 _UNLIT_COLUMNS = 3  # of those, beside the piece; a shadow along the piece's edge covers fewer
-_ON_PIECE = 256  # added to a level in the grid
+_UNREAD = 256  # in the grid
 
 _FAULTS = (
     None,
@@ -33,7 +33,7 @@ def find_fault(view: View, levels: np.ndarray, exposure: Exposure, has_defects: 
 
 def belt_levels(view: View) -> np.ndarray:
     """A grid of the image's levels, with 255 on the piece."""
-    return np.minimum(_grid(view.pixels, view.spans, _ROW_STEP), 255)
+    return np.minimum(_grid(view.pixels, view.spans, _ROW_STEP, False), 255)
 
 
 @allocating_kernel
@@ -60,9 +60,9 @@ def _find_fault(
 @allocating_kernel
 def contrast(pixels: np.ndarray, spans: np.ndarray) -> int:
     """The range of levels on the piece; 255 where it is too small to tell."""
-    low, high, count = 2 * _ON_PIECE, 0, 0
-    for level in _grid(pixels, spans, 1 + len(pixels) // 32).flat:
-        if level >= _ON_PIECE:
+    low, high, count = 255, 0, 0
+    for level in _grid(pixels, spans, 1 + len(pixels) // 32, True).flat:
+        if level != _UNREAD:
             low, high, count = min(low, level), max(high, level), count + 1
     return high - low if count >= 4 * _COLUMNS else 255
 
@@ -92,7 +92,7 @@ def _belt_is_unlit(pixels: np.ndarray, spans: np.ndarray, darkest: int) -> bool:
         least = min(least, spans[y, 1] - spans[y, 0])
     if least > width - (_UNLIT_COLUMNS - 1) * width // _COLUMNS:
         return False
-    grid = _grid(pixels, spans, _ROW_STEP)
+    grid = _grid(pixels, spans, _ROW_STEP, False)
     unlit = np.empty(len(grid), np.int32)
     for row in range(len(grid)):
         count = 0
@@ -103,14 +103,15 @@ def _belt_is_unlit(pixels: np.ndarray, spans: np.ndarray, darkest: int) -> bool:
 
 
 @allocating_kernel
-def _grid(pixels: np.ndarray, spans: np.ndarray, row_step: int) -> np.ndarray:
+def _grid(pixels: np.ndarray, spans: np.ndarray, row_step: int, on_piece: bool) -> np.ndarray:
+    """Levels on the piece, or off it."""
     rows, width, channels = pixels.shape
     stride = max(width // _COLUMNS, 1)
     grid = np.empty((-(-rows // row_step), -((stride // 2 - width) // stride)), np.int16)
     for row in range(grid.shape[0]):
         for column in range(grid.shape[1]):
             y, x = row * row_step, stride // 2 + column * stride
-            grid[row, column] = pixels[y, x, channels // 2] + (_ON_PIECE if spans[y, 0] <= x < spans[y, 1] else 0)
+            grid[row, column] = pixels[y, x, channels // 2] if (spans[y, 0] <= x < spans[y, 1]) == on_piece else _UNREAD
     return grid
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oksa_fastpath.kernels.compiled import CACHE_LINE, aligned, step
+from oksa_fastpath.kernels.compiled import CACHE_LINE, aligned, small_step, step
 from oksa_fastpath.kernels.prefetch import add_rectangle, make_queue
 from oksa_fastpath.kernels.transpose import CHUNK, LANES, bytes_to_lanes
 from oksa_fastpath.kernels.vectors import load, store
@@ -100,6 +100,20 @@ def choose_rows(tile: Tile, spans: np.ndarray, width: int, top: int) -> tuple[in
     return left, right, plain_left, plain_right
 
 
+@small_step
+def _reflect(
+    pixels: np.ndarray, last: int, patches: np.ndarray, patch: int, start: int, end: int, channels: int
+) -> None:
+    """Pixel x of a patch's row, from `start` to `end`, becomes the image's pixel number `last - x`."""
+    if channels == 1:
+        for x in range(start, end):
+            store(patches, patch + x, load(pixels, last - x, 1))
+    else:
+        for x in range(start, end):
+            store(patches, patch + 3 * x, load(pixels, 3 * (last - x), 2))
+            store(patches, patch + 3 * x + 2, load(pixels, 3 * (last - x) + 2, 1))
+
+
 @step
 def patch_block(
     tile: Tile, lane: int, slot: int, pixels: np.ndarray, width: int, spans: np.ndarray, start: int
@@ -116,6 +130,10 @@ def patch_block(
             for k in range(0, pitch, CACHE_LINE):
                 store(patches, patch + k, load(pixels, source + k, CACHE_LINE))
             skip_from, skip_to = min(max(left - start, 0), side), min(max(right - start, 0), side)
+            if left - start <= right - left and start + side - right <= right - left:  # one reflection is enough
+                _reflect(pixels, line + 2 * left - 1 - start, patches, patch, 0, skip_from, channels)
+                _reflect(pixels, line + 2 * right - 1 - start, patches, patch, skip_to, side, channels)
+                continue
         for k in range(side - (skip_to - skip_from)):
             x = k if k < skip_from else k + skip_to - skip_from
             source = (line + left + _mirror(start + x - left, right - left)) * channels
