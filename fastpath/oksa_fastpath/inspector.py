@@ -6,6 +6,7 @@ import numpy as np
 
 from oksa_fastpath.boundaries import Zone
 from oksa_fastpath.calibration import Calibration
+from oksa_fastpath.condition import condition
 from oksa_fastpath.detection import Mapper
 from oksa_fastpath.features import make_extractor
 from oksa_fastpath.features.extractor import View
@@ -89,6 +90,7 @@ class Inspector:
         scan = self.begin()
         scan.feed(image)
         scan.finish()
+        condition(scan)
         # Whatever the boundaries and the belt made of that image, run the later stages too.
         view = scan.view
         view.spans[:] = 0, shape[0]

@@ -7,6 +7,7 @@ from msgspec import structs
 from oksa_daemon.boards import generate_board
 from oksa_fastpath import Calibration, Inspector, OksaError, PixelSize
 from oksa_fastpath.boundaries import UNKNOWN, Zone
+from oksa_fastpath.condition import condition
 from oksa_tools.datasets import load_dataset
 from oksa_tools.evaluation import match, score
 from oksa_tools.training import TrainingOptions, train
@@ -147,6 +148,19 @@ def test_a_piece_that_shows_only_in_part_is_not_inspected(inspector, clear_board
     assert "dark" in inspector.inspect(unlit).reason
     assert "missing" in inspector.inspect(broken).reason
     assert "blank" in inspector.inspect(np.full_like(clear_board, 170)).reason
+
+
+def test_the_condition_is_the_pieces_level_and_its_unknown_share(inspector, clear_board):
+    scan = inspector.scan(clear_board)
+    left, right = scan.view.spans[len(clear_board) // 2]
+    level, unknown = condition(scan)
+    assert level == pytest.approx(np.median(clear_board[:, left:right, 1]), abs=4)
+    assert unknown == 0
+    stained = clear_board.copy()
+    stained[:128, left:right] = 40, 90, 250
+    scan = inspector.scan(stained)
+    assert condition(scan)[1] == pytest.approx((scan.strangeness[scan.nodes >= 0] > 1).mean()) != 0
+    assert condition(inspector.scan(np.zeros_like(clear_board))) == (0, 0)
 
 
 def test_a_scan_that_was_never_fed_is_not_inspected(inspector):

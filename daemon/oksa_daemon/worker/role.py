@@ -23,10 +23,10 @@ from oksa_daemon.messages import (
 from oksa_daemon.ring import Ring
 from oksa_daemon.worker.inspectors import Inspectors, check_channels
 from oksa_daemon.worker.pixels import RecentPixels
+from oksa_fastpath.condition import condition
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.scan import Scan
 
-_LEVEL_SAMPLES = 256
 _BATCH_BYTES = 2 << 20
 
 log = logging.getLogger(__name__)
@@ -138,21 +138,6 @@ class Worker:
             raise _Unfit(Fault(Reason.BAD_IMAGE, "the piece has no rows"))
         scan = job.scan
         face = scan.finish()
-        report = FaceReport(face, self._link.name, scan.nodes.shape, scan.nodes.tobytes(), *_condition(scan))
+        report = FaceReport(face, self._link.name, scan.nodes.shape, scan.nodes.tobytes(), *condition(scan))
         self._link.send(OUTPUT, Inspected(job.ticket, report, last_row_at))
         self._recent.keep(job.ticket, scan.view.pixels)
-
-
-def _condition(scan: Scan) -> tuple[float, float]:
-    """The piece's level, as the mean of the middle half of a sample, and the share of its blocks that is unknown."""
-    on_piece = scan.nodes >= 0
-    blocks = np.count_nonzero(on_piece)
-    if not blocks:
-        return 0.0, 0.0
-    pixels, spans = scan.view.pixels, scan.view.spans
-    rows = np.flatnonzero(spans[:, 1])
-    rows = rows[:: 1 + len(rows) // _LEVEL_SAMPLES]
-    columns = spans[rows, 0] + np.arange(len(rows)) * 7919 % (spans[rows, 1] - spans[rows, 0])  # a prime scatters them
-    levels = np.sort(pixels[rows, columns, pixels.shape[2] // 2])
-    middle = levels[len(levels) // 4 : len(levels) - len(levels) // 4]
-    return int(middle.sum()) / len(middle), int(np.count_nonzero(on_piece & (scan.strangeness > 1))) / int(blocks)
