@@ -15,18 +15,18 @@ class Growing:
     """An array that gains rows, in amortised constant time. Its rows start with any content."""
 
     def __init__(self, dtype: type, *row_shape: int, room: int = 0) -> None:
-        self._store = _empty((room, *row_shape), np.dtype(dtype))
+        self._store = _reserve((room, *row_shape), np.dtype(dtype))
         self.rows = self._store[:0]
 
     def extend_to(self, count: int) -> np.ndarray:
         if count > len(self._store):
-            self._store = _empty((max(count, 2 * len(self._store)), *self._store.shape[1:]), self._store.dtype)
+            self._store = np.empty((max(count, 2 * len(self._store)), *self._store.shape[1:]), self._store.dtype)
             self._store[: len(self.rows)] = self.rows
         self.rows = self._store[:count]
         return self.rows
 
 
-def _empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+def _reserve(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     """Large arrays are used again once nothing refers to them: fresh pages cost more than inspecting their pixels."""
     count = math.prod(shape)
     if count * dtype.itemsize < _WORTH_KEEPING:
