@@ -27,10 +27,10 @@ def median_ms(job: Job, runs: int = 9) -> float:
 
 
 @contextmanager
-def one_core() -> Iterator[None]:
+def one_core(choose: Callable[[set[int]], int] = max) -> Iterator[None]:
     """Keeps this thread, and the thread pools of BLAS and OpenMP, to one core."""
     cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {max(cores)})
+    os.sched_setaffinity(0, {choose(cores)})
     try:
         with threadpool_limits(1):
             yield

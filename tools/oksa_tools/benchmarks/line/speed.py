@@ -40,11 +40,14 @@ class LineBench:
         return {"bare boards/s": bare, "line boards/s": line, "share %": 100 * line / bare, "worker MB": memory}
 
     def latency(self, pieces: int) -> Row:
-        """The station's own figure, and what a PLC that polls without a pause sees, the trigger's way in included."""
+        """The station's own figure, and what a PLC that polls without a pause sees, the trigger's way in included.
+
+        A real PLC takes no time from the worker, so this one keeps to the first core, with the other processes.
+        """
         scan_seconds = self._board.nbytes / CAMERA_BYTES_PER_SECOND
         seen = []
         station = self._station("latency", rows_per_second=len(self._board) / scan_seconds)
-        with station, station.plc(scan_seconds=0.0001) as plc:
+        with station, station.plc(scan_seconds=0.0001) as plc, one_core(min):
             _sort(plc, 3)
             for piece_id in range(pieces):
                 plc.wait_for(Status.READY)
