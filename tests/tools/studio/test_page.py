@@ -48,6 +48,23 @@ def test_lasso_brush_fill_undo_reload_and_save(painter, workbench, path):
     expect(painter.page.get_by_text("Unsaved")).to_be_hidden()
 
 
+SLOW_EDITS = """() => {
+  const quick = window.fetch;
+  const pause = (url) => new Promise((done) => setTimeout(done, url.startsWith("api/edit") ? 300 : 0));
+  window.fetch = (url, options) => pause(url).then(() => quick(url, options));
+}"""
+
+
+def test_a_save_waits_for_the_edits_before_it(painter, path):
+    painter.press("1")
+    painter.lasso_all()
+    painter.press("Control+z")
+    painter.page.evaluate(SLOW_EDITS)
+    painter.press("Control+y", "Control+s")
+    painter.await_toast("Saved")
+    assert not any(Recipe.load(path).boundaries.detection)
+
+
 def test_one_finger_paints_and_two_zoom_without_painting(painter, workbench):
     session = painter.page.context.new_cdp_session(painter.page)
 

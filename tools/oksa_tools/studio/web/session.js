@@ -26,8 +26,9 @@ async function adopt(state, changes = {}) {
 
 export const refresh = () => enqueue({ type: "look" });
 
-/** Asks for something that changes the state, such as a save or a training run. */
+/** Asks for something that changes the state, such as a save or a training run. It must not overtake an edit. */
 export async function command(path, body) {
+  await refresh();
   const answer = await post(path, body);
   await refresh();
   return answer;
