@@ -5,11 +5,9 @@ from functools import partial
 import numpy as np
 from msgspec import structs
 
-from oksa_fastpath.images import read_image
 from oksa_fastpath.recipe import Recipe
 from oksa_tools.datasets import Sample
-from oksa_tools.evaluation.file_inspector import FileInspector
-from oksa_tools.evaluation.matching import Matching, match_scan
+from oksa_tools.evaluation.file_inspector import FileInspector, judge_under_each
 from oksa_tools.evaluation.scores import Scores
 from oksa_tools.training.detection import zones_at
 from oksa_tools.training.passes import Passes
@@ -36,7 +34,7 @@ def trace_curves(inspector: FileInspector, samples: list[Sample], passes: Passes
     ]
     curves = {stage: [Scores() for _ in THRESHOLDS] for stage in moved}
     points = [scores for curve in curves.values() for scores in curve]
-    for matchings in passes.run("Moving the boundaries", partial(_judge_under_each, variants), samples):
+    for matchings in passes.run("Moving the boundaries", partial(judge_under_each, variants), samples):
         for scores, matching in zip(points, matchings, strict=True):
             scores.add(matching)
     return curves
@@ -47,11 +45,3 @@ def _sound_below(recipe: Recipe, threshold: float) -> bytes:
     painted = np.frombuffer(recipe.boundaries.recognition, np.uint8)
     named = np.maximum(painted, min(1, len(recipe.boundaries.classes) - 1))
     return np.where(recipe.recognition.suspicion >= threshold, named, 0).astype(np.uint8).tobytes()
-
-
-def _judge_under_each(variants: list[FileInspector], sample: Sample) -> list[Matching]:
-    scan, matchings = variants[0].inspector.scan(read_image(sample.path)), []
-    for variant in variants:
-        scan = variant.inspector.rejudge(scan)
-        matchings.append(match_scan(sample.labels or [], scan))
-    return matchings

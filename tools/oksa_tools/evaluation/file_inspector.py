@@ -11,6 +11,8 @@ from oksa_fastpath.images import read_image
 from oksa_fastpath.inspector import Inspector
 from oksa_fastpath.recipe import Recipe
 from oksa_fastpath.result import PixelSize, Result
+from oksa_tools.datasets import Sample
+from oksa_tools.evaluation.matching import Matching, match_scan
 
 
 @dataclass(frozen=True)
@@ -38,3 +40,12 @@ class FileInspector:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return FileInspector, (self.recipe, self.pixel_size, self.calibration)
+
+
+def judge_under_each(variants: list[FileInspector], sample: Sample) -> list[Matching]:
+    """The variants share their maps, so the blocks are placed once."""
+    scan, matchings = variants[0].inspector.scan(read_image(sample.path)), []
+    for variant in variants:
+        scan = variant.inspector.rejudge(scan)
+        matchings.append(match_scan(sample.labels or [], scan))
+    return matchings

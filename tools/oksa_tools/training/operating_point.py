@@ -8,11 +8,10 @@ import numpy as np
 from msgspec import structs
 
 from oksa_fastpath.images import read_image
-from oksa_fastpath.inspector import Inspector
 from oksa_fastpath.recipe import Recipe
 from oksa_tools.datasets import Sample
 from oksa_tools.evaluation import Matching, Scores, match, score
-from oksa_tools.evaluation.matching import match_scan
+from oksa_tools.evaluation.file_inspector import FileInspector, judge_under_each
 from oksa_tools.training.candidates import Finder, Unnamed
 from oksa_tools.training.detection import zones_at
 from oksa_tools.training.passes import Passes
@@ -73,7 +72,8 @@ def place_recognition(
         recipe.replace(boundaries=structs.replace(recipe.boundaries, recognition=name_nodes(shares, threshold)))
         for threshold in _RECOGNITION_THRESHOLDS
     ]
-    by_sample = passes.run("Setting the operating point", _Jury(recipes), samples)
+    judge = partial(judge_under_each, [FileInspector(each) for each in recipes])
+    by_sample = passes.run("Setting the operating point", judge, samples)
     scores = [score(matchings) for matchings in zip(*by_sample, strict=True)]
     if max_escape is None:
         best = _cheapest(scores, _RECOGNITION_THRESHOLDS, _RECOGNITION_PRICE, recipe.features.kind)
@@ -130,19 +130,3 @@ def _match_outlines(finder: Finder, boundaries: list[bytes], sample: Sample) -> 
     blocks, size = finder.place(image), (image.shape[1], image.shape[0])
     found = {zones: [Unnamed(each.bbox) for each in finder.outlines(blocks, zones)] for zones in set(boundaries)}
     return [match(sample.labels or [], found[zones], size) for zones in boundaries]
-
-
-class _Jury:
-    def __init__(self, recipes: list[Recipe]) -> None:
-        self._recipes = recipes
-        self._inspectors = [Inspector(recipe) for recipe in recipes]
-
-    def __call__(self, sample: Sample) -> list[Matching]:
-        scan, matchings = self._inspectors[0].scan(read_image(sample.path)), []
-        for inspector in self._inspectors:
-            scan = inspector.rejudge(scan)
-            matchings.append(match_scan(sample.labels or [], scan))
-        return matchings
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return _Jury, (self._recipes,)
