@@ -4,15 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from oksa_fastpath.calibration import Calibration
     from oksa_fastpath.errors import OksaError
-    from oksa_fastpath.inspector import Inspector
-    from oksa_fastpath.recipe import Recipe
+    from oksa_fastpath.pipeline.inspector import Inspector
+    from oksa_fastpath.recipe.calibration import Calibration
+    from oksa_fastpath.recipe.recipe import Recipe
     from oksa_fastpath.result import Defect, PixelSize, Result
 
 __all__ = ["Calibration", "Defect", "Inspector", "OksaError", "PixelSize", "Recipe", "Result"]
 
-_HOMES = {"Calibration": "calibration", "Inspector": "inspector", "OksaError": "errors", "Recipe": "recipe"}
+_HOMES = {
+    "Calibration": "recipe.calibration",
+    "Inspector": "pipeline.inspector",
+    "OksaError": "errors",
+    "Recipe": "recipe.recipe",
+}
 
 
 def __getattr__(name: str) -> Any:

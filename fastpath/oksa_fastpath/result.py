@@ -5,7 +5,9 @@ from typing import Any
 
 from msgspec import Struct, field, to_builtins
 
-NOT_INSPECTED = "not inspected"
+NOT_INSPECTED = "not inspected"  # the grade of a piece that was not wholly seen
+SOUND = "sound"  # the class of surface with no defect
+UNKNOWN = "unknown"  # the class of a defect that is unlike everything in training
 
 
 class PixelSize(Struct, frozen=True, array_like=True):

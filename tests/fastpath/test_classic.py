@@ -4,7 +4,7 @@ import pytest
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features.classic import FEATURE_SETS, LBP_CODES, ClassicExtractor, classic_settings
 from oksa_fastpath.features.settings import ClassicSettings
-from oksa_fastpath.survey import Survey
+from oksa_fastpath.pipeline.block_features import Survey
 
 
 def features_of(settings, image):

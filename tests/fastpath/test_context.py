@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from oksa_fastpath.features import make_extractor
 from oksa_fastpath.features.settings import ContextSettings
-from oksa_fastpath.survey import Survey
+from oksa_fastpath.pipeline.block_features import Survey
 
 
 def features_of(image, block=8, **settings):

@@ -1,18 +1,18 @@
 import numpy as np
 
-from oksa_fastpath.growing import Growing
+from oksa_fastpath.kernels.row_buffer import RowBuffer
 
 ROWS, ROW = 3000, 2000  # large enough for its memory to be used again
 
 
 def large(level):
-    rows = Growing(np.uint8, ROW, room=ROWS).extend_to(ROWS)
+    rows = RowBuffer(np.uint8, ROW, room=ROWS).extend_to(ROWS)
     rows[:] = level
     return rows
 
 
 def test_growing_keeps_the_rows_so_far():
-    growing = Growing(np.int32, ROW)
+    growing = RowBuffer(np.int32, ROW)
     for count in range(1, 2000, 97):
         growing.extend_to(count)[-97:] = count
     assert growing.rows[::97, 0].tolist() == list(range(1, 2000, 97))

@@ -6,8 +6,9 @@ from msgspec import structs
 
 from oksa_daemon.boards import generate_board
 from oksa_fastpath import Calibration, Inspector, OksaError, PixelSize
-from oksa_fastpath.boundaries import UNKNOWN, Zone
-from oksa_fastpath.condition import condition
+from oksa_fastpath.pipeline.condition import condition
+from oksa_fastpath.regions.zones import Zone
+from oksa_fastpath.result import UNKNOWN
 from oksa_tools.datasets import load_dataset
 from oksa_tools.evaluation import match, score
 from oksa_tools.training import TrainingOptions, train

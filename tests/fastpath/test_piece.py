@@ -5,8 +5,8 @@ from hypothesis.extra.numpy import arrays
 from scipy import ndimage
 
 from oksa_fastpath.features.settings import Belt
-from oksa_fastpath.intake import Intake
-from oksa_fastpath.piece import ROW_FIELDS, PieceFinder
+from oksa_fastpath.pipeline.intake import Intake
+from oksa_fastpath.regions.silhouette import ROW_FIELDS, PieceFinder
 
 DARK_BELT = Belt((0,), (40,))
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from msgspec import structs
 
 from oksa_fastpath import Calibration, OksaError, Recipe
-from oksa_fastpath.boundaries import BOUNDARIES_FILE, SurfaceClass
-from oksa_fastpath.recipe import RECIPE_FILE
+from oksa_fastpath.recipe.boundaries import BOUNDARIES_FILE, SurfaceClass
+from oksa_fastpath.recipe.recipe import RECIPE_FILE
 from oksa_fastpath.storage import pack
 
 
@@ -74,7 +74,7 @@ def test_arrays_are_checked_before_a_kernel_sees_them(recipe, array, message):
 
 def test_other_files_are_named_for_what_they_are_not(recipe_file, tmp_path):
     with pytest.raises(OksaError, match="format 9 is not known here"):
-        RECIPE_FILE.decode(recipe_file.read_bytes().replace(b"recipe 1", b"recipe 9", 1))
+        RECIPE_FILE.decode(recipe_file.read_bytes().replace(b"recipe 2", b"recipe 9", 1))
     with pytest.raises(OksaError, match="not an Oksa calibration file"):
         Calibration.load(recipe_file)
     with pytest.raises(OksaError, match="No such file"):

@@ -14,8 +14,8 @@ from oksa_daemon.bus import decode, encode
 from oksa_daemon.messages import Reason
 from oksa_daemon.plc.registers import Status
 from oksa_fastpath import Inspector, OksaError
-from oksa_fastpath.maps import Map
-from oksa_fastpath.recipe import RECIPE_FILE
+from oksa_fastpath.recipe.maps import Map
+from oksa_fastpath.recipe.recipe import RECIPE_FILE
 from oksa_fastpath.storage import unpack
 
 

@@ -15,7 +15,7 @@ from oksa_daemon.plc.registers import WORD_ORDER_TEST, Control, Flag, Status
 from oksa_daemon.records.reader import Records
 from oksa_daemon.records.record import Query
 from oksa_fastpath import Inspector, Recipe
-from oksa_fastpath.boundaries import Boundaries
+from oksa_fastpath.recipe.boundaries import Boundaries
 from oksa_tools.remote import StationClient
 from oksa_tools.simulators.station import RunningStation
 from tests.waiting import eventually

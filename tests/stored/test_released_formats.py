@@ -10,8 +10,8 @@ from oksa_daemon.config.loading import load_station
 from oksa_daemon.control.keys import KeyPair, Keyring
 from oksa_daemon.records.lighting import Lighting
 from oksa_fastpath import Calibration, Inspector, Recipe
-from oksa_fastpath.boundaries import BOUNDARIES_FILE
 from oksa_fastpath.images import read_image
+from oksa_fastpath.recipe.boundaries import BOUNDARIES_FILE
 from oksa_tools.remote import stations
 from oksa_tools.remote.bases import Bases
 from oksa_tools.simulators.station import RunningStation

@@ -13,14 +13,15 @@ from msgspec import structs
 
 from oksa_daemon.boards import generate_board
 from oksa_fastpath import Inspector, OksaError, Recipe
-from oksa_fastpath.boundaries import UNKNOWN, Zone
 from oksa_fastpath.features import make_extractor
 from oksa_fastpath.features.learned.judge import Judge, cut_patch
 from oksa_fastpath.features.learned.light import light_of
 from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, PATCH, QUARTERS, VIEWS, LearnedSettings
 from oksa_fastpath.kernels.compiled import read_only
+from oksa_fastpath.pipeline.block_features import Survey
+from oksa_fastpath.regions.zones import Zone
+from oksa_fastpath.result import UNKNOWN
 from oksa_fastpath.storage import content_hash
-from oksa_fastpath.survey import Survey
 from oksa_tools.datasets import Label, Sample, load_dataset
 from oksa_tools.datasets.generated import write_boards
 from oksa_tools.evaluation import match, score

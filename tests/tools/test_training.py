@@ -9,8 +9,9 @@ from PIL import Image
 
 from oksa_daemon.boards import generate_board
 from oksa_fastpath import Inspector, OksaError, PixelSize, Recipe
-from oksa_fastpath.boundaries import UNKNOWN, Zone
 from oksa_fastpath.images import read_image
+from oksa_fastpath.regions.zones import Zone
+from oksa_fastpath.result import UNKNOWN
 from oksa_tools.cli.values import parse_map_size, parse_pixel_size
 from oksa_tools.datasets import Dataset, Label, Sample, load_dataset
 from oksa_tools.datasets.generated import write_boards

@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from oksa_daemon.acquisition.settings import PieceSettings
 from oksa_daemon.config.section import Section
-from oksa_fastpath.calibration import Calibration
+from oksa_fastpath import Calibration
 from oksa_fastpath.result import PixelSize
 
 Millimetres = Annotated[float, Meta(ge=0.0001, le=1000)]

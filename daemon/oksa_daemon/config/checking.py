@@ -1,8 +1,8 @@
 """Checks of the files that a station names."""
 
 from oksa_daemon.config.station import Station
+from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.recipe import Recipe
 
 
 def load_recipes(station: Station) -> dict[int, Recipe]:

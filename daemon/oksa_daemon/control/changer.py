@@ -12,11 +12,12 @@ from typing import Protocol
 from oksa_daemon.control.calls import Activation, Push, Rollback
 from oksa_daemon.control.history import Change
 from oksa_daemon.control.protocol import StaleError
-from oksa_daemon.control.repaint import REPAINT_FILE, RULES_FILE, Repaint, core_hash, describe_change, learned_hash
+from oksa_daemon.control.repaint import REPAINT_FILE, RULES_FILE, Repaint, describe_change, learned_hash
 from oksa_daemon.control.revisions import RevisionStore, change_to
-from oksa_fastpath.boundaries import BOUNDARIES_FILE
+from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.recipe import RECIPE_FILE, Recipe
+from oksa_fastpath.recipe.boundaries import BOUNDARIES_FILE
+from oksa_fastpath.recipe.recipe import RECIPE_FILE
 from oksa_fastpath.storage import content_hash
 
 log = logging.getLogger(__name__)
@@ -124,7 +125,7 @@ class Changer:
         learned = learned_hash(pushed)
         if (
             learned != active.learned
-            and core_hash(pushed) == core_hash(running)
+            and pushed.core_hash == running.core_hash
             and self._history.last(number=active.number, learned=learned)
             and self._history.last(number=active.number, learned=active.learned, action="learn")
         ):
@@ -138,7 +139,7 @@ class Changer:
         edit = changes[0]
         if push.based_on is None:
             # With several recipes, other maps may well be meant for another number.
-            fresh = edit.action == "config" and (len(self._numbers) == 1 or core_hash(recipe) == core_hash(running))
+            fresh = edit.action == "config" and (len(self._numbers) == 1 or recipe.core_hash == running.core_hash)
         else:
             fresh = any(change.revision == push.based_on for change in changes)
         if fresh or (push.rules is not None and self._rules_are_untouched(push.based_on, running, active)):

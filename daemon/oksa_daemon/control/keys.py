@@ -70,8 +70,8 @@ class Invitation(Struct, frozen=True):
         return cls(*_CODE.unpack(body))
 
 
-KEY_PAIR_FILE = FileFormat("key", 1, KeyPair, max_bytes=1 << 20)
-GRANT_FILE = FileFormat("grant", 1, Grant, max_bytes=1 << 20)
+KEY_PAIR_FILE = FileFormat("key", KeyPair, max_bytes=1 << 20)
+GRANT_FILE = FileFormat("grant", Grant, max_bytes=1 << 20)
 
 
 class Keyring:

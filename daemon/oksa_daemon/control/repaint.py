@@ -1,39 +1,35 @@
 """A revision as the few kilobytes that set it apart from others with the same maps."""
 
-from msgspec import Struct, structs
+from msgspec import structs
 
-from oksa_daemon.control.parts import REPAINT_PARTS, hash_core
-from oksa_fastpath.boundaries import Boundaries
+from oksa_daemon.control.parts import PACKED_REPAINT_FILE
+from oksa_fastpath import Recipe
 from oksa_fastpath.grading import Grading, Rules
-from oksa_fastpath.recipe import Recipe
-from oksa_fastpath.storage import FileFormat, content_hash
+from oksa_fastpath.recipe.boundaries import Boundaries
+from oksa_fastpath.storage import FileFormat, Stored, content_hash
 
 
-class Repaint(Struct, frozen=True, eq=False):
+class Repaint(Stored, frozen=True, eq=False):
     core: str
     boundaries: Boundaries
     grading: Grading
 
     @classmethod
     def of(cls, recipe: Recipe) -> "Repaint":
-        return cls(core_hash(recipe), recipe.boundaries, recipe.grading)
+        return cls(recipe.core_hash, recipe.boundaries, recipe.grading)
 
     def apply(self, recipe: Recipe) -> Recipe:
         return recipe.replace(boundaries=self.boundaries, grading=self.grading)
 
 
-REPAINT_FILE = FileFormat(REPAINT_PARTS.name, REPAINT_PARTS.version, Repaint, REPAINT_PARTS.max_bytes)
-RULES_FILE = FileFormat("rules", 1, Rules, max_bytes=4 << 20)
-
-
-def core_hash(recipe: Recipe) -> str:
-    return hash_core(structs.asdict(recipe), recipe.detection.hash, recipe.recognition.hash)
+REPAINT_FILE = PACKED_REPAINT_FILE.read_as(Repaint)
+RULES_FILE = FileFormat("rules", Rules, max_bytes=4 << 20)
 
 
 def finder_hash(recipe: Recipe) -> str:
     """Of all that finds and names defects: recipes that share it differ only in how they grade."""
     painted = recipe.boundaries
-    return content_hash((core_hash(recipe), painted.detection, painted.recognition, painted.class_names))
+    return content_hash((recipe.core_hash, painted.detection, painted.recognition, painted.class_names))
 
 
 def learned_hash(recipe: Recipe) -> str:
@@ -43,7 +39,7 @@ def learned_hash(recipe: Recipe) -> str:
 
 def describe_change(old: Recipe, new: Recipe) -> str:
     """For the history: `12 detection nodes, rules`."""
-    if core_hash(old) != core_hash(new):
+    if old.core_hash != new.core_hash:
         return "whole recipe" + (
             ", learned decision dropped" if old.grading.decision and not new.grading.decision else ""
         )

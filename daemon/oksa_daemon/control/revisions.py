@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from oksa_daemon.control.history import Change, History
-from oksa_daemon.control.parts import REPAINT_PARTS
+from oksa_daemon.control.parts import PACKED_REPAINT_FILE
 from oksa_daemon.control.repaint import REPAINT_FILE, Repaint, learned_hash
+from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.recipe import Recipe
 
 KEPT_REVISIONS = 200
 
@@ -100,7 +100,9 @@ class RevisionStore:
         for path in unused:
             path.unlink()
         if unused and len(cores := set(self.folder.glob("*.oksa"))) > 1:
-            for path in cores - {self._core_path(REPAINT_PARTS.load(path).core) for path in kept if path.exists()}:
+            for path in cores - {
+                self._core_path(PACKED_REPAINT_FILE.load(path).core) for path in kept if path.exists()
+            }:
                 path.unlink()
 
     def _is_news(self, number: int, revision: str) -> bool:

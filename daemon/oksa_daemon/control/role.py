@@ -32,7 +32,7 @@ from oksa_daemon.messages import (
 )
 from oksa_daemon.records.reader import Records
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.recipe import RECIPE_FILE
+from oksa_fastpath.recipe.recipe import RECIPE_FILE
 
 CHORE_SECONDS = 1
 MEMORY_BYTES = 2 << 30

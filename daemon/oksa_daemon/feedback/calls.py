@@ -7,8 +7,8 @@ from msgspec import Meta, Struct
 from oksa_daemon.control.calls import Activation
 from oksa_daemon.control.protocol import Call, Nothing
 from oksa_daemon.records.record import Record, Whole
-from oksa_fastpath.learners.agreement import Agreement
-from oksa_fastpath.learners.panel import DEFAULT_FUSION, DEFAULT_LEARNER
+from oksa_fastpath.decision.agreement import Agreement
+from oksa_fastpath.decision.panel import DEFAULT_FUSION, DEFAULT_LEARNER
 
 Name = Annotated[str, Meta(max_length=64)]
 

@@ -12,12 +12,12 @@ from oksa_daemon.control.desk import Desk
 from oksa_daemon.feedback.calls import Reset, Standing
 from oksa_daemon.feedback.journal import Journal, Lesson
 from oksa_daemon.feedback.recent import recent_pieces, whole_faces
+from oksa_fastpath import Recipe
+from oksa_fastpath.decision.agreement import Agreement
+from oksa_fastpath.decision.decision import Decision
+from oksa_fastpath.decision.panel import Panel
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.grading.case import Case
-from oksa_fastpath.learners.agreement import Agreement
-from oksa_fastpath.learners.decision import Decision
-from oksa_fastpath.learners.panel import Panel
-from oksa_fastpath.recipe import Recipe
 from oksa_fastpath.result import Face
 
 REVISION_SECONDS = 60  # between two learned revisions, so that they do not flood the history

@@ -7,8 +7,7 @@ from heapq import nlargest
 from oksa_daemon.messages import Reason
 from oksa_daemon.plc.registers import MAX_CLASSES, MAX_DEFECTS, RESULT, RESULT_BLOCK, Flag, split_words
 from oksa_daemon.plc.settings import WordOrder
-from oksa_fastpath.boundaries import UNKNOWN
-from oksa_fastpath.result import Defect, Result
+from oksa_fastpath.result import UNKNOWN, Defect, Result
 
 UNKNOWN_CLASS = 255
 

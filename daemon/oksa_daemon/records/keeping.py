@@ -2,7 +2,7 @@
 
 from oksa_daemon.messages import Reason, Sorted
 from oksa_daemon.records.store import SAMPLED
-from oksa_fastpath.boundaries import UNKNOWN
+from oksa_fastpath.result import UNKNOWN
 
 UNCERTAIN_BELOW = 0.3  # the learned decision's certainty
 WATCHED_SECONDS = 60

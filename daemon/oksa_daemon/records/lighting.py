@@ -9,7 +9,7 @@ from statistics import median
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.storage import FileFormat
 
-REFERENCES_FILE = FileFormat("lighting", 1, dict[str, float], max_bytes=1 << 20)
+REFERENCES_FILE = FileFormat("lighting", dict[str, float], max_bytes=1 << 20)
 _KEPT_REFERENCES = 1000
 
 log = logging.getLogger(__name__)

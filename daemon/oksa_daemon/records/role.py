@@ -24,7 +24,7 @@ from oksa_daemon.records.record import Query, Record
 from oksa_daemon.records.store import GB
 from oksa_daemon.records.watch import Maps, Watch
 from oksa_daemon.records.writer import Writer
-from oksa_fastpath.calibration import Calibration
+from oksa_fastpath import Calibration
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.result import PixelSize
 from oksa_fastpath.storage import content_hash

@@ -11,7 +11,7 @@ from oksa_daemon.records.alarms import Alarm, Alarms
 from oksa_daemon.records.condition import Hits
 from oksa_daemon.records.lighting import Lighting
 from oksa_daemon.records.settings import AlarmSettings
-from oksa_fastpath.recipe import Recipe
+from oksa_fastpath import Recipe
 
 HIT_WINDOWS = 4  # in one alone, a run of similar pieces looks like new material
 RATE_SECONDS = 60

@@ -26,8 +26,8 @@ from oksa_daemon.supervisor.process import Process
 from oksa_daemon.supervisor.scheduling import raise_supervisor
 from oksa_daemon.supervisor.state_folder import BootCounter
 from oksa_daemon.supervisor.table import process_table, usable_cores
+from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.recipe import Recipe
 
 _STOP_SECONDS = 5.0  # for a process to end, beyond the work that it has to finish
 _PROGRESS_SECONDS = 1.0

@@ -23,9 +23,9 @@ from oksa_daemon.messages import (
 from oksa_daemon.ring import Ring
 from oksa_daemon.worker.inspectors import Inspectors, check_channels
 from oksa_daemon.worker.pixels import RecentPixels
-from oksa_fastpath.condition import condition
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.scan import Scan
+from oksa_fastpath.pipeline.condition import condition
+from oksa_fastpath.pipeline.scan import Scan
 
 _BATCH_BYTES = 2 << 20
 

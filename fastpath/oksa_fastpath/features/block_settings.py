@@ -1,9 +1,9 @@
-from msgspec import Struct
+from oksa_fastpath.storage import Stored
 
 MIN_BLOCK, MAX_BLOCK = 8, 64
 
 
-class BlockSettings(Struct, frozen=True, kw_only=True, tag_field="kind"):
+class BlockSettings(Stored, frozen=True, kw_only=True, tag_field="kind"):
     """What the settings of every kind of feature have."""
 
     block: int  # px

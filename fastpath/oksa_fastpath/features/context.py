@@ -10,12 +10,12 @@ import numpy as np
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features.extractor import Extractor, View
 from oksa_fastpath.features.settings import ContextSettings
-from oksa_fastpath.growing import Growing
 from oksa_fastpath.kernels.compiled import kernel, scratch, small_step, step, to_cache_line
-from oksa_fastpath.kernels.networks import odd_even_sort
+from oksa_fastpath.kernels.row_buffer import RowBuffer
+from oksa_fastpath.kernels.sorting import odd_even_sort
 from oksa_fastpath.kernels.statistics import BlockStatistics
 from oksa_fastpath.kernels.vectors import load, load_some, maximum, minimum, picking, store
-from oksa_fastpath.piece import blocks_on_piece
+from oksa_fastpath.regions.silhouette import blocks_on_piece
 
 _BAND = 16  # block rows over which the board's and the lanes' medians are taken
 _NEIGHBOURHOOD = 2  # blocks
@@ -86,7 +86,7 @@ class ContextExtractor(Extractor):
     def _measure(self, view: View, last: int) -> np.ndarray:
         """float32 [block rows up to `last`, columns, measures]; each block is measured once."""
         columns, count = view.features.shape[1], len(self._statistics.names)
-        view.memory = view.memory or Growing(np.float32, columns, count)
+        view.memory = view.memory or RowBuffer(np.float32, columns, count)
         first = len(view.memory.rows)
         measures: np.ndarray = view.memory.extend_to(last)
         if last > first:

@@ -1,64 +1,19 @@
 """Learned features as a recipe stores them: two small convolutional networks, in whole numbers."""
 
 import numpy as np
-from msgspec import Struct
 
 from oksa_fastpath.features.block_settings import BlockSettings
-from oksa_fastpath.maps import Layer, check_array
+from oksa_fastpath.networks.layers import Convolution, Layer, check_array, plane_shapes
 
 CELL = 8  # px a side of a block, at the working scale
 MAX_SCALE = 16  # image px to one working px
 STEP = 32  # working rows that a network takes at a time, and its coarsest stride
 PATCH, VIEWS = 40, 2  # px a side of the pictures that the judge gets of a candidate, and their number
-LANES = 16  # a layer's channels come in multiples of this
 INPUT_UNIT, UNIT = 1024, 256  # what stands for 1.0 in a network's input, and in its layers
-MAX_LAYERS, MAX_CHANNELS = 32, 512
-_SHAPES = {(1, 1), (3, 1), (3, 2), (2, 2), (4, 4)}  # size and stride
 
 # The bank's outputs for a block: is it part of a defect; is each of its quarters; how far the defect's left, top,
 # right and bottom lie from its centre, in blocks; and a score for each class.
 DEFECT, QUARTERS, SIDES, CLASSES = 0, 1, 5, 9
-
-
-class Convolution(Struct, frozen=True, kw_only=True, eq=False):
-    """`(weights * source + bias) >> shift`, plus `addend`. Plane 0 is the input, and layer n makes plane n + 1."""
-
-    weights: np.ndarray  # int16 [rows, columns, channels in, channels out]
-    bias: np.ndarray  # int32 [channels out]
-    shift: int
-    stride: int
-    source: int
-    addend: int | None = None  # a plane as fine as the result, or half as fine
-    rectified: bool = True
-
-    def __post_init__(self) -> None:
-        check_array("weights", self.weights, np.int16, None, None, None, None)
-        rows, columns, inputs, outputs = self.weights.shape
-        check_array("bias", self.bias, np.int32, outputs)
-        if rows != columns or (rows, self.stride) not in _SHAPES or not 0 <= self.shift <= 30:
-            raise ValueError("a convolution has an unknown size, stride or shift")
-        if columns * inputs % 2 or outputs % LANES or outputs > MAX_CHANNELS:
-            raise ValueError(f"a convolution's channels are a multiple of {LANES}, up to {MAX_CHANNELS}")
-
-
-def plane_shapes(layers: list[Convolution]) -> list[tuple[int, int]]:
-    """The stride and channels of each plane. Raises ValueError unless the layers fit together."""
-    if not 0 < len(layers) <= MAX_LAYERS:
-        raise ValueError(f"a network has 1 to {MAX_LAYERS} layers")
-    planes = [(1, layers[0].weights.shape[2])]
-    for layer in layers:
-        _, _, inputs, outputs = layer.weights.shape
-        if not 0 <= layer.source < len(planes) or planes[layer.source][1] != inputs:
-            raise ValueError("a layer does not fit its source")
-        stride = planes[layer.source][0] * layer.stride
-        if layer.addend is not None and not (
-            0 <= layer.addend < len(planes) and planes[layer.addend] in {(stride, outputs), (2 * stride, outputs)}
-        ):
-            raise ValueError("a layer does not fit its addend")
-        if stride == 1 or stride > STEP:
-            raise ValueError(f"a layer's stride is 2 to {STEP}")
-        planes.append((stride, outputs))
-    return planes
 
 
 class LearnedSettings(BlockSettings, frozen=True, kw_only=True, eq=False, tag="learned"):

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from oksa_fastpath.decision.classifier import ACCEPT, REJECT
+from oksa_fastpath.decision.decision import Decision, Inputs
 from oksa_fastpath.grading.judge import Judge
 from oksa_fastpath.grading.rules import Rules
-from oksa_fastpath.learners.classifier import ACCEPT, REJECT
-from oksa_fastpath.learners.decision import Decision, Inputs
 from oksa_fastpath.result import Cause, Face
 
 

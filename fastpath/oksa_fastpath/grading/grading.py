@@ -5,12 +5,11 @@ from difflib import get_close_matches
 
 from msgspec import Struct, structs
 
-from oksa_fastpath.boundaries import UNKNOWN
+from oksa_fastpath.decision.decision import Decision
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.grading.case import Case
 from oksa_fastpath.grading.rules import Grade, Limit, Rules
-from oksa_fastpath.learners.decision import Decision
-from oksa_fastpath.result import Cause, Face, Opinion, Result
+from oksa_fastpath.result import UNKNOWN, Cause, Face, Opinion, Result
 
 
 class Grading(Struct, frozen=True, kw_only=True, eq=False, omit_defaults=True):

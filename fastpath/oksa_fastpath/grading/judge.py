@@ -6,11 +6,10 @@ from itertools import takewhile
 from operator import attrgetter
 from typing import NamedTuple
 
-from oksa_fastpath.boundaries import UNKNOWN
 from oksa_fastpath.grading.amounts import parse_amount
 from oksa_fastpath.grading.measures import Mark, Measured, largest, worst_cluster, worst_window
 from oksa_fastpath.grading.rules import Grade, Limit, Rules
-from oksa_fastpath.result import Cause, Face
+from oksa_fastpath.result import UNKNOWN, Cause, Face
 
 _ROUNDING = 1e-6  # so that 3 x 0.1 mm holds a limit of 0.3 mm
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from oksa_fastpath.kernels.compiled import aligned, step
-from oksa_fastpath.kernels.networks import RUN, merge_runs, sort_run
 from oksa_fastpath.kernels.prefetch import take_turn
+from oksa_fastpath.kernels.sorting import RUN, merge_runs, sort_run
 from oksa_fastpath.kernels.tiles import Tile
 from oksa_fastpath.kernels.transpose import LANES
 from oksa_fastpath.kernels.vectors import convert, load, mask_bits, maximum, minimum, splat, store

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from oksa_fastpath.boundaries import Zone
 from oksa_fastpath.kernels.compiled import allocating_step, small_step, step
 from oksa_fastpath.kernels.prefetch import prefetch_pixels
 from oksa_fastpath.kernels.vectors import count_bits, load, maximum, splat, spread_bits, store
+from oksa_fastpath.regions.zones import Zone
 
 MAX_CELLS = 48  # a side; a larger region is looked at more coarsely, which bounds its cost
 ROW = 64  # cells that are stored for a row; the spare ones are 0

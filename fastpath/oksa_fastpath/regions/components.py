@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from oksa_fastpath.boundaries import Zone
 from oksa_fastpath.kernels.compiled import allocating_kernel, small_step
 from oksa_fastpath.regions.region import Region
+from oksa_fastpath.regions.zones import Zone
 
 # A block's entry in the forest. Only a root's bounds and count are kept up to date.
 _PARENT, _TOP, _LEFT, _BOTTOM, _RIGHT, _SUSPECTS = range(6)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from oksa_fastpath.boundaries import Zone
 from oksa_fastpath.kernels.compiled import allocating_kernel
 from oksa_fastpath.regions.cells import MAX_CELLS, measure_contrast, strike_out
 from oksa_fastpath.regions.components import FOREST_FIELDS, close_regions
 from oksa_fastpath.regions.parts import find_parts
 from oksa_fastpath.regions.region import Box, Outline, Region
+from oksa_fastpath.regions.zones import Zone
 
 _COARSE = 20  # blocks; in a longer region, a cell is too large to measure a small defect by
 _ROUNDS = 3

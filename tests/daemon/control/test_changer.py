@@ -10,11 +10,11 @@ from oksa_daemon.control.protocol import StaleError
 from oksa_daemon.control.repaint import REPAINT_FILE, RULES_FILE, Repaint
 from oksa_daemon.control.revisions import RevisionStore
 from oksa_fastpath import OksaError
-from oksa_fastpath.boundaries import BOUNDARIES_FILE
-from oksa_fastpath.learners.agreement import Agreement, Tally
-from oksa_fastpath.learners.decision import Decision
-from oksa_fastpath.learners.panel import Panel
-from oksa_fastpath.recipe import RECIPE_FILE
+from oksa_fastpath.decision.agreement import Agreement, Tally
+from oksa_fastpath.decision.decision import Decision
+from oksa_fastpath.decision.panel import Panel
+from oksa_fastpath.recipe.boundaries import BOUNDARIES_FILE
+from oksa_fastpath.recipe.recipe import RECIPE_FILE
 from oksa_fastpath.result import Face
 from oksa_tools.benchmarks.pushing import variant
 

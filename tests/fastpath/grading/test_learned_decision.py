@@ -5,14 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec import structs
 
+from oksa_fastpath.decision.agreement import Agreement, Tally
+from oksa_fastpath.decision.decision import Decision, Model
+from oksa_fastpath.decision.models.network import Network
+from oksa_fastpath.decision.panel import Panel
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.grading import Grading, default_grading, grade
 from oksa_fastpath.grading.case import Case
-from oksa_fastpath.learners.agreement import Agreement, Tally
-from oksa_fastpath.learners.decision import Decision, Model
-from oksa_fastpath.learners.models.network import Network
-from oksa_fastpath.learners.panel import Panel
-from oksa_fastpath.maps import Layer
+from oksa_fastpath.networks.layers import Layer
 from oksa_fastpath.storage import pack, unpack
 from tests.fastpath.grading.pieces import defect, face, grading
 

@@ -12,15 +12,15 @@ DIGEST = """
 import hashlib
 import numpy as np
 from oksa_fastpath.features.classic import LBP_CODES, BlockStatistics, classic_settings
-from oksa_fastpath.kernels.embedding import Embedder
-from oksa_fastpath.maps import Layer
+from oksa_fastpath.networks.dense import DenseNetwork
+from oksa_fastpath.networks.layers import Layer
 from oksa_fastpath.search import make_search
 
 rng = np.random.default_rng(0)
 pixels, spans = rng.integers(0, 256, (320, 700, 3), np.uint8), np.tile(np.int32([5, 690]), (320, 1))
 features = np.empty((10, 22, 64), np.float32)
 BlockStatistics(32, 3, classic_settings(32, 3).centiles, LBP_CODES, True).measure(pixels, spans, 0, 10, features)
-vectors = Embedder([Layer(rng.random((64, 8), np.float32), np.zeros(8, np.float32))])(features.reshape(-1, 64))
+vectors = DenseNetwork([Layer(rng.random((64, 8), np.float32), np.zeros(8, np.float32))])(features.reshape(-1, 64))
 found = make_search("fastest", vectors[:60], 10, 6, np.arange(60)).nearest(vectors)
 print(hashlib.sha256(b"".join(each.tobytes() for each in (features, vectors, *found))).hexdigest())
 """

@@ -5,10 +5,11 @@ from hypothesis import strategies as st
 from msgspec import structs
 from numpy.lib.stride_tricks import sliding_window_view
 
-from oksa_fastpath.features.learned.convolution import run_layers
 from oksa_fastpath.features.learned.light import DIMMEST, light_of, shrink
-from oksa_fastpath.features.learned.network import Network
-from oksa_fastpath.features.learned_settings import STEP, Convolution, plane_shapes
+from oksa_fastpath.features.learned_settings import STEP
+from oksa_fastpath.networks.convolution import run_layers
+from oksa_fastpath.networks.layers import Convolution, plane_shapes
+from oksa_fastpath.networks.network import Network
 
 
 def convolution(rng, size, stride, inputs, outputs, source, **more):

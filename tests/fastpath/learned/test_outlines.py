@@ -3,10 +3,10 @@ import math
 import numpy as np
 import pytest
 
-from oksa_fastpath.boundaries import Zone
 from oksa_fastpath.features.learned.outlines import find_boxes, mask_of
 from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, QUARTERS, SIDES
 from oksa_fastpath.regions.region import Region
+from oksa_fastpath.regions.zones import Zone
 
 
 def seeing(*boxes):

@@ -9,10 +9,10 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from oksa_daemon.boards import generate_board
-from oksa_fastpath.calibration import Calibration
+from oksa_fastpath import Calibration
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.images import read_image
-from oksa_fastpath.intake import Intake
+from oksa_fastpath.pipeline.intake import Intake
 from oksa_tools.calibration.aid import read_strip
 from oksa_tools.calibration.profiles import make_calibration, measure_profile
 from oksa_tools.calibration.scale import measure_scale

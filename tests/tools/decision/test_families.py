@@ -5,7 +5,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from oksa_fastpath.learners.decision import AnyClassifier
+from oksa_fastpath.decision.decision import AnyClassifier
 from oksa_fastpath.storage import pack, unpack
 from oksa_tools.decision import exports
 from oksa_tools.decision.examples import at_most_evenly

@@ -1,4 +1,4 @@
-from oksa_fastpath.learners.panel import Panel
+from oksa_fastpath.decision.panel import Panel
 from oksa_tools.decision.examples import Examples
 from oksa_tools.decision.generated import streams
 from oksa_tools.decision.generated.parts import generate_set

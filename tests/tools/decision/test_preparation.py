@@ -3,9 +3,9 @@ from itertools import product
 import numpy as np
 import pytest
 
-from oksa_fastpath.learners.classifier import logistic
-from oksa_fastpath.learners.pieces.batch import NEIGHBOURS
-from oksa_fastpath.learners.pieces.soft_rules import SoftRules
+from oksa_fastpath.decision.classifier import logistic
+from oksa_fastpath.decision.pieces.batch import NEIGHBOURS
+from oksa_fastpath.decision.pieces.soft_rules import SoftRules
 from oksa_fastpath.storage import pack
 from oksa_tools.decision.examples import Examples
 from oksa_tools.decision.exports import make_network

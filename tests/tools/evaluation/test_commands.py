@@ -12,8 +12,7 @@ from msgspec import structs
 from PIL import Image, ImageColor
 from typer.testing import CliRunner
 
-from oksa_fastpath import Inspector
-from oksa_fastpath.calibration import Calibration
+from oksa_fastpath import Calibration, Inspector
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.images import read_image
 from oksa_tools.benchmarks.browser import chromium

@@ -10,8 +10,8 @@ import pytest
 
 from oksa_daemon.boards import generate_board
 from oksa_fastpath import Recipe
-from oksa_fastpath.boundaries import BOUNDARIES_FILE
 from oksa_fastpath.images import list_images, read_image
+from oksa_fastpath.recipe.boundaries import BOUNDARIES_FILE
 from oksa_tools.benchmarks.pushing import variant
 from oksa_tools.remote import Query, stations
 from tests.waiting import eventually

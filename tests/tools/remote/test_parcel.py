@@ -1,9 +1,9 @@
 from pathlib import Path
 
-from oksa_daemon.control.parts import RECIPE_PARTS
+from oksa_daemon.control.parts import PACKED_RECIPE_FILE
 from oksa_daemon.control.repaint import REPAINT_FILE, Repaint
-from oksa_fastpath.boundaries import BOUNDARIES_FILE
-from oksa_fastpath.recipe import RECIPE_FILE
+from oksa_fastpath.recipe.boundaries import BOUNDARIES_FILE
+from oksa_fastpath.recipe.recipe import RECIPE_FILE
 from oksa_tools.remote.parcel import Parcel
 
 
@@ -13,4 +13,4 @@ def test_a_recipe_is_split_without_unpacking_just_as_the_station_splits_it(recip
         assert whole.recipe == Path(recipe_file).read_bytes()
     [push] = Parcel.load(recipe_file, boundaries_only=True).pushes
     assert BOUNDARIES_FILE.decode(push.boundaries) == recipe.boundaries
-    assert RECIPE_PARTS.max_bytes == RECIPE_FILE.max_bytes
+    assert PACKED_RECIPE_FILE.max_bytes == RECIPE_FILE.max_bytes

@@ -11,7 +11,7 @@ import zmq
 from oksa_daemon.control import calls, protocol
 from oksa_daemon.control.keys import KeyPair, Keyring
 from oksa_fastpath import OksaError
-from oksa_fastpath.recipe import RECIPE_FILE
+from oksa_fastpath.recipe.recipe import RECIPE_FILE
 from oksa_fastpath.storage import pack
 from oksa_tools.benchmarks.pushing import variant
 from oksa_tools.remote import StationClient, connection

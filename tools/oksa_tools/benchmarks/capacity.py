@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from oksa_fastpath import Inspector, Recipe
-from oksa_fastpath.calibration import Calibration
+from oksa_fastpath import Calibration, Inspector, Recipe
 
 _COMPILE_SECONDS = 600
 _start_together: Barrier | None = None

@@ -6,13 +6,13 @@ from itertools import cycle
 import numpy as np
 from msgspec import structs
 
+from oksa_fastpath.decision.classifier import ACCEPT, REJECT
+from oksa_fastpath.decision.decision import Decision
+from oksa_fastpath.decision.incremental import LEARNERS
+from oksa_fastpath.decision.panel import Panel
 from oksa_fastpath.grading import Grading, Rules, default_grading, grade
 from oksa_fastpath.grading.case import Case
 from oksa_fastpath.grading.rules import Grade, Limit
-from oksa_fastpath.learners.classifier import ACCEPT, REJECT
-from oksa_fastpath.learners.decision import Decision
-from oksa_fastpath.learners.incremental import LEARNERS
-from oksa_fastpath.learners.panel import Panel
 from oksa_fastpath.result import Face
 from oksa_tools.benchmarks.tables import Row
 from oksa_tools.benchmarks.timing import median_ms

@@ -10,7 +10,7 @@ from typer import Option
 from oksa_fastpath.errors import OksaError
 
 if TYPE_CHECKING:
-    from oksa_fastpath.recipe import Recipe
+    from oksa_fastpath import Recipe
 
 SharedOption = Annotated[
     Path, Option(envvar="OKSA_SHARED", metavar="DIR", help="The folder with the real data, and peers/peers.py to run.")

@@ -22,10 +22,9 @@ from oksa_daemon.control.keys import Keyring
 from oksa_daemon.messages import Reason
 from oksa_daemon.records.reader import Records
 from oksa_daemon.records.record import MAX_PAGE, Query
-from oksa_fastpath.boundaries import SurfaceClass
+from oksa_fastpath import Inspector, Recipe
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.inspector import Inspector
-from oksa_fastpath.recipe import Recipe
+from oksa_fastpath.recipe.boundaries import SurfaceClass
 from oksa_fastpath.result import PixelSize, Result
 from oksa_tools.remote import StationClient
 from oksa_tools.remote.source import pages

@@ -6,7 +6,7 @@ import numpy as np
 
 from oksa_fastpath.features.classic import ClassicExtractor, classic_settings
 from oksa_fastpath.images import list_images, read_image
-from oksa_fastpath.survey import Survey
+from oksa_fastpath.pipeline.block_features import Survey
 from oksa_tools.benchmarks.peers import load_peers
 
 

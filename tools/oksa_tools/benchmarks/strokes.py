@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from oksa_fastpath.recipe import Recipe
+from oksa_fastpath import Recipe
 from oksa_tools.benchmarks.browser import chromium
 from oksa_tools.benchmarks.tables import Row
 from oksa_tools.studio.server import serving

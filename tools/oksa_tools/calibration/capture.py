@@ -12,7 +12,7 @@ from PIL import Image
 from oksa_daemon.cameras import AnyCameraSettings
 from oksa_daemon.config.station import Station
 from oksa_daemon.messages import Fault
-from oksa_fastpath.intake import Intake
+from oksa_fastpath.pipeline.intake import Intake
 from oksa_tools.calibration.source import pieces
 from oksa_tools.pictures.saving import save_picture
 

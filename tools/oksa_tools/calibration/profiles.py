@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oksa_fastpath.calibration import Calibration
+from oksa_fastpath import Calibration
 from oksa_fastpath.errors import OksaError
 
 MAX_DARK = 64

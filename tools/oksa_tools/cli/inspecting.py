@@ -27,7 +27,7 @@ def note(text: str) -> None:
 
 
 def open_inspector(recipe: Path, mm_per_px: str | None, station: Path | None, camera: int) -> "FileInspector":
-    from oksa_fastpath.recipe import Recipe
+    from oksa_fastpath import Recipe
     from oksa_tools.cli.values import parse_pixel_size
     from oksa_tools.evaluation.file_inspector import FileInspector
 

@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from oksa_fastpath.learners.pieces.aggregated import AGGREGATED_NAMES, aggregate
-from oksa_fastpath.learners.pieces.batch import NEIGHBOURS, OBJECT_NAMES, Batch, Piece, seen_defects
-from oksa_fastpath.learners.pieces.descriptor_names import LEVELS
+from oksa_fastpath.decision.pieces.aggregated import AGGREGATED_NAMES, aggregate
+from oksa_fastpath.decision.pieces.batch import NEIGHBOURS, OBJECT_NAMES, Batch, Piece, seen_defects
+from oksa_fastpath.decision.pieces.descriptor_names import LEVELS
 
 _BATCH_DEFECTS = 4096
 

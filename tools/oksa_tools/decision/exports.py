@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from oksa_fastpath.learners.models.forest import Forest
-from oksa_fastpath.learners.models.network import Network
-from oksa_fastpath.learners.models.support_vectors import SupportVectors
-from oksa_fastpath.maps import Layer
+from oksa_fastpath.decision.models.forest import Forest
+from oksa_fastpath.decision.models.network import Network
+from oksa_fastpath.decision.models.support_vectors import SupportVectors
+from oksa_fastpath.networks.layers import Layer
 
 
 class _Tree(NamedTuple):

@@ -12,8 +12,8 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from oksa_fastpath.learners.decision import AnyClassifier
-from oksa_fastpath.learners.incremental import EvqClass, FlexfisClass
+from oksa_fastpath.decision.decision import AnyClassifier
+from oksa_fastpath.decision.incremental import EvqClass, FlexfisClass
 from oksa_tools.decision import exports
 from oksa_tools.decision.examples import at_most_evenly
 from oksa_tools.decision.tabu import fit_nearest_ensemble

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oksa_fastpath import Inspector
+from oksa_fastpath import Inspector, Recipe
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.grading import Grading, grade
 from oksa_fastpath.images import read_image
-from oksa_fastpath.recipe import Recipe
 from oksa_tools.datasets import Dataset, Sample
 from oksa_tools.decision.true_defects import labelled_face
 from oksa_tools.parallel import parallel_map

@@ -6,8 +6,8 @@ from sklearn.metrics import davies_bouldin_score
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.neural_network import MLPClassifier
 
-from oksa_fastpath.learners.models.network import Network
-from oksa_fastpath.learners.pieces.batch import OBJECT_NAMES
+from oksa_fastpath.decision.models.network import Network
+from oksa_fastpath.decision.pieces.batch import OBJECT_NAMES
 from oksa_tools.decision.examples import at_most, at_most_evenly
 from oksa_tools.decision.exports import export_network, make_network, with_scaling
 

@@ -8,11 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from oksa_fastpath import Inspector
+from oksa_fastpath import Inspector, Recipe
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.grading import Grading, grade
 from oksa_fastpath.images import read_image
-from oksa_fastpath.recipe import Recipe
 from oksa_fastpath.result import Face
 from oksa_tools.datasets import Label, Sample, load_dataset
 from oksa_tools.decision.label_sheet import BAD_WORDS, GOOD_WORDS, Judgement, read_label_sheet

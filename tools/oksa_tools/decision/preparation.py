@@ -7,8 +7,8 @@ import numpy as np
 from msgspec import structs
 from sklearn.ensemble import RandomForestClassifier
 
-from oksa_fastpath.learners.pieces.aggregated import AGGREGATED_NAMES
-from oksa_fastpath.learners.pieces.preprocessing import Preprocessing, Selection
+from oksa_fastpath.decision.pieces.aggregated import AGGREGATED_NAMES
+from oksa_fastpath.decision.pieces.preprocessing import Preprocessing, Selection
 from oksa_tools.decision.examples import Examples, at_most_evenly
 from oksa_tools.decision.object_types import fit_clusters, fit_object_classes
 from oksa_tools.decision.soft_rules import fit_soft_rules

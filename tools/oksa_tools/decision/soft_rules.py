@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oksa_fastpath.learners.classifier import logistic
-from oksa_fastpath.learners.pieces.batch import NEIGHBOURS
-from oksa_fastpath.learners.pieces.soft_rules import SHARPNESS, SoftRules
+from oksa_fastpath.decision.classifier import logistic
+from oksa_fastpath.decision.pieces.batch import NEIGHBOURS
+from oksa_fastpath.decision.pieces.soft_rules import SHARPNESS, SoftRules
 from oksa_tools.decision.examples import Examples, at_most
 from oksa_tools.decision.exports import make_network, with_scaling
 from oksa_tools.decision.object_types import MIN_OBJECTS, object_scaling

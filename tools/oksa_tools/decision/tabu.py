@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oksa_fastpath.learners.models.nearest_ensemble import DISTANCES, NearestEnsemble
+from oksa_fastpath.decision.models.nearest_ensemble import DISTANCES, NearestEnsemble
 
 _SEARCH_POINTS = 250
 _TRIED = 16  # moves in each step

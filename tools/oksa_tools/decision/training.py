@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec import structs
 
+from oksa_fastpath.decision.agreement import Agreement
+from oksa_fastpath.decision.classifier import ACCEPT, REJECT, two_classes
+from oksa_fastpath.decision.decision import Decision, Model
+from oksa_fastpath.decision.panel import DEFAULT_FUSION, DEFAULT_LEARNER, Panel
+from oksa_fastpath.decision.pieces.batch import seen_defects
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.grading import Rules
 from oksa_fastpath.grading.case import Case
-from oksa_fastpath.learners.agreement import Agreement
-from oksa_fastpath.learners.classifier import ACCEPT, REJECT, two_classes
-from oksa_fastpath.learners.decision import Decision, Model
-from oksa_fastpath.learners.panel import DEFAULT_FUSION, DEFAULT_LEARNER, Panel
-from oksa_fastpath.learners.pieces.batch import seen_defects
 from oksa_tools.decision.examples import Examples
 from oksa_tools.decision.families import FAMILIES, Setting
 from oksa_tools.decision.piece_labels import JudgedPiece

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from oksa_fastpath import Inspector
+from oksa_fastpath.pipeline.scan import Scan
 from oksa_fastpath.result import Defect, Face
-from oksa_fastpath.scan import Scan
 from oksa_tools.datasets import Label
 
 

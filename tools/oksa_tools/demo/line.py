@@ -8,10 +8,9 @@ from pathlib import Path
 from rich.console import Console
 
 from oksa_daemon.boards import PIXEL_SIZE, generate_board
+from oksa_fastpath import Inspector, Recipe
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.grading import load_rules
-from oksa_fastpath.inspector import Inspector
-from oksa_fastpath.recipe import Recipe
 from oksa_fastpath.result import Result
 from oksa_tools.cli.progress import progress_bar
 from oksa_tools.datasets.generated import write_boards

@@ -2,7 +2,7 @@ from rich.console import Console
 from rich.text import Text
 
 from oksa_daemon.plc.result_block import class_numbers
-from oksa_fastpath.recipe import Recipe
+from oksa_fastpath import Recipe
 from oksa_fastpath.result import NOT_INSPECTED
 from oksa_tools.simulators.plc import PlcResult
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from oksa_fastpath.detection import Mapper
+from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features.block_settings import MAX_BLOCK, MIN_BLOCK
-from oksa_fastpath.recipe import Recipe
+from oksa_fastpath.pipeline.placement import Mapper
 from oksa_tools.datasets import Dataset, Sample
 from oksa_tools.evaluation.evaluation import evaluate
 from oksa_tools.evaluation.file_inspector import FileInspector

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from msgspec import structs
 
-from oksa_fastpath.recipe import Recipe
+from oksa_fastpath import Recipe
 from oksa_tools.datasets import Sample
 from oksa_tools.evaluation.file_inspector import FileInspector, judge_under_each
 from oksa_tools.evaluation.scores import Scores

@@ -5,11 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from oksa_fastpath.calibration import Calibration
+from oksa_fastpath import Calibration, Inspector, Recipe
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.images import read_image
-from oksa_fastpath.inspector import Inspector
-from oksa_fastpath.recipe import Recipe
 from oksa_fastpath.result import PixelSize, Result
 from oksa_tools.datasets import Sample
 from oksa_tools.evaluation.matching import Matching, match_scan

@@ -9,7 +9,7 @@ import numpy as np
 from oksa_tools.datasets.dataset import Box, box_window
 
 if TYPE_CHECKING:
-    from oksa_fastpath.scan import Scan
+    from oksa_fastpath.pipeline.scan import Scan
 
 MARGIN = 0.026  # of the image's width: how far past a label a detection may reach
 GOOD_FIT = 0.5  # intersection over union

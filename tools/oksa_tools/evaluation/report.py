@@ -5,8 +5,8 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.recipe import Recipe
 from oksa_fastpath.storage import write_durably
 from oksa_tools.evaluation import galleries, plots, tables
 from oksa_tools.evaluation.curves import Curves

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from PIL import ImageColor, ImageFont
 
-from oksa_fastpath.boundaries import UNKNOWN, Boundaries
+from oksa_fastpath.recipe.boundaries import Boundaries
+from oksa_fastpath.result import UNKNOWN
 
 PAPER, INK = "#ffffff", "#1c1c1c"
 UNKNOWN_COLOUR = "#ff00ff"

@@ -4,9 +4,9 @@ from io import BytesIO
 
 from PIL import Image, ImageDraw, ImageOps
 
-from oksa_fastpath.boundaries import Zone
-from oksa_fastpath.maps import Map
-from oksa_fastpath.recipe import Recipe
+from oksa_fastpath import Recipe
+from oksa_fastpath.recipe.maps import Map
+from oksa_fastpath.regions.zones import Zone
 from oksa_tools.pictures.lettering import INK, PAPER, font
 
 _ZONE_COLOURS = {Zone.SOUND: "#009e73", Zone.DOUBTFUL: "#56b4e9", Zone.SUSPECT: "#ee3377"}  # the studio's

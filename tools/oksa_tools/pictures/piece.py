@@ -5,7 +5,7 @@ import textwrap
 import numpy as np
 from PIL import Image, ImageDraw
 
-from oksa_fastpath.boundaries import Boundaries
+from oksa_fastpath.recipe.boundaries import Boundaries
 from oksa_fastpath.result import Result
 from oksa_tools.evaluation.matching import box_fits
 from oksa_tools.pictures.lettering import INK, PAPER, class_colours, font, ink_on

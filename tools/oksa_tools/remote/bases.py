@@ -14,7 +14,7 @@ class Base(Struct):
     revision: str
 
 
-BASE_FILE = FileFormat("base", 1, Base, max_bytes=1 << 20)
+BASE_FILE = FileFormat("base", Base, max_bytes=1 << 20)
 
 
 class Bases:

@@ -24,9 +24,9 @@ from oksa_tools.remote.parcel import Parcel
 if TYPE_CHECKING:
     import numpy as np
 
-    from oksa_fastpath.boundaries import Boundaries
+    from oksa_fastpath import Recipe
     from oksa_fastpath.grading import Rules
-    from oksa_fastpath.recipe import Recipe
+    from oksa_fastpath.recipe.boundaries import Boundaries
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ class StationClient:
         return self.call(calls.HISTORY, calls.Count(count))
 
     def pull(self, revision: str | None = None) -> "Recipe":
-        from oksa_fastpath.recipe import RECIPE_FILE
+        from oksa_fastpath.recipe.recipe import RECIPE_FILE
 
         return RECIPE_FILE.decode(self.call(calls.PULL, calls.Pull(revision)), f"the recipe of {self.address.name}")
 

@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING
 from msgspec import Raw
 
 from oksa_daemon.control.calls import Push
-from oksa_daemon.control.parts import RECIPE_PARTS, REPAINT_PARTS, split_recipe
-from oksa_fastpath.boundaries import BOUNDARIES_FILE, Boundaries
+from oksa_daemon.control.parts import PACKED_REPAINT_FILE, PackedRepaint
 from oksa_fastpath.errors import OksaError
+from oksa_fastpath.recipe.boundaries import BOUNDARIES_FILE, Boundaries
+from oksa_fastpath.recipe.packed import PACKED_RECIPE_FILE, split_recipe
 from oksa_fastpath.storage import pack, unpack
 
 if TYPE_CHECKING:
+    from oksa_fastpath import Recipe
     from oksa_fastpath.grading import Rules
-    from oksa_fastpath.recipe import Recipe
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,9 @@ class Parcel:
                 return cls.of(load_rules(file))
             case ".boundaries":
                 return cls.of(BOUNDARIES_FILE.load(file))
-        fields = RECIPE_PARTS.load(file)
+        fields = PACKED_RECIPE_FILE.load(file)
         if boundaries_only:
-            return cls([Push(boundaries=BOUNDARIES_FILE.encode(split_recipe(fields).boundaries))])  # type: ignore[arg-type]
+            return cls([Push(boundaries=BOUNDARIES_FILE.encode(PackedRepaint(*split_recipe(fields)).boundaries))])  # type: ignore[arg-type]
         return cls._of_recipe(fields)
 
     @classmethod
@@ -47,8 +48,9 @@ class Parcel:
 
         if isinstance(content, Rules):
             return cls([Push(rules=RULES_FILE.encode(content))])
-        return cls._of_recipe(unpack(pack(content), RECIPE_PARTS.kind))
+        return cls._of_recipe(unpack(pack(content), PACKED_RECIPE_FILE.kind))
 
     @classmethod
     def _of_recipe(cls, fields: dict[str, Raw]) -> "Parcel":
-        return cls([Push(repaint=REPAINT_PARTS.encode(split_recipe(fields))), Push(recipe=RECIPE_PARTS.encode(fields))])
+        repaint = PACKED_REPAINT_FILE.encode(PackedRepaint(*split_recipe(fields)))
+        return cls([Push(repaint=repaint), Push(recipe=PACKED_RECIPE_FILE.encode(fields))])

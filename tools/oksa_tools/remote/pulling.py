@@ -5,8 +5,8 @@ from pathlib import Path
 from time import localtime, strftime
 
 from oksa_daemon.records.record import Query
+from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.recipe import Recipe
 from oksa_fastpath.storage import write_durably
 from oksa_tools.remote.client import StationClient
 from oksa_tools.remote.source import pages

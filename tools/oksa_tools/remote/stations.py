@@ -11,7 +11,7 @@ from oksa_fastpath.errors import OksaError
 from oksa_fastpath.storage import FileFormat
 from oksa_tools.remote.connection import Address
 
-ADDRESS_FILE = FileFormat("station key", 1, Address, max_bytes=1 << 20)
+ADDRESS_FILE = FileFormat("station key", Address, max_bytes=1 << 20)
 _ANY_HOST = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 

@@ -25,7 +25,7 @@ class Manifest(Struct, kw_only=True):
     station_text: str
 
 
-MANIFEST_FILE = FileFormat("backup", 1, Manifest, max_bytes=1 << 20)
+MANIFEST_FILE = FileFormat("backup", Manifest, max_bytes=1 << 20)
 
 
 def named_files(station: Station) -> list[Path]:

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 from oksa_daemon.control.repaint import finder_hash
 from oksa_daemon.records.record import Record
+from oksa_fastpath import Recipe
 from oksa_fastpath.grading import grade
-from oksa_fastpath.recipe import Recipe
 from oksa_fastpath.result import PixelSize, Result
 from oksa_tools.parallel import parallel_map
 from oksa_tools.remote.png import decode_image
 from oksa_tools.remote.source import RecordSource
 
 if TYPE_CHECKING:
-    from oksa_fastpath.inspector import Inspector
+    from oksa_fastpath import Inspector
 
 
 def replay(
@@ -50,6 +50,6 @@ def _judge(recipe: Recipe, piece: tuple[Record, list[bytes] | None]) -> tuple[Re
 
 @lru_cache(maxsize=8)
 def _inspector(recipe: Recipe, pixel_size: PixelSize | None) -> "Inspector":
-    from oksa_fastpath.inspector import Inspector
+    from oksa_fastpath import Inspector
 
     return Inspector(recipe, pixel_size)

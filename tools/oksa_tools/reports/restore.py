@@ -16,7 +16,7 @@ from oksa_daemon.config.loading import parse_station
 from oksa_daemon.control.keys import Keyring
 from oksa_daemon.supervisor.state_folder import BootCounter
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.recipe import RECIPE_FILE
+from oksa_fastpath.recipe.recipe import RECIPE_FILE
 from oksa_fastpath.storage import write_durably
 from oksa_tools.remote.stations import as_owner_of
 from oksa_tools.reports.backup import MANIFEST_FILE, named_files

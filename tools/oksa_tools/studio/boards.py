@@ -7,11 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from oksa_fastpath import Inspector, Recipe
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.inspector import Inspector
-from oksa_fastpath.recipe import Recipe
+from oksa_fastpath.pipeline.scan import Scan
 from oksa_fastpath.result import Face, PixelSize
-from oksa_fastpath.scan import Scan
 
 
 def _reused(recipe: Recipe) -> tuple[object, ...]:

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from oksa_fastpath.boundaries import Boundaries
+from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.recipe import RECIPE_FILE, Recipe
+from oksa_fastpath.recipe.boundaries import Boundaries
+from oksa_fastpath.recipe.recipe import RECIPE_FILE
 from oksa_fastpath.storage import FileFormat, content_hash
 from oksa_tools.studio.painting import Painting
 
@@ -34,7 +35,7 @@ class Draft(Struct, frozen=True, eq=False):
             return None
 
 
-DRAFT_FILE = FileFormat("draft", 1, Draft, 4 * RECIPE_FILE.max_bytes)
+DRAFT_FILE = FileFormat("draft", Draft, 4 * RECIPE_FILE.max_bytes)
 
 
 class DraftKeeper:

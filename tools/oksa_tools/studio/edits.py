@@ -5,8 +5,8 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta, Struct
 
-from oksa_fastpath.boundaries import SurfaceClass
 from oksa_fastpath.errors import OksaError
+from oksa_fastpath.recipe.boundaries import SurfaceClass
 from oksa_fastpath.result import PixelSize
 from oksa_tools.studio.grid import move_boundary
 from oksa_tools.studio.painting import MapName, Painting

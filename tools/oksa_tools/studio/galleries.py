@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from oksa_fastpath.inspector import Inspector
-from oksa_fastpath.scan import Scan
+from oksa_fastpath import Inspector
+from oksa_fastpath.pipeline.scan import Scan
 from oksa_tools.datasets.dataset import Box, box_window
 from oksa_tools.evaluation import Matching, Scores, match_scan
 from oksa_tools.studio.boards import Board

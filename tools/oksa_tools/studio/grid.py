@@ -4,8 +4,8 @@ import numpy as np
 from scipy import ndimage
 from scipy.stats import rankdata
 
-from oksa_fastpath.boundaries import Zone
-from oksa_fastpath.maps import Map
+from oksa_fastpath.recipe.maps import Map
+from oksa_fastpath.regions.zones import Zone
 
 # The share of the nodes that the boundary passes between the slider's middle and its end. Further out, defects merge
 # into large regions, and more of them escape.

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from oksa_fastpath.boundaries import SOUND, UNKNOWN
+from oksa_fastpath import Inspector
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.inspector import Inspector
+from oksa_fastpath.result import SOUND, UNKNOWN
 from oksa_tools.datasets import Dataset, Label, Sample
 from oksa_tools.datasets.dataset import Box
 from oksa_tools.evaluation.matching import box_fits

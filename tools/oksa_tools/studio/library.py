@@ -7,9 +7,9 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 from pathlib import Path
 
+from oksa_fastpath import Inspector
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.images import read_image
-from oksa_fastpath.inspector import Inspector
 from oksa_tools.datasets import Dataset, Label
 from oksa_tools.studio.boards import Board
 from oksa_tools.studio.painting import Painting

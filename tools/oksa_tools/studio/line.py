@@ -11,8 +11,8 @@ import numpy as np
 from oksa_daemon.control.calls import Activation
 from oksa_daemon.control.history import Change
 from oksa_daemon.records.record import Query, Record
+from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.recipe import Recipe
 from oksa_fastpath.result import Result
 from oksa_tools.remote import StationClient
 from oksa_tools.reports.replay import replay

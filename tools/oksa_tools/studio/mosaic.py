@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.maps import Map
+from oksa_fastpath.recipe.maps import Map
 
 _BACKGROUND = "#101215"
 _TILE, _LOUPE_TILE, _LOUPE_COLUMNS = 64, 96, 3

@@ -3,8 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
+from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.recipe import Recipe
 from oksa_tools.remote import StationClient
 from oksa_tools.remote.stations import home
 from oksa_tools.studio.line import Line

@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 from msgspec import Struct, structs
 
+from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.maps import Map
-from oksa_fastpath.recipe import Recipe
+from oksa_fastpath.recipe.maps import Map
 from oksa_tools.datasets import Label
 
 MapName = Literal["detection", "recognition"]

@@ -7,9 +7,8 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
+from oksa_fastpath import Inspector, Recipe
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.inspector import Inspector
-from oksa_fastpath.recipe import Recipe
 from oksa_tools.datasets import Label, load_dataset
 from oksa_tools.studio.drafts import Draft, DraftKeeper
 from oksa_tools.studio.galleries import Verdicts

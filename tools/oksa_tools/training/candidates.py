@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from oksa_fastpath.detection import BlockNodes, Mapper, RegionFinder
 from oksa_fastpath.features.extractor import View
-from oksa_fastpath.maps import Map
+from oksa_fastpath.pipeline.placement import BlockNodes, Mapper, RegionFinder
+from oksa_fastpath.recipe.maps import Map
 from oksa_fastpath.regions.region import Box, Outline
 from oksa_tools.datasets import Label, Sample
 from oksa_tools.evaluation import match

@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from oksa_fastpath.boundaries import Zone
-from oksa_fastpath.kernels.embedding import Embedder
-from oksa_fastpath.maps import Layer, Map
+from oksa_fastpath.networks.dense import DenseNetwork
+from oksa_fastpath.networks.layers import Layer
+from oksa_fastpath.recipe.maps import Map
 from oksa_fastpath.regions.region import Box
+from oksa_fastpath.regions.zones import Zone
 from oksa_tools.datasets import Sample
 from oksa_tools.training.blocks import SOUND, UNSURE, Blocks
 from oksa_tools.training.distance import affine, fit_perceptron, plain_space, principal_axes, whitened_space
@@ -33,7 +34,7 @@ def learn_space(
     weights = np.where(sure.truth > SOUND, sure.importance, 1).astype(np.float64)
     steps = int(np.clip(2 * (sure.truth > SOUND).sum(), 1000, 12_000))
     *inner, last = fit_perceptron(sure.features, flags, weights, _HIDDEN[kind], steps, 0.01, seed, progress)
-    hidden = np.maximum(Embedder(inner)(blocks.features), 0)
+    hidden = np.maximum(DenseNetwork(inner)(blocks.features), 0)
     logit = hidden @ last.weights[:, 0] + last.bias[0]
     weights = share_with_the_rare(logit, blocks.stands_for)
     # The looks are what is left of the last hidden layer once the logit is known.
@@ -55,15 +56,15 @@ def learn_space(
 def plain_block_space(blocks: Blocks, salience: np.ndarray | None) -> tuple[list[Layer], np.ndarray]:
     """Layers that need no labels, and how unusual each block is."""
     usual = plain_space(blocks.features, blocks.stands_for, _PLAIN_DIMENSIONS, salience)
-    weights = share_with_the_rare(_unusualness(Embedder(usual)(blocks.features), blocks), blocks.stands_for)
+    weights = share_with_the_rare(_unusualness(DenseNetwork(usual)(blocks.features), blocks), blocks.stands_for)
     embedding = plain_space(blocks.features, weights, _PLAIN_DIMENSIONS, salience)
-    return embedding, _unusualness(Embedder(embedding)(blocks.features), blocks)
+    return embedding, _unusualness(DenseNetwork(embedding)(blocks.features), blocks)
 
 
 def good_block_space(blocks: Blocks) -> tuple[list[Layer], np.ndarray]:
     """The same for good pieces alone: what a defect will look like is not known, so no direction is dropped."""
     embedding = whitened_space(blocks.features, blocks.stands_for)
-    return embedding, _unusualness(Embedder(embedding)(blocks.features), blocks)
+    return embedding, _unusualness(DenseNetwork(embedding)(blocks.features), blocks)
 
 
 def _unusualness(vectors: np.ndarray, blocks: Blocks) -> np.ndarray:

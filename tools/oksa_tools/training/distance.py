@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from oksa_fastpath.kernels.embedding import Embedder
-from oksa_fastpath.maps import Layer
+from oksa_fastpath.networks.dense import DenseNetwork
+from oksa_fastpath.networks.layers import Layer
 
 _BATCH = 256
 
@@ -42,13 +42,13 @@ def plain_space(
     scaling = (
         standardiser(features, weights) if salience is None else affine(np.diag(salience), np.zeros(len(salience)))
     )
-    return [chain(scaling, principal_axes(Embedder([scaling])(features), weights, dimensions))]
+    return [chain(scaling, principal_axes(DenseNetwork([scaling])(features), weights, dimensions))]
 
 
 def whitened_space(features: np.ndarray, weights: np.ndarray) -> list[Layer]:
     """Every direction gets the same spread, so that one in which the samples hardly vary shows a change at once."""
     axes = principal_axes(features, weights, features.shape[1])
-    variances = np.average(np.square(Embedder([axes])(features)), 0, weights)
+    variances = np.average(np.square(DenseNetwork([axes])(features)), 0, weights)
     scale = 1 / np.sqrt(variances + 1e-3 * variances.mean() + 1e-12)
     return [affine(axes.weights * scale, axes.bias * scale)]
 
@@ -68,7 +68,7 @@ def fit_perceptron(
     from sklearn.neural_network import MLPClassifier
 
     scaling = standardiser(features)
-    scaled = Embedder([scaling])(features)
+    scaled = DenseNetwork([scaling])(features)
     rng = np.random.default_rng(seed)
     chances = None if weights is None else weights / weights.sum()
     network = MLPClassifier(hidden, alpha=decay, batch_size=_BATCH, random_state=seed, shuffle=False)

@@ -10,7 +10,7 @@ from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features.block_settings import MAX_BLOCK, MIN_BLOCK
 from oksa_fastpath.features.classic import classic_settings
 from oksa_fastpath.features.settings import ContextSettings
-from oksa_fastpath.maps import Layer
+from oksa_fastpath.networks.layers import Layer
 from oksa_tools.datasets import Sample
 from oksa_tools.training.blocks import SOUND, Blocks, sample_blocks
 from oksa_tools.training.detection import good_block_space, learn_space, plain_block_space

@@ -7,7 +7,8 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from oksa_fastpath.maps import Layer, Map
+from oksa_fastpath.networks.layers import Layer
+from oksa_fastpath.recipe.maps import Map
 from oksa_fastpath.search import make_search
 from oksa_tools.projections import project
 

@@ -7,8 +7,8 @@ from itertools import compress
 import numpy as np
 from msgspec import structs
 
+from oksa_fastpath import Recipe
 from oksa_fastpath.images import read_image
-from oksa_fastpath.recipe import Recipe
 from oksa_tools.datasets import Sample
 from oksa_tools.evaluation import Matching, Scores, match, score
 from oksa_tools.evaluation.file_inspector import FileInspector, judge_under_each

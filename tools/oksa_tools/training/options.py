@@ -1,11 +1,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from oksa_fastpath.boundaries import SurfaceClass
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features import KINDS
 from oksa_fastpath.grading import Rules
-from oksa_fastpath.maps import MAX_NODES
+from oksa_fastpath.recipe.boundaries import SurfaceClass
+from oksa_fastpath.recipe.maps import MAX_NODES
 from oksa_fastpath.result import PixelSize
 from oksa_fastpath.search import parse_search
 from oksa_tools.projections import check_projection

@@ -6,12 +6,11 @@ from functools import partial
 import cv2
 import numpy as np
 
-from oksa_fastpath.boundaries import SOUND, UNKNOWN
+from oksa_fastpath import Inspector, Recipe
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.images import read_image
-from oksa_fastpath.inspector import Inspector
-from oksa_fastpath.recipe import Recipe
 from oksa_fastpath.regions.region import Outline
+from oksa_fastpath.result import SOUND, UNKNOWN
 from oksa_tools.datasets import Dataset, Label, Sample
 from oksa_tools.training.options import Progress, silent
 from oksa_tools.training.passes import Passes

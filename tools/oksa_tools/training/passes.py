@@ -12,7 +12,7 @@ from oksa_fastpath.features import make_extractor
 from oksa_fastpath.features.extractor import Extractor
 from oksa_fastpath.features.settings import Belt, FeatureSettings
 from oksa_fastpath.images import read_image
-from oksa_fastpath.survey import Survey
+from oksa_fastpath.pipeline.block_features import Survey
 from oksa_tools.datasets import Label, Sample
 from oksa_tools.parallel import parallel_map
 from oksa_tools.training.options import Progress

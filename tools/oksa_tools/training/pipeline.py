@@ -7,11 +7,11 @@ import numpy as np
 from msgspec import structs
 from threadpoolctl import threadpool_limits
 
-from oksa_fastpath.boundaries import Boundaries
+from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.kernels.embedding import Embedder
-from oksa_fastpath.maps import Map
-from oksa_fastpath.recipe import Recipe
+from oksa_fastpath.networks.dense import DenseNetwork
+from oksa_fastpath.recipe.boundaries import Boundaries
+from oksa_fastpath.recipe.maps import Map
 from oksa_tools.datasets import Dataset
 from oksa_tools.evaluation import Scores
 from oksa_tools.training import detection, operating_point, recognition
@@ -83,7 +83,7 @@ def _detection_map(plan: Plan, stage: FeatureStage, passes: Passes) -> Map:
     blocks, options = stage.blocks, plan.options
     passes.progress("Training the detection map", 0)
     weights = share_with_the_rare(stage.score, blocks.stands_for)
-    vectors = Embedder(stage.embedding)(blocks.features)
+    vectors = DenseNetwork(stage.embedding)(blocks.features)
     layout = Layout.fit(vectors, weights, options.detection_size, options.projection, options.seed)
     if stage.learned:
         suspicion = layout.means(stage.score[:, None], blocks.stands_for)[:, 0]
@@ -120,7 +120,7 @@ def _recognition_map(plan: Plan, stage: FeatureStage, candidates: Candidates, pa
         embedding, membership = recognition.learn_candidate_space(candidates, class_count, options.seed, progress)
     doubt = 1.15 - membership.max(axis=1)  # the map needs its nodes where the classes meet
     weights = recognition.balancing_weights(candidates.truth) * doubt
-    vectors = Embedder(embedding)(candidates.features)
+    vectors = DenseNetwork(embedding)(candidates.features)
     layout = Layout.fit(vectors, weights, options.recognition_size, options.projection, options.seed)
     shares = layout.means(membership, each_one, borrowed=3)
     trained = layout.as_map(embedding, candidates.features, each_one, 1 - shares[:, 0])

@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from itertools import cycle
 
-from oksa_fastpath.boundaries import MAX_CLASSES, PALETTE, SOUND, UNKNOWN, SurfaceClass
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.grading import Grading, default_grading
+from oksa_fastpath.recipe.boundaries import MAX_CLASSES, PALETTE, SurfaceClass
+from oksa_fastpath.result import SOUND, UNKNOWN
 from oksa_tools.datasets import Dataset, Sample
 from oksa_tools.training.operating_point import hold_aside
 from oksa_tools.training.options import TrainingOptions

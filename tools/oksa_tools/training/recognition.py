@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import softmax
 
-from oksa_fastpath.kernels.embedding import Embedder
-from oksa_fastpath.maps import Layer, Map
+from oksa_fastpath.networks.dense import DenseNetwork
+from oksa_fastpath.networks.layers import Layer
+from oksa_fastpath.recipe.maps import Map
 from oksa_fastpath.regions.region import Box
 from oksa_tools.training.blocks import SOUND
 from oksa_tools.training.candidates import Candidates
@@ -37,12 +38,12 @@ def learn_candidate_space(
     *inner, last = fit_perceptron(candidates.features, candidates.truth, None, _HIDDEN, steps, decay, seed, progress)
     if len(present) == 2:  # one logit: give each class its half
         last = chain(last, affine(np.array([[-0.5, 0.5]]), np.zeros(2)))
-    opinion = softmax(Embedder([*inner, last])(candidates.features), axis=1)
+    opinion = softmax(DenseNetwork([*inner, last])(candidates.features), axis=1)
     # The perceptron's opinion steadies the vote of a node with few samples.
     membership[:, present] += opinion
     # Only the likely classes' logits should count in a distance, so those well below the mean are cut off at 0.
     classes = chain(last, affine(np.eye(len(present)) - opinion.mean(axis=0)[:, None], np.ones(len(present))))
-    hidden = np.maximum(Embedder(inner)(candidates.features), 0)
+    hidden = np.maximum(DenseNetwork(inner)(candidates.features), 0)
     looks = principal_axes(hidden, None, _LOOKS)
     scale = _LOOKS_SPREAD / np.sqrt((hidden @ looks.weights).var(axis=0).sum() + 1e-9)
     lifted = scale * looks.bias + 10 * _LOOKS_SPREAD  # clear of the cut

@@ -7,11 +7,11 @@ from msgspec import structs
 from scipy.spatial import KDTree
 from threadpoolctl import threadpool_limits
 
-from oksa_fastpath.boundaries import Zone
-from oksa_fastpath.detection import Mapper
+from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.maps import Map
-from oksa_fastpath.recipe import Recipe
+from oksa_fastpath.pipeline.placement import Mapper
+from oksa_fastpath.recipe.maps import Map
+from oksa_fastpath.regions.zones import Zone
 from oksa_tools.datasets import Dataset
 from oksa_tools.training.blocks import SOUND, sample_blocks
 from oksa_tools.training.candidates import Finder, collect_candidates

@@ -11,9 +11,9 @@ from oksa_fastpath.features.block_settings import MAX_BLOCK, MIN_BLOCK
 from oksa_fastpath.features.extractor import View
 from oksa_fastpath.features.settings import Belt, Exposure
 from oksa_fastpath.images import read_image
-from oksa_fastpath.intake import Intake
-from oksa_fastpath.piece import ROW_FIELDS, PieceFinder, row_levels
-from oksa_fastpath.visibility import belt_levels, contrast, narrowest_share
+from oksa_fastpath.pipeline.intake import Intake
+from oksa_fastpath.pipeline.visibility import belt_levels, contrast, narrowest_share
+from oksa_fastpath.regions.silhouette import ROW_FIELDS, PieceFinder, row_levels
 from oksa_tools.datasets import Sample
 from oksa_tools.training.passes import Passes, spread_over
 

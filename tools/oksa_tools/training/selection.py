@@ -7,7 +7,7 @@ from msgspec import structs
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features.settings import ClassicSettings, ContextSettings
-from oksa_fastpath.kernels.embedding import Embedder
+from oksa_fastpath.networks.dense import DenseNetwork
 from oksa_tools.training.blocks import SOUND, Blocks
 from oksa_tools.training.distance import standardiser
 
@@ -51,7 +51,7 @@ def _nearest_neighbour_error(blocks: Blocks, seed: int) -> Callable[[frozenset[i
     known, asked = (
         np.concatenate([side[half] for side in drawn]) for half in (slice(size // 2), slice(size // 2, None))
     )
-    scale = Embedder([standardiser(blocks.features[np.append(known, asked)])])
+    scale = DenseNetwork([standardiser(blocks.features[np.append(known, asked)])])
     references, queries, defect = scale(blocks.features[known]), scale(blocks.features[asked]), blocks.truth > SOUND
     voters = min(_NEIGHBOURS, len(known))
 

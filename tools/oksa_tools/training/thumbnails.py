@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from msgspec import structs
 
-from oksa_fastpath.maps import Map
+from oksa_fastpath.recipe.maps import Map
 from oksa_fastpath.regions.region import Box
 from oksa_tools.training.mapping import Layout
 from oksa_tools.training.passes import Passes, Shot

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from oksa_fastpath.features.learned.convolution import row_start, rows_ready, run_layers
 from oksa_fastpath.features.learned.light import measure_light, relative, shrink
-from oksa_fastpath.features.learned.network import Network
 from oksa_fastpath.features.learned_settings import CELL, CLASSES, DEFECT, INPUT_UNIT, QUARTERS, STEP, UNIT
 from oksa_fastpath.kernels.compiled import aligned, kernel, small_step, step
 from oksa_fastpath.kernels.vectors import convert, load, multiply_add, splat, store, total
+from oksa_fastpath.networks.convolution import row_start, rows_ready, run_layers
+from oksa_fastpath.networks.network import Network
 
 BAND = STEP // CELL
 LOOKS = ("brightness", "red over blue", "green", "roughness")  # they end a block's features

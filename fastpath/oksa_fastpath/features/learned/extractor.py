@@ -8,10 +8,10 @@ from oksa_fastpath.features.extractor import Extractor, View
 from oksa_fastpath.features.learned.bank import BAND, LOOKS, Stream, feature_names
 from oksa_fastpath.features.learned.judge import MOST_CONTEXT, Judge
 from oksa_fastpath.features.learned.light import shrink
-from oksa_fastpath.features.learned.network import Network
 from oksa_fastpath.features.learned.outlines import Box, find_boxes, mask_of
 from oksa_fastpath.features.learned_settings import CELL, CLASSES, DEFECT, LearnedSettings
 from oksa_fastpath.kernels.compiled import kernel
+from oksa_fastpath.networks.network import Network
 from oksa_fastpath.regions.region import Outline, Region
 
 _JUDGE_SHARE = 0.55  # of an opinion; the rest is the bank's

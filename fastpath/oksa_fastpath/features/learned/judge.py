@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from oksa_fastpath.features.learned.convolution import row_start, run_layers
 from oksa_fastpath.features.learned.light import relative
-from oksa_fastpath.features.learned.network import Network
 from oksa_fastpath.features.learned_settings import CELL, INPUT_UNIT, PATCH, UNIT, VIEWS, LearnedSettings
 from oksa_fastpath.kernels.compiled import aligned, kernel, step
-from oksa_fastpath.kernels.embedding import Embedder
+from oksa_fastpath.networks.convolution import row_start, run_layers
+from oksa_fastpath.networks.dense import DenseNetwork
+from oksa_fastpath.networks.network import Network
 
 MOST_CONTEXT = 2.25 * CELL  # working px beside a box, which stays within the rows that have arrived
 _USUAL_SIDE = 24  # working px
@@ -66,7 +66,7 @@ class Judge:
     def __init__(self, settings: LearnedSettings) -> None:
         self._network = Network(settings.judge)
         self._planes, self._arena_size = self._network.lay_out(PATCH, PATCH)
-        self._verdict, self._correction = Embedder(settings.verdict), Embedder([settings.correction])
+        self._verdict, self._correction = DenseNetwork(settings.verdict), DenseNetwork([settings.correction])
         self._seen, self._pooled = len(settings.correction.weights), len(settings.verdict[0].weights)
         self._channels = settings.channels
 

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from oksa_fastpath.boundaries import Zone
 from oksa_fastpath.features.learned_settings import DEFECT, QUARTERS, SIDES
 from oksa_fastpath.kernels.compiled import allocating_kernel, step
 from oksa_fastpath.regions.region import Region
+from oksa_fastpath.regions.zones import Zone
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom, in blocks
 

@@ -21,7 +21,7 @@ def push(
     import tempfile
     from statistics import median
 
-    from oksa_fastpath.recipe import Recipe
+    from oksa_fastpath import Recipe
     from oksa_tools.benchmarks.pushing import PushTrial
 
     harm = 0

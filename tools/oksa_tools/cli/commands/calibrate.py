@@ -67,7 +67,7 @@ def white(
     white_image: Annotated[Path | None, Option(help="Instead of the camera: an image of the reference.")] = None,
 ) -> None:
     """Take the dark and white profiles, and write the camera's calibration file."""
-    from oksa_fastpath.calibration import Calibration
+    from oksa_fastpath import Calibration
     from oksa_tools.calibration.profiles import check_dark, make_calibration, relative_brightness
     from oksa_tools.calibration.source import station_camera
 

@@ -7,12 +7,12 @@ from typer import Argument, Option
 
 from oksa_daemon.control.protocol import Call, Nothing
 from oksa_daemon.feedback import calls
+from oksa_fastpath import Recipe
+from oksa_fastpath.decision.agreement import Agreement
+from oksa_fastpath.decision.fusion import FUSIONS
+from oksa_fastpath.decision.incremental import LEARNERS
+from oksa_fastpath.decision.panel import DEFAULT_FUSION, DEFAULT_LEARNER
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.learners.agreement import Agreement
-from oksa_fastpath.learners.fusion import FUSIONS
-from oksa_fastpath.learners.incremental import LEARNERS
-from oksa_fastpath.learners.panel import DEFAULT_FUSION, DEFAULT_LEARNER
-from oksa_fastpath.recipe import Recipe
 from oksa_tools.cli.inspecting import RecipeArgument, note
 from oksa_tools.cli.values import check_recipe_output, parse_pixel_size
 from oksa_tools.remote import StationClient

@@ -19,7 +19,7 @@ from oksa_tools.cli.inspecting import (
 )
 
 if TYPE_CHECKING:
-    from oksa_fastpath.recipe import Recipe
+    from oksa_fastpath import Recipe
     from oksa_tools.datasets import Dataset
     from oksa_tools.evaluation.comparison import Variant
     from oksa_tools.evaluation.evaluation import Evaluation

@@ -7,8 +7,8 @@ import msgspec
 import typer
 
 from oksa_daemon.records.record import Query
+from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.recipe import Recipe
 from oksa_tools.remote.options import JsonOption, StationOption, local_time, plain, table
 from oksa_tools.remote.source import open_records, pages
 from oksa_tools.reports.period import SinceOption, UntilOption, parse_period

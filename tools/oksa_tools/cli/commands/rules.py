@@ -11,8 +11,8 @@ from oksa_tools.cli.inspecting import RecipeArgument, note
 from oksa_tools.remote.options import JsonOption, plain, table
 
 if TYPE_CHECKING:
+    from oksa_fastpath import Recipe
     from oksa_fastpath.grading import Rules
-    from oksa_fastpath.recipe import Recipe
 
 app = typer.Typer(name="rules", help="Check grading rules, and put them into a recipe.", no_args_is_help=True)
 
@@ -25,8 +25,8 @@ def check(
     recipe_file: Annotated[Path | None, Option("--recipe", help="Check the class names against this recipe.")] = None,
 ) -> None:
     """Read rules, and say back in words what they mean."""
+    from oksa_fastpath import Recipe
     from oksa_fastpath.grading import load_rules
-    from oksa_fastpath.recipe import Recipe
 
     rules = load_rules(rules_file)
     classes = _with_rules(Recipe.load(recipe_file), rules_file).boundaries.defect_classes if recipe_file else None
@@ -40,7 +40,7 @@ def set_rules(
     output: Annotated[Path | None, Option("--output", "-o", help="Write here, and leave RECIPE as it is.")] = None,
 ) -> None:
     """Put rules into a recipe file. For a running station, `oksa push RULES.toml` is enough."""
-    from oksa_fastpath.recipe import Recipe
+    from oksa_fastpath import Recipe
 
     recipe = _with_rules(Recipe.load(recipe_file), rules_file)
     recipe.save(output or recipe_file)
@@ -54,7 +54,7 @@ def show(recipe_file: RecipeArgument) -> None:
     import msgspec
     import tomli_w
 
-    from oksa_fastpath.recipe import Recipe
+    from oksa_fastpath import Recipe
 
     rules = Recipe.load(recipe_file).grading.rules
     print(tomli_w.dumps({"version": rules.version} | msgspec.to_builtins(rules)), end="")
@@ -69,7 +69,7 @@ def compare(
     as_json: JsonOption = False,
 ) -> None:
     """Compare the grades from the defects found with those from the defects labelled."""
-    from oksa_fastpath.recipe import Recipe
+    from oksa_fastpath import Recipe
     from oksa_fastpath.result import NOT_INSPECTED
     from oksa_tools.cli.progress import progress_bar
     from oksa_tools.cli.values import parse_pixel_size
@@ -110,8 +110,8 @@ def _with_rules(recipe: "Recipe", rules_file: Path) -> "Recipe":
 
 
 def _in_words(rules: "Rules", classes: list[str] | None) -> str:
-    from oksa_fastpath.boundaries import UNKNOWN
     from oksa_fastpath.grading.judge import describe_limit, unlisted_classes
+    from oksa_fastpath.result import UNKNOWN
 
     lines, numbers = [rules.title] if rules.title else [], count(1)
     for ignore in rules.ignore:

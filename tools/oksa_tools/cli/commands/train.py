@@ -64,8 +64,8 @@ def train(
     ] = "fastest",
 ) -> None:
     """Build a recipe from a folder of images."""
+    from oksa_fastpath import Recipe
     from oksa_fastpath.grading import load_rules
-    from oksa_fastpath.recipe import Recipe
     from oksa_fastpath.storage import write_durably
     from oksa_tools.cli.progress import progress_bar
     from oksa_tools.cli.values import check_recipe_output, parse_map_size, parse_pixel_size

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from oksa_fastpath.decision.pieces.descriptors import describe_box
 from oksa_fastpath.grading import Grading, grade, load_rules
 from oksa_fastpath.kernels.compiled import kernel
-from oksa_fastpath.learners.pieces.descriptors import describe_box
 from oksa_fastpath.result import Defect, Face
 
 SIDE_MM = 16.0

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from oksa_fastpath.learners.classifier import Classifier
-from oksa_fastpath.learners.fusion import FUSIONS
-from oksa_fastpath.learners.incremental import LEARNERS
-from oksa_fastpath.learners.panel import Member, Panel
+from oksa_fastpath.decision.classifier import Classifier
+from oksa_fastpath.decision.fusion import FUSIONS
+from oksa_fastpath.decision.incremental import LEARNERS
+from oksa_fastpath.decision.panel import Member, Panel
 from oksa_tools.decision.examples import Examples
 from oksa_tools.decision.families import FAMILIES
 from oksa_tools.decision.generated.parts import contrast_image, draw_part, is_bad, part_rules, segment

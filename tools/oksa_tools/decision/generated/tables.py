@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from statistics import mean
 
-from oksa_fastpath.learners.fusion import FUSIONS
-from oksa_fastpath.learners.incremental import LEARNERS
-from oksa_fastpath.learners.panel import DEFAULT_FUSION, DEFAULT_LEARNER, Panel
+from oksa_fastpath.decision.fusion import FUSIONS
+from oksa_fastpath.decision.incremental import LEARNERS
+from oksa_fastpath.decision.panel import DEFAULT_FUSION, DEFAULT_LEARNER, Panel
 from oksa_tools.benchmarks.tables import Row
 from oksa_tools.decision.examples import Examples
 from oksa_tools.decision.families import FAMILIES

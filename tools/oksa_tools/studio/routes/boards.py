@@ -5,8 +5,8 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from starlette.responses import Response
 
-from oksa_fastpath.boundaries import SOUND
 from oksa_fastpath.errors import OksaError
+from oksa_fastpath.result import SOUND
 from oksa_tools.evaluation import match_scan
 from oksa_tools.studio.boards import Board
 from oksa_tools.studio.edits import Index, OnNodes

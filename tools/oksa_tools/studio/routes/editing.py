@@ -5,8 +5,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from oksa_fastpath.boundaries import PALETTE
 from oksa_fastpath.errors import OksaError
+from oksa_fastpath.recipe.boundaries import PALETTE
 from oksa_tools.datasets import write_coco
 from oksa_tools.studio.edits import (
     ClassIndex,

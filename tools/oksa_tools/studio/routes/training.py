@@ -6,13 +6,13 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from oksa_fastpath.boundaries import SOUND, Zone
+from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features import KINDS
 from oksa_fastpath.features.block_settings import MAX_BLOCK, MIN_BLOCK
 from oksa_fastpath.images import is_image, natural_order
-from oksa_fastpath.recipe import Recipe
-from oksa_fastpath.result import PixelSize
+from oksa_fastpath.regions.zones import Zone
+from oksa_fastpath.result import SOUND, PixelSize
 from oksa_tools.studio.edits import Millimetres
 from oksa_tools.studio.painting import MapName, Painting
 from oksa_tools.studio.routes.api import Api, Location, Plain

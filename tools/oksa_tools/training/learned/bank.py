@@ -6,7 +6,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, QUARTERS, SIDES, Convolution
+from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, QUARTERS, SIDES
+from oksa_fastpath.networks.layers import Convolution
 from oksa_tools.training.learned.crops import Crops, Targets
 from oksa_tools.training.learned.descent import descend
 from oksa_tools.training.learned.network import ConvolutionalNetwork, Plan, quantise

@@ -7,12 +7,13 @@ from functools import partial
 import cv2
 import numpy as np
 
-from oksa_fastpath.boundaries import Zone
 from oksa_fastpath.features.learned.bank import LOOKS, Stream
-from oksa_fastpath.features.learned.network import Network
 from oksa_fastpath.features.learned.outlines import find_boxes
-from oksa_fastpath.features.learned_settings import CELL, CLASSES, DEFECT, Convolution
+from oksa_fastpath.features.learned_settings import CELL, CLASSES, DEFECT
+from oksa_fastpath.networks.layers import Convolution
+from oksa_fastpath.networks.network import Network
 from oksa_fastpath.regions.region import Region
+from oksa_fastpath.regions.zones import Zone
 from oksa_tools.evaluation.matching import box_fits
 from oksa_tools.training.learned.pictures import Picture
 from oksa_tools.training.passes import Passes

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from oksa_fastpath.features.learned.judge import cut_patch
 from oksa_fastpath.features.learned_settings import PATCH, VIEWS
-from oksa_fastpath.maps import Layer
+from oksa_fastpath.networks.layers import Layer
 from oksa_tools.training.distance import affine
 from oksa_tools.training.learned.descent import descend
 from oksa_tools.training.learned.examples import Examples

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from oksa_fastpath.features.learned_settings import CELL, CLASSES, DEFECT, UNIT, LearnedSettings
-from oksa_fastpath.maps import Layer
+from oksa_fastpath.networks.layers import Layer
 from oksa_tools.datasets import Sample
 from oksa_tools.training.learned.bank import train_bank
 from oksa_tools.training.learned.crops import BANK_BALANCE, COMMON, Crops

@@ -8,7 +8,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from oksa_fastpath.features.learned_settings import INPUT_UNIT, LANES, UNIT, Convolution
+from oksa_fastpath.features.learned_settings import INPUT_UNIT, UNIT
+from oksa_fastpath.networks.layers import LANES, Convolution
 
 _MOST_SHIFT = 13  # leaves a sum room for values up to 1024
 

@@ -10,7 +10,7 @@ from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features.learned.light import light_of, shrink
 from oksa_fastpath.features.learned_settings import CELL, MAX_SCALE
 from oksa_fastpath.images import image_size, read_image
-from oksa_fastpath.intake import Intake
+from oksa_fastpath.pipeline.intake import Intake
 from oksa_tools.datasets import Label, Sample
 from oksa_tools.training.passes import Passes, spread_over
 

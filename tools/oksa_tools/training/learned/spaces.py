@@ -4,7 +4,7 @@ import numpy as np
 
 from oksa_fastpath.features.learned.bank import LOOKS
 from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, LearnedSettings
-from oksa_fastpath.maps import Layer
+from oksa_fastpath.networks.layers import Layer
 from oksa_tools.training.distance import affine
 
 _CLASS_DIMENSIONS = 3  # on the detection map, where each dimension costs time for every block

@@ -1,0 +1,34 @@
+import numpy as np
+
+from oksa_fastpath.decision.classifier import Learner, grown, normalise, squared_distances, zeros
+from oksa_fastpath.decision.incremental.clusters import EvolvingClusters
+
+_CLUSTER_MEMORY = 30  # samples
+
+
+class EvqClass(Learner, kw_only=True, tag="evq"):
+    """eVQ-Class: evolving clusters that count the classes falling into them."""
+
+    clusters: EvolvingClusters
+    hits: np.ndarray  # [clusters, classes]
+
+    @staticmethod
+    def new(features: int, vigilance: float = 0.4, capacity: int = 256, memory: int = 2000) -> "EvqClass":
+        return EvqClass(clusters=EvolvingClusters.new(features, vigilance, capacity, memory), hits=zeros(0, 2))
+
+    def learn(self, vector: np.ndarray, label: int, weight: float = 1.0) -> None:
+        cluster, new = self.clusters.learn(vector, weight)
+        self.hits = grown(grown(self.hits, 0, cluster + 1), 1, label + 1)
+        self.hits[cluster] *= 0 if new else 1 - 1 / _CLUSTER_MEMORY
+        self.hits[cluster, label] += weight
+
+    def confidences(self, vectors: np.ndarray) -> np.ndarray:
+        """The nearest cluster and the nearest of another class, weighted by the distance to the border between them."""
+        if not len(self.hits):
+            return normalise(zeros(len(vectors), 2))
+        distances = squared_distances(vectors, self.clusters.centres) + 1e-9
+        shares, classes = normalise(self.hits), self.hits.argmax(axis=1)
+        nearest = distances.argmin(axis=1)
+        to_rivals = np.where(classes == classes[nearest, None], np.inf, distances)
+        rival_weight = (distances.min(axis=1) / to_rivals.min(axis=1))[:, None]
+        return normalise(shares[nearest] + rival_weight * shares[to_rivals.argmin(axis=1)])

@@ -1,0 +1,73 @@
+"""From features to the space in which a map's codebook lies."""
+
+import numpy as np
+
+from oksa_fastpath.kernels.affine import COLUMNS, ROWS, affine, pack_layers, padded
+from oksa_fastpath.kernels.compiled import kernel, read_only, scratch, to_cache_line
+from oksa_fastpath.kernels.prefetch import prefetch
+from oksa_fastpath.kernels.vectors import load, load_some, multiply_add, store
+from oksa_fastpath.networks.layers import Layer
+
+_ROWS_AHEAD = 2 * ROWS
+
+
+class DenseNetwork:
+    """A vector's result is the same to the last bit, whichever others come with it."""
+
+    def __init__(self, layers: list[Layer]) -> None:
+        weights, bias = layers[0].weights, layers[0].bias
+        self._inputs, self._outputs = len(weights), len(layers[-1].bias)
+        self._widths = np.array([self._inputs, *(len(layer.bias) for layer in layers)])
+        self._room = 2 * ROWS * padded(int(self._widths.max()))
+        self._diagonal = len(layers) == 1 and np.array_equal(weights, np.diag(weights.diagonal()))
+        if self._diagonal:
+            self._packed = pack_layers((weights.diagonal()[None], bias))
+        else:
+            self._packed = pack_layers(*((layer.weights, layer.bias) for layer in layers))
+
+    def __call__(self, vectors: np.ndarray) -> np.ndarray:
+        """float32 [n, dimensions] from [n, features]."""
+        vectors = read_only(vectors, np.float32)
+        if vectors.shape[1:] != (self._inputs,):
+            raise ValueError(f"the embedding takes {self._inputs} features, not an array of {vectors.shape}")
+        # Rows are written in order, in whole registers, so the last needs room to spill into.
+        out = np.empty(len(vectors) * self._outputs + COLUMNS, np.float32)
+        if self._diagonal:
+            _scale(vectors, self._packed, out)
+        else:
+            _run_layers(vectors, self._packed, self._widths, scratch(self._room), self._room // 2, out)
+        return out[:-COLUMNS].reshape(-1, self._outputs)
+
+
+@kernel
+def _scale(vectors: np.ndarray, packed: np.ndarray, out: np.ndarray) -> None:
+    count, width = vectors.shape
+    for row in range(count):
+        for k in range(0, width, COLUMNS):
+            values = load_some(vectors, row * width + k, width - k, COLUMNS)
+            bias, weights = load(packed, 2 * k, COLUMNS), load(packed, 2 * k + COLUMNS, COLUMNS)
+            store(out, row * width + k, multiply_add(values, weights, bias))
+
+
+@kernel
+def _run_layers(
+    vectors: np.ndarray, packed: np.ndarray, widths: np.ndarray, room: np.ndarray, half: int, out: np.ndarray
+) -> None:
+    count, features = vectors.shape
+    room = room[to_cache_line(room) :]
+    for first in range(0, count, ROWS):
+        source, target = room, room[half:]
+        stride, start, last = features, 0, (count - first) * features
+        for k in range(0, ROWS * features, COLUMNS):
+            at = first * features + k
+            prefetch(np.int64(vectors.ctypes.data) + (at + _ROWS_AHEAD * features) * vectors.itemsize)
+            whole = k + COLUMNS <= last
+            store(source, k, load(vectors, at, COLUMNS) if whole else load_some(vectors, at, last - k, COLUMNS))
+        for layer in range(1, len(widths)):
+            inputs, outputs = widths[layer - 1], -(-widths[layer] // COLUMNS) * COLUMNS
+            floor = np.float32(0 if layer < len(widths) - 1 else -np.inf)
+            affine(source, stride, inputs, packed[start:], outputs, floor, target)
+            source, target, stride, start = target, source, outputs, start + (1 + inputs) * outputs
+        for row in range(min(ROWS, count - first)):
+            for k in range(0, stride, COLUMNS):
+                store(out, (first + row) * widths[-1] + k, load(source, row * stride + k, COLUMNS))

@@ -1,0 +1,70 @@
+"""The layers of a network, as a recipe stores them. This module imports no numba, so a recipe loads quickly."""
+
+import numpy as np
+
+from oksa_fastpath.storage import Stored, always_stored
+
+LANES = 16  # a convolution's output channels come in multiples of this
+MAX_LAYERS, MAX_CHANNELS, MAX_STRIDE = 32, 512, 32
+_SHAPES = {(1, 1), (3, 1), (3, 2), (2, 2), (4, 4)}  # kernel size and stride
+
+
+def check_array(name: str, array: np.ndarray, dtype: type, *shape: int | None) -> None:
+    """Kernels trust their arrays, so whatever comes from a file is checked here. None is any length but 0."""
+    fits = array.ndim == len(shape) and all(n > 0 and m in (n, None) for n, m in zip(array.shape, shape, strict=True))
+    if array.dtype != dtype or not fits:
+        raise ValueError(f"{name} is {array.dtype}{list(array.shape)}, not {np.dtype(dtype)}{list(shape)}")
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} holds values that are not finite")
+
+
+class Layer(Stored, frozen=True, eq=False):
+    """`vectors @ weights + bias`. Negative values are set to 0 between two layers."""
+
+    weights: np.ndarray
+    bias: np.ndarray
+
+    def __post_init__(self) -> None:
+        check_array("weights", self.weights, np.float32, None, None)
+        check_array("bias", self.bias, np.float32, self.weights.shape[1])
+
+
+class Convolution(Stored, frozen=True, kw_only=True, eq=False):
+    """`(weights * source + bias) >> shift`, plus `addend`. Plane 0 is the input, and layer n makes plane n + 1."""
+
+    weights: np.ndarray  # int16 [rows, columns, channels in, channels out]
+    bias: np.ndarray  # int32 [channels out]
+    shift: int
+    stride: int
+    source: int
+    addend: int | None = always_stored(None)  # a plane as fine as the result, or half as fine
+    rectified: bool = always_stored(True)
+
+    def __post_init__(self) -> None:
+        check_array("weights", self.weights, np.int16, None, None, None, None)
+        rows, columns, inputs, outputs = self.weights.shape
+        check_array("bias", self.bias, np.int32, outputs)
+        if rows != columns or (rows, self.stride) not in _SHAPES or not 0 <= self.shift <= 30:
+            raise ValueError("a convolution has an unknown size, stride or shift")
+        if columns * inputs % 2 or outputs % LANES or outputs > MAX_CHANNELS:
+            raise ValueError(f"a convolution's channels are a multiple of {LANES}, up to {MAX_CHANNELS}")
+
+
+def plane_shapes(layers: list[Convolution]) -> list[tuple[int, int]]:
+    """The stride and channels of each plane. Raises ValueError unless the layers fit together."""
+    if not 0 < len(layers) <= MAX_LAYERS:
+        raise ValueError(f"a network has 1 to {MAX_LAYERS} layers")
+    planes = [(1, layers[0].weights.shape[2])]
+    for layer in layers:
+        _, _, inputs, outputs = layer.weights.shape
+        if not 0 <= layer.source < len(planes) or planes[layer.source][1] != inputs:
+            raise ValueError("a layer does not fit its source")
+        stride = planes[layer.source][0] * layer.stride
+        if layer.addend is not None and not (
+            0 <= layer.addend < len(planes) and planes[layer.addend] in {(stride, outputs), (2 * stride, outputs)}
+        ):
+            raise ValueError("a layer does not fit its addend")
+        if stride == 1 or stride > MAX_STRIDE:
+            raise ValueError(f"a layer's stride is 2 to {MAX_STRIDE}")
+        planes.append((stride, outputs))
+    return planes

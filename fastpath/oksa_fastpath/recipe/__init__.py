@@ -1,0 +1,1 @@
+"""What training makes and a station stores: recipes, their maps and boundaries, and calibrations."""

@@ -1,0 +1,57 @@
+"""A map: a trained projection with a codebook and sample thumbnails."""
+
+from functools import cached_property
+
+import numpy as np
+
+from oksa_fastpath.networks.layers import Layer, check_array
+from oksa_fastpath.storage import Stored, always_stored, content_hash
+
+MAX_NODES = 10_000
+
+
+class Map(Stored, frozen=True, kw_only=True, eq=False, dict=True):
+    columns: int
+    rows: int
+    projection: str
+    embedding: list[Layer]  # from features to the space in which the codebook lies
+    codebook: np.ndarray  # float32 [nodes, dimensions]
+    cells: np.ndarray  # int32 [nodes]: row * columns + column. Projections that keep distances leave cells empty.
+    reach: np.ndarray  # float32 [nodes]: the squared distance past which a look is unknown
+    hits: np.ndarray  # int32 [nodes]: training samples
+    suspicion: np.ndarray  # float32 [nodes], 0 to 1: from labels, or from how unusual the node is
+    typical: np.ndarray  # float32 [nodes, features]: the mean features of the node's samples
+    thumbnails: list[list[bytes]]  # JPEG or PNG files for each node, the most typical first
+    search: str = always_stored("fastest")
+
+    def __post_init__(self) -> None:
+        if min(self.columns, self.rows) < 1 or self.columns * self.rows > MAX_NODES:
+            raise ValueError(f"a map has 1 to {MAX_NODES} cells")
+        if not self.embedding:
+            raise ValueError("the embedding has no layer")
+        width = self.feature_count
+        for layer in self.embedding:
+            check_array("weights", layer.weights, np.float32, width, None)
+            width = layer.weights.shape[1]
+        check_array("codebook", self.codebook, np.float32, None, width)
+        for name, dtype in ("cells", np.int32), ("hits", np.int32), ("reach", np.float32), ("suspicion", np.float32):
+            check_array(name, getattr(self, name), dtype, self.nodes)
+        if self.reach.min() <= 0:
+            raise ValueError("each node's reach must be above 0")
+        check_array("typical", self.typical, np.float32, self.nodes, self.feature_count)
+        if len(np.intersect1d(self.cells, np.arange(self.columns * self.rows))) != self.nodes:
+            raise ValueError("each node needs a cell of its own")
+        if len(self.thumbnails) != self.nodes:
+            raise ValueError("each node needs a list of thumbnails")
+
+    @property
+    def nodes(self) -> int:
+        return len(self.codebook)
+
+    @property
+    def feature_count(self) -> int:
+        return self.embedding[0].weights.shape[0]
+
+    @cached_property
+    def hash(self) -> str:
+        return content_hash(self)
