@@ -3,6 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 
 .PHONY: demo test lint bench
+.NOTPARALLEL:
 
 demo: $(VENV)/installed
 	$(BIN)/oksa demo
@@ -17,9 +18,12 @@ lint: $(VENV)/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(VENV)/installed-dev
-	for name in peers search maps line studio; do $(BIN)/oksa bench $$name --shared $(or $(OKSA_SHARED),../shared) || exit; done
-	for name in inputs grading push records; do $(BIN)/oksa bench $$name || exit; done
+bench: $(addprefix bench-,peers search maps line studio inputs grading push records)
+
+# One benchmark, as in `make bench-search ARGS=--json`. Those in tools/benchmarks need the folder of real data.
+bench-%: export OKSA_SHARED ?= ../shared
+bench-%: $(VENV)/installed-dev
+	$(if $(wildcard tools/benchmarks/commands/$*.py),$(BIN)/python -m benchmarks,$(BIN)/oksa bench) $* $(ARGS)
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

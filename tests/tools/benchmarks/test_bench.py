@@ -2,11 +2,9 @@
 
 import json
 
-import numpy as np
 import pytest
 
 from oksa_daemon.boards import PIXEL_SIZE
-from oksa_tools.benchmarks.searches import Trial, against_blas, approximate_row, exact_rows
 from oksa_tools.benchmarks.timing import side_by_side
 
 
@@ -31,30 +29,13 @@ def test_a_stations_workers_run_together_and_its_cameras_share_them(oksa, recipe
     assert figures["defects a face"] > 1
 
 
-@pytest.mark.parametrize(
-    ("arguments", "cause"),
-    [(["serach"], "serach: cannot read the recipe"), (["peers", "--shared", "."], "peers.py does not exist")],
-)
-def test_a_mistake_is_named(oksa, tmp_path, arguments, cause):
-    done = oksa("bench", *arguments, check=False, cwd=tmp_path)
+def test_a_misspelled_benchmark_is_named(oksa, tmp_path):
+    done = oksa("bench", "recrods", check=False, cwd=tmp_path)
     assert done.returncode == 1
-    assert cause in done.stderr
+    assert "recrods: cannot read the recipe" in done.stderr
 
 
 def test_jobs_take_turns_after_a_warm_up():
     calls = []
     times = side_by_side({"a": lambda: calls.append("a"), "b": lambda: calls.append("b")}, 2)
     assert (list(times), "".join(calls)) == (["a", "b"], "ababab")
-
-
-def test_the_search_tables_count_what_the_searches_skip_and_miss():
-    vectors = np.random.default_rng(0).normal(size=(900, 6)).astype(np.float32)
-    trial = Trial(vectors, vectors[:300], (12, 8), 6)
-    assert np.array_equal(trial.by_blas(), trial.search("fastest").nearest(trial.vectors)[0])
-    assert against_blas(trial)["map"] == "12x8"
-    excluded = {row["search"]: row["nodes excluded, %"] for row in exact_rows(trial)}
-    assert excluded["exhaustive"] == 0 < excluded["dhss"] < excluded["fastest"]
-    narrow, wide = (
-        approximate_row(trial, name)["not the best node (O), %"] for name in ("mean-tree:1", "mean-tree:16")
-    )
-    assert narrow > wide

@@ -12,10 +12,10 @@ from msgspec import structs
 from PIL import Image, ImageColor
 from typer.testing import CliRunner
 
+from benchmarks.browser import chromium
 from oksa_fastpath import Calibration, Inspector
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.images import read_image
-from oksa_tools.benchmarks.browser import chromium
 from oksa_tools.cli.main import build_app
 from oksa_tools.datasets import Dataset, Label, load_dataset, write_coco
 from oksa_tools.datasets.generated import write_boards

@@ -4,7 +4,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from oksa_tools.benchmarks.browser import chromium
+from benchmarks.browser import chromium
 from oksa_tools.studio.opening import open_workbench
 from oksa_tools.studio.server import serving
 from tests.tools.studio.driver import RECORD_TOASTS, Painter

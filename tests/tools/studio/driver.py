@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from oksa_tools.benchmarks.strokes import cell_on_screen
+from benchmarks.strokes import cell_on_screen
 from tests.waiting import eventually
 
 expect.set_options(timeout=120_000)

@@ -14,13 +14,13 @@ from oksa_fastpath.grading import Grading, Rules, default_grading, grade
 from oksa_fastpath.grading.case import Case
 from oksa_fastpath.grading.rules import Grade, Limit
 from oksa_fastpath.result import Face
-from oksa_tools.benchmarks.tables import Row
 from oksa_tools.benchmarks.timing import median_ms
 from oksa_tools.decision.examples import Examples
 from oksa_tools.decision.generated.parts import generate_set
 from oksa_tools.decision.preparation import Preparation
 from oksa_tools.decision.training import fit_decision
 from oksa_tools.decision.validation import small_fits
+from oksa_tools.tables import Row
 
 CLASSES = "live_knot", "dead_knot", "crack", "resin"
 _RUNS = 201

@@ -12,10 +12,10 @@ from PIL import Image
 from oksa_daemon.boards import generate_board
 from oksa_fastpath import Inspector
 from oksa_tools.benchmarks.capacity import Load
-from oksa_tools.benchmarks.tables import Row
 from oksa_tools.benchmarks.timing import median_ms, one_core
 from oksa_tools.datasets import load_dataset
 from oksa_tools.datasets.generated import write_boards
+from oksa_tools.tables import Row
 from oksa_tools.training import TrainingOptions, train
 
 _LONGEST = 10_000  # rows that are generated; a longer board repeats them

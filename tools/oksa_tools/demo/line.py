@@ -12,7 +12,6 @@ from oksa_fastpath import Inspector, Recipe
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.grading import load_rules
 from oksa_fastpath.result import Result
-from oksa_tools.cli.progress import progress_bar
 from oksa_tools.datasets.generated import write_boards
 from oksa_tools.demo.table import PieceTable
 from oksa_tools.evaluation import match, score
@@ -20,6 +19,7 @@ from oksa_tools.parallel import parallel_map
 from oksa_tools.pictures.maps import draw_maps
 from oksa_tools.pictures.piece import draw_piece
 from oksa_tools.pictures.saving import save_picture
+from oksa_tools.progress import progress_bar
 from oksa_tools.simulators.plc import PlcResult
 from oksa_tools.simulators.station import RunningStation
 from oksa_tools.training import TrainingOptions, train

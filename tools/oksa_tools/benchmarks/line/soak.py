@@ -7,8 +7,8 @@ from pathlib import Path
 from oksa_daemon.messages import Reason
 from oksa_fastpath.errors import OksaError
 from oksa_tools.benchmarks.line.stock import descriptors, replay_camera, resident_megabytes, tiny_pieces
-from oksa_tools.benchmarks.tables import Row
 from oksa_tools.simulators.station import RunningStation
+from oksa_tools.tables import Row
 
 _SAMPLES = 20
 _FIRST_ID = 2**32 - 1000  # so that the PLC's own id wraps too

@@ -50,9 +50,9 @@ def train(
     seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
 ) -> None:
     """Learn to accept and reject from judged images. The decision starts in shadow mode."""
-    from oksa_tools.cli.progress import progress_bar
     from oksa_tools.decision.families import FAMILIES
     from oksa_tools.decision.training import DecisionOptions, train_decision
+    from oksa_tools.progress import progress_bar
 
     families = [name.lower() for name in classifier or FAMILIES]
     options = DecisionOptions(families, criterion.lower(), learner.lower(), fusion.lower(), seed)
@@ -224,8 +224,8 @@ def _load_to_scale(recipe_file: Path, mm_per_px: str | None) -> Recipe:
 
 
 def _judged_pieces(recipe: Recipe, data: Path, labels: Path | None, by_rules: bool) -> list["JudgedPiece"]:
-    from oksa_tools.cli.progress import progress_bar
     from oksa_tools.decision.piece_labels import load_judged_pieces
+    from oksa_tools.progress import progress_bar
 
     with progress_bar() as progress:
         judged = load_judged_pieces(recipe, data, labels, by_rules, lambda share: progress("Inspecting", share))

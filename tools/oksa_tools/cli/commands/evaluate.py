@@ -46,10 +46,10 @@ def evaluate(
     features: Annotated[str | None, Compared(help="The kind of features. Default: the recipe's.")] = None,
 ) -> None:
     """Score a recipe against labelled images: escapes, false alarms and wrong classes."""
-    from oksa_tools.cli.progress import progress_bar
     from oksa_tools.datasets import load_dataset
     from oksa_tools.evaluation import evaluation as evaluating
     from oksa_tools.evaluation import tables
+    from oksa_tools.progress import progress_bar
 
     if report and (report.suffix.lower() not in (".html", ".htm") or not report.parent.is_dir()):
         raise OksaError(f"cannot write the report as {report}; name an .html file in a folder that exists")

@@ -71,10 +71,10 @@ def compare(
     """Compare the grades from the defects found with those from the defects labelled."""
     from oksa_fastpath import Recipe
     from oksa_fastpath.result import NOT_INSPECTED
-    from oksa_tools.cli.progress import progress_bar
     from oksa_tools.cli.values import parse_pixel_size
     from oksa_tools.datasets import load_dataset
     from oksa_tools.decision.grade_agreement import compare_grades
+    from oksa_tools.progress import progress_bar
 
     recipe = Recipe.load(recipe_file)
     recipe = recipe.replace(pixel_size=parse_pixel_size(mm_per_px)) if mm_per_px else recipe

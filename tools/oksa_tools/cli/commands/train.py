@@ -67,9 +67,9 @@ def train(
     from oksa_fastpath import Recipe
     from oksa_fastpath.grading import load_rules
     from oksa_fastpath.storage import write_durably
-    from oksa_tools.cli.progress import progress_bar
     from oksa_tools.cli.values import check_recipe_output, parse_map_size, parse_pixel_size
     from oksa_tools.datasets import load_dataset
+    from oksa_tools.progress import progress_bar
     from oksa_tools.training import TrainingOptions, label_by_painting, run_training
 
     check_recipe_output(output)

@@ -7,13 +7,13 @@ from statistics import mean
 from oksa_fastpath.decision.fusion import FUSIONS
 from oksa_fastpath.decision.incremental import LEARNERS
 from oksa_fastpath.decision.panel import DEFAULT_FUSION, DEFAULT_LEARNER, Panel
-from oksa_tools.benchmarks.tables import Row
 from oksa_tools.decision.examples import Examples
 from oksa_tools.decision.families import FAMILIES
 from oksa_tools.decision.generated import streams
 from oksa_tools.decision.generated.comparison import THRESHOLD_TRIALS, compare_preprocessing, compare_thresholds
 from oksa_tools.decision.generated.parts import generate_set
 from oksa_tools.decision.validation import small_fits
+from oksa_tools.tables import Row
 
 Table = tuple[str, list[Row]]
 Column = dict[str, float]

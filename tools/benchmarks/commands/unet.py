@@ -1,10 +1,17 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 import typer
 
-from oksa_tools.benchmarks.peers import SharedOption, load_peers
-from oksa_tools.benchmarks.tables import JsonOption, show
+from benchmarks.shared_folder import SharedOption, load_peers
+from oksa_fastpath import Inspector, Recipe
+from oksa_fastpath.images import list_images, read_image
+from oksa_tools.benchmarks.timing import one_core, side_by_side
+from oksa_tools.cli.benchmarking import JsonOption
+from oksa_tools.tables import show
+from oksa_tools.training.passes import spread_over
 
 app = typer.Typer()
 
@@ -18,15 +25,6 @@ def unet(
     as_json: JsonOption = False,
 ) -> None:
     """The whole inspection of a lumber frame on one core, against a U-Net."""
-    from functools import partial
-
-    import numpy as np
-
-    from oksa_fastpath import Inspector, Recipe
-    from oksa_fastpath.images import list_images, read_image
-    from oksa_tools.benchmarks.timing import one_core, side_by_side
-    from oksa_tools.training.passes import spread_over
-
     peers, inspector = load_peers(shared), Inspector(Recipe.load(recipe))
     paths = spread_over(list_images(shared / "data/lumber/test"), _FRAMES)
     jobs = {path.name: partial(inspector.inspect, read_image(path)) for path in paths}

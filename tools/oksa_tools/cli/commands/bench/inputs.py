@@ -2,7 +2,8 @@ from typing import Annotated
 
 import typer
 
-from oksa_tools.benchmarks.tables import JsonOption, show
+from oksa_tools.cli.benchmarking import JsonOption
+from oksa_tools.tables import show
 
 app = typer.Typer()
 

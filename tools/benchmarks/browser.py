@@ -3,14 +3,12 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+
+from playwright.sync_api import Browser, sync_playwright
 
 from oksa_fastpath.errors import OksaError
 
-if TYPE_CHECKING:
-    from playwright.sync_api import Browser
-
-# Left alone, it would call its makers.
+# Without these flags Chromium contacts Google's servers.
 _QUIET = (
     *("--disable-background-networking", "--disable-component-update"),
     *("--disable-sync", "--disable-quic", "--no-first-run"),
@@ -18,11 +16,8 @@ _QUIET = (
 
 
 @contextmanager
-def chromium() -> Iterator["Browser"]:
-    try:
-        from playwright.sync_api import sync_playwright
-    except ImportError:
-        raise OksaError("this needs Playwright; run: pip install playwright") from None
+def chromium() -> Iterator[Browser]:
+    """Start a headless Chromium, which is closed on leaving."""
     if not (program := shutil.which("chromium")):
         raise OksaError("this needs the program chromium; run: apt install chromium")
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=_QUIET) as browser:

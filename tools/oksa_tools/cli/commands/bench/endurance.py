@@ -9,42 +9,15 @@ import typer
 from typer import Option
 
 from oksa_fastpath.errors import OksaError
-from oksa_tools.benchmarks.peers import SharedOption, load_peers, reference_recipe
-from oksa_tools.benchmarks.tables import JsonOption, show
+from oksa_tools.cli.benchmarking import JsonOption, OwnRecipeOption
+from oksa_tools.tables import show
 
 app = typer.Typer()
-
-RecipeOption = Annotated[Path | None, Option(metavar="FILE", help="Saves training the benchmark's own recipe.")]
-
-
-@app.command()
-def line(
-    shared: SharedOption,
-    recipe: RecipeOption = None,
-    seconds: Annotated[float, Option(min=0, help="Of sustained sorting; 0 leaves it out.")] = 10,
-    pieces: Annotated[int, Option(min=0, max=2000, help="For the latency, 0.18 s each; 0 leaves it out.")] = 2000,
-    priority: Annotated[int, Option(min=0, max=90, help="processes.realtime_priority")] = 0,
-    strip_rows: Annotated[int, Option(min=1)] = 256,
-    as_json: JsonOption = False,
-) -> None:
-    """A whole station on the reference board: start, recovery, sustained rate, memory and latency."""
-    from oksa_fastpath import Recipe
-    from oksa_tools.benchmarks.line.speed import LineBench
-
-    board = load_peers(shared).reference_board()
-    with TemporaryDirectory() as folder:
-        trained = Recipe.load(recipe) if recipe else reference_recipe(shared)
-        bench = LineBench(Path(folder), trained, board, priority, strip_rows)
-        if seconds:
-            show("Sustained rate", [bench.rate(seconds)], as_json)
-            show("Start and recovery", [bench.start_and_recovery()], as_json)
-        if pieces:
-            show("From the last row, at 120 MB/s", [bench.latency(pieces)], as_json)
 
 
 @app.command()
 def soak(
-    pieces: Annotated[int, Option(min=1)] = 1_000_000, recipe: RecipeOption = None, as_json: JsonOption = False
+    pieces: Annotated[int, Option(min=1)] = 1_000_000, recipe: OwnRecipeOption = None, as_json: JsonOption = False
 ) -> None:
     """Tiny pieces through one station: memory, descriptors and the wrapping of its counters."""
     from oksa_tools.benchmarks.line import soak
@@ -67,7 +40,7 @@ def faults(
     small_disk: Annotated[
         Path | None, Option(exists=True, file_okay=False, help="A folder on a disk of 1 GB or less, to be filled.")
     ] = None,
-    recipe: RecipeOption = None,
+    recipe: OwnRecipeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Kill, hang and starve a sorting station, and check every result.

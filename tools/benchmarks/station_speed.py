@@ -12,10 +12,10 @@ from oksa_daemon.records.reader import Records
 from oksa_daemon.records.record import Query
 from oksa_fastpath import Inspector, OksaError, Recipe
 from oksa_tools.benchmarks.line.stock import replay_camera, resident_megabytes
-from oksa_tools.benchmarks.tables import Row
 from oksa_tools.benchmarks.timing import median_ms, one_core
 from oksa_tools.simulators.plc import SimulatedPlc
 from oksa_tools.simulators.station import RunningStation
+from oksa_tools.tables import Row
 
 CAMERA_BYTES_PER_SECOND = 120e6
 _RUNS = 5

@@ -1,9 +1,14 @@
+from functools import partial
+from statistics import median
 from typing import Annotated
 
 import typer
 
-from oksa_tools.benchmarks.peers import SharedOption, load_peers, reference_recipe
-from oksa_tools.benchmarks.tables import JsonOption, Row, show
+from benchmarks.shared_folder import SharedOption, load_peers, reference_recipe
+from oksa_fastpath import Inspector
+from oksa_tools.benchmarks.timing import one_core
+from oksa_tools.cli.benchmarking import JsonOption
+from oksa_tools.tables import Row, show
 
 app = typer.Typer()
 
@@ -15,12 +20,6 @@ def peers(
     as_json: JsonOption = False,
 ) -> None:
     """The whole inspector against the peers, on the reference board and one core."""
-    from functools import partial
-    from statistics import median
-
-    from oksa_fastpath import Inspector
-    from oksa_tools.benchmarks.timing import one_core
-
     theirs = load_peers(shared)
     board = theirs.reference_board()
     inspectors = {f"Oksa, {kind}": Inspector(reference_recipe(shared, kind)) for kind in ("classic", "context")}

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.shared_folder import load_peers
 from oksa_fastpath.features.classic import ClassicExtractor, classic_settings
 from oksa_fastpath.images import list_images, read_image
 from oksa_fastpath.pipeline.block_features import Survey
-from oksa_tools.benchmarks.peers import load_peers
 
 
 def real_features(shared: Path) -> tuple[np.ndarray, np.ndarray]:

@@ -1,18 +1,15 @@
 """From a press of the brush to the frame that shows the board's new result, as the browser times it."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
+from playwright.sync_api import Page
 
+from benchmarks.browser import chromium
 from oksa_fastpath import Recipe
-from oksa_tools.benchmarks.browser import chromium
-from oksa_tools.benchmarks.tables import Row
 from oksa_tools.studio.server import serving
 from oksa_tools.studio.workbench import Workbench
-
-if TYPE_CHECKING:
-    from playwright.sync_api import Page
+from oksa_tools.tables import Row
 
 _PAUSE_MS = 150
 
@@ -64,7 +61,7 @@ def _nodes_beside_boundary(recipe: Recipe, workbench: Workbench, count: int) -> 
     return sorted(sound, key=lambda node: -recipe.detection.suspicion[node])[:count]
 
 
-def cell_on_screen(page: "Page", columns: int, rows: int, column: float, row: float) -> tuple[float, float]:
+def cell_on_screen(page: Page, columns: int, rows: int, column: float, row: float) -> tuple[float, float]:
     """The middle of a cell, while the map is fitted to its panel."""
     box = page.locator("#map").bounding_box()
     assert box
@@ -73,7 +70,7 @@ def cell_on_screen(page: "Page", columns: int, rows: int, column: float, row: fl
     return x + (column + 0.5 - columns / 2) * side, y + (row + 0.5 - rows / 2) * side
 
 
-def _dab(page: "Page", recipe: Recipe, node: int) -> list[float]:
+def _dab(page: Page, recipe: Recipe, node: int) -> list[float]:
     trained = recipe.detection
     row, column = divmod(int(trained.cells[node]), trained.columns)
     page.mouse.move(*cell_on_screen(page, trained.columns, trained.rows, column, row))

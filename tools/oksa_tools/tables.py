@@ -1,16 +1,14 @@
-"""How a benchmark shows its figures."""
+"""Printing measured figures, as a table or as JSON lines."""
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Annotated
 
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
-from typer import Option, echo
+from typer import echo
 
-JsonOption = Annotated[bool, Option("--json", help="One line of JSON for each row.")]
 Row = Mapping[str, str | float | None]
 
 

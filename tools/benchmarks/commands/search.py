@@ -1,7 +1,11 @@
 import typer
 
-from oksa_tools.benchmarks.peers import SharedOption
-from oksa_tools.benchmarks.tables import JsonOption, show
+from benchmarks.real_features import real_features
+from benchmarks.searches import BEAMS, SIZES, SearchCase, against_blas, approximate_row, exact_rows
+from benchmarks.shared_folder import SharedOption
+from oksa_tools.benchmarks.timing import one_core
+from oksa_tools.cli.benchmarking import JsonOption
+from oksa_tools.tables import show
 
 app = typer.Typer()
 
@@ -9,14 +13,10 @@ app = typer.Typer()
 @app.command()
 def search(shared: SharedOption, as_json: JsonOption = False) -> None:
     """The node searches on real features: against BLAS, and as in the thesis's Tables 16 and 17."""
-    from oksa_tools.benchmarks.real_features import real_features
-    from oksa_tools.benchmarks.searches import BEAMS, SIZES, Trial, against_blas, approximate_row, exact_rows
-    from oksa_tools.benchmarks.timing import one_core
-
     frames, board = real_features(shared)
-    by_size = [Trial(frames, board, size, board.shape[1]) for size in SIZES]
-    trials = [Trial(frames, board, (18, 12), features) for features in (10, 27, 44)] + by_size
-    trees = [Trial(frames, board, size, board.shape[1], "ts-som") for size in SIZES]
+    by_size = [SearchCase(frames, board, size, board.shape[1]) for size in SIZES]
+    trials = [SearchCase(frames, board, (18, 12), features) for features in (10, 27, 44)] + by_size
+    trees = [SearchCase(frames, board, size, board.shape[1], "ts-som") for size in SIZES]
     with one_core():
         show(f"The default search, for {len(board):,} blocks", list(map(against_blas, trials)), as_json)
         show("Exact searches", [row for trial in trials for row in exact_rows(trial)], as_json)

@@ -3,7 +3,8 @@ from typing import Annotated
 
 import typer
 
-from oksa_tools.benchmarks.tables import JsonOption, Row, show
+from oksa_tools.cli.benchmarking import JsonOption
+from oksa_tools.tables import Row, show
 
 app = typer.Typer()
 

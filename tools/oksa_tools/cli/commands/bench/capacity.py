@@ -5,8 +5,9 @@ import typer
 from typer import Argument, Option
 
 from oksa_fastpath.errors import OksaError
-from oksa_tools.benchmarks.tables import JsonOption, show
+from oksa_tools.cli.benchmarking import JsonOption
 from oksa_tools.cli.inspecting import CameraOption, PixelSizeOption, RecipeArgument, StationOption, note, open_inspector
+from oksa_tools.tables import show
 
 if TYPE_CHECKING:
     import numpy as np

@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from oksa_fastpath.search import EXACT, make_search
-from oksa_tools.benchmarks.tables import Row
 from oksa_tools.benchmarks.timing import median_ms, side_by_side
 from oksa_tools.projections import project
+from oksa_tools.tables import Row
 
 SIZES = (12, 8), (18, 12), (27, 18), (36, 24), (45, 30)
 BEAMS = (
@@ -22,7 +22,7 @@ BEAMS = (
 )
 
 
-class Trial:
+class SearchCase:
     """A map trained on some of the features, and the vectors to place on it."""
 
     def __init__(
@@ -39,20 +39,20 @@ class Trial:
         return ((self.codebook * self.codebook).sum(1) - 2 * self.vectors @ self.codebook.T).argmin(1)
 
 
-def against_blas(trial: Trial) -> Row:
+def against_blas(trial: SearchCase) -> Row:
     times = side_by_side({"ours": partial(trial.search("fastest").nearest, trial.vectors), "blas": trial.by_blas}, 15)
     ratio = times["blas"] / times["ours"]
     return {**trial.title, "fastest, ms": times["ours"], "BLAS and argmin, ms": times["blas"], "times as fast": ratio}
 
 
-def exact_rows(trial: Trial) -> Iterator[Row]:
+def exact_rows(trial: SearchCase) -> Iterator[Row]:
     for name in EXACT:
         job = partial(trial.search(name).nearest_counted, trial.vectors)
         excluded = 1 - job()[2] / len(trial.vectors) / len(trial.codebook)
         yield {**trial.title, "search": name, "ms": median_ms(job, 3), "nodes excluded, %": max(100 * excluded, 0.0)}
 
 
-def approximate_row(trial: Trial, name: str) -> Row:
+def approximate_row(trial: SearchCase, name: str) -> Row:
     job = partial(trial.search(name).nearest, trial.vectors)
     found, best = np.sqrt(job()[1]), np.sqrt(trial.search("fastest").nearest(trial.vectors)[1])
     return {

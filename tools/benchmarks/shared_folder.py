@@ -3,14 +3,14 @@
 from importlib import util
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
+from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
-
-if TYPE_CHECKING:
-    from oksa_fastpath import Recipe
+from oksa_tools.datasets import load_dataset
+from oksa_tools.training import TrainingOptions, train
 
 SharedOption = Annotated[
     Path, Option(envvar="OKSA_SHARED", metavar="DIR", help="The folder with the real data, and peers/peers.py to run.")
@@ -21,16 +21,13 @@ def load_peers(shared: Path) -> ModuleType:
     path = shared / "peers/peers.py"
     specification = util.spec_from_file_location("peers", path)
     if not (path.is_file() and specification and specification.loader):
-        raise OksaError(f"{path} does not exist; give --shared the folder of real data")
+        raise OksaError(f"{path} does not exist; set OKSA_SHARED to the folder of real data")
     module = util.module_from_spec(specification)
     specification.loader.exec_module(module)
     return module
 
 
-def reference_recipe(shared: Path, features: str = "classic", block: int | None = 32) -> "Recipe":
+def reference_recipe(shared: Path, features: str = "classic", block: int | None = 32) -> Recipe:
     """What `oksa train data/linescan --features classic --block 32 --map 18x12` writes."""
-    from oksa_tools.datasets import load_dataset
-    from oksa_tools.training import TrainingOptions, train
-
     options = TrainingOptions(features=features, block=block, detection_size=(18, 12))
     return train(load_dataset(shared / "data/linescan"), options)

@@ -1,9 +1,16 @@
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
+from PIL import Image
 
-from oksa_tools.benchmarks.peers import SharedOption
-from oksa_tools.benchmarks.tables import JsonOption, show
+from benchmarks.shared_folder import SharedOption, load_peers
+from benchmarks.strokes import time_strokes
+from oksa_tools.cli.benchmarking import JsonOption
+from oksa_tools.datasets import load_dataset
+from oksa_tools.tables import show
+from oksa_tools.training import TrainingOptions, train
 
 app = typer.Typer()
 
@@ -17,16 +24,6 @@ def studio(
     as_json: JsonOption = False,
 ) -> None:
     """From a stroke in the studio to the updated reference board, timed in Chromium."""
-    from pathlib import Path
-    from tempfile import TemporaryDirectory
-
-    from PIL import Image
-
-    from oksa_tools.benchmarks.peers import load_peers
-    from oksa_tools.benchmarks.strokes import time_strokes
-    from oksa_tools.datasets import load_dataset
-    from oksa_tools.training import TrainingOptions, train
-
     board = load_peers(shared).reference_board()
     with TemporaryDirectory() as scratch:
         Image.fromarray(board).save(image := Path(scratch, "board.ppm"))

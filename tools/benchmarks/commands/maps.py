@@ -1,8 +1,18 @@
-import typer
+import time
+from functools import partial
 
-from oksa_fastpath.errors import OksaError
-from oksa_tools.benchmarks.peers import SharedOption
-from oksa_tools.benchmarks.tables import JsonOption, Row, show
+import numpy as np
+import typer
+from minisom import MiniSom
+from scipy.spatial.distance import cdist
+
+from benchmarks.real_features import real_features
+from benchmarks.shared_folder import SharedOption
+from oksa_tools.benchmarks.timing import median_ms, one_core
+from oksa_tools.cli.benchmarking import JsonOption
+from oksa_tools.projections import PROJECTIONS, Projection, project
+from oksa_tools.projections.measures import places_on_map
+from oksa_tools.tables import Row, show
 
 app = typer.Typer()
 
@@ -13,21 +23,6 @@ STEPS_A_NODE = 500  # Kohonen's rule for sequential training
 @app.command()
 def maps(shared: SharedOption, as_json: JsonOption = False) -> None:
     """Training a map with each projection, and with MiniSom, on real features and one core."""
-    import time
-    from functools import partial
-
-    import numpy as np
-    from scipy.spatial.distance import cdist
-
-    from oksa_tools.benchmarks.real_features import real_features
-    from oksa_tools.benchmarks.timing import median_ms, one_core
-    from oksa_tools.projections import PROJECTIONS, Projection, project
-    from oksa_tools.projections.measures import places_on_map
-
-    try:
-        from minisom import MiniSom
-    except ImportError:
-        raise OksaError("this benchmark needs MiniSom; run: pip install minisom") from None
     vectors, _ = real_features(shared)
 
     def row(name: str, ms: float, made: Projection) -> Row:
