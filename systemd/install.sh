@@ -59,7 +59,7 @@ else
 fi
 # On every core, unlike pip. The service cannot write here, so it would otherwise compile each module at each start.
 "$release/bin/python" -m compileall -qq -j 0 -x /tests/ "$release/lib" || true
-"$release/bin/python" -c 'import cv2, harvesters.core, numba, oksa_daemon.supervisor.supervisor, systemd.daemon'
+"$release/bin/python" -c 'import cv2, harvesters.core, numba, oksa_daemon.processes.supervisor.supervisor, systemd.daemon'
 trap - EXIT
 
 [ ! -L $home/current ] || ln -sfn "$(readlink $home/current)" $home/previous

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import pytest
 
 from oksa_daemon.plc.errors import ErrorCode
-from oksa_daemon.plc.registers import Status
+from oksa_daemon.plc.registers import StatusBit
 from oksa_tools.benchmarks.line.stock import replay_camera
 from oksa_tools.simulators.io_module import SimulatedIoModule
 from oksa_tools.simulators.station import free_port
@@ -79,6 +79,6 @@ def test_the_plc_is_told_of_an_absent_module_and_of_a_dead_ejector(station_with)
         plc.wait(lambda: plc.reading["error_code"] == ErrorCode.EJECTOR, "the absent module's error")
         with SimulatedIoModule(port) as module:
             plc.wait(lambda: len(module.coils) == len(OUTPUTS), "the module to be found")
-            eventually(lambda: plc.reset_error() or not plc.reading.has(Status.ERROR))
+            eventually(lambda: plc.reset_error() or not plc.reading.has(StatusBit.ERROR))
             station.send_signal("ejector", signal.SIGKILL)
             plc.wait(lambda: plc.reading["error_code"] == ErrorCode.EJECTOR, "the dead ejector's error")

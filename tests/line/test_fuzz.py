@@ -9,10 +9,10 @@ from contextlib import suppress
 import msgspec
 import numpy as np
 
-from oksa_daemon import messages
-from oksa_daemon.bus import decode, encode
-from oksa_daemon.messages import Reason
-from oksa_daemon.plc.registers import Status
+from oksa_daemon.faults import Reason
+from oksa_daemon.ipc import messages
+from oksa_daemon.ipc.bus import decode, encode
+from oksa_daemon.plc.registers import StatusBit
 from oksa_fastpath import Inspector, OksaError
 from oksa_fastpath.recipe.maps import Map
 from oksa_fastpath.recipe.recipe import RECIPE_FILE
@@ -105,7 +105,7 @@ def test_no_bytes_on_the_modbus_port_disturb_the_line(station_with):
                 while client.recv(1 << 16):
                     pass
         plc.scan()
-        plc.wait_for(Status.READY)
+        plc.wait_for(StatusBit.READY)
         plc.trigger(123_456)
         while (result := plc.next_result()).piece_id != 123_456:
             assert result.reason == Reason.GRADED or not result.accept

@@ -3,8 +3,8 @@
 import numpy as np
 from PIL import Image
 
-from oksa_daemon.messages import Reason
-from oksa_daemon.plc.registers import Control, Status
+from oksa_daemon.faults import Reason
+from oksa_daemon.plc.registers import ControlBit, StatusBit
 from oksa_fastpath import Calibration, Inspector, PixelSize
 
 
@@ -55,8 +55,8 @@ def test_a_piece_lasts_while_the_gate_is_held(station_with, replay):
         plc.trigger(5)
         opened = plc.reading["heartbeat"]
         plc.wait(lambda: (plc.reading["heartbeat"] - opened) % 65_536 > 5, "half a second")
-        assert not plc.results and not plc.reading.has(Status.READY)
-        plc.set_bit(Control.TRIGGER, False)
+        assert not plc.results and not plc.reading.has(StatusBit.READY)
+        plc.set_bit(ControlBit.TRIGGER, False)
         result = plc.next_result()
     assert (result.piece_id, result.reason) == (5, Reason.GRADED)
 

@@ -11,16 +11,16 @@ from pathlib import Path
 
 import pytest
 
-from oksa_daemon.messages import Reason
+from oksa_daemon.faults import Reason
 from oksa_daemon.plc.errors import ErrorCode
-from oksa_daemon.plc.registers import Status
+from oksa_daemon.plc.registers import StatusBit
 from oksa_daemon.records.reader import Records
 from oksa_daemon.records.record import Query
 from tests.waiting import eventually
 
 
 def hold_in_worker(station, plc, piece_id):
-    plc.wait_for(Status.READY)
+    plc.wait_for(StatusBit.READY)
     assert station.send_signal("worker-1", signal.SIGSTOP)
     plc.trigger(piece_id)
 
@@ -30,13 +30,13 @@ def test_the_line_answers_for_dead_processes_and_sorts_again(station_with):
     with station_with(ring={"slots": 7}) as station, station.plc() as plc:
         hold_in_worker(station, plc, 1)
         plc.trigger(2)
-        plc.wait_for(Status.READY)
+        plc.wait_for(StatusBit.READY)
         station.send_signal("worker-1")
         assert [plc.next_result().reason for _ in range(2)] == [Reason.WORKER_DOWN, Reason.RING_FULL]
         assert plc.reading["error_code"] == ErrorCode.WORKER_DOWN
         assert plc.sort(3).reason == Reason.GRADED  # so the dead worker's slots are free again
         plc.reset_error()
-        assert not plc.reading.has(Status.ERROR)
+        assert not plc.reading.has(StatusBit.ERROR)
 
         station.send_signal("camera-1", signal.SIGSTOP)
         plc.trigger(4)
@@ -45,7 +45,7 @@ def test_the_line_answers_for_dead_processes_and_sorts_again(station_with):
         assert plc.sort(5).reason == Reason.GRADED
 
         hold_in_worker(station, plc, 6)
-        plc.wait_for(Status.READY)
+        plc.wait_for(StatusBit.READY)
         station.send_signal("output")
         lost = plc.next_result()
         assert (lost.piece_id, lost.reason, lost.accept) == (6, 0, False)
@@ -87,7 +87,7 @@ def test_a_hung_worker_means_a_late_piece_no_watchdog_and_a_restart(station_with
             time.sleep(1.2)
             assert "WATCHDOG=1" not in heard(0.5)
             plc.wait(lambda: station.pids().get("worker-1", hung) != hung, "a new worker")
-            plc.wait_for(Status.READY)
+            plc.wait_for(StatusBit.READY)
             plc.wait(lambda: plc.sort(4).reason == Reason.GRADED, "a graded piece")
             assert any("WATCHDOG=1" in heard(0.2) for _ in range(100))
             assert "worker-1 has hung" in station.log
@@ -126,11 +126,11 @@ def test_a_recorder_that_is_down_sets_the_alarm_bit(station_with):
         def alarm_after_a_kill():
             station.send_signal("recorder")  # again and again, or a stall of this test could miss the time it is down
             plc.scan()
-            return plc.reading.has(Status.ALARM)
+            return plc.reading.has(StatusBit.ALARM)
 
-        plc.wait_for(Status.ALARM, on=False)
+        plc.wait_for(StatusBit.ALARM, on=False)
         eventually(alarm_after_a_kill)
-        plc.wait_for(Status.ALARM, on=False)
+        plc.wait_for(StatusBit.ALARM, on=False)
 
 
 def test_a_damaged_history_is_named(station_with, oksa):
@@ -145,7 +145,7 @@ def test_a_silent_camera_spoils_its_piece_and_reconnects(station_with, replay):
         first = station.pids()["camera-1"]
         assert plc.sort(1).reason == Reason.CAMERA_DOWN
         plc.wait(lambda: station.pids().get("camera-1", first) != first, "a new camera process")
-        plc.wait_for(Status.READY)
+        plc.wait_for(StatusBit.READY)
         assert "the camera sent nothing for 0.1 s" in station.log
 
 

@@ -9,9 +9,9 @@ from contextlib import ExitStack, suppress
 import pytest
 from pymodbus.client import ModbusTcpClient
 
-from oksa_daemon.messages import Reason
+from oksa_daemon.faults import Reason
 from oksa_daemon.plc.errors import ErrorCode
-from oksa_daemon.plc.registers import WORD_ORDER_TEST, Control, Flag, Status
+from oksa_daemon.plc.registers import WORD_ORDER_TEST, ControlBit, ResultFlag, StatusBit
 from oksa_daemon.records.reader import Records
 from oksa_daemon.records.record import Query
 from oksa_fastpath import Inspector, Recipe
@@ -48,7 +48,7 @@ def plc(station):
         plc.scan()
         plc.reset_error()
         yield plc
-        plc.wait_for(Status.RESULT_VALID, on=False)
+        plc.wait_for(StatusBit.RESULT_VALID, on=False)
         plc.scan()
 
 
@@ -83,15 +83,15 @@ def test_whole_handshake_by_mbpoll(station, program, expected):
 
     assert mbpoll(108, kind="4:int") == [WORD_ORDER_TEST]
     mbpoll(0, 0)
-    await_status(Status.READY | Status.RESULT_VALID, Status.READY)
+    await_status(StatusBit.READY | StatusBit.RESULT_VALID, StatusBit.READY)
     mbpoll(2, 100_000, kind="4:int")
     mbpoll(0, 1)
-    await_status(Status.TRIGGER_ACK | Status.RESULT_VALID, Status.TRIGGER_ACK | Status.RESULT_VALID)
+    await_status(StatusBit.TRIGGER_ACK | StatusBit.RESULT_VALID, StatusBit.TRIGGER_ACK | StatusBit.RESULT_VALID)
     number, flags, high, low, grade, reason = mbpoll(112, count=6)
     wanted = expected[(number - 1) % len(expected)]
     assert (high << 16 | low, grade, reason, flags) == (100_000, wanted.grade_number, 1, 2 + wanted.accept)
     mbpoll(0, 2)
-    await_status(Status.TRIGGER_ACK | Status.RESULT_VALID, 0)
+    await_status(StatusBit.TRIGGER_ACK | StatusBit.RESULT_VALID, 0)
     assert mbpoll(112, count=6) == [0] * 6
     mbpoll(0, 0)
 
@@ -110,15 +110,15 @@ def test_recipe_is_selected_by_number_between_pieces(plc, recipe, blind_recipe):
 
 def test_forced_results_are_flagged_and_not_called_inspected(plc):
     plc.set("forced_grade", 3)
-    plc.set_bit(Control.FORCE, True)
-    plc.set_bit(Control.FORCE_ACCEPT, True)
+    plc.set_bit(ControlBit.FORCE, True)
+    plc.set_bit(ControlBit.FORCE_ACCEPT, True)
     result = plc.sort(1)
     assert (result.grade_number, result.reason) == (3, Reason.FORCED)
-    assert result["result_flags"] == Flag.ACCEPT | Flag.FORCED
-    assert result.reading.has(Status.FORCING)
+    assert result["result_flags"] == ResultFlag.ACCEPT | ResultFlag.FORCED
+    assert result.reading.has(StatusBit.FORCING)
     plc.set("forced_grade", 0)
     assert not plc.sort(2).accept
-    plc.set_bit(Control.FORCE, False)
+    plc.set_bit(ControlBit.FORCE, False)
     assert plc.sort(3).reason == Reason.GRADED
 
 
@@ -127,9 +127,9 @@ def test_a_full_queue_drops_ready_and_a_trigger_then_is_missed(plc):
     for piece_id in range(8):
         plc.trigger(piece_id)
     plc.wait(lambda: plc.reading["results_waiting"] == 8, "the results")
-    assert not plc.reading.has(Status.READY) and not plc.reading.has(Status.ERROR)
+    assert not plc.reading.has(StatusBit.READY) and not plc.reading.has(StatusBit.ERROR)
     plc.trigger(8, wait_for_ready=False)
-    assert plc.reading.has(Status.MISSED_TRIGGER) and plc.reading.has(Status.OVERRUN)
+    assert plc.reading.has(StatusBit.MISSED_TRIGGER) and plc.reading.has(StatusBit.OVERRUN)
     plc.acknowledges = True
     results = [plc.next_result() for _ in range(8)]
     assert [result.piece_id for result in results] == [0, *range(2, 9)]
@@ -143,7 +143,7 @@ def test_idle_connections_neither_lock_out_nor_drop_the_plc(station, plc):
         with ModbusTcpClient("127.0.0.1", port=station.port, timeout=30) as newcomer:
             assert newcomer.read_holding_registers(107).registers == [1]
         plc.scan()
-        assert plc.reading.has(Status.ONLINE)
+        assert plc.reading.has(StatusBit.ONLINE)
         assert plc.sort(1).reason == Reason.GRADED
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from oksa_daemon.config.loading import load_station
-from oksa_daemon.control.keys import KeyPair, Keyring
-from oksa_daemon.records.lighting import Lighting
+from oksa_daemon.processes.recorder.lighting import Lighting
+from oksa_daemon.store.keys import KeyPair, Keyring
 from oksa_fastpath import Calibration, Inspector, Recipe
 from oksa_fastpath.images import read_image
 from oksa_fastpath.recipe.boundaries import BOUNDARIES_FILE

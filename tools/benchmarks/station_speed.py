@@ -6,8 +6,8 @@ from statistics import median
 
 import numpy as np
 
-from oksa_daemon.messages import Reason
-from oksa_daemon.plc.registers import Status
+from oksa_daemon.faults import Reason
+from oksa_daemon.plc.registers import StatusBit
 from oksa_daemon.records.reader import Records
 from oksa_daemon.records.record import Query
 from oksa_fastpath import Inspector, OksaError, Recipe
@@ -50,7 +50,7 @@ class LineBench:
         with station, station.plc(scan_seconds=0.0001) as plc, one_core(min):
             _sort(plc, 3)
             for piece_id in range(pieces):
-                plc.wait_for(Status.READY)
+                plc.wait_for(StatusBit.READY)
                 last_row = time.monotonic() + scan_seconds
                 plc.trigger(piece_id)
                 plc.scan()
@@ -77,7 +77,7 @@ class LineBench:
                 _sort(plc, 1)
                 began = time.perf_counter()
                 station.send_signal("worker-1")
-                plc.wait_for(Status.ONLINE, on=False)
+                plc.wait_for(StatusBit.ONLINE, on=False)
                 _sort(plc, 1)
                 recoveries.append(time.perf_counter() - began)
                 plc.scan()

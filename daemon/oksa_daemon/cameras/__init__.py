@@ -3,11 +3,9 @@
 from importlib import import_module
 
 from oksa_daemon.cameras.camera import Camera
-from oksa_daemon.cameras.genicam_settings import GenicamSettings
-from oksa_daemon.cameras.settings import GeneratedSettings, ReplaySettings
+from oksa_daemon.config.station import AnyCameraSettings
 
 KINDS = {"replay": "ReplayCamera", "generated": "GeneratedCamera", "genicam": "GenicamCamera"}
-AnyCameraSettings = ReplaySettings | GeneratedSettings | GenicamSettings
 
 
 def open_camera(settings: AnyCameraSettings, triggered: bool) -> Camera:

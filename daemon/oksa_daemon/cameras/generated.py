@@ -2,7 +2,7 @@ import numpy as np
 
 from oksa_daemon.boards import generate_board
 from oksa_daemon.cameras.playback import PlaybackCamera
-from oksa_daemon.cameras.settings import GeneratedSettings
+from oksa_daemon.config.cameras import GeneratedSettings
 
 
 class GeneratedCamera(PlaybackCamera):

@@ -12,7 +12,7 @@ from oksa_daemon.cameras.camera import Camera, CameraError, Strip
 from oksa_daemon.cameras.genicam_device import configure, connect, failing, load_producer
 from oksa_daemon.cameras.genicam_pixels import PixelFormat
 from oksa_daemon.cameras.genicam_sequence import STALL_SECONDS, FrameSequence
-from oksa_daemon.cameras.genicam_settings import GenicamSettings
+from oksa_daemon.config.genicam import GenicamSettings
 
 PROBE_SECONDS = 1.0
 _SHORTEST_WAIT = 0.001  # 0 would wait for ever

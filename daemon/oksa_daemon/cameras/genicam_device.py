@@ -13,7 +13,7 @@ from genicam import genapi, gentl
 from harvesters.core import Harvester, ImageAcquirer, ParameterKey, ParameterSet
 
 from oksa_daemon.cameras.camera import CameraError
-from oksa_daemon.cameras.genicam_settings import GenicamSettings
+from oksa_daemon.config.genicam import GenicamSettings
 
 # harvesters logs a traceback for each optional feature that a producer lacks, and a line for each bad buffer.
 _SILENT = logging.Logger("harvesters", logging.CRITICAL)

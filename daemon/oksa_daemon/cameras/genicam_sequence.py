@@ -6,7 +6,7 @@ from collections import deque
 import numpy as np
 
 from oksa_daemon.cameras.camera import CameraError, Strip
-from oksa_daemon.cameras.genicam_settings import GenicamSettings
+from oksa_daemon.config.genicam import GenicamSettings
 
 MAX_INCOMPLETE = 100  # in a row, before the connection is made anew
 MAX_REPORTED_GAP = 1000  # frames; a larger jump is a counter that was reset

@@ -7,7 +7,7 @@ from abc import abstractmethod
 import numpy as np
 
 from oksa_daemon.cameras.camera import Camera, Strip
-from oksa_daemon.cameras.settings import PlaybackSettings
+from oksa_daemon.config.cameras import PlaybackSettings
 
 _KEPT_BYTES = 512 << 20
 _MAX_BACKLOG = 0.1  # seconds of rows that may come in one burst after a stall

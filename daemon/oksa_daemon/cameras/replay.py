@@ -1,7 +1,7 @@
 import numpy as np
 
 from oksa_daemon.cameras.playback import PlaybackCamera
-from oksa_daemon.cameras.settings import ReplaySettings
+from oksa_daemon.config.cameras import ReplaySettings
 from oksa_fastpath.images import list_images, read_image
 
 

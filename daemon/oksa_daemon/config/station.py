@@ -5,16 +5,18 @@ from typing import Annotated
 
 from msgspec import Meta, field
 
-from oksa_daemon.acquisition.settings import PieceSettings, RingSettings
-from oksa_daemon.cameras import AnyCameraSettings
+from oksa_daemon.config.cameras import GeneratedSettings, ReplaySettings
+from oksa_daemon.config.control import ControlSettings
+from oksa_daemon.config.ejector import EjectorSettings
+from oksa_daemon.config.genicam import GenicamSettings
+from oksa_daemon.config.pieces import PieceSettings
+from oksa_daemon.config.plc import PlcSettings
+from oksa_daemon.config.processes import ProcessSettings, RingSettings
+from oksa_daemon.config.records import RecordsSettings
 from oksa_daemon.config.section import Section
-from oksa_daemon.control.settings import ControlSettings
-from oksa_daemon.ejector.settings import EjectorSettings
-from oksa_daemon.plc.settings import PlcSettings
-from oksa_daemon.records.settings import RecordsSettings
-from oksa_daemon.supervisor.settings import ProcessSettings
 
 MAX_FACES = 4
+AnyCameraSettings = ReplaySettings | GeneratedSettings | GenicamSettings
 
 
 class Station(Section, frozen=True, kw_only=True):

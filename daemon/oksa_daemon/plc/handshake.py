@@ -4,6 +4,7 @@ import math
 from collections import deque
 from dataclasses import dataclass, field
 
+from oksa_daemon.config.plc import PlcSettings
 from oksa_daemon.plc.errors import ErrorCode
 from oksa_daemon.plc.registers import (
     COMMAND_BLOCK,
@@ -13,12 +14,11 @@ from oksa_daemon.plc.registers import (
     RESULT_BLOCK,
     STATUS,
     WORD_ORDER_TEST,
-    Control,
-    Status,
+    ControlBit,
+    StatusBit,
     join_words,
     split_words,
 )
-from oksa_daemon.plc.settings import PlcSettings
 
 _HEARTBEATS_PER_SECOND = 10
 _SCAN_SECONDS = 0.25  # the slowest scan of a PLC that triggers for an ejector
@@ -29,8 +29,8 @@ _NO_RESULT = [0] * RESULT_BLOCK.words
 class Request:
     """Work that the PLC asks for with a bit. Its outcome shows until the PLC drops that bit."""
 
-    done: Status
-    failed: Status
+    done: StatusBit
+    failed: StatusBit
     awaited: int | None = None  # the question whose answer is the outcome
     outcome: int = 0
 
@@ -50,8 +50,8 @@ class Handshake:
     trigger_ack: bool = False
     shown: list[int] | None = None
     waiting: deque[list[int]] = field(default_factory=deque)
-    recipe: Request = field(default_factory=lambda: Request(Status.RECIPE_DONE, Status.RECIPE_FAILED))
-    overrule: Request = field(default_factory=lambda: Request(Status.OVERRULE_DONE, Status.OVERRULE_FAILED))
+    recipe: Request = field(default_factory=lambda: Request(StatusBit.RECIPE_DONE, StatusBit.RECIPE_FAILED))
+    overrule: Request = field(default_factory=lambda: Request(StatusBit.OVERRULE_DONE, StatusBit.OVERRULE_FAILED))
     heartbeat_at: float | None = None  # when the PLC's heartbeat last changed
     written_at: float = -math.inf  # when the PLC last wrote `control`
 
@@ -70,14 +70,14 @@ class Handshake:
         rose, fell = self.commands[0] & ~control, control & ~self.commands[0]
         if address == 0 and not self.greeted:
             # These bits were meant for the boot before. A trigger among them is answered as a missed one.
-            return rose & ~Control.RESULT_ACK, 0
-        if rose & Control.RESULT_ACK:
+            return rose & ~ControlBit.RESULT_ACK, 0
+        if rose & ControlBit.RESULT_ACK:
             self.shown = None
-        if rose & Control.RESET_ERROR:
+        if rose & ControlBit.RESET_ERROR:
             self.error, self.error_text, self.latched = ErrorCode.NONE, "", 0
-        if fell & Control.TRIGGER:
+        if fell & ControlBit.TRIGGER:
             self.trigger_ack = False
-        for bit, request in (Control.SELECT_RECIPE, self.recipe), (Control.OVERRULE, self.overrule):
+        for bit, request in (ControlBit.SELECT_RECIPE, self.recipe), (ControlBit.OVERRULE, self.overrule):
             if fell & bit:
                 request.awaited, request.outcome = None, 0
         self.show_next()
@@ -88,7 +88,7 @@ class Handshake:
             self.shown = result
             return
         if self.results_waiting >= self.settings.queue:
-            self.latched |= Status.OVERRUN
+            self.latched |= StatusBit.OVERRUN
             self.raise_error(ErrorCode.OVERRUN, "results were dropped before the PLC had acknowledged them")
             if not self.waiting:
                 return
@@ -97,7 +97,7 @@ class Handshake:
         self.show_next()
 
     def show_next(self) -> None:
-        if self.shown is None and self.waiting and not self.commands[0] & Control.RESULT_ACK:
+        if self.shown is None and self.waiting and not self.commands[0] & ControlBit.RESULT_ACK:
             self.shown = self.waiting.popleft()
 
     @property
@@ -106,7 +106,7 @@ class Handshake:
 
     @property
     def forcing(self) -> bool:
-        return self.settings.allow_forced_results and bool(self.commands[0] & Control.FORCE)
+        return self.settings.allow_forced_results and bool(self.commands[0] & ControlBit.FORCE)
 
     def has_room(self, in_flight: int) -> bool:
         """For one more piece's result, so that a PLC which waits for `ready` never sees an overrun."""
@@ -128,8 +128,8 @@ class Handshake:
     def read(self, line_bits: int, pieces: int, recipe_number: int, now: float) -> list[int]:
         """The whole of READ_BLOCK."""
         status = line_bits | self.latched | self.recipe.outcome | self.overrule.outcome
-        status |= Status.TRIGGER_ACK * self.trigger_ack | Status.RESULT_VALID * (self.shown is not None)
-        status |= Status.ERROR * bool(self.error) | Status.FORCING * self.forcing
+        status |= StatusBit.TRIGGER_ACK * self.trigger_ack | StatusBit.RESULT_VALID * (self.shown is not None)
+        status |= StatusBit.ERROR * bool(self.error) | StatusBit.FORCING * self.forcing
         fields = {
             "status": [status],
             "heartbeat": [int(now * _HEARTBEATS_PER_SECOND) & 0xFFFF],

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
-from oksa_daemon.plc.settings import WordOrder
+from oksa_daemon.config.plc import WordOrder
 
 MAP_VERSION = 1
 WORD_ORDER_TEST = 0x1234_5678
@@ -64,7 +64,7 @@ RESULT_BLOCK = Register(112, 112)
 READ_BLOCK = Register(100, 124)  # status and result: one request reads up to 125
 
 
-class Control(IntEnum):
+class ControlBit(IntEnum):
     """The bits of `control`, as masks."""
 
     TRIGGER = 1 << 0
@@ -76,7 +76,7 @@ class Control(IntEnum):
     FORCE_ACCEPT = 1 << 6
 
 
-class Status(IntEnum):
+class StatusBit(IntEnum):
     """The bits of `status`, as masks."""
 
     ONLINE = 1 << 0
@@ -94,7 +94,7 @@ class Status(IntEnum):
     FORCING = 1 << 12
 
 
-class Flag(IntEnum):
+class ResultFlag(IntEnum):
     """The bits of `result_flags`, as masks."""
 
     ACCEPT = 1 << 0

@@ -4,9 +4,9 @@ import math
 from collections import Counter
 from heapq import nlargest
 
-from oksa_daemon.messages import Reason
-from oksa_daemon.plc.registers import MAX_CLASSES, MAX_DEFECTS, RESULT, RESULT_BLOCK, Flag, split_words
-from oksa_daemon.plc.settings import WordOrder
+from oksa_daemon.config.plc import WordOrder
+from oksa_daemon.faults import Reason
+from oksa_daemon.plc.registers import MAX_CLASSES, MAX_DEFECTS, RESULT, RESULT_BLOCK, ResultFlag, split_words
 from oksa_fastpath.result import UNKNOWN, Defect, Result
 
 UNKNOWN_CLASS = 255
@@ -25,12 +25,12 @@ def encode_result(
     # Those that decided the grade come first, whatever their size.
     listed = nlargest(MAX_DEFECTS, range(len(defects)), lambda index: (index in deciding, defects[index].area_mm2))
     counts = Counter(min(classes[defect.class_name], MAX_CLASSES) for defect in defects)
-    forced = reason == Reason.FORCED
+    flags = ResultFlag.ACCEPT * result.accept
+    flags |= ResultFlag.INSPECTED * (reason == Reason.GRADED)
+    flags |= ResultFlag.FORCED * (reason == Reason.FORCED)
     fields = {
         "result_number": [piece & 0xFFFF],
-        "result_flags": [
-            Flag.ACCEPT * result.accept + Flag.INSPECTED * (reason == Reason.GRADED) + Flag.FORCED * forced
-        ],
+        "result_flags": [flags],
         "result_piece_id": split_words(plc_id, order),
         "grade": [_word(result.grade_number)],
         "reason": [int(reason)],

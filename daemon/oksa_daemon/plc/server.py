@@ -14,8 +14,8 @@ from pymodbus.server import ModbusTcpServer
 from pymodbus.server.requesthandler import ServerRequestHandler
 from pymodbus.simulator import DataType, SimData, SimDevice
 
+from oksa_daemon.config.plc import PlcSettings
 from oksa_daemon.plc.registers import COMMAND_BLOCK, READ_BLOCK
-from oksa_daemon.plc.settings import PlcSettings
 from oksa_fastpath.errors import OksaError
 
 MAX_CONNECTIONS = 32

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from msgspec import structs
 
+from oksa_daemon.config.records import RecordsSettings
 from oksa_daemon.database import connect
 from oksa_daemon.records import schema
 from oksa_daemon.records.record import Record
-from oksa_daemon.records.settings import RecordsSettings
 from oksa_fastpath.storage import pack
 
 GB = 10**9

@@ -11,13 +11,13 @@ import pytest
 from genicam import gentl
 from harvesters.core import Harvester, ParameterKey
 
-from oksa_daemon.acquisition.settings import PieceSettings
 from oksa_daemon.cameras import genicam as camera_module
 from oksa_daemon.cameras import open_camera
 from oksa_daemon.cameras.camera import CameraError
 from oksa_daemon.cameras.genicam_device import load_producer
 from oksa_daemon.cameras.genicam_sequence import STALL_SECONDS
-from oksa_daemon.cameras.genicam_settings import GenicamSettings
+from oksa_daemon.config.genicam import GenicamSettings
+from oksa_daemon.config.pieces import PieceSettings
 from oksa_fastpath.errors import OksaError
 from tests.waiting import eventually
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from oksa_daemon.cameras.camera import CameraError
 from oksa_daemon.cameras.genicam_pixels import PixelFormat
 from oksa_daemon.cameras.genicam_sequence import FrameSequence
-from oksa_daemon.cameras.genicam_settings import GenicamSettings
+from oksa_daemon.config.genicam import GenicamSettings
 
 
 def as_buffer(pixels, bits, padding, offset):

@@ -5,8 +5,8 @@ import signal
 
 import pytest
 
-from oksa_daemon.messages import Reason
-from oksa_daemon.plc.registers import Status
+from oksa_daemon.faults import Reason
+from oksa_daemon.plc.registers import StatusBit
 from oksa_tools.simulators.station import RunningStation
 from tests.daemon.cameras.test_genicam import SMALL, VIKY
 from tests.waiting import eventually
@@ -31,7 +31,7 @@ def test_two_area_cameras_give_one_grade_and_come_back_after_dying(any_picture, 
         killed = station.pids()["camera-2"]
         os.kill(killed, signal.SIGKILL)
         plc.wait(lambda: station.pids().get("camera-2", killed) != killed, "a new camera process")
-        plc.wait_for(Status.ONLINE)
+        plc.wait_for(StatusBit.ONLINE)
         assert plc.sort(2).reason == Reason.GRADED
 
 

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import inspect
 
-from oksa_daemon.cameras.genicam_settings import GenicamSettings
-from oksa_daemon.cameras.settings import CameraSettings
+from oksa_daemon.config.cameras import CameraSettings
+from oksa_daemon.config.genicam import GenicamSettings
 from oksa_daemon.config.loading import load_station, parse_station
 from oksa_daemon.config.station import Station
 from oksa_fastpath.errors import OksaError

@@ -1,12 +1,12 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oksa_daemon.messages import Reason
+from oksa_daemon.config.plc import PlcSettings
+from oksa_daemon.faults import Reason
 from oksa_daemon.plc.errors import REMEDIES, ErrorCode
 from oksa_daemon.plc.handshake import Handshake
-from oksa_daemon.plc.registers import RESULT_BLOCK, Control, Flag, Status
+from oksa_daemon.plc.registers import RESULT_BLOCK, ControlBit, ResultFlag, StatusBit
 from oksa_daemon.plc.result_block import class_numbers, encode_result
-from oksa_daemon.plc.settings import PlcSettings
 from oksa_fastpath.result import Cause, Defect, Result
 from oksa_tools.simulators.plc import PlcResult, Reading
 
@@ -33,19 +33,19 @@ def test_each_result_is_shown_once_in_order_or_the_overrun_flag_is_up(script):
             plc.publish(result(published := published + 1))
         elif step == "release":
             plc.write(0, [0], 0)
-        elif read(plc).has(Status.RESULT_VALID):
+        elif read(plc).has(StatusBit.RESULT_VALID):
             seen.append(read(plc)["result_number"])
-            plc.write(0, [Control.RESULT_ACK], 0)
-            plc.write(0, [Control.RESULT_ACK], 0)  # a PLC repeats its outputs
-            assert not read(plc).has(Status.RESULT_VALID) and not any(read(plc).words[12:])
+            plc.write(0, [ControlBit.RESULT_ACK], 0)
+            plc.write(0, [ControlBit.RESULT_ACK], 0)  # a PLC repeats its outputs
+            assert not read(plc).has(StatusBit.RESULT_VALID) and not any(read(plc).words[12:])
     assert seen == sorted(set(seen))
-    assert (len(seen) < published) == read(plc).has(Status.OVERRUN)
+    assert (len(seen) < published) == read(plc).has(StatusBit.OVERRUN)
 
 
 def test_an_acknowledgement_left_from_the_boot_before_takes_no_result():
     plc = handshake(greeted=False)
     plc.publish(result(1))
-    plc.write(0, [Control.RESULT_ACK], 0)
+    plc.write(0, [ControlBit.RESULT_ACK], 0)
     assert read(plc)["result_number"] == 1
 
 
@@ -53,16 +53,16 @@ def test_without_acknowledgements_the_latest_result_shows():
     plc = handshake(acknowledge=False, queue=1)
     for number in 1, 2, 3:
         plc.publish(result(number))
-    assert read(plc)["result_number"] == 3 and not read(plc).has(Status.OVERRUN) and plc.has_room(0)
+    assert read(plc)["result_number"] == 3 and not read(plc).has(StatusBit.OVERRUN) and plc.has_room(0)
 
 
 def test_the_first_error_stays_until_a_reset():
     plc = handshake()
     plc.raise_error(ErrorCode.LATE, "")
     plc.raise_error(ErrorCode.RING_FULL, "")
-    assert read(plc)["error_code"] == ErrorCode.LATE and read(plc).has(Status.ERROR)
-    plc.write(0, [Control.RESET_ERROR], 0)
-    assert read(plc)["error_code"] == 0 and not read(plc).has(Status.ERROR)
+    assert read(plc)["error_code"] == ErrorCode.LATE and read(plc).has(StatusBit.ERROR)
+    plc.write(0, [ControlBit.RESET_ERROR], 0)
+    assert read(plc)["error_code"] == 0 and not read(plc).has(StatusBit.ERROR)
 
 
 def test_the_plcs_heartbeat_is_watched_once_it_has_moved():
@@ -83,7 +83,7 @@ def test_only_a_plc_that_goes_on_writing_vouches_for_the_belt():
 def test_forcing_needs_the_stations_consent():
     for allowed in False, True:
         plc = handshake(allow_forced_results=allowed)
-        plc.write(0, [Control.FORCE], 0)
+        plc.write(0, [ControlBit.FORCE], 0)
         assert plc.forcing == allowed
 
 
@@ -106,7 +106,11 @@ def test_defects_are_rounded_outwards_and_the_deciding_one_leads():
     assert list(seen.defects[0].values()) == [2, 1, 70, 2, 1, 4, 1, 1]
     assert [(each["class"], each["area_mm2"]) for each in seen.defects[1:3]] == [(255, 65_535), (1, 20)]
     assert seen.reading.block("class_counts") == [11, 1, *[0] * 13, 1]
-    assert (seen["defect_count"], seen["deciding_rule"], seen["result_flags"]) == (13, 4, Flag.ACCEPT | Flag.INSPECTED)
+    assert (seen["defect_count"], seen["deciding_rule"], seen["result_flags"]) == (
+        13,
+        4,
+        ResultFlag.ACCEPT | ResultFlag.INSPECTED,
+    )
 
 
 def test_each_failure_has_an_error_code_with_a_remedy():

@@ -4,15 +4,15 @@ import hashlib
 import re
 from pathlib import Path
 
-from oksa_daemon.messages import Reason
+from oksa_daemon.faults import Reason
 from oksa_daemon.plc.errors import ErrorCode
-from oksa_daemon.plc.registers import COMMANDS, DEFECT_FIELDS, RESULT, STATUS, Control, Flag, Status
+from oksa_daemon.plc.registers import COMMANDS, DEFECT_FIELDS, RESULT, STATUS, ControlBit, ResultFlag, StatusBit
 
 MANUAL = (Path(__file__).parents[3] / "docs/plc.md").read_text()
 REGISTERS = COMMANDS | STATUS | RESULT
 BITS = {
     bit.name.lower(): (register, bit.bit_length() - 1)
-    for register, bits in (("control", Control), ("status", Status), ("result_flags", Flag))
+    for register, bits in (("control", ControlBit), ("status", StatusBit), ("result_flags", ResultFlag))
     for bit in bits
 }
 

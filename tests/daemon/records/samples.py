@@ -1,6 +1,7 @@
 import numpy as np
 
-from oksa_daemon.messages import FaceReport, Reason, Sorted
+from oksa_daemon.faults import Reason
+from oksa_daemon.ipc.messages import FaceReport, Sorted
 from oksa_daemon.records.record import Record
 from oksa_fastpath.grading import default_grading, grade
 from oksa_fastpath.result import Defect, Face, PixelSize, Result

@@ -8,10 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec import structs
 
-from oksa_daemon.records import schema, writer
+from oksa_daemon.config.records import RecordsSettings
+from oksa_daemon.processes.recorder import writer
+from oksa_daemon.records import schema
 from oksa_daemon.records.reader import Records
 from oksa_daemon.records.record import Query
-from oksa_daemon.records.settings import RecordsSettings
 from oksa_daemon.records.store import GB, RecordStore
 from oksa_daemon.records.summary import Period, Tally
 from oksa_fastpath import OksaError

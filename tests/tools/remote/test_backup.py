@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from oksa_daemon.config.loading import load_station
-from oksa_daemon.control.keys import Keyring
-from oksa_daemon.control.revisions import RevisionStore
+from oksa_daemon.store.keys import Keyring
+from oksa_daemon.store.revisions import RevisionStore
 from oksa_fastpath import OksaError, Recipe
 from oksa_tools.benchmarks.pushing import variant
 from oksa_tools.remote import Query, StationClient

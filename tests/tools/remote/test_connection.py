@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 import zmq
 
-from oksa_daemon.control.keys import KeyPair
+from oksa_daemon.store.keys import KeyPair
 from oksa_fastpath import OksaError
 from oksa_tools.remote.connection import Address, Connection
 

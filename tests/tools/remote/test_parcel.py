@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from oksa_daemon.control.parts import PACKED_RECIPE_FILE
-from oksa_daemon.control.repaint import REPAINT_FILE, Repaint
+from oksa_daemon.store.packed_repaint import PACKED_RECIPE_FILE
+from oksa_daemon.store.repaint import REPAINT_FILE, Repaint
 from oksa_fastpath.recipe.boundaries import BOUNDARIES_FILE
 from oksa_fastpath.recipe.recipe import RECIPE_FILE
 from oksa_tools.remote.parcel import Parcel

@@ -6,7 +6,7 @@ from urllib.request import ProxyHandler, build_opener
 from msgspec import structs
 from prometheus_client.parser import text_string_to_metric_families
 
-from oksa_daemon.plc.registers import Status
+from oksa_daemon.plc.registers import StatusBit
 from oksa_daemon.records.summary import Period
 from oksa_tools.benchmarks.pushing import variant
 from oksa_tools.remote import Query, StationClient
@@ -36,7 +36,7 @@ def test_records_that_cannot_be_written_are_counted_and_raise_an_alarm(oksa, new
         resource.prlimit(recorder, resource.RLIMIT_FSIZE, (0, usual[1]))
         assert all(result.grade_number for result in plc.sort_all([3, 4, 5]))
         eventually(lambda: lost(client) == 3)
-        plc.wait_for(Status.ALARM)
+        plc.wait_for(StatusBit.ALARM)
         assert "3 records could not be written" in oksa("status", "-s", station.file).stdout
         assert metric(station, "oksa_records_lost_total") == 3
         assert metric(station, "oksa_alarm", name="records_lost") == 1

@@ -8,8 +8,8 @@ from dataclasses import replace
 import pytest
 import zmq
 
-from oksa_daemon.control import calls, protocol
-from oksa_daemon.control.keys import KeyPair, Keyring
+from oksa_daemon.api import calls, protocol
+from oksa_daemon.store.keys import KeyPair, Keyring
 from oksa_fastpath import OksaError
 from oksa_fastpath.recipe.recipe import RECIPE_FILE
 from oksa_fastpath.storage import pack

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oksa_daemon.records.settings import RecordsSettings
+from oksa_daemon.config.records import RecordsSettings
 from oksa_daemon.records.store import RecordStore
 from oksa_fastpath import OksaError
 from oksa_tools.reports.period import parse_period

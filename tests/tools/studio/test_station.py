@@ -8,8 +8,8 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect
 
-from oksa_daemon.control.protocol import Nothing
-from oksa_daemon.feedback.calls import DISAGREEMENT, FEEDBACK, LEARN, REVIEW, STANDING, Feedback, Review
+from oksa_daemon.api.feedback_calls import DISAGREEMENT, FEEDBACK, LEARN, REVIEW, STANDING, Feedback, Review
+from oksa_daemon.api.protocol import Nothing
 from oksa_daemon.records.record import Query
 from oksa_fastpath import Recipe
 from oksa_tools.remote import StationClient

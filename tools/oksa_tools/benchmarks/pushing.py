@@ -18,10 +18,10 @@ from pathlib import Path
 from msgspec import structs
 
 from oksa_daemon.boards import generate_board
-from oksa_daemon.control.keys import Keyring
-from oksa_daemon.messages import Reason
+from oksa_daemon.faults import Reason
 from oksa_daemon.records.reader import Records
 from oksa_daemon.records.record import MAX_PAGE, Query
+from oksa_daemon.store.keys import Keyring
 from oksa_fastpath import Inspector, Recipe
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.recipe.boundaries import SurfaceClass

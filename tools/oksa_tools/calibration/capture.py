@@ -9,9 +9,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from oksa_daemon.cameras import AnyCameraSettings
-from oksa_daemon.config.station import Station
-from oksa_daemon.messages import Fault
+from oksa_daemon.config.station import AnyCameraSettings, Station
+from oksa_daemon.faults import Fault
 from oksa_fastpath.pipeline.intake import Intake
 from oksa_tools.calibration.source import pieces
 from oksa_tools.pictures.saving import save_picture

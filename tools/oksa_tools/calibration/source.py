@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 from msgspec import structs
 
-from oksa_daemon.acquisition.cutters import CUTTERS
-from oksa_daemon.acquisition.settings import PieceSettings
-from oksa_daemon.cameras import AnyCameraSettings, open_camera
+from oksa_daemon.cameras import open_camera
 from oksa_daemon.cameras.camera import Strip
-from oksa_daemon.cameras.genicam_settings import GenicamSettings
+from oksa_daemon.cameras.cutters import CUTTERS
+from oksa_daemon.config.genicam import GenicamSettings
 from oksa_daemon.config.loading import load_station
-from oksa_daemon.config.station import Station
-from oksa_daemon.messages import Fault
+from oksa_daemon.config.pieces import PieceSettings
+from oksa_daemon.config.station import AnyCameraSettings, Station
+from oksa_daemon.faults import Fault
 from oksa_fastpath.errors import OksaError
 
 _READ_SECONDS = 0.05

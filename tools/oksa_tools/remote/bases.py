@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from oksa_daemon.control.keys import fingerprint
+from oksa_daemon.store.keys import fingerprint
 from oksa_fastpath.storage import FileFormat, content_hash
 from oksa_tools.remote.stations import home, private_folder
 

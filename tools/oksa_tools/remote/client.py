@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Self
 
 from msgspec import structs
 
-from oksa_daemon.control import calls
-from oksa_daemon.control.history import Change
-from oksa_daemon.control.keys import Invitation, KeyPair
-from oksa_daemon.control.protocol import Call, Nothing, Q, R
+from oksa_daemon.api import calls
+from oksa_daemon.api.protocol import Call, Nothing, Q, R
 from oksa_daemon.records.condition import Hits
 from oksa_daemon.records.record import Query, Record, Row
 from oksa_daemon.records.summary import Period, Summary
+from oksa_daemon.store.history import Change
+from oksa_daemon.store.keys import Invitation, KeyPair
 from oksa_fastpath.errors import OksaError
 from oksa_tools.remote import stations
 from oksa_tools.remote.bases import Bases
@@ -98,7 +98,7 @@ class StationClient:
 
     def as_pushed(self, recipe: "Recipe") -> "Recipe":
         """What the station would run after a push of it: it keeps what its operators have taught meanwhile."""
-        from oksa_daemon.control.repaint import REPAINT_FILE, Repaint
+        from oksa_daemon.store.repaint import REPAINT_FILE, Repaint
 
         return REPAINT_FILE.decode(self.call(calls.AS_PUSHED, REPAINT_FILE.encode(Repaint.of(recipe)))).apply(recipe)
 

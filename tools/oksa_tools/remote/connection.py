@@ -9,9 +9,9 @@ from typing import Any
 import msgspec
 import zmq
 
-from oksa_daemon.control import protocol
-from oksa_daemon.control.keys import KeyPair
-from oksa_daemon.control.protocol import Call, Q, R, Refusal, StaleError
+from oksa_daemon.api import protocol
+from oksa_daemon.api.protocol import Call, Q, R, Refusal, StaleError
+from oksa_daemon.store.keys import KeyPair
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.storage import pack, unpack
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from oksa_daemon.control.calls import MAX_NOTE, Activation
+from oksa_daemon.api.calls import MAX_NOTE, Activation
 from oksa_fastpath.errors import OksaError
 
 STATION_HELP = "A paired station's name or host, or the station file on this machine. Needless with one paired station."

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from msgspec import Raw
 
-from oksa_daemon.control.calls import Push
-from oksa_daemon.control.parts import PACKED_REPAINT_FILE, PackedRepaint
+from oksa_daemon.api.calls import Push
+from oksa_daemon.store.packed_repaint import PACKED_REPAINT_FILE, PackedRepaint
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.recipe.boundaries import BOUNDARIES_FILE, Boundaries
 from oksa_fastpath.recipe.packed import PACKED_RECIPE_FILE, split_recipe
@@ -43,7 +43,7 @@ class Parcel:
     def of(cls, content: "Recipe | Boundaries | Rules") -> "Parcel":
         if isinstance(content, Boundaries):
             return cls([Push(boundaries=BOUNDARIES_FILE.encode(content))])
-        from oksa_daemon.control.repaint import RULES_FILE
+        from oksa_daemon.store.repaint import RULES_FILE
         from oksa_fastpath.grading import Rules
 
         if isinstance(content, Rules):

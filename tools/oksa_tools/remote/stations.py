@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from oksa_daemon.control.keys import Keyring, fingerprint
+from oksa_daemon.store.keys import Keyring, fingerprint
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.storage import FileFormat
 from oksa_tools.remote.connection import Address

@@ -2,7 +2,7 @@
 
 from msgspec import json, structs
 
-from oksa_daemon.control.calls import Status
+from oksa_daemon.api.calls import Status
 from oksa_daemon.plc import errors
 from oksa_daemon.records import alarms
 from oksa_tools.remote.options import local_time, table

@@ -12,8 +12,8 @@ from msgspec import Struct
 
 from oksa_daemon.config.loading import parse_station, read_station_text
 from oksa_daemon.config.station import Station
-from oksa_daemon.control.revisions import RevisionStore
 from oksa_daemon.records import schema
+from oksa_daemon.store.revisions import RevisionStore
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.storage import FileFormat
 from oksa_tools.reports.files import drafting

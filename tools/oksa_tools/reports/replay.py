@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
-from oksa_daemon.control.repaint import finder_hash
 from oksa_daemon.records.record import Record
+from oksa_daemon.store.repaint import finder_hash
 from oksa_fastpath import Recipe
 from oksa_fastpath.grading import grade
 from oksa_fastpath.result import PixelSize, Result

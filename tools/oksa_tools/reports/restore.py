@@ -13,8 +13,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from oksa_daemon.config.loading import parse_station
-from oksa_daemon.control.keys import Keyring
-from oksa_daemon.supervisor.state_folder import BootCounter
+from oksa_daemon.store.boots import BootCounter
+from oksa_daemon.store.keys import Keyring
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.recipe.recipe import RECIPE_FILE
 from oksa_fastpath.storage import write_durably

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import astuple, dataclass
 
+from oksa_daemon.config.plc import WordOrder
 from oksa_daemon.plc.registers import (
     COMMAND_BLOCK,
     COMMANDS,
@@ -15,13 +16,12 @@ from oksa_daemon.plc.registers import (
     READ_BLOCK,
     RESULT,
     STATUS,
-    Control,
-    Flag,
-    Status,
+    ControlBit,
+    ResultFlag,
+    StatusBit,
     join_words,
     split_words,
 )
-from oksa_daemon.plc.settings import WordOrder
 from oksa_fastpath.errors import OksaError
 
 _READABLE = STATUS | RESULT
@@ -45,7 +45,7 @@ class Reading:
     def __getitem__(self, name: str) -> int:
         return join_words(self.block(name), self.order)
 
-    def has(self, bit: Status) -> bool:
+    def has(self, bit: StatusBit) -> bool:
         return bool(self.words[0] & bit)
 
 
@@ -69,7 +69,7 @@ class PlcResult:
 
     @property
     def accept(self) -> bool:
-        return bool(self["result_flags"] & Flag.ACCEPT)
+        return bool(self["result_flags"] & ResultFlag.ACCEPT)
 
     @property
     def defects(self) -> list[dict[str, int]]:
@@ -116,7 +116,7 @@ class SimulatedPlc:
             split_words(value, self._order) if register.words == 2 else [value]
         )
 
-    def set_bit(self, bit: Control, on: bool) -> None:
+    def set_bit(self, bit: ControlBit, on: bool) -> None:
         self._commands[0] = self._commands[0] & ~bit | bit * on
 
     def scan(self) -> bool:
@@ -140,7 +140,7 @@ class SimulatedPlc:
             if not self.scan() and not holds():
                 time.sleep(self._scan_seconds)
 
-    def wait_for(self, bit: Status, on: bool = True) -> None:
+    def wait_for(self, bit: StatusBit, on: bool = True) -> None:
         """Until a fresh read shows it."""
         self.reading = self._blank
         self.wait(lambda: self.reading is not self._blank and self.reading.has(bit) == on, bit.name.lower())
@@ -148,17 +148,17 @@ class SimulatedPlc:
     @property
     def can_trigger(self) -> bool:
         """The last trigger's handshake is over."""
-        busy = self._commands[0] & Control.TRIGGER or self.reading.has(Status.TRIGGER_ACK)
+        busy = self._commands[0] & ControlBit.TRIGGER or self.reading.has(StatusBit.TRIGGER_ACK)
         return self.reading is not self._blank and not busy
 
     @property
     def ready(self) -> bool:
-        return self.can_trigger and self.reading.has(Status.READY)
+        return self.can_trigger and self.reading.has(StatusBit.READY)
 
     def trigger(self, piece_id: int, wait_for_ready: bool = True) -> None:
         self.wait(lambda: self.ready if wait_for_ready else self.can_trigger, "ready")
         self.set("piece_id", piece_id)
-        self.set_bit(Control.TRIGGER, True)
+        self.set_bit(ControlBit.TRIGGER, True)
         self.awaited.append(piece_id)
         self.scan()
 
@@ -182,17 +182,17 @@ class SimulatedPlc:
 
     def reset_error(self) -> None:
         for on in True, False:
-            self.set_bit(Control.RESET_ERROR, on)
+            self.set_bit(ControlBit.RESET_ERROR, on)
             self.scan()
 
     def select_recipe(self, number: int) -> bool:
         self.set("recipe_number", number)
-        return self._request(Control.SELECT_RECIPE, Status.RECIPE_DONE, Status.RECIPE_FAILED)
+        return self._request(ControlBit.SELECT_RECIPE, StatusBit.RECIPE_DONE, StatusBit.RECIPE_FAILED)
 
     def overrule(self, piece_id: int, grade_number: int, operator: int) -> bool:
         for name, value in ("overrule_piece_id", piece_id), ("overrule_grade", grade_number), ("operator", operator):
             self.set(name, value)
-        return self._request(Control.OVERRULE, Status.OVERRULE_DONE, Status.OVERRULE_FAILED)
+        return self._request(ControlBit.OVERRULE, StatusBit.OVERRULE_DONE, StatusBit.OVERRULE_FAILED)
 
     def _exchange(self) -> list[int]:
         self._socket = self._socket or socket.create_connection(("127.0.0.1", self._port), self._patience)
@@ -210,7 +210,7 @@ class SimulatedPlc:
                 raise OksaError(f"the station refused a Modbus request: {reply.hex(' ')}")
         return list(_REPLY.unpack(reply))
 
-    def _request(self, bit: Control, done: Status, failed: Status) -> bool:
+    def _request(self, bit: ControlBit, done: StatusBit, failed: StatusBit) -> bool:
         self.set_bit(bit, True)
         self.wait(lambda: self.reading.has(done) or self.reading.has(failed), done.name.lower())
         succeeded = self.reading.has(done)
@@ -223,14 +223,14 @@ class SimulatedPlc:
         if reading["boot_count"] != self._boot:
             self._boot = reading["boot_count"]
             # A trigger that we still hold is answered by the new boot. No earlier piece will be.
-            while len(self.awaited) > bool(control & Control.TRIGGER):
+            while len(self.awaited) > bool(control & ControlBit.TRIGGER):
                 self.results.append(PlcResult(self.awaited.popleft(), self._blank))
-        if reading.has(Status.TRIGGER_ACK) and not self.holds_gate:
-            self.set_bit(Control.TRIGGER, False)
-        if not reading.has(Status.RESULT_VALID):
-            self.set_bit(Control.RESULT_ACK, False)
-        elif self.acknowledges and not control & Control.RESULT_ACK:
+        if reading.has(StatusBit.TRIGGER_ACK) and not self.holds_gate:
+            self.set_bit(ControlBit.TRIGGER, False)
+        if not reading.has(StatusBit.RESULT_VALID):
+            self.set_bit(ControlBit.RESULT_ACK, False)
+        elif self.acknowledges and not control & ControlBit.RESULT_ACK:
             self.results.append(PlcResult(reading["result_piece_id"], reading))
-            self.set_bit(Control.RESULT_ACK, True)
+            self.set_bit(ControlBit.RESULT_ACK, True)
             if self.awaited:
                 self.awaited.popleft()

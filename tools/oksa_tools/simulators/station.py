@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 import tomli_w
 
-from oksa_daemon.supervisor.process import START_SECONDS
+from oksa_daemon.processes.supervisor.process import START_SECONDS
 from oksa_fastpath.errors import OksaError
 from oksa_tools.simulators.plc import SimulatedPlc
 
@@ -113,7 +113,7 @@ class RunningStation:
             return {}
         everyone = (int(path.name) for path in Path("/proc").iterdir() if path.name.isdigit())
         lines = {pid: _command_line(pid) for pid in everyone if _parent(pid) == self.process.pid}
-        return {line[-1]: pid for pid, line in lines.items() if "oksa_daemon.supervisor.child" in line}
+        return {line[-1]: pid for pid, line in lines.items() if "oksa_daemon.processes.supervisor.child" in line}
 
     def send_signal(self, name: str, number: int = signal.SIGKILL) -> bool:
         """To the supervisor or one of `pids`. Whether that process was running."""

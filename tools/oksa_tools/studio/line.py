@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from oksa_daemon.control.calls import Activation
-from oksa_daemon.control.history import Change
+from oksa_daemon.api.calls import Activation
 from oksa_daemon.records.record import Query, Record
+from oksa_daemon.store.history import Change
 from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.result import Result

@@ -10,11 +10,11 @@ from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 
-from oksa_daemon.control.revisions import RevisionStore
-from oksa_daemon.feedback.journal import Journal
-from oksa_daemon.messages import Reason
+from oksa_daemon.faults import Reason
 from oksa_daemon.plc.registers import READ_BLOCK, RESULT_BLOCK
 from oksa_daemon.plc.result_block import class_numbers, encode_result
+from oksa_daemon.store.feedback import FeedbackStore
+from oksa_daemon.store.revisions import RevisionStore
 from oksa_fastpath import Inspector, OksaError, Recipe, Result
 from oksa_tools.benchmarks.line.faults import Faults
 from oksa_tools.benchmarks.line.stock import replay_camera, tiny_pieces
@@ -163,7 +163,7 @@ class Campaign:
 
     def _check_stored(self, state: Path) -> None:
         notes = {change.note for change in RevisionStore(state).history.latest(_EVERYTHING)}
-        judged = {verdict.plc_id for verdict in Journal(state).latest(_EVERYTHING)}
+        judged = {verdict.plc_id for verdict in FeedbackStore(state).latest(_EVERYTHING)}
         self.referee.violations += [
             *(f"{note} was acknowledged and is lost" for note in self.pushes if note not in notes),
             *(f"feedback on piece {n} was acknowledged and is lost" for n in self.overruled if n not in judged),

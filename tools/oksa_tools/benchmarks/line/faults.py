@@ -15,7 +15,7 @@ from numba import config
 from numba.core.caching import UserProvidedCacheLocator
 
 import oksa_fastpath
-from oksa_daemon.plc.registers import Status
+from oksa_daemon.plc.registers import StatusBit
 from oksa_fastpath.errors import OksaError
 from oksa_tools.simulators.plc import SimulatedPlc
 from oksa_tools.simulators.station import RunningStation
@@ -47,7 +47,9 @@ class Faults:
     def _signal(self, name: str, number: int) -> Iterator[None]:
         # One that is stopped as it starts would be given minutes, as if it were compiling.
         plc = self._plc
-        plc.wait(lambda: plc.reading.has(Status.ONLINE) and self._station.send_signal(name, number), f"{name} to run")
+        plc.wait(
+            lambda: plc.reading.has(StatusBit.ONLINE) and self._station.send_signal(name, number), f"{name} to run"
+        )
         yield
 
     @contextmanager

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from oksa_daemon.messages import Reason
+from oksa_daemon.faults import Reason
 from oksa_fastpath.errors import OksaError
 from oksa_tools.benchmarks.line.stock import descriptors, replay_camera, resident_megabytes, tiny_pieces
 from oksa_tools.simulators.station import RunningStation

@@ -9,7 +9,7 @@ from oksa_fastpath.errors import OksaError
 from oksa_tools.cli.inspecting import CameraOption, note
 
 if TYPE_CHECKING:
-    from oksa_daemon.cameras import AnyCameraSettings
+    from oksa_daemon.config.station import AnyCameraSettings
     from oksa_tools.calibration.profiles import Profile
 
 app = typer.Typer(name="calibrate", no_args_is_help=True, help="Set up a camera. Stop the station first, to free it.")
@@ -23,7 +23,7 @@ REFRESH_SECONDS = 0.2
 @app.command()
 def cameras(producer: Annotated[Path, Argument(help="The .cti file of the camera maker's driver.")]) -> None:
     """List the GenICam cameras that a driver finds, with their serial numbers."""
-    from oksa_daemon.cameras.genicam_settings import check_producer
+    from oksa_daemon.config.genicam import check_producer
 
     check_producer(producer)
     from oksa_daemon.cameras.genicam_device import list_devices, load_producer

@@ -12,7 +12,7 @@ def check(station: Annotated[Path, typer.Argument(help="The station's TOML file.
     from oksa_daemon.config.checking import load_recipes
     from oksa_daemon.config.loading import load_station
     from oksa_daemon.plc.result_block import class_numbers
-    from oksa_daemon.supervisor.table import process_table
+    from oksa_daemon.processes.supervisor.table import process_table
 
     settings = load_station(station)
     roles = process_table(settings)

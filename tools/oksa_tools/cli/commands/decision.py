@@ -5,8 +5,8 @@ import msgspec
 import typer
 from typer import Argument, Option
 
-from oksa_daemon.control.protocol import Call, Nothing
-from oksa_daemon.feedback import calls
+from oksa_daemon.api import feedback_calls as calls
+from oksa_daemon.api.protocol import Call, Nothing
 from oksa_fastpath import Recipe
 from oksa_fastpath.decision.agreement import Agreement
 from oksa_fastpath.decision.fusion import FUSIONS

@@ -4,7 +4,7 @@ import msgspec
 import typer
 from typer import Argument, Option
 
-from oksa_daemon.feedback.calls import FEEDBACK, Feedback
+from oksa_daemon.api.feedback_calls import FEEDBACK, Feedback
 from oksa_fastpath.errors import OksaError
 from oksa_tools.remote import StationClient
 from oksa_tools.remote.options import JsonOption, StationOption, local_time, plain

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from oksa_daemon.config.loading import load_station
-from oksa_daemon.control.keys import INVITATION_SECONDS, Keyring, fingerprint
+from oksa_daemon.store.keys import INVITATION_SECONDS, Keyring, fingerprint
 from oksa_fastpath.errors import OksaError
 from oksa_tools.remote import StationClient, stations
 from oksa_tools.remote.options import local_time, plain, table

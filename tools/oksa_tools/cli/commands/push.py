@@ -5,7 +5,7 @@ from typing import Annotated
 import msgspec
 import typer
 
-from oksa_daemon.control.calls import Activation
+from oksa_daemon.api.calls import Activation
 from oksa_fastpath.errors import OksaError
 from oksa_tools.remote import StationClient
 from oksa_tools.remote.options import STATION_HELP, JsonOption, NoteOption, describe_activation, plain

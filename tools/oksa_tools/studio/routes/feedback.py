@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from oksa_daemon.control.protocol import Nothing
-from oksa_daemon.feedback import calls
+from oksa_daemon.api import feedback_calls as calls
+from oksa_daemon.api.protocol import Nothing
 from oksa_daemon.records.record import Query, Whole
 from oksa_fastpath.errors import OksaError
 from oksa_tools.studio.routes.api import Api, Plain

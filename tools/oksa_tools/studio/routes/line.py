@@ -2,10 +2,10 @@
 
 from msgspec import Struct
 
-from oksa_daemon.control.calls import Activation, Hash, Note
-from oksa_daemon.control.history import Change
-from oksa_daemon.control.protocol import StaleError
+from oksa_daemon.api.calls import Activation, Hash, Note
+from oksa_daemon.api.protocol import StaleError
 from oksa_daemon.records.record import Query, Record
+from oksa_daemon.store.history import Change
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.result import Result
 from oksa_tools.studio.line import piece_key, piece_number

@@ -41,7 +41,7 @@ def capacity(
 ) -> None:
     """What this machine can inspect with a recipe and a camera, in boards a minute and metres a second."""
     from oksa_daemon.config.loading import load_station
-    from oksa_daemon.supervisor.table import process_table
+    from oksa_daemon.processes.supervisor.table import process_table
     from oksa_tools.benchmarks.capacity import Load, run_together
 
     if images and (width or length):

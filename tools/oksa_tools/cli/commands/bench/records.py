@@ -22,10 +22,10 @@ def records(
     from contextlib import closing
     from pathlib import Path
 
+    from oksa_daemon.config.records import RecordsSettings
     from oksa_daemon.records.reader import Records
     from oksa_daemon.records.record import Record
     from oksa_daemon.records.schema import database_path
-    from oksa_daemon.records.settings import RecordsSettings
     from oksa_daemon.records.store import RecordStore
     from oksa_daemon.records.summary import Period
     from oksa_fastpath.grading import default_grading, grade

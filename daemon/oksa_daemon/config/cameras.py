@@ -1,0 +1,63 @@
+"""The `[[camera]]` tables of a station: one for each face."""
+
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta
+
+from oksa_daemon.config.pieces import PieceSettings
+from oksa_daemon.config.section import Section
+from oksa_fastpath import Calibration
+from oksa_fastpath.result import PixelSize
+
+Millimetres = Annotated[float, Meta(ge=0.0001, le=1000)]
+
+
+class CameraSettings(Section, frozen=True, kw_only=True, tag_field="source"):
+    """What every kind of camera has."""
+
+    mm_per_pixel: tuple[Millimetres, Millimetres] | None = None  # across, along; the recipe's when left out
+    calibration: Path | None = None
+    timeout_ms: Annotated[int, Meta(ge=10, le=600_000)] = 2000  # the longest silence in the middle of a piece
+
+    @property
+    def source(self) -> str:
+        return str(self.__struct_config__.tag)
+
+    @property
+    def pixel_size(self) -> PixelSize | None:
+        return PixelSize(*self.mm_per_pixel) if self.mm_per_pixel else None
+
+    def load_calibration(self) -> Calibration | None:
+        return Calibration.load(self.calibration) if self.calibration else None
+
+    def check_pieces(self, pieces: PieceSettings) -> None:
+        """Raise ValueError, starting with a key, if this camera cannot deliver pieces that way."""
+
+    def check(self) -> None:
+        """Raise OksaError for whatever can be found wrong without opening the camera."""
+
+
+class PlaybackSettings(CameraSettings, frozen=True, kw_only=True):
+    """A camera that plays images as a line-scan camera would deliver them."""
+
+    rows_per_second: Annotated[float, Meta(ge=1, le=1e9)] = 20_000
+    strip_rows: Annotated[int, Meta(ge=1, le=65_536)] = 256
+    gap_rows: Annotated[int, Meta(ge=0, le=1_000_000)] = 0  # black rows between two images, when not triggered
+    lose_strips: Annotated[float, Meta(ge=0, le=1)] = 0  # the share to drop, to rehearse lost frames
+
+
+class ReplaySettings(PlaybackSettings, frozen=True, kw_only=True, tag="replay"):
+    folder: Path
+
+    def check(self) -> None:
+        from oksa_fastpath.images import list_images  # Pillow is slow to import, and most processes never need it
+
+        list_images(self.folder)
+
+
+class GeneratedSettings(PlaybackSettings, frozen=True, kw_only=True, tag="generated"):
+    width: Annotated[int, Meta(ge=64, le=8192)] = 640  # px
+    length: Annotated[int, Meta(ge=64, le=32_768)] = 960
+    seed: Annotated[int, Meta(ge=0, le=2**32 - 1)] = 0
+    boards: Annotated[int, Meta(ge=1, le=1000)] = 24  # different ones, played in turn

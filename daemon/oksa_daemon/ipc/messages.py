@@ -1,0 +1,302 @@
+"""Everything the processes say to each other. Times are `time.monotonic()`, which all processes share."""
+
+from msgspec import Struct
+
+from oksa_daemon.faults import Fault, Reason
+from oksa_daemon.records.condition import Condition, Hits
+from oksa_fastpath.result import Face, Result
+
+
+class Message(Struct, tag=True, array_like=True):
+    pass
+
+
+class Ticket(Struct, frozen=True, array_like=True):
+    """One face of one piece, with the revision and the worker that output chose for it."""
+
+    boot: int  # counts the starts of output
+    piece: int  # from 1 in each boot
+    face: int
+    revision: str
+    worker: str
+    deadline: float
+
+
+class Stop(Message):
+    """Supervisor to anyone: finish what is in hand and return from `main`."""
+
+
+# Output and acquisition
+
+
+class Capture(Message):
+    """The PLC has triggered a piece or opened its gate."""
+
+    ticket: Ticket
+    at: float
+
+
+class CloseGate(Message):
+    pass
+
+
+class Missed(Message):
+    """The PLC has triggered a piece that will not be captured."""
+
+
+class Captured(Message):
+    """The camera is free for the next trigger."""
+
+    ticket: Ticket
+
+
+class Arrived(Message):
+    """A camera has found the start of a piece by itself. Output answers with `Assign`."""
+
+    face: int
+    arrival: int
+    began: float
+
+
+class Assign(Message):
+    arrival: int
+    ticket: Ticket | None  # None: the station takes no more pieces
+
+
+# Acquisition and workers
+
+
+class Rows(Message):
+    """A strip lies in the ring."""
+
+    ticket: Ticket
+    slot: int
+    stamp: int
+    shape: tuple[int, int, int]
+    first_row: int  # within the face
+    last_row_at: float | None  # set on the face's last strip
+
+
+class FaceEnd(Message):
+    """The face ends with the rows already sent."""
+
+    ticket: Ticket
+    rows: int
+    last_row_at: float
+
+
+class Spoiled(Message):
+    """To output and to the face's worker."""
+
+    ticket: Ticket
+    fault: Fault
+
+
+class Release(Message):
+    """The worker is done with these slots of the ring."""
+
+    stamps: list[tuple[int, int]]  # slot, stamp
+
+
+# Workers and output
+
+
+class FaceReport(Struct, array_like=True):
+    face: Face
+    worker: str  # keeps the pixels for a short while: see `AskPixels`
+    grid: tuple[int, int]  # block rows, block columns
+    nodes: bytes  # int16 [grid]: each block's node on the detection map, -1 on the belt
+    brightness: float  # typical calibrated level of the piece, 0 to 255
+    unknown_share: float  # of the piece's blocks, beyond the reach of their nodes
+
+
+class Inspected(Message):
+    ticket: Ticket
+    report: FaceReport
+    last_row_at: float
+
+
+class Hold(Message):
+    """Have exactly these revisions ready."""
+
+    revisions: list[str]
+
+
+class Holding(Message):
+    worker: str
+    generation: int
+    revisions: list[str]
+    errors: dict[str, str]  # by revision
+
+
+# Control and output. Use `Link.post`, which fills in `sender` and `request`.
+
+
+class Question(Message, kw_only=True):
+    sender: str = ""
+    request: int = 0
+
+
+class Answer(Message, kw_only=True):
+    request: int = 0
+    error: str | None = None
+
+
+class Prepare(Question):
+    """Load a revision from the store in output and every worker, off the line's path."""
+
+    revision: str
+
+
+class Activate(Question):
+    """Prepare a recipe, unless that is done, and swap it in between two pieces. Repeating it does no harm."""
+
+    revision: str
+    number: int  # what the PLC reads as the active recipe
+
+
+class Prepared(Answer):
+    """The answer to `Prepare` and `Activate`. After `Activate`, the revision judges all pieces from this one on."""
+
+    boot: int
+    first_piece: int
+
+
+class AskStatus(Question):
+    pass
+
+
+class LineStatus(Answer):
+    boot: int
+    revision: str
+    recipe_number: int
+    online: bool  # the cameras and a worker are up
+    error_code: int  # what the PLC reads; 0 is none
+    error_text: str
+    plc_connections: int
+    in_flight: int
+    pieces: int  # this and the following count from the boot
+    accepted: int
+    grades: dict[str, int]
+    reasons: dict[str, int]  # by the lower-case name of the Reason
+    records_dropped: int  # `Sorted` messages that the recorder could not take
+
+
+class SelectRecipe(Question):
+    """Output to control: the PLC asks for a recipe by number. Control activates it, then sends `Done`."""
+
+    number: int
+
+
+class Overrule(Question):
+    """Output to control: an operator regrades the latest piece with this id. Send `Done` once it is stored."""
+
+    plc_id: int
+    grade_number: int
+    operator: int
+    boot: int
+    piece: int  # 0 if no recent piece of this boot had that id
+
+
+class Done(Answer):
+    pass
+
+
+# The recorder
+
+
+class Sorted(Message):
+    """Output to the recorder, for every piece, in order."""
+
+    boot: int
+    piece: int
+    plc_id: int
+    time: float  # Unix time of the piece's start
+    latency: float | None  # seconds from the last row until the result was queued for the PLC
+    reason: Reason
+    result: Result
+    faces: list[FaceReport | None]  # one for each camera; None where it has no report
+
+
+class AskPixels(Message):
+    """Recorder to `FaceReport.worker`, which answers with `Pixels`."""
+
+    boot: int
+    piece: int
+    face: int
+
+
+class Pixels(Message):
+    """Calibrated uint8 pixels. `shape` is None when the worker no longer has them."""
+
+    boot: int
+    piece: int
+    face: int
+    shape: tuple[int, int, int] | None
+    data: memoryview = memoryview(b"")  # travels as a second frame, without a copy
+
+
+class AskCondition(Question):
+    pass
+
+
+class RecorderCondition(Answer):
+    condition: Condition
+
+
+class AskHits(Question):
+    pass
+
+
+class RecorderHits(Answer):
+    hits: Hits | None
+
+
+class Alarms(Message):
+    """Recorder to output, several times a second: the PLC's alarm bit is set while any is active."""
+
+    active: list[str]
+
+
+# Output and the ejector
+
+
+class Track(Message):
+    """A piece is on its way to the ejector."""
+
+    boot: int
+    piece: int
+    began: float
+
+
+class Verdict(Message):
+    boot: int
+    piece: int
+    grade_number: int
+    accept: bool
+
+
+class Watching(Message):
+    """Sent often: every piece that began in this span of time has had its `Track`."""
+
+    since: float
+    at: float
+
+
+class Unseen(Message):
+    """A camera to the ejector: pieces that passed in this span of time have no `Track`, or one with a wrong time."""
+
+    since: float
+    until: float
+
+
+class EjectorFault(Message):
+    text: str
+
+
+AnyMessage = (
+    Stop | Capture | CloseGate | Captured | Arrived | Assign | Rows | FaceEnd | Spoiled | Release | Inspected | Hold
+    | Holding | Prepare | Activate | Prepared | AskStatus | LineStatus | SelectRecipe | Overrule | Done | Sorted
+    | AskPixels | Pixels | AskCondition | RecorderCondition | AskHits | RecorderHits | Alarms
+    | Track | Verdict | Watching | Unseen | Missed | EjectorFault
+)  # fmt: skip

@@ -1,0 +1,97 @@
+"""Takes a verdict from the control socket or the PLC, checks it and stores it."""
+
+import time
+
+from oksa_daemon.api.feedback_calls import Feedback, Receipt
+from oksa_daemon.ipc.messages import Overrule
+from oksa_daemon.processes.control.context import Desk
+from oksa_daemon.processes.control.feedback.recent import recipe_number, whole_faces
+from oksa_daemon.records.record import Query, Record
+from oksa_daemon.store.feedback import FeedbackStore, Verdict
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.grading import Rules
+from oksa_fastpath.grading.case import Case
+
+RECORD_WAIT_SECONDS = 10  # for a recorder that is behind the line. If it has lost the piece, all of it passes.
+
+
+class Intake:
+    def __init__(self, desk: Desk, journal: FeedbackStore) -> None:
+        self._desk, self._journal = desk, journal
+
+    def take(self, feedback: Feedback, caller: str) -> Receipt:
+        if (feedback.record is None) == (feedback.plc_id is None):
+            raise OksaError("name the piece by its record or by its PLC id, and by one only")
+        if (feedback.accept is None) == (feedback.grade is None):
+            raise OksaError("give a grade, or accept or reject, and one only")
+        if feedback.record is None:
+            self._await_record(*self._desk.last_sorted())
+        record = self._find(Query(count=1, id=feedback.record, plc_id=feedback.plc_id))
+        return self._store(record, self._rules_of(record), feedback, caller)
+
+    def take_from_plc(self, overrule: Overrule) -> None:
+        self._await_record(overrule.boot, overrule.piece)
+        boot, piece = (overrule.boot, overrule.piece) if overrule.piece else (None, None)
+        record = self._find(Query(count=1, plc_id=overrule.plc_id, boot=boot, piece=piece))
+        rules = self._rules_of(record)
+        if not 1 <= overrule.grade_number <= len(rules.grades):
+            raise OksaError(f"overrule_grade is {overrule.grade_number}; use 1 to {len(rules.grades)}")
+        grade = rules.grades[overrule.grade_number - 1].name
+        self._store(record, rules, Feedback(grade=grade), f"operator {overrule.operator}")
+
+    def _await_record(self, boot: int, piece: int) -> None:
+        """Ids come round again, so until the recorder has caught up, the newest record with one may be too old."""
+        give_up = time.monotonic() + RECORD_WAIT_SECONDS
+        while piece and time.monotonic() < give_up:
+            if any((newest.boot, newest.piece) >= (boot, piece) for newest in self._desk.records.rows(Query(count=1))):
+                return
+            time.sleep(0.05)
+
+    def _find(self, query: Query) -> Record:
+        if not (found := self._desk.records.pieces(query)):
+            wanted = f"the PLC id {query.plc_id}" if query.id is None else f"the record number {query.id}"
+            raise OksaError(f"no piece with {wanted} is on record; `oksa decision review` lists recent ones")
+        return found[0]
+
+    def _rules_of(self, record: Record) -> Rules:
+        """Grades are named and numbered as they were when the piece was judged."""
+        store = self._desk.revisions
+        revision = record.result.revision if store.has(record.result.revision) else store.active().revision
+        return store.load(revision).grading.rules
+
+    def _store(self, record: Record, rules: Rules, feedback: Feedback, caller: str) -> Receipt:
+        operator = " ".join(feedback.operator.split()) or caller
+        if not operator.isprintable():
+            raise OksaError(f"the operator's name {operator!r} holds control characters")
+        accept, grade = bool(feedback.accept), None
+        if feedback.grade is not None:
+            named = [each for each in rules.grades if each.name.casefold() == feedback.grade.strip().casefold()]
+            if not named:
+                names = ", ".join(each.name for each in rules.grades)
+                raise OksaError(f"there is no grade {feedback.grade!r}; use accept, reject, or one of {names}")
+            chosen = min(named, key=lambda each: each.name != feedback.grade)
+            accept, grade = chosen.accept, chosen.name
+        faces = whole_faces(record)
+        verdict = Verdict(
+            time=time.time(),
+            operator=operator.casefold(),  # or Anna and anna would each get a classifier
+            record=record.id,
+            boot=record.boot,
+            piece=record.piece,
+            plc_id=record.plc_id,
+            accept=accept,
+            grade=grade,
+            confidence=feedback.confidence,
+            line_grade=record.result.grade,
+            line_accept=record.result.accept,
+            teaches=bool(faces),
+        )
+        self._journal.add(verdict, recipe_number(self._desk, record.result.revision), faces)
+        warning = None
+        if not faces:
+            warning = "the piece was not inspected, so nothing is learned from it"
+        elif accept and not (case := Case(rules, faces)).would_pass(True) and (cause := case.overturned()[1]):
+            warning = (
+                f"the hard rule '{cause.rule}' rejects such pieces whatever is learned; only the rules can change it"
+            )
+        return Receipt(verdict=verdict, warning=warning)

@@ -1,0 +1,118 @@
+"""Turns stored verdicts into revisions. All that was learned is in the recipe, so a rollback unlearns it."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from msgspec import structs
+
+from oksa_daemon.api.calls import Activation
+from oksa_daemon.api.feedback_calls import Reset, Standing
+from oksa_daemon.processes.control.context import Desk
+from oksa_daemon.processes.control.feedback.recent import recent_pieces, whole_faces
+from oksa_daemon.store.feedback import FeedbackStore, Lesson
+from oksa_fastpath import Recipe
+from oksa_fastpath.decision.agreement import Agreement
+from oksa_fastpath.decision.decision import Decision
+from oksa_fastpath.decision.panel import Panel
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.grading.case import Case
+from oksa_fastpath.result import Face
+
+REVISION_SECONDS = 60  # between two learned revisions, so that they do not flood the history
+RETRY_SECONDS = 5
+MAX_LESSONS = 1000  # in one revision: a push waits while they are learned
+
+log = logging.getLogger(__name__)
+
+
+class Teacher:
+    def __init__(self, desk: Desk, journal: FeedbackStore) -> None:
+        self._desk, self._journal = desk, journal
+        self._turn = threading.RLock()
+        self._not_before = 0.0
+
+    def learn_when_due(self) -> None:
+        if time.monotonic() >= self._not_before and self._waiting():
+            self._not_before = time.monotonic() + RETRY_SECONDS
+            self.learn("feedback")
+
+    def learn(self, who: str) -> Activation:
+        with self._turn:
+            note = f"verdicts: {min(self._waiting(), MAX_LESSONS)}"
+            activation = self._desk.changer.amend(self._taught, who, "learn", note)
+            self._not_before = time.monotonic() + REVISION_SECONDS
+            self._waiting()
+            return activation
+
+    def set_mode(self, sort: bool, who: str) -> Activation:
+        def edit(recipe: Recipe) -> Decision:
+            if recipe.grading.decision is None:
+                raise OksaError("there is no learned decision yet; give feedback, or use `oksa decision train`")
+            return recipe.grading.decision.in_mode(sort)
+
+        with self._turn:
+            if sort and self._waiting():
+                self.learn(who)
+            return self._amend(edit, who, "sorts" if sort else "shadow mode")
+
+    def reset(self, reset: Reset, who: str) -> Activation:
+        def edit(recipe: Recipe) -> Decision:
+            panel, old = Panel.new(reset.learner, reset.fusion), recipe.grading.decision
+            if old and old.model and reset.keep_model:
+                return structs.replace(old, panel=panel, agreement=Agreement(), sorts=False)
+            return self._untaught(recipe, [], panel)
+
+        with self._turn:
+            activation = self._amend(edit, who, "feedback forgotten")
+            self._journal.drop_lessons(self._desk.revisions.active().number)
+            return activation
+
+    def standing(self) -> Standing:
+        with self._turn:
+            waiting, revision = self._waiting(), self._desk.revisions.active().revision
+        decision = self._desk.revisions.load(revision).grading.decision
+        return Standing(
+            mode="none" if decision is None else "sort" if decision.sorts else "shadow",
+            revision=revision,
+            model=decision.model.name if decision and decision.model else None,
+            learner=decision.panel.learner_name if decision else None,
+            fusion=decision.panel.fusion_name if decision else None,
+            operators=[member.operator for member in decision.panel.members] if decision else [],
+            agreement=decision.agreement if decision else Agreement(),
+            waiting=waiting,
+        )
+
+    def _amend(self, edit: Callable[[Recipe], Decision], who: str, note: str) -> Activation:
+        def amended(recipe: Recipe) -> Recipe:
+            return recipe.replace(grading=recipe.grading.with_decision(edit(recipe)))
+
+        return self._desk.changer.amend(amended, who, "learn", note)
+
+    def _waiting(self) -> int:
+        with self._turn:
+            for revision in self._journal.assigned_revisions():
+                if self._desk.revisions.history.last(revision=revision):
+                    self._journal.finish(revision)
+            return self._journal.waiting(self._desk.revisions.active().number)
+
+    def _taught(self, recipe: Recipe) -> Recipe:
+        lessons = self._journal.lessons(self._desk.revisions.active().number, MAX_LESSONS)
+        if not lessons:
+            return recipe
+        old = recipe.grading.decision
+        decision = old.copy() if old else self._untaught(recipe, lessons, Panel.new())
+        for _, verdict, faces in lessons:
+            Case(recipe.grading.rules, faces).teach(decision, verdict.operator, verdict.accept, verdict.confidence)
+        if decision.sorts and (objection := decision.agreement.objection):
+            log.warning("the learned decision goes back to shadow mode: %s", objection)
+            decision = decision.in_mode(sort=False)
+        taught = recipe.replace(grading=recipe.grading.with_decision(decision))
+        self._journal.assign(lessons, taught.revision)
+        return taught
+
+    def _untaught(self, recipe: Recipe, lessons: list[Lesson], panel: Panel) -> Decision:
+        typical = [*map(whole_faces, recent_pieces(self._desk)), *(lesson.faces for lesson in lessons)]
+        clear = [Face(defects=[], width_mm=100, length_mm=100)]
+        return Decision.untaught(recipe.boundaries.defect_classes, typical or [clear], panel)

@@ -1,0 +1,75 @@
+"""Lets the threads that serve requests ask the other processes, through the one link."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+import zmq
+import zmq.asyncio
+
+from oksa_daemon.ipc.link import OUTPUT, TICK, Link
+from oksa_daemon.ipc.messages import Activate, Answer, AskStatus, LineStatus, Prepare, Prepared, Question, Stop
+from oksa_fastpath.errors import OksaError
+
+A = TypeVar("A", bound=Answer)
+
+ANSWER_SECONDS = 20
+PREPARE_SECONDS = 180  # a new kind of feature may need compiling
+
+
+class Switchboard:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._loop = asyncio.get_running_loop()
+        self._waiting: dict[int, asyncio.Future] = {}
+
+    async def run(self, on_question: Callable[[Question], object]) -> None:
+        """Returns when the supervisor says stop."""
+        poller = zmq.asyncio.Poller()
+        poller.register(self._link.inbox.socket, zmq.POLLIN)
+        while True:
+            await poller.poll(round(TICK * 1000))
+            while (message := self._link.receive(0)) is not None:
+                if isinstance(message, Stop):
+                    return
+                if isinstance(message, Question):
+                    on_question(message)
+                elif isinstance(message, Answer) and (future := self._waiting.pop(message.request, None)):
+                    future.set_result(message)
+
+    def ask(self, to: str, question: Question, kind: type[A], timeout: float) -> A:
+        """For other threads than the loop's. Raises OksaError if the answer is an error, or missing."""
+        answer = asyncio.run_coroutine_threadsafe(self._ask(to, question, timeout), self._loop).result()
+        if answer.error or not isinstance(answer, kind):
+            raise OksaError(answer.error)
+        return answer
+
+    def prepare(self, revision: str) -> None:
+        self.ask(OUTPUT, Prepare(revision=revision), Prepared, PREPARE_SECONDS)
+
+    def activate(self, revision: str, number: int) -> tuple[int, int]:
+        answer = self.ask(OUTPUT, Activate(revision=revision, number=number), Prepared, PREPARE_SECONDS)
+        return answer.boot, answer.first_piece
+
+    def last_sorted(self) -> tuple[int, int]:
+        try:
+            line = self.ask(OUTPUT, AskStatus(), LineStatus, ANSWER_SECONDS)
+        except OksaError:
+            return 0, 0
+        return line.boot, line.pieces
+
+    async def _ask(self, to: str, question: Question, timeout: float) -> Answer:
+        roster, deadline = self._link.roster, time.monotonic() + timeout
+        generation, request = roster.generation(to), self._link.post(to, question)
+        if request is not None:
+            future = self._waiting[request] = self._loop.create_future()
+            try:
+                while roster.generation(to) == generation:
+                    if (await asyncio.wait([future], timeout=TICK))[0]:
+                        return future.result()
+                    if time.monotonic() > deadline:
+                        raise OksaError(f"the station's {to} process gave no answer in {timeout:g} s; try again")
+            finally:
+                self._waiting.pop(request, None)
+        raise OksaError(f"the station's {to} process is restarting; try again")

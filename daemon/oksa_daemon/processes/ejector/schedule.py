@@ -1,0 +1,149 @@
+"""When each coil is on. No sockets, no clock.
+
+Everything turns on a coil's *origin*: the time at which the material that is now at the coil passed the camera.
+"""
+
+import math
+from bisect import bisect_right
+from collections import deque
+from dataclasses import dataclass, field
+from operator import itemgetter
+
+from oksa_daemon.config.ejector import EjectorSettings, OutputSettings
+
+_GRACE = 0.25  # seconds for which output's last word is taken to hold
+_MAX_SAMPLE_GAP = 0.5  # seconds without an encoder count after which positions are lost
+MAX_TRACKED = 100_000
+
+
+@dataclass(slots=True)
+class _Tracked:
+    key: tuple[int, int]
+    began: float
+    verdict: tuple[int, bool] = (0, False)  # not inspected, unless output says otherwise in time
+
+
+@dataclass
+class _Coil:
+    settings: OutputSettings
+    coming: deque[_Tracked] = field(default_factory=lambda: deque(maxlen=MAX_TRACKED))
+    pulse_ends: float = -math.inf
+    origin: float = -math.inf
+
+
+class Odometer:
+    """The times at which the conveyor reached each count. Rocking back and forth adds no distance."""
+
+    def __init__(self, bits: int, reach: int) -> None:
+        self._wrap, self._reach = 1 << bits, reach
+        self._marks: deque[tuple[int, float]] = deque()  # distance, time
+        self._count = self._distance = 0
+        self._sampled = -math.inf
+        self.gap = math.inf  # seconds between the last two samples
+
+    def sample(self, count: int, now: float) -> None:
+        self.gap = now - self._sampled
+        if self.gap > _MAX_SAMPLE_GAP:
+            self.forget()
+        self._distance += (count - self._count + self._wrap // 2) % self._wrap - self._wrap // 2
+        self._count, self._sampled = count, now
+        if not self._marks or self._distance > self._marks[-1][0]:
+            self._marks.append((self._distance, now))
+        while len(self._marks) > 1 and self._marks[1][0] <= self._marks[-1][0] - self._reach:
+            self._marks.popleft()
+
+    def forget(self) -> None:
+        self._marks.clear()
+
+    def stood_still(self, first: float, last: float) -> bool:
+        return bool(self._marks) and self._marks[-1][1] <= first and last <= self._sampled
+
+    @property
+    def since(self) -> float:
+        return self._marks[0][1] if self._marks else math.inf
+
+    def origin(self, counts: int) -> float:
+        """What passed the camera before this time has travelled `counts` or more."""
+        index = bisect_right(self._marks, self._marks[-1][0] - counts, key=itemgetter(0)) if self._marks else 0
+        return self._marks[index][1] if index else -math.inf
+
+
+class Schedule:
+    def __init__(self, settings: EjectorSettings) -> None:
+        self._coils = [_Coil(output) for output in settings.outputs]
+        reach = max(output.delay_counts or 0 for output in settings.outputs)
+        self.odometer = Odometer(settings.encoder.bits if settings.encoder else 32, reach)
+        self._undecided: dict[tuple[int, int], _Tracked] = {}
+        self._watched: deque[list[float]] = deque()  # spans of time, in which each piece was tracked
+        self._since = math.nan  # as output gave it for the last span
+        self._unseen: deque[tuple[float, float]] = deque(maxlen=MAX_TRACKED)  # spans of time, whatever output says
+        self._latest: deque[float] = deque(maxlen=2)  # when the last two pieces began
+        self.missed = 0  # pulses
+        self.stuck = 0  # times that the encoder stood still while pieces came
+
+    @property
+    def busy(self) -> bool:
+        return any(coil.coming or coil.pulse_ends > -math.inf for coil in self._coils)
+
+    def track(self, key: tuple[int, int], began: float) -> None:
+        piece = self._undecided[key] = _Tracked(key, began)
+        self._latest.append(began)
+        for coil in self._coils:
+            coil.coming.append(piece)
+
+    def decide(self, key: tuple[int, int], grade_number: int, accept: bool) -> None:
+        if piece := self._undecided.pop(key, None):
+            piece.verdict = grade_number, accept
+
+    def watch(self, since: float, at: float) -> None:
+        """A span starts when we first hear of it: pieces tracked earlier may have gone to our predecessor."""
+        if since == self._since and self._watched and at - self._watched[-1][1] <= _GRACE:
+            self._watched[-1][1] = at
+        else:
+            self._watched.append([at, at])
+            self._since = since
+
+    def doubt(self, since: float, until: float) -> None:
+        if self._unseen and since <= self._unseen[-1][1]:
+            since = min(since, self._unseen.pop()[0])
+        self._unseen.append((since, until))
+
+    def step(self, now: float) -> dict[int, bool]:
+        """The state of each coil. Call it only when the states can be written: a pulse too late is not given."""
+        if len(self._latest) == 2 and self.odometer.stood_still(*self._latest):
+            self.odometer.forget()
+            self._latest.popleft()
+            self.stuck += 1
+        states = {coil.settings.coil: self._step(coil, now) for coil in self._coils}
+        passed = min(coil.origin for coil in self._coils)
+        while len(self._watched) > 1 and self._watched[0][1] + _GRACE < passed:
+            self._watched.popleft()
+        while self._unseen and self._unseen[0][1] < passed:
+            self._unseen.popleft()
+        return states
+
+    def _step(self, coil: _Coil, now: float) -> bool:
+        output, pulse = coil.settings, coil.settings.pulse_ms / 1000
+        if output.delay_counts:
+            origin = self.odometer.origin(output.delay_counts)
+            too_late = self.odometer.since if origin == -math.inf else coil.origin
+            if self.odometer.gap > output.tolerance:  # it became due at some time in the gap
+                too_late = max(too_late, origin)
+        else:
+            origin = now - (output.delay_ms or 0) / 1000
+            too_late = origin - output.tolerance
+        coil.origin = origin
+        while coil.coming and coil.coming[0].began < max(origin, too_late):
+            piece = coil.coming.popleft()
+            self._undecided.pop(piece.key, None)
+            if output.fires(*piece.verdict):
+                if piece.began < too_late:
+                    self.missed += 1
+                else:
+                    coil.pulse_ends = now + pulse
+        if now >= coil.pulse_ends:
+            coil.pulse_ends = -math.inf
+        watched = any(first <= origin <= last + _GRACE for first, last in self._watched)
+        if any(first <= origin <= last for first, last in self._unseen):
+            return output.safe
+        return now < coil.pulse_ends or (output.safe and not watched)

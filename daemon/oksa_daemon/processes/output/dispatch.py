@@ -1,0 +1,115 @@
+"""Starts pieces, gives their faces to workers, and notices when a process that a piece relies on is gone."""
+
+from oksa_daemon.faults import Fault, Reason
+from oksa_daemon.ipc.link import EJECTOR, Link, camera_name
+from oksa_daemon.ipc.messages import Arrived, Assign, Capture, CloseGate, Missed, Ticket, Track
+from oksa_daemon.plc.handshake import Handshake
+from oksa_daemon.plc.registers import ControlBit, StatusBit
+from oksa_daemon.processes.output.pieces import Piece, Pieces
+from oksa_daemon.processes.output.recipes import Recipes
+
+_NO_WORKER = Fault(Reason.WORKER_DOWN, "no worker was running")
+
+
+class Dispatch:
+    def __init__(self, link: Link, plc: Handshake, pieces: Pieces, recipes: Recipes) -> None:
+        self._link, self._plc, self._pieces, self._recipes = link, plc, pieces, recipes
+        self._cameras = link.cameras
+        self._capturing: dict[int, tuple[Ticket, int]] = {}  # by face, with the camera's generation
+        self._started = False
+        self.stopping = False
+
+    @property
+    def cameras_down(self) -> list[str]:
+        return [name for name in self._cameras if not self._link.roster.generation(name)]
+
+    @property
+    def online(self) -> bool:
+        return not (self.stopping or self.cameras_down) and bool(self._recipes.workers_for(self._recipes.active))
+
+    @property
+    def takes_arrivals(self) -> bool:
+        """From the moment it is first online. What passes before that passes a station that is off."""
+        self._started = self._started or self.online
+        return self._started and not self.stopping
+
+    @property
+    def ready(self) -> bool:
+        """For a trigger."""
+        plc = self._plc
+        can_serve = not self.stopping if plc.forcing else self.online and not self._capturing
+        return can_serve and plc.greeted and plc.has_room(len(self._pieces.in_flight))
+
+    def trigger(self, now: float) -> None:
+        """A trigger that cannot be served is still a piece, and gets its result in turn."""
+        ready, self._plc.trigger_ack = self.ready, True
+        piece = self._begin(now)
+        if not ready:
+            self._plc.latched |= StatusBit.MISSED_TRIGGER
+            piece.spoil(Fault(Reason.MISSED_TRIGGER, f"triggered while not ready: {self._why_not_ready()}"))
+        if piece.fault or piece.forced:
+            for camera in self._cameras:
+                self._link.send(camera, Missed())
+        else:
+            for face, camera in enumerate(self._cameras):
+                ticket = self._issue(piece, face)
+                self._capturing[face] = ticket, self._link.roster.generation(camera)
+                if not self._link.send(camera, Capture(ticket, now)):
+                    del self._capturing[face]
+
+    def close_gate(self) -> None:
+        for face in self._capturing:
+            self._link.send(camera_name(face), CloseGate())
+
+    def captured(self, ticket: Ticket) -> None:
+        if ticket.face in self._capturing and self._capturing[ticket.face][0] == ticket:
+            del self._capturing[ticket.face]
+
+    def arrived(self, arrived: Arrived) -> None:
+        piece = self._pieces.joinable(arrived.face, arrived.began)
+        if piece is None and self.takes_arrivals:
+            piece = self._begin(arrived.began)
+            self._pieces.await_faces(piece)
+        ticket = self._issue(piece, arrived.face) if piece else None
+        wanted = piece is not None and not (piece.fault or piece.forced)
+        self._link.send(camera_name(arrived.face), Assign(arrived.arrival, ticket if wanted else None))
+
+    def notice_deaths(self) -> None:
+        generation = self._link.roster.generation
+        for face, (_, known) in list(self._capturing.items()):
+            if generation(camera_name(face)) != known:
+                del self._capturing[face]
+        for piece in self._pieces.in_flight:
+            for face, name, known in piece.relies_on:
+                if piece.reports[face] is None and (not known or generation(name) != known):
+                    reason = Reason.CAMERA_DOWN if name in self._cameras else Reason.WORKER_DOWN
+                    piece.spoil(Fault(reason, f"{name} stopped during the piece"))
+
+    def _begin(self, began: float) -> Piece:
+        plc = self._plc
+        piece = self._pieces.begin(plc.command("piece_id"), self._recipes.active, began)
+        if plc.forcing:
+            piece.forced = plc.command("forced_grade"), bool(plc.command("control") & ControlBit.FORCE_ACCEPT)
+        self._link.send(EJECTOR, Track(plc.boot, piece.number, began))
+        return piece
+
+    def _issue(self, piece: Piece, face: int) -> Ticket:
+        workers = self._recipes.workers_for(piece.revision)
+        worker = workers[0] if len(workers) == 1 else min(workers, key=self._pieces.load, default="")
+        if not piece.forced:
+            if not worker:
+                piece.spoil(_NO_WORKER)
+            piece.relies_on += [
+                (face, name, self._link.roster.generation(name)) for name in (camera_name(face), worker)
+            ]
+        return self._pieces.issue(piece, face, worker)
+
+    def _why_not_ready(self) -> str:
+        causes = (
+            (self.stopping, "the station is stopping"),
+            (not self._plc.greeted, "the station had just started"),
+            (self.cameras_down, "a camera was down"),
+            (not self.online, _NO_WORKER.text),
+            (self._capturing, "the camera was busy with the piece before"),
+        )
+        return next((text for holds, text in causes if holds), "the queue of results was full")

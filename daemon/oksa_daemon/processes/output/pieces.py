@@ -1,0 +1,99 @@
+"""The pieces in flight: each leaves exactly once, in order, by its deadline. No sockets, no clock."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from oksa_daemon.faults import Fault, Reason
+from oksa_daemon.ipc.messages import FaceReport, Ticket
+
+DEADLINE_MARGIN = 0.005  # seconds: a late piece is answered this early, so that its answer is not late too
+
+
+@dataclass(slots=True)
+class Piece:
+    number: int
+    plc_id: int
+    revision: str
+    began: float
+    deadline: float
+    tickets: list[Ticket | None]  # by face
+    reports: list[FaceReport | None]
+    relies_on: list[tuple[int, str, int]] = field(default_factory=list)  # face, process, its generation
+    fault: Fault | None = None
+    forced: tuple[int, bool] | None = None  # grade number, accept
+    last_row_at: float | None = None
+
+    def spoil(self, fault: Fault, face: int | None = None) -> None:
+        """The first cause is kept."""
+        if face is not None and len(self.tickets) > 1:
+            fault = Fault(fault.reason, f"camera {face + 1}: {fault.text}")
+        self.fault = self.fault or fault
+
+
+class Pieces:
+    def __init__(self, boot: int, faces: int, deadline: float, join: float) -> None:
+        self._boot, self._faces, self._join = boot, faces, join
+        self._margin = min(DEADLINE_MARGIN, deadline / 10)
+        self._allowed = deadline - self._margin
+        self.in_flight: deque[Piece] = deque()
+        self._joining: deque[Piece] = deque()  # in flight or not: pieces that may still gain a face
+        self.count = 0
+
+    def begin(self, plc_id: int, revision: str, began: float) -> Piece:
+        self.count += 1
+        piece = Piece(
+            self.count, plc_id, revision, began, began + self._allowed, [None] * self._faces, [None] * self._faces
+        )
+        self.in_flight.append(piece)
+        return piece
+
+    def await_faces(self, piece: Piece) -> None:
+        """For a piece that a camera began: the other cameras have to find it too."""
+        self._joining.append(piece)
+
+    def joinable(self, face: int, began: float) -> Piece | None:
+        """The oldest piece that began at about that time and lacks this face."""
+        fitting = (p for p in self._joining if p.tickets[face] is None and abs(began - p.began) <= self._join)
+        return next(fitting, None)
+
+    def issue(self, piece: Piece, face: int, worker: str) -> Ticket:
+        ticket = piece.tickets[face] = Ticket(self._boot, piece.number, face, piece.revision, worker, piece.deadline)
+        return ticket
+
+    def report(self, ticket: Ticket, report: FaceReport, last_row_at: float) -> None:
+        if piece := self._find(ticket):
+            piece.reports[ticket.face] = report
+            piece.last_row_at = max(piece.last_row_at or 0, last_row_at)
+
+    def spoil(self, ticket: Ticket, fault: Fault) -> None:
+        if piece := self._find(ticket):
+            piece.spoil(fault, ticket.face)
+
+    def load(self, worker: str) -> int:
+        """Faces that the worker has yet to report."""
+        return sum(
+            ticket is not None and ticket.worker == worker and report is None
+            for piece in self.in_flight
+            for ticket, report in zip(piece.tickets, piece.reports, strict=True)
+        )
+
+    def finished(self, now: float) -> Iterator[Piece]:
+        # Twice the window: a face that began within it may be announced a little later.
+        while self._joining and (all(self._joining[0].tickets) or now > self._joining[0].began + 2 * self._join):
+            piece = self._joining.popleft()
+            if None in piece.tickets:
+                piece.spoil(Fault(Reason.FACE_MISSING, "it did not see the piece"), piece.tickets.index(None))
+        while self.in_flight:
+            piece = self.in_flight[0]
+            whole = piece.forced or all(piece.reports)
+            if now > piece.deadline + self._margin if whole else now >= piece.deadline:
+                piece.spoil(Fault(Reason.LATE, "no result by the deadline"))
+            if not (piece.fault or whole):
+                return
+            yield self.in_flight.popleft()
+
+    def _find(self, ticket: Ticket) -> Piece | None:
+        index = ticket.piece - self.in_flight[0].number if self.in_flight else -1
+        piece = self.in_flight[index] if 0 <= index < len(self.in_flight) else None
+        return piece if piece and ticket in piece.tickets else None

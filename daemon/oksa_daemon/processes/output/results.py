@@ -1,0 +1,89 @@
+"""Grades a finished piece and tells the PLC, the ejector and the recorder."""
+
+import logging
+import time
+from collections import Counter, deque
+
+from oksa_daemon.faults import Reason
+from oksa_daemon.ipc.link import EJECTOR, RECORDER, Link
+from oksa_daemon.ipc.messages import Sorted, Verdict
+from oksa_daemon.plc.errors import ErrorCode
+from oksa_daemon.plc.handshake import Handshake
+from oksa_daemon.plc.result_block import encode_result
+from oksa_daemon.processes.output.pieces import Piece
+from oksa_daemon.processes.output.recipes import Loaded
+from oksa_fastpath.grading import grade
+from oksa_fastpath.result import Result
+
+_REMEMBERED = 4096
+_LOG_EVERY = 1.0  # seconds between lines about one reason: the records name every piece
+
+log = logging.getLogger(__name__)
+
+
+class Results:
+    def __init__(self, link: Link, plc: Handshake) -> None:
+        self._link, self._plc = link, plc
+        self.grades: Counter[str] = Counter()
+        self.reasons: Counter[Reason] = Counter()
+        self.accepted = self.dropped = 0
+        self.late_in_a_row, self.last_late_at = 0, 0.0
+        self._latest: deque[tuple[int, int]] = deque(maxlen=_REMEMBERED)  # PLC id, piece
+        self._logged: dict[Reason, float] = {}
+
+    def deliver(self, piece: Piece, recipe: Loaded) -> None:
+        link, boot = self._link, self._plc.boot
+        try:
+            reason, result = _judge(piece, recipe)
+            words = self._encode(piece, recipe, reason, result)
+        except Exception as error:
+            log.exception("grading of piece %d failed", piece.number)
+            reason, result = Reason.INTERNAL_ERROR, Result.not_inspected(f"grading failed: {error!r}", piece.revision)
+            words = self._encode(piece, recipe, reason, result)
+        self._plc.publish(words)
+        now = time.monotonic()
+        link.send(EJECTOR, Verdict(boot, piece.number, result.grade_number, result.accept))
+        latency = now - piece.last_row_at if piece.last_row_at and reason == Reason.GRADED else None
+        began = time.time() - (now - piece.began)
+        record = Sorted(boot, piece.number, piece.plc_id, began, latency, reason, result, piece.reports)
+        self.dropped += not link.send(RECORDER, record)
+        self._count(piece, reason, result, now)
+
+    def latest_with(self, plc_id: int) -> int:
+        return next((piece for known, piece in reversed(self._latest) if known == plc_id), 0)
+
+    def _encode(self, piece: Piece, recipe: Loaded, reason: Reason, result: Result) -> list[int]:
+        return encode_result(result, reason, piece.number, piece.plc_id, recipe.classes, self._plc.settings.word_order)
+
+    def _count(self, piece: Piece, reason: Reason, result: Result, now: float) -> None:
+        self._latest.append((piece.plc_id, piece.number))
+        self.grades[result.grade] += 1
+        self.reasons[reason] += 1
+        self.accepted += result.accept
+        if reason == Reason.LATE:
+            self.late_in_a_row, self.last_late_at = self.late_in_a_row + 1, now
+        elif reason == Reason.GRADED:
+            self.late_in_a_row = 0
+        if reason > Reason.FORCED:
+            self._plc.raise_error(ErrorCode[reason.name], result.reason)
+            if now > self._logged.get(reason, -_LOG_EVERY) + _LOG_EVERY:
+                self._logged[reason] = now
+                fields = {"piece": piece.number, "plc_id": piece.plc_id, "reason": reason.name.lower()}
+                log.warning("piece %d was not inspected: %s", piece.number, result.reason, extra=fields)
+
+
+def _judge(piece: Piece, recipe: Loaded) -> tuple[Reason, Result]:
+    if piece.fault:
+        return piece.fault.reason, Result.not_inspected(piece.fault.text, piece.revision)
+    if piece.forced:
+        number, accept = piece.forced
+        return Reason.FORCED, Result(
+            grade="forced",
+            grade_number=number,
+            accept=accept and number > 0,
+            reason="forced by the PLC, for a test",
+            defects=[],
+            revision=piece.revision,
+        )
+    result = grade(recipe.grading, [report.face for report in piece.reports if report], piece.revision)
+    return Reason.GRADED if result.inspected else Reason.BAD_IMAGE, result

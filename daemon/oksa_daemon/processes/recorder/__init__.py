@@ -1,0 +1,1 @@
+"""The process that writes records and images, raises alarms and serves metrics."""

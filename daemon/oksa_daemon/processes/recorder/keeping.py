@@ -1,0 +1,33 @@
+"""Which pieces have their images kept."""
+
+from oksa_daemon.faults import Reason
+from oksa_daemon.ipc.messages import Sorted
+from oksa_daemon.records.store import SAMPLED
+from oksa_fastpath.result import UNKNOWN
+
+UNCERTAIN_BELOW = 0.3  # the learned decision's certainty
+WATCHED_SECONDS = 60
+
+
+class Keeping:
+    def __init__(self, sample_every: int) -> None:
+        self._every, self._passed = sample_every, 0
+        self._watched_until = 0.0
+
+    def watch(self, now: float) -> None:
+        """An engineer is looking, and wants the very latest pieces. Keeping them all for good would wear the disk."""
+        self._watched_until = now + WATCHED_SECONDS
+
+    def kind(self, piece: Sorted, now: float) -> str | None:
+        """Why its images are kept, if they are."""
+        result = piece.result
+        if piece.reason == Reason.FORCED:
+            return None
+        if not result.accept:
+            return "rejected"
+        unsure = result.learned is not None and result.learned.certainty < UNCERTAIN_BELOW
+        if unsure or any(defect.class_name == UNKNOWN for defect in result.defects):
+            return "uncertain"
+        due = self._every > 0 and self._passed % self._every == 0
+        self._passed += 1
+        return SAMPLED if due or now < self._watched_until else None

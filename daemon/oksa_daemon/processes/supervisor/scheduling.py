@@ -1,0 +1,42 @@
+"""Cores and real-time priority. A process gets them when it is ready, so that it starts and compiles on any core."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from oksa_daemon.processes.supervisor.table import Role
+from oksa_fastpath.errors import OksaError
+
+
+def raise_supervisor(priority: int) -> None:
+    """Above the line, or a worker caught in a loop could keep it from being killed."""
+    try:
+        if priority:
+            _set_realtime(0, priority + 2)
+    except PermissionError:
+        raise OksaError(
+            "processes.realtime_priority needs CAP_SYS_NICE; run Oksa by its systemd unit, or set it to 0"
+        ) from None
+
+
+def schedule(pid: int, role: Role, priority: int) -> None:
+    with suppress(FileNotFoundError, ProcessLookupError):  # it died, which the supervisor will notice
+        for task in Path(f"/proc/{pid}/task").iterdir():
+            with suppress(FileNotFoundError, ProcessLookupError):
+                _schedule_thread(int(task.name), pid, (task / "comm").read_text(), role, priority)
+
+
+def _schedule_thread(thread: int, pid: int, name: str, role: Role, priority: int) -> None:
+    os.sched_setaffinity(thread, role.cores)
+    if role.nice:
+        os.setpriority(os.PRIO_PROCESS, thread, max(role.nice, os.getpriority(os.PRIO_PROCESS, thread)))
+    if priority and role.realtime:
+        if name.startswith("ZMQbg/IO"):  # or a busy worker's results would wait until it has nothing to do
+            _set_realtime(thread, priority + 1)
+        elif thread == pid:
+            _set_realtime(thread, priority)
+
+
+def _set_realtime(thread: int, priority: int) -> None:
+    """Threads and processes that it starts later do not inherit it."""
+    os.sched_setscheduler(thread, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(priority))

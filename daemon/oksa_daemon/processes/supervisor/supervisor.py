@@ -1,0 +1,151 @@
+"""`oksa run`: one loop that keeps the processes in line with the process table."""
+
+import logging
+import os
+import signal
+import sqlite3
+import time
+from contextlib import ExitStack, closing
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import zmq
+from msgspec.structs import replace
+
+from oksa_daemon.config.checking import load_recipes
+from oksa_daemon.config.loading import parse_station, read_station_text
+from oksa_daemon.config.station import Station
+from oksa_daemon.ipc.bus import Outbox
+from oksa_daemon.ipc.link import OUTPUT, TICK, Launch
+from oksa_daemon.ipc.messages import Stop
+from oksa_daemon.ipc.roster import Roster
+from oksa_daemon.processes.supervisor.process import Process
+from oksa_daemon.processes.supervisor.scheduling import raise_supervisor
+from oksa_daemon.processes.supervisor.table import process_table, usable_cores
+from oksa_daemon.service.notify import Notifier
+from oksa_daemon.store.boots import BootCounter
+from oksa_daemon.store.revisions import RevisionStore
+from oksa_fastpath import Recipe
+from oksa_fastpath.errors import OksaError
+
+_STOP_SECONDS = 5.0  # for a process to end, beyond the work that it has to finish
+_PROGRESS_SECONDS = 1.0
+
+log = logging.getLogger(__name__)
+
+
+def run_station(path: Path) -> None:
+    """Returns after SIGTERM or SIGINT, when the pieces in flight have their results."""
+    text = read_station_text(path)
+    station = parse_station(text, path)
+    cores = {role.name: role.cores for role in process_table(station)}
+    recipes = load_recipes(station)
+    with ExitStack() as stack:
+        boots = stack.enter_context(closing(BootCounter(station.state)))
+        _store_recipes(station.state, recipes)
+        del recipes
+        raise_supervisor(station.processes.realtime_priority)
+        os.sched_setaffinity(0, usable_cores(station))
+        folder = stack.enter_context(TemporaryDirectory(prefix="oksa-", dir=os.environ.get("RUNTIME_DIRECTORY")))
+        rings = [os.memfd_create("oksa-ring") for _ in station.cameras]
+        launch = Launch("", 0, os.getpid(), str(path.absolute()), text, folder, cores, os.memfd_create("oksa"), rings)
+        context = zmq.Context()
+        stack.callback(context.destroy, linger=0)
+        Supervisor(station, launch, boots, context).run()
+
+
+def _store_recipes(state: Path, recipes: dict[int, Recipe]) -> None:
+    store = RevisionStore(state)
+    try:
+        store.boot(recipes)
+    except (sqlite3.Error, OSError) as error:
+        place = getattr(error, "filename", None) or store.history.path
+        remedy = "check the disk and its free space, or restore a backup"
+        raise OksaError(f"{place}: {getattr(error, 'strerror', error)}; {remedy}") from error
+
+
+class Supervisor:
+    def __init__(self, station: Station, launch: Launch, boots: BootCounter, context: zmq.Context) -> None:
+        self._station = station
+        self._roster = Roster(launch.roster, launch.cores)
+        self._outbox = Outbox(context, Path(launch.folder), self._roster)
+        self._notifier = Notifier()
+        self._processes = [
+            Process(
+                role,
+                replace(launch, name=role.name),
+                self._roster,
+                boots.advance if role.name == OUTPUT else count(1).__next__,
+                station.processes.realtime_priority,
+            )
+            for role in process_table(station)
+        ]
+        self._stopping = False
+
+    def run(self) -> None:
+        for number in signal.SIGTERM, signal.SIGINT:
+            signal.signal(number, self._on_signal)
+        try:
+            if self._start():
+                while not self._stopping:
+                    self._reconcile()
+                    self._report()
+                    time.sleep(TICK)
+                self._stop()
+        finally:
+            for process in self._processes:
+                process.kill()
+            while any(process.running for process in self._processes):
+                self._reconcile(wanted=False)
+                time.sleep(0.005)
+
+    def _on_signal(self, *_: object) -> None:
+        self._stopping = True
+
+    def _reconcile(self, wanted: bool = True) -> None:
+        for process in self._processes:
+            process.reconcile(time.monotonic(), wanted)
+
+    def _start(self) -> bool:
+        """Whether it got ready. A needed process that dies as it starts would again, unless it awaits a device."""
+        while not self._stopping:
+            self._reconcile()
+            for process in self._processes:
+                if process.cannot_start and process.role.needed and not process.role.has_device:
+                    raise OksaError(process.last_words)
+            settled = all(process.up or process.deaths for process in self._processes)
+            if settled and self._roster.standstill(OUTPUT) < _PROGRESS_SECONDS:
+                plc = self._station.plc
+                log.info("ready: Modbus on %s port %d", plc.address, plc.port)
+                self._notifier.ready()
+                return True
+            time.sleep(0.01)
+        return False
+
+    def _describe(self) -> str:
+        down = [process.last_words or f"{process.role.name} is down" for process in self._processes if not process.up]
+        return "; ".join(down) or "sorting"
+
+    def _report(self) -> None:
+        """The watchdog restarts the whole station, which mends no unplugged camera: that still counts as progress."""
+        if self._roster.standstill(OUTPUT) < _PROGRESS_SECONDS:
+            self._notifier.watchdog()
+        self._notifier.status(self._describe())
+
+    def _stop(self) -> None:
+        log.info("stopping")
+        self._notifier.stopping()
+        for turn in sorted({process.role.stops for process in self._processes}):
+            leaving = [process for process in self._processes if process.role.stops == turn]
+            began = time.monotonic()
+            for process in leaving:
+                if not self._outbox.send(process.role.name, Stop()):
+                    process.kill()
+            while any(process.running for process in leaving):
+                self._reconcile(wanted=False)
+                self._notifier.watchdog()
+                for process in leaving:
+                    if time.monotonic() > began + process.role.finishing + _STOP_SECONDS:
+                        process.kill()
+                time.sleep(0.01)

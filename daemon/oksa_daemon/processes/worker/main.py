@@ -1,0 +1,142 @@
+import gc
+import logging
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from oksa_daemon.faults import Fault, Reason
+from oksa_daemon.ipc.link import OUTPUT, TICK, Link, camera_name
+from oksa_daemon.ipc.messages import (
+    AskPixels,
+    FaceEnd,
+    FaceReport,
+    Hold,
+    Inspected,
+    Release,
+    Rows,
+    Spoiled,
+    Stop,
+    Ticket,
+)
+from oksa_daemon.ipc.ring import Ring
+from oksa_daemon.processes.worker.inspectors import Inspectors, check_channels
+from oksa_daemon.processes.worker.pixels import RecentPixels
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.pipeline.condition import condition
+from oksa_fastpath.pipeline.scan import Scan
+
+_BATCH_BYTES = 2 << 20
+
+log = logging.getLogger(__name__)
+
+
+def main(link: Link) -> None:
+    worker = Worker(link)
+    gc.freeze()  # numba's objects would make each full collection take tens of milliseconds
+    link.ready()
+    worker.run()
+
+
+@dataclass(slots=True)
+class _Job:
+    ticket: Ticket
+    scan: Scan
+    rows: int = 0
+    put_off: int = 0  # bytes that are copied in and not yet inspected
+
+
+class _Unfit(Exception):
+    """The face cannot be inspected. The argument is the Fault."""
+
+
+class Worker:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._inspectors = Inspectors(link)
+        self._recent = RecentPixels(link)
+        self._rings = [Ring(descriptor, link.station.ring) for descriptor in link.launch.rings]
+        self._jobs: dict[int, _Job] = {}  # by face: a camera sends one face at a time
+        self._read: list[list[tuple[int, int]]] = [[] for _ in self._rings]  # slots to give back, by face
+        self._batch = max(1, link.station.ring.slots // 16)
+
+    def run(self) -> None:
+        while True:
+            match message := self._link.receive(0.002 if self._inspectors.busy else TICK):
+                case Rows() | FaceEnd():
+                    self._work_on(message)
+                case Spoiled(ticket):
+                    self._jobs.pop(ticket.face, None)
+                case Hold(revisions):
+                    self._inspectors.hold(revisions)
+                case AskPixels():
+                    self._recent.send(message)
+                case Stop():
+                    return
+            if self._inspectors.busy:
+                self._inspectors.collect()
+            for face, slots in enumerate(self._read):
+                if len(slots) >= self._batch or (slots and message is None):
+                    self._link.send(camera_name(face), Release(slots))
+                    slots.clear()
+
+    def _work_on(self, message: Rows | FaceEnd) -> None:
+        ticket = message.ticket
+        if isinstance(message, Rows):
+            self._read[ticket.face].append((message.slot, message.stamp))
+        try:
+            self._advance(message)
+            return
+        except _Unfit as unfit:
+            fault = unfit.args[0]
+        except OksaError as error:
+            fault = Fault(Reason.BAD_IMAGE, str(error))
+        except Exception as error:
+            log.exception("inspection of piece %d failed", ticket.piece)
+            fault = Fault(Reason.INTERNAL_ERROR, f"inspection failed: {error!r}")
+        self._jobs.pop(ticket.face, None)
+        self._link.send(OUTPUT, Spoiled(ticket, fault))
+
+    def _advance(self, message: Rows | FaceEnd) -> None:
+        ticket = message.ticket
+        row = message.first_row if isinstance(message, Rows) else message.rows
+        if row == 0:
+            if (inspectors := self._inspectors.ready.get(ticket.revision)) is None:
+                raise _Unfit(Fault(Reason.WORKER_DOWN, "the worker was restarting"))
+            if isinstance(message, Rows):
+                self._inspectors.shapes[ticket.face] = message.shape
+                check_channels(inspectors[ticket.face], message.shape)
+            self._jobs[ticket.face] = _Job(ticket, inspectors[ticket.face].begin(ticket.face))
+        job = self._jobs.get(ticket.face)
+        if job is None or job.ticket != ticket:
+            return  # spoiled earlier, or begun by this worker's predecessor: output knows of both
+        if time.monotonic() > ticket.deadline:  # skip it, and so catch up with the pieces that can still be in time
+            raise _Unfit(Fault(Reason.LATE, "no result by the deadline"))
+        if row != job.rows:
+            raise _Unfit(Fault(Reason.LOST_FRAME, "rows were lost on the way to the worker"))
+        if isinstance(message, Rows):
+            ring = self._rings[ticket.face]
+            self._take(job, ring.pixels(message.slot, message.shape), message.last_row_at is not None)
+            if not ring.holds(message.slot, message.stamp):
+                raise _Unfit(Fault(Reason.CAMERA_DOWN, "the camera restarted during the piece"))
+        if message.last_row_at is not None:
+            self._finish(self._jobs.pop(ticket.face), message.last_row_at)
+
+    def _take(self, job: _Job, strip: np.ndarray, last: bool) -> None:
+        """Each round of work has a fixed cost, so strips that have queued up share one."""
+        job.rows += len(strip)
+        job.put_off += strip.nbytes
+        if last or (job.put_off < _BATCH_BYTES and self._link.inbox.has_more):
+            job.scan.append(strip)
+        else:
+            job.scan.feed(strip)
+            job.put_off = 0
+
+    def _finish(self, job: _Job, last_row_at: float) -> None:
+        if not job.rows:
+            raise _Unfit(Fault(Reason.BAD_IMAGE, "the piece has no rows"))
+        scan = job.scan
+        face = scan.finish()
+        report = FaceReport(face, self._link.name, scan.nodes.shape, scan.nodes.tobytes(), *condition(scan))
+        self._link.send(OUTPUT, Inspected(job.ticket, report, last_row_at))
+        self._recent.keep(job.ticket, scan.view.pixels)

@@ -1,0 +1,1 @@
+"""What the station keeps besides its records: revisions, their history, keys, feedback and the boot count."""

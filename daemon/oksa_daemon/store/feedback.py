@@ -1,0 +1,113 @@
+"""Every verdict, on the disk before it is acknowledged."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from oksa_daemon.database import connect
+from oksa_fastpath.result import Face
+from oksa_fastpath.storage import pack, unpack
+
+# A lesson holds the piece's faces itself, since its record may be deleted before it is learned.
+_SCHEMA = """
+CREATE TABLE verdicts (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL, operator TEXT NOT NULL, record INTEGER NOT NULL,
+    boot INTEGER NOT NULL, piece INTEGER NOT NULL, plc_id INTEGER NOT NULL, accept INTEGER NOT NULL, grade TEXT,
+    confidence REAL NOT NULL, line_grade TEXT NOT NULL, line_accept INTEGER NOT NULL, teaches INTEGER NOT NULL,
+    UNIQUE (boot, piece, operator)
+);
+CREATE TABLE lessons (id INTEGER PRIMARY KEY, number INTEGER NOT NULL, revision TEXT, faces BLOB NOT NULL)
+"""
+
+
+class Verdict(msgspec.Struct, kw_only=True):
+    """Feedback as it is stored. An operator's later verdict on a piece replaces the earlier one."""
+
+    time: float  # Unix seconds
+    operator: str
+    record: int
+    boot: int
+    piece: int
+    plc_id: int
+    accept: bool
+    grade: str | None
+    confidence: float
+    line_grade: str
+    line_accept: bool
+    teaches: bool  # False for a piece that was not inspected
+
+
+class Lesson(NamedTuple):
+    id: int
+    verdict: Verdict
+    faces: list[Face]
+
+
+class FeedbackStore:
+    """Holds no connection, so threads may share it."""
+
+    def __init__(self, state_dir: Path) -> None:
+        self._path = state_dir / "feedback.sqlite"
+
+    def add(self, verdict: Verdict, recipe_number: int, faces: list[Face]) -> None:
+        """A verdict that is sent twice is learned once."""
+        with self._transaction() as database:
+            database.execute("BEGIN IMMEDIATE")
+            key = verdict.boot, verdict.piece, verdict.operator
+            old = database.execute("SELECT * FROM verdicts WHERE (boot, piece, operator) = (?, ?, ?)", key).fetchone()
+            values = msgspec.structs.astuple(verdict)
+            repeated = old and bool(old["accept"]) == verdict.accept
+            statement = f"INSERT OR REPLACE INTO verdicts VALUES (?{', ?' * len(values)})"
+            row = database.execute(statement, (old["id"] if repeated else None, *values)).lastrowid
+            if old and not repeated:
+                database.execute("DELETE FROM lessons WHERE id = ?", (old["id"],))
+            if verdict.teaches and not repeated:
+                database.execute("INSERT INTO lessons VALUES (?, ?, NULL, ?)", (row, recipe_number, pack(faces)))
+
+    def latest(self, count: int) -> list[Verdict]:
+        with self._transaction() as database:
+            return list(map(_verdict, database.execute("SELECT * FROM verdicts ORDER BY id DESC LIMIT ?", (count,))))
+
+    def waiting(self, recipe_number: int) -> int:
+        with self._transaction() as database:
+            return database.execute("SELECT count(*) FROM lessons WHERE number = ?", (recipe_number,)).fetchone()[0]
+
+    def lessons(self, recipe_number: int, count: int) -> list[Lesson]:
+        """The oldest first."""
+        with self._transaction() as database:
+            statement = "SELECT * FROM lessons JOIN verdicts USING (id) WHERE number = ? ORDER BY id LIMIT ?"
+            rows = database.execute(statement, (recipe_number, count))
+            return [Lesson(row["id"], _verdict(row), unpack(row["faces"], list[Face])) for row in rows]
+
+    def assign(self, lessons: list[Lesson], revision: str) -> None:
+        """Notes the revision that is about to hold the lessons. After a crash, the history tells whether it came."""
+        with self._transaction() as database:
+            database.executemany(
+                "UPDATE lessons SET revision = ? WHERE id = ?", [(revision, each.id) for each in lessons]
+            )
+
+    def assigned_revisions(self) -> list[str]:
+        with self._transaction() as database:
+            return [row[0] for row in database.execute("SELECT DISTINCT revision FROM lessons WHERE revision NOTNULL")]
+
+    def finish(self, revision: str) -> None:
+        with self._transaction() as database:
+            database.execute("DELETE FROM lessons WHERE revision = ?", (revision,))
+
+    def drop_lessons(self, recipe_number: int) -> None:
+        with self._transaction() as database:
+            database.execute("DELETE FROM lessons WHERE number = ?", (recipe_number,))
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        with closing(connect(self._path, _SCHEMA, version=1)) as database, database:
+            database.execute("PRAGMA synchronous = EXTRA")
+            yield database
+
+
+def _verdict(row: sqlite3.Row) -> Verdict:
+    return msgspec.convert(dict(row), Verdict, strict=False)

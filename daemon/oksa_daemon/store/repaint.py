@@ -1,0 +1,57 @@
+"""A revision as the few kilobytes that set it apart from others with the same maps."""
+
+from msgspec import structs
+
+from oksa_daemon.store.packed_repaint import PACKED_REPAINT_FILE
+from oksa_fastpath import Recipe
+from oksa_fastpath.grading import Grading, Rules
+from oksa_fastpath.recipe.boundaries import Boundaries
+from oksa_fastpath.storage import FileFormat, Stored, content_hash
+
+
+class Repaint(Stored, frozen=True, eq=False):
+    core: str
+    boundaries: Boundaries
+    grading: Grading
+
+    @classmethod
+    def of(cls, recipe: Recipe) -> "Repaint":
+        return cls(recipe.core_hash, recipe.boundaries, recipe.grading)
+
+    def apply(self, recipe: Recipe) -> Recipe:
+        return recipe.replace(boundaries=self.boundaries, grading=self.grading)
+
+
+REPAINT_FILE = PACKED_REPAINT_FILE.read_as(Repaint)
+RULES_FILE = FileFormat("rules", Rules, max_bytes=4 << 20)
+
+
+def finder_hash(recipe: Recipe) -> str:
+    """Of all that finds and names defects: recipes that share it differ only in how they grade."""
+    painted = recipe.boundaries
+    return content_hash((recipe.core_hash, painted.detection, painted.recognition, painted.class_names))
+
+
+def learned_hash(recipe: Recipe) -> str:
+    """Of all in the grading but its rules."""
+    return content_hash(structs.asdict(recipe.grading) | {"rules": None})
+
+
+def describe_change(old: Recipe, new: Recipe) -> str:
+    """For the history: `12 detection nodes, rules`."""
+    if old.core_hash != new.core_hash:
+        return "whole recipe" + (
+            ", learned decision dropped" if old.grading.decision and not new.grading.decision else ""
+        )
+    parts = []
+    for name in "detection", "recognition":
+        nodes = zip(getattr(old.boundaries, name), getattr(new.boundaries, name), strict=True)
+        if count := sum(before != after for before, after in nodes):
+            parts.append(f"{count} {name} node{'s' * (count > 1)}")
+    if old.boundaries.classes != new.boundaries.classes:
+        parts.append("classes")
+    if content_hash(old.grading.rules) != content_hash(new.grading.rules):
+        parts.append("rules")
+    if learned_hash(old) != learned_hash(new):
+        parts.append("learned decision")
+    return ", ".join(parts) or "nothing"

@@ -1,0 +1,126 @@
+"""The station's recipes on disk. A revision's files are whole before the history names it."""
+
+import re
+import time
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from oksa_daemon.store.history import Change, History
+from oksa_daemon.store.packed_repaint import PACKED_REPAINT_FILE
+from oksa_daemon.store.repaint import REPAINT_FILE, Repaint, learned_hash
+from oksa_fastpath import Recipe
+from oksa_fastpath.errors import OksaError
+
+KEPT_REVISIONS = 200
+
+
+class RevisionStore:
+    """Any process may read. The supervisor writes before the roles start, and after that only the control role."""
+
+    def __init__(self, state_dir: Path) -> None:
+        self.folder = state_dir / "recipes"
+        self.history = History(state_dir / "history.sqlite")
+        self._load_core = lru_cache(maxsize=4)(Recipe.load)
+
+    def boot(self, recipes: Mapping[int, Recipe]) -> Change:
+        """Takes in the config's recipes, by number. What was pushed stays, unless the file has changed since."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        for draft in self.folder.glob(".*.draft"):
+            draft.unlink()
+        before = self.history.last()
+        changes = []
+        for number, recipe in recipes.items():
+            if self._is_news(number, self.add(recipe)):
+                last = self.history.last(number=number)
+                fields = {"number": number, "undo": last and last.id, "summary": "recipe file"}
+                changes.append(change_to(recipe, who="config", action="config", **fields))
+        wanted = before.number if before and before.number in recipes else min(recipes)
+        changes.sort(key=lambda change: change.number == wanted)
+        if (changes[-1] if changes else self.active()).number != wanted:
+            changes.append(self.selection(wanted, "config"))
+        if changes:
+            self.history.append(*changes)
+        return self.active()
+
+    def active(self) -> Change:
+        """The change that put the running revision in place."""
+        change = self.history.last()
+        if change is None:
+            raise OksaError(f"{self.folder.parent}: the station has never run; start it with `oksa run`")
+        return change
+
+    def selection(self, number: int, who: str) -> Change:
+        """The change, not yet in the history, that turns to a recipe number's latest revision."""
+        last = self.history.last(number=number)
+        if last is None:
+            raise OksaError(f"there is no recipe number {number}; add it to the station's config")
+        self.add(recipe := self.load(last.revision))  # a later release may hash it otherwise
+        return change_to(recipe, who=who, action="select", number=number, undo=last.undo, summary=f"recipe {number}")
+
+    def add(self, recipe: Recipe) -> str:
+        """Stores a revision durably, without making it active."""
+        repaint = Repaint.of(recipe)
+        if not (core := self._core_path(repaint.core)).exists():
+            recipe.save(core)
+        if not (path := self._revision_path(recipe.revision)).exists():
+            REPAINT_FILE.save(repaint, path)
+        return recipe.revision
+
+    def load(self, revision: str) -> Recipe:
+        """Revisions with the same maps share them in memory."""
+        if not self.has(revision):
+            raise OksaError(f"the station does not hold revision {revision}; `oksa history` lists the latest")
+        repaint = REPAINT_FILE.load(self._revision_path(revision))
+        return repaint.apply(self._load_core(self._core_path(repaint.core)))
+
+    def find(self, prefix: str, number: int | None = None) -> str:
+        """The revision that starts so, as the PLC and the studio show only eight digits. Of any number unless given."""
+        found = self.history.revisions_starting(prefix.strip().lower(), number)
+        if len(found) > 1:
+            raise OksaError(f"several revisions start with {prefix!r}; `oksa history` lists them")
+        if not found:
+            whose = f" of recipe number {number}" if number else ""
+            raise OksaError(f"no revision{whose} starts with {prefix!r}; `oksa history` lists them")
+        return found[0]
+
+    def has(self, revision: str) -> bool:
+        return _is_hash(revision) and self._revision_path(revision).exists()
+
+    def with_core(self, core: str) -> Recipe | None:
+        """Some recipe with that core, if one is stored."""
+        path = self._core_path(core)
+        return self._load_core(path) if _is_hash(core) and path.exists() else None
+
+    def prune(self) -> None:
+        """Deletes old revisions, those that never became active, and the maps that only they used."""
+        kept = {self._revision_path(revision) for revision in self.history.revisions_in_use(KEPT_REVISIONS)}
+        unused = set(self.folder.glob("*.revision")) - kept
+        for path in unused:
+            path.unlink()
+        if unused and len(cores := set(self.folder.glob("*.oksa"))) > 1:
+            for path in cores - {
+                self._core_path(PACKED_REPAINT_FILE.load(path).core) for path in kept if path.exists()
+            }:
+                path.unlink()
+
+    def _is_news(self, number: int, revision: str) -> bool:
+        """Whether a recipe file says something new. On an engineer's own machine it is also the file that is pushed."""
+        configured = self.history.last(number=number, action="config")
+        seen = self.history.last(number=number, revision=revision)
+        return configured is None or seen is None or (revision != configured.revision and seen.id < configured.id)
+
+    def _core_path(self, core: str) -> Path:
+        return self.folder / f"{core}.oksa"
+
+    def _revision_path(self, revision: str) -> Path:
+        return self.folder / f"{revision}.revision"
+
+
+def change_to(recipe: Recipe, **fields: Any) -> Change:
+    return Change(time=time.time(), revision=recipe.revision, learned=learned_hash(recipe), **fields)
+
+
+def _is_hash(text: str) -> bool:
+    return re.fullmatch("[0-9a-f]{16}", text) is not None
