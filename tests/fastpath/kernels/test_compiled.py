@@ -61,3 +61,35 @@ def test_the_callers_array_stays_writeable_and_buffers_start_on_a_cache_line():
     assert not read_only(array).flags.writeable
     assert array.flags.writeable
     assert all(aligned(count, np.float32).ctypes.data % 64 == 0 for count in range(1, 20))
+
+
+def call_cached_kernel(folder, value, before="", **environment):
+    """Give what a kernel that returns `value` answers in a new process, and whether it came from the cache."""
+    source = f"from oksa_fastpath.kernels.compiled import kernel\n@kernel\ndef answer(): return {value}"
+    if not (path := folder / "answering.py").exists() or path.read_text() != source:
+        path.write_text(source)
+    code = f"from answering import answer; {before}\nprint(answer(), answer.stats.cache_hits.total())"
+    return run(code, folder, **{"NUMBA_CACHE_DIR": str(folder / "cache")} | environment)
+
+
+def test_a_truncated_cache_file_is_rebuilt(tmp_path):
+    assert call_cached_kernel(tmp_path, 1) == "1 0"
+    for pattern in "*.nbi", "*.nbc":
+        [path] = tmp_path.rglob(pattern)
+        os.truncate(path, path.stat().st_size // 2)
+        assert [call_cached_kernel(tmp_path, 1) for _ in range(2)] == ["1 0", "1 1"]
+
+
+def test_a_disk_that_fills_between_index_and_code_leaves_no_earlier_code_in_use(tmp_path):
+    assert call_cached_kernel(tmp_path, 1) == "1 0"
+    index, code = (next(tmp_path.rglob(pattern)).stat().st_size for pattern in ("*.nbi", "*.nbc"))
+    room = (index + code) // 2
+    assert index < room < code
+    full_disk = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))"
+    assert [call_cached_kernel(tmp_path, 2, before) for before in (full_disk, "")] == ["2 0", "2 0"]
+
+
+def test_a_kernel_runs_without_any_folder_for_its_cache(tmp_path):
+    nowhere = {"NUMBA_CACHE_DIR": f"{os.devnull}/cache", "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator"}
+    assert call_cached_kernel(tmp_path, 1, **nowhere) == "1 0"
+    assert not list(tmp_path.rglob("*.nbi"))

@@ -6,7 +6,6 @@ from concurrent.futures import Future
 from oksa_daemon.ipc.link import OUTPUT, Link
 from oksa_daemon.ipc.messages import Holding
 from oksa_daemon.processes.background import background_thread
-from oksa_daemon.processes.worker.kernel_cache import compile_despite_cache
 from oksa_daemon.store.revisions import RevisionStore
 from oksa_fastpath import Inspector
 from oksa_fastpath.errors import OksaError
@@ -58,7 +57,7 @@ class Inspectors:
         recipe = self._store.load(revision)
         inspectors = [Inspector(recipe, pixel_size, calibration) for pixel_size, calibration in self._cameras]
         for face, inspector in enumerate(inspectors):
-            compile_despite_cache(inspector.prepare)
+            inspector.prepare()
             if shape := self.shapes.get(face):  # so that a recipe for another camera is refused, not run
                 check_channels(inspector, shape)
         return inspectors
