@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -31,6 +32,15 @@ def missing():
 def program(missing):
     """The path of a system program."""
     return lambda name: shutil.which(name) or missing(f"the program {name}")
+
+
+@pytest.fixture(scope="session")
+def systemd_library(missing):
+    """systemd-python, known by a module within it, as the project's folder `systemd/` imports as `systemd` too."""
+    try:
+        return import_module("systemd.daemon")
+    except ImportError:
+        return missing("systemd-python")
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""A whole station and an I/O module. Exact timing is tested in tests/daemon/ejector, by a clock of its own."""
+"""A whole station and an I/O module. Exact timing is tested in tests/daemon/processes/ejector, by its own clock."""
 
 import signal
 import subprocess

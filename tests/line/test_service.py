@@ -6,7 +6,6 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 from pathlib import Path
 
 import pytest
@@ -58,39 +57,39 @@ def test_the_line_answers_for_dead_processes_and_sorts_again(station_with):
         assert plc.sort(8)["boot_count"] == 3
 
 
-def test_a_hung_worker_means_a_late_piece_no_watchdog_and_a_restart(station_with):
-    pytest.importorskip("systemd.daemon")
-    station = station_with(plc={"deadline_ms": 300}, processes={"hang_ms": 8000})
+def test_a_hung_worker_is_restarted(station_with):
+    with station_with(processes={"hang_ms": 2000}) as station, station.plc() as plc:
+        # A stall of the machine may get other processes restarted too, so only the outcome is checked.
+        plc.wait_for(StatusBit.READY)
+        station.send_signal("worker-1", signal.SIGSTOP)
+        eventually(lambda: "worker-1 has hung" in station.log)
+        eventually(lambda: plc.sort(1).reason == Reason.GRADED)
+
+
+def test_late_pieces_starve_the_watchdog_until_the_line_moves_again(station_with, systemd_library):
+    station = station_with(plc={"deadline_ms": 300}, ring={"slots": 300, "slot_kilobytes": 256})
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.bind(name := f"\0oksa-test-{station.port}")
         station.environment = {"NOTIFY_SOCKET": "@" + name[1:], "WATCHDOG_USEC": "800000"}
-
-        words = []
+        heard = []
 
         def listen():  # all the time, as systemd does: the supervisor blocks when the socket is full
-            while word := systemd.recv(999):
-                words.append(word.decode())
+            while message := systemd.recv(999):
+                heard.append(message.decode())
 
-        def heard(seconds):
-            words.clear()
-            time.sleep(seconds)
-            return list(words)
+        def is_fed_during(reason, pieces):
+            """Sort so many pieces. None unless they all end for that reason."""
+            heard.clear()
+            return "WATCHDOG=1" in heard if all(plc.sort(1).reason == reason for _ in range(pieces)) else None
 
         threading.Thread(target=listen, daemon=True).start()
         with station, station.plc() as plc:
-            assert any("WATCHDOG=1" in heard(0.2) for _ in range(100))
-            hung = station.pids()["worker-1"]
-            hold_in_worker(station, plc, 1)
-            for piece_id in 2, 3:
-                plc.trigger(piece_id)
-            assert [plc.next_result().reason for _ in range(3)] == [Reason.LATE] * 3
-            time.sleep(1.2)
-            assert "WATCHDOG=1" not in heard(0.5)
-            plc.wait(lambda: station.pids().get("worker-1", hung) != hung, "a new worker")
+            eventually(lambda: "WATCHDOG=1" in heard)
             plc.wait_for(StatusBit.READY)
-            plc.wait(lambda: plc.sort(4).reason == Reason.GRADED, "a graded piece")
-            assert any("WATCHDOG=1" in heard(0.2) for _ in range(100))
-            assert "worker-1 has hung" in station.log
+            station.send_signal("worker-1", signal.SIGSTOP)
+            eventually(lambda: is_fed_during(Reason.LATE, pieces=3) is False, seconds=40)
+            station.send_signal("worker-1", signal.SIGCONT)
+            eventually(lambda: is_fed_during(Reason.GRADED, pieces=1))
         systemd.sendto(b"", name)
 
 

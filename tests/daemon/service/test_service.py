@@ -1,9 +1,9 @@
 import logging
+import os
 import socket
 import subprocess
 import sys
 from contextlib import suppress
-from importlib.util import find_spec
 
 import pytest
 
@@ -13,9 +13,8 @@ from oksa_fastpath.errors import OksaError
 
 
 @pytest.fixture
-def heard(tmp_path_factory, monkeypatch, missing):
+def heard(tmp_path_factory, monkeypatch, systemd_library):
     """Gives what a socket in systemd's place has received."""
-    find_spec("systemd") or missing("systemd-python")
     path = str(tmp_path_factory.mktemp("n") / "notify")
     monkeypatch.setenv("NOTIFY_SOCKET", path)
     monkeypatch.setenv("WATCHDOG_USEC", "8000000")
@@ -68,7 +67,8 @@ def test_a_terminal_gets_the_log_though_it_inherited_the_journals_variable():
         "import logging; from oksa_daemon.service.journal import configure_logging; configure_logging('output');"
         "logging.getLogger('oksa_daemon.x').info('100%% of %d', 7); logging.getLogger('pymodbus').info('chatter')"
     )
-    done = subprocess.run([sys.executable, "-c", code], env={"JOURNAL_STREAM": "8:1"}, capture_output=True, text=True)
+    environment = os.environ | {"JOURNAL_STREAM": "8:1"}
+    done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
     assert done.stderr[9:] == "output: 100% of 7\n"
 
 
