@@ -2,18 +2,23 @@
 
 import json
 import shutil
+import zipfile
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from oksa_daemon.config.loading import load_station
 from oksa_daemon.processes.recorder.lighting import Lighting
-from oksa_daemon.store.keys import KeyPair, Keyring
-from oksa_fastpath import Calibration, Inspector, Recipe
+from oksa_daemon.store.keys import GRANT_FILE, KEY_PAIR_FILE, KeyPair, Keyring
+from oksa_daemon.store.packed_repaint import PACKED_REPAINT_FILE
+from oksa_daemon.store.repaint import REPAINT_FILE
+from oksa_fastpath import Calibration, Inspector, OksaError, Recipe
 from oksa_fastpath.images import read_image
 from oksa_fastpath.recipe.boundaries import BOUNDARIES_FILE
 from oksa_tools.remote import stations
-from oksa_tools.remote.bases import Bases
+from oksa_tools.remote.bases import BASE_FILE, Bases
+from oksa_tools.reports.backup import MANIFEST_FILE
 from oksa_tools.simulators.station import RunningStation
 
 pytestmark = pytest.mark.parametrize("folder", sorted(Path(__file__).parent.glob("format-*")), ids=lambda f: f.name)
@@ -52,6 +57,31 @@ def test_a_pairing_holds_on_both_sides(folder, monkeypatch):
     grant = keyring.grant_for(KeyPair.from_secret(address.secret).public)
     assert (address.station_key, grant.name, grant.may_push) == (keyring.own().public, "Anna", True)
     assert Bases(address.station_key).get(Path("/recipes/pine.oksa")) == "0123456789abcdef"
+
+
+def small_files(folder):
+    """The format and the bytes of each kind of file that a station or an engineer's machine keeps."""
+    with zipfile.ZipFile(folder / "station.zip") as archive:
+        yield MANIFEST_FILE, archive.read("manifest")
+        for name in (name for name in archive.namelist() if name.endswith(".revision")):
+            yield REPAINT_FILE, archive.read(name)
+            yield PACKED_REPAINT_FILE, archive.read(name)
+    for file_format, pattern in (
+        (KEY_PAIR_FILE, "state/keys/station.key"),
+        (GRANT_FILE, "state/keys/*.grant"),
+        (stations.ADDRESS_FILE, "engineer/stations/*.key"),
+        (BASE_FILE, "engineer/bases/*"),
+    ):
+        yield file_format, next(folder.glob(pattern)).read_bytes()
+
+
+def test_small_files_keep_their_bytes_and_refuse_an_unknown_field_by_name(folder):
+    for file_format, stored in small_files(folder):
+        checksum_and_body = stored.partition(b"\n")[2]
+        assert file_format.encode(file_format.decode(stored)).partition(b"\n")[2] == checksum_and_body
+        later = msgspec.msgpack.decode(checksum_and_body[32:]) | {"shift": 2}
+        with pytest.raises(OksaError, match="has a field `shift` that is not known here"):
+            file_format.decode(file_format.encode(later))
 
 
 def test_the_lighting_keeps_its_reference(folder, tmp_path):

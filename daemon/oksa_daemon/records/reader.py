@@ -3,16 +3,18 @@
 import json
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from oksa_daemon.database import DISK_SECONDS, check_version
+from oksa_daemon.database import ReadOnlyDatabase
 from oksa_daemon.records import schema
 from oksa_daemon.records.record import Query, Record, Row
 from oksa_daemon.records.summary import Period, Summary, summarise
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.storage import unpack
+
+_ROW_COLUMNS = ", ".join(f"pieces.{name}" for name in Row.__struct_fields__)
 
 
 class Records:
@@ -20,6 +22,7 @@ class Records:
 
     def __init__(self, state_dir: Path) -> None:
         self._state_dir = state_dir
+        self._database = ReadOnlyDatabase(schema.RECORDS_DATABASE, state_dir)
 
     def pieces(self, query: Query) -> list[Record]:
         faces = "SELECT json_group_array(face) FROM images WHERE images.id = pieces.id"
@@ -27,7 +30,7 @@ class Records:
         return [_unpack_record(*row) for row in rows]
 
     def rows(self, query: Query) -> list[Row]:
-        rows = map(dict, self._select("pieces.*", query))
+        rows = map(dict, self._select(_ROW_COLUMNS, query))
         return [Row(accept=bool(row.pop("accept")), defects=json.loads(row.pop("defects")), **row) for row in rows]
 
     def summary(self, period: Period) -> Summary:
@@ -62,13 +65,11 @@ class Records:
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
-        path = schema.database_path(self._state_dir).absolute()
+        path = self._database.path
         try:
             if not path.exists():
                 raise OksaError(f"{path}: there are no records yet; they begin with `oksa run`")
-            with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", DISK_SECONDS, uri=True)) as database:
-                database.row_factory = sqlite3.Row
-                check_version(database, path, schema.VERSION)
+            with self._database.connection() as database:
                 yield database
         except (sqlite3.Error, OSError) as error:
             raise OksaError(f"{path}: cannot read the records: {error}") from error

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-VERSION = 1
-SCHEMA = """
+from oksa_daemon.database import DatabaseFormat
+
+_SCHEMA = """
 CREATE TABLE pieces (
     id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL, boot INTEGER NOT NULL, piece INTEGER NOT NULL,
     plc_id INTEGER NOT NULL, revision TEXT NOT NULL, grade TEXT NOT NULL, grade_number INTEGER NOT NULL,
@@ -21,10 +22,12 @@ CREATE INDEX images_by_kind ON images (kind, id);
 CREATE TABLE alarms (time REAL NOT NULL, name TEXT NOT NULL, raised INTEGER NOT NULL, text TEXT NOT NULL);
 CREATE INDEX alarms_by_time ON alarms (time);
 """
+# The file may hold millions of rows, so prefer migrations that rewrite none, such as ADD COLUMN with a default.
+RECORDS_DATABASE = DatabaseFormat("records.sqlite", _SCHEMA)
 
 
 def database_path(state_dir: Path) -> Path:
-    return state_dir / "records.sqlite"
+    return RECORDS_DATABASE.path(state_dir)
 
 
 def image_folder(state_dir: Path) -> Path:

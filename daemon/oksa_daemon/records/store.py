@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import structs
 
 from oksa_daemon.config.records import RecordsSettings
-from oksa_daemon.database import connect
+from oksa_daemon.database import insert_row
 from oksa_daemon.records import schema
 from oksa_daemon.records.record import Record
 from oksa_fastpath.storage import pack
@@ -25,7 +25,7 @@ class RecordStore:
     def __init__(self, state_dir: Path, settings: RecordsSettings) -> None:
         self._state_dir, self._settings = state_dir, settings
         schema.image_folder(state_dir).mkdir(parents=True, exist_ok=True)
-        self._database = connect(schema.database_path(state_dir), schema.SCHEMA, schema.VERSION)
+        self._database = schema.RECORDS_DATABASE.connect(state_dir)
         try:
             self._database.execute("PRAGMA journal_mode = WAL")
             self._database.execute("PRAGMA journal_size_limit = 16000000")
@@ -47,7 +47,7 @@ class RecordStore:
 
     def add_alarm(self, time: float, name: str, raised: bool, text: str) -> None:
         with self._database:
-            self._database.execute("INSERT INTO alarms VALUES (?, ?, ?, ?)", (time, name, raised, text))
+            insert_row(self._database, "alarms", {"time": time, "name": name, "raised": raised, "text": text})
 
     def add_image(self, record: Record, face: int, kind: str, png: bytes) -> bool:
         """Deletes the oldest images to make room. False if there is none to be had."""
@@ -57,8 +57,8 @@ class RecordStore:
         try:
             draft.write_bytes(png)
             with self._database:
-                row = record.id, face, len(record.faces), kind, len(png)
-                self._database.execute("INSERT INTO images VALUES (?, ?, ?, ?, ?)", row)
+                row = {"id": record.id, "face": face, "faces": len(record.faces), "kind": kind, "bytes": len(png)}
+                insert_row(self._database, "images", row)
                 draft.replace(schema.image_path(self._state_dir, record.id, face))
         finally:
             draft.unlink(missing_ok=True)
@@ -84,16 +84,25 @@ class RecordStore:
 
     def _insert(self, record: Record) -> int:
         result = record.result
-        classes = json.dumps(Counter(defect.class_name for defect in result.defects), ensure_ascii=False)
-        row = (
-            *(record.time, record.boot, record.piece, record.plc_id, result.revision),
-            *(result.grade, result.grade_number, result.accept, record.outcome, _deciding_rule(record)),
-            *(result.reason, classes, record.latency_ms),
-        )
-        number = self._database.execute(f"INSERT INTO pieces VALUES (NULL{', ?' * len(row)})", row).lastrowid or 0
+        row = {
+            "time": record.time,
+            "boot": record.boot,
+            "piece": record.piece,
+            "plc_id": record.plc_id,
+            "revision": result.revision,
+            "grade": result.grade,
+            "grade_number": result.grade_number,
+            "accept": result.accept,
+            "outcome": record.outcome,
+            "rule": _deciding_rule(record),
+            "reason": result.reason,
+            "defects": json.dumps(Counter(defect.class_name for defect in result.defects), ensure_ascii=False),
+            "latency_ms": record.latency_ms,
+        }
+        number = insert_row(self._database, "pieces", row)
         if record.outcome == "graded":  # the faces hold the same defects
             record = structs.replace(record, result=structs.replace(result, defects=[]))
-        self._database.execute("INSERT INTO details VALUES (?, ?)", (number, pack(record)))
+        insert_row(self._database, "details", {"id": number, "record": pack(record)})
         return number
 
     def _make_room(self, size: int) -> bool:

@@ -89,6 +89,7 @@ def summarise(database: sqlite3.Connection, period: Period) -> Summary:
     of_boot = "max(piece) - min(piece) + 1 - count(*), count(latency_ms), total(latency_ms), max(latency_ms)"
     boots = [_Boot(*row) for row in select(of_boot, "GROUP BY +boot")]
     timed = sum(boot.timed for boot in boots)
+    alarms = select("time, name, raised, text", f"ORDER BY time DESC LIMIT {MAX_LISTED}", "alarms")
     summary = Summary(
         first=first,
         last=last,
@@ -108,10 +109,7 @@ def summarise(database: sqlite3.Connection, period: Period) -> Summary:
             "pieces, json_each(defects)",
         ),
         revisions=[],
-        alarms=[
-            (time, name, bool(raised), text)
-            for time, name, raised, text in select("*", f"ORDER BY time DESC LIMIT {MAX_LISTED}", "alarms")
-        ],
+        alarms=[(time, name, bool(raised), text) for time, name, raised, text in alarms],
     )
     _add_groups(summary, [group for group in groups if group.outcome != "forced"])
     return summary

@@ -1,14 +1,13 @@
 """Every verdict, on the disk before it is acknowledged."""
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
-from oksa_daemon.database import connect
+from oksa_daemon.database import DatabaseFormat, insert_row
 from oksa_fastpath.result import Face
 from oksa_fastpath.storage import pack, unpack
 
@@ -22,6 +21,7 @@ CREATE TABLE verdicts (
 );
 CREATE TABLE lessons (id INTEGER PRIMARY KEY, number INTEGER NOT NULL, revision TEXT, faces BLOB NOT NULL)
 """
+FEEDBACK_DATABASE = DatabaseFormat("feedback.sqlite", _SCHEMA)
 
 
 class Verdict(msgspec.Struct, kw_only=True):
@@ -51,7 +51,7 @@ class FeedbackStore:
     """Holds no connection, so threads may share it."""
 
     def __init__(self, state_dir: Path) -> None:
-        self._path = state_dir / "feedback.sqlite"
+        self._transaction = partial(FEEDBACK_DATABASE.durable_transaction, state_dir)
 
     def add(self, verdict: Verdict, recipe_number: int, faces: list[Face]) -> None:
         """A verdict that is sent twice is learned once."""
@@ -59,14 +59,13 @@ class FeedbackStore:
             database.execute("BEGIN IMMEDIATE")
             key = verdict.boot, verdict.piece, verdict.operator
             old = database.execute("SELECT * FROM verdicts WHERE (boot, piece, operator) = (?, ?, ?)", key).fetchone()
-            values = msgspec.structs.astuple(verdict)
             repeated = old and bool(old["accept"]) == verdict.accept
-            statement = f"INSERT OR REPLACE INTO verdicts VALUES (?{', ?' * len(values)})"
-            row = database.execute(statement, (old["id"] if repeated else None, *values)).lastrowid
+            row = msgspec.structs.asdict(verdict) | {"id": old["id"] if repeated else None}
+            verdict_id = insert_row(database, "verdicts", row, replace=True)
             if old and not repeated:
                 database.execute("DELETE FROM lessons WHERE id = ?", (old["id"],))
             if verdict.teaches and not repeated:
-                database.execute("INSERT INTO lessons VALUES (?, ?, NULL, ?)", (row, recipe_number, pack(faces)))
+                insert_row(database, "lessons", {"id": verdict_id, "number": recipe_number, "faces": pack(faces)})
 
     def latest(self, count: int) -> list[Verdict]:
         with self._transaction() as database:
@@ -101,12 +100,6 @@ class FeedbackStore:
     def drop_lessons(self, recipe_number: int) -> None:
         with self._transaction() as database:
             database.execute("DELETE FROM lessons WHERE number = ?", (recipe_number,))
-
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        with closing(connect(self._path, _SCHEMA, version=1)) as database, database:
-            database.execute("PRAGMA synchronous = EXTRA")
-            yield database
 
 
 def _verdict(row: sqlite3.Row) -> Verdict:

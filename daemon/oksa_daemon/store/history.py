@@ -1,14 +1,12 @@
 """Who changed what and when. The last change names the revision that the line runs."""
 
-import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct, structs
+from msgspec import Struct, convert, structs
 
-from oksa_daemon.database import connect
+from oksa_daemon.database import DatabaseFormat, insert_row
 
 _NO_EDITS = "learn", "select"
 _SCHEMA = """
@@ -21,6 +19,8 @@ CREATE INDEX changes_by_number ON changes (number, id);
 CREATE INDEX changes_by_action ON changes (number, action, id);
 CREATE INDEX changes_by_revision ON changes (revision);
 """
+# It is not in WAL mode, which needs new files even to read: the line must start on a full disk.
+HISTORY_DATABASE = DatabaseFormat("history.sqlite", _SCHEMA)
 
 
 class Change(Struct, kw_only=True):
@@ -46,15 +46,15 @@ class Change(Struct, kw_only=True):
 class History:
     """Holds no connection, so any thread or process may use it."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, state_dir: Path) -> None:
+        self.path = HISTORY_DATABASE.path(state_dir)
+        self._transaction = partial(HISTORY_DATABASE.durable_transaction, state_dir)
 
     def append(self, *changes: Change) -> None:
         """All or none, and on the disk when it returns. Sets their ids."""
         with self._transaction() as database:
             for change in changes:
-                row = structs.astuple(change)[1:]
-                change.id = database.execute(f"INSERT INTO changes VALUES (NULL{', ?' * len(row)})", row).lastrowid or 0
+                change.id = insert_row(database, "changes", structs.asdict(change) | {"id": None})
 
     def set_first_piece(self, change: Change) -> None:
         with self._transaction() as database:
@@ -68,7 +68,7 @@ class History:
             rows = database.execute(
                 f"SELECT * FROM changes WHERE {condition} ORDER BY id DESC LIMIT ?", (*equal.values(), count)
             )
-            return [Change(**row) for row in rows]
+            return [convert(dict(row), Change) for row in rows]
 
     def last(self, **equal: Any) -> Change | None:
         return next(iter(self.latest(1, **equal)), None)
@@ -82,7 +82,7 @@ class History:
                    ) ORDER BY id""",
                 (number, *_NO_EDITS),
             )
-            return [Change(**row) for row in rows]
+            return [convert(dict(row), Change) for row in rows]
 
     def revisions_starting(self, prefix: str, number: int | None) -> list[str]:
         with self._transaction() as database:
@@ -96,10 +96,3 @@ class History:
             kinds = database.execute("SELECT DISTINCT number, action FROM changes").fetchall()
             latest = "SELECT revision FROM changes WHERE number = ? AND action = ? ORDER BY id DESC LIMIT ?"
             return {revision for kind in kinds for (revision,) in database.execute(latest, (*kind, depth))}
-
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        # Not in WAL mode, which needs new files even to read: the line must start on a full disk.
-        with closing(connect(self.path, _SCHEMA, version=1)) as database, database:
-            database.execute("PRAGMA synchronous = EXTRA")
-            yield database

@@ -1,6 +1,7 @@
 """The station's own key, and the keys that it lets in. One file a key, read afresh for each request."""
 
 import base64
+import logging
 import os
 import re
 import struct
@@ -13,7 +14,7 @@ from msgspec import Struct, structs
 from zmq.utils import z85
 
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.storage import FileFormat
+from oksa_fastpath.storage import FileFormat, Stored, always_stored
 
 INVITATION_SECONDS = 24 * 3600
 LOCAL = "local"  # whoever can read the station's own key
@@ -21,8 +22,10 @@ _RESERVED_NAMES = {LOCAL, "config", "plc"}
 _CODE_PREFIX = "oksa1-"
 _CODE = struct.Struct(">32s32sH")
 
+log = logging.getLogger(__name__)
 
-class KeyPair(Struct, frozen=True):
+
+class KeyPair(Stored, frozen=True):
     public: bytes
     secret: bytes
 
@@ -35,11 +38,11 @@ class KeyPair(Struct, frozen=True):
         return cls(z85.decode(zmq.curve_public(z85.encode(secret))), secret)
 
 
-class Grant(Struct, frozen=True, kw_only=True):
+class Grant(Stored, frozen=True, kw_only=True):
     name: str
     may_push: bool
     created: float
-    expires: float | None = None  # only an invitation does, and it is good for nothing but pairing
+    expires: float | None = always_stored(None)  # Unix seconds; set only for an invitation
 
     @property
     def is_invitation(self) -> bool:
@@ -95,7 +98,9 @@ class Keyring:
             return Grant(name=LOCAL, may_push=True, created=0)
         try:
             grant = GRANT_FILE.load(self._path(public))
-        except OksaError:
+        except OksaError as error:
+            if not isinstance(error.__cause__, FileNotFoundError):
+                log.warning("%s", error)
             return None
         return None if grant.expires is not None and grant.expires < time.time() else grant
 

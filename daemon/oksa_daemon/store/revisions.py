@@ -21,7 +21,7 @@ class RevisionStore:
 
     def __init__(self, state_dir: Path) -> None:
         self.folder = state_dir / "recipes"
-        self.history = History(state_dir / "history.sqlite")
+        self.history = History(state_dir)
         self._load_core = lru_cache(maxsize=4)(Recipe.load)
 
     def boot(self, recipes: Mapping[int, Recipe]) -> Change:

@@ -147,9 +147,9 @@ def test_images_torn_by_a_power_cut_are_dropped_at_the_start(tmp_path):
 
 def test_a_later_format_is_refused_and_left_alone(tmp_path):
     with closing(sqlite3.connect(schema.database_path(tmp_path))) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 99")
     for attempt in lambda: store_in(tmp_path), lambda: Records(tmp_path).pieces(Query()):
-        with pytest.raises(OksaError, match="format 2 is not known here"):
+        with pytest.raises(OksaError, match="format 99 is not known here"):
             attempt()
 
 

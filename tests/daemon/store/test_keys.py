@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oksa_daemon.store.keys import INVITATION_SECONDS, Invitation, KeyPair, Keyring, fingerprint
+from oksa_daemon.store.keys import GRANT_FILE, INVITATION_SECONDS, Invitation, KeyPair, Keyring, fingerprint
 from oksa_fastpath import OksaError
 
 keys = st.binary(min_size=32, max_size=32)
@@ -32,6 +32,14 @@ def test_an_invitation_expires(tmp_path, monkeypatch):
     monkeypatch.setattr(time, "time", lambda: later)
     assert keyring.grant_for(once) is None
     assert list(keyring.grants()) == [lasting]
+
+
+def test_a_grant_with_a_later_releases_condition_lets_nobody_in_and_the_log_says_why(tmp_path, caplog):
+    keyring = Keyring(tmp_path)
+    anna = paired(keyring, "Anna")
+    assert keyring.grant_for(KeyPair.new().public) is None and not caplog.text
+    GRANT_FILE.save({"name": "Anna", "may_push": True, "created": 0, "shift": 2}, next(keyring.folder.glob("*.grant")))
+    assert keyring.grant_for(anna) is None and "`shift`" in caplog.text
 
 
 def test_a_lasting_key_invites_nobody_and_cannot_be_taken_over(tmp_path):

@@ -3,13 +3,14 @@
 import socket
 import time
 from contextlib import closing
-from dataclasses import replace
 
 import pytest
 import zmq
+from msgspec.structs import replace
 
 from oksa_daemon.store.keys import KeyPair
 from oksa_fastpath import OksaError
+from oksa_fastpath.storage import pack
 from oksa_tools.remote.connection import Address, Connection
 
 pytestmark = pytest.mark.timeout(120, func_only=True)
@@ -22,6 +23,18 @@ def test_a_key_that_was_refused_before_the_request_is_sent(client, size):
             time.sleep(0.01)
         with pytest.raises(OksaError, match="does not know this key"):
             refused.exchange("status", bytes(size))
+
+
+def test_a_connection_stays_in_use_when_its_first_reply_is_read_before_the_handshakes_event(client, monkeypatch):
+    with closing(Connection(client.address)) as busy:
+        poll = busy._poller.poll
+        monkeypatch.setattr(busy._poller, "poll", lambda timeout: busy._socket.poll(60_000) and poll(timeout))
+        busy.exchange("status", pack({}))
+        assert busy._events.poll(0) and busy.is_reusable()
+
+
+def test_an_address_never_shows_its_secret():
+    assert "s3cret" not in repr(Address("saw", "127.0.0.1", 1, b"public", b"s3cret"))
 
 
 def test_a_connection_that_lay_unused_through_thousands_of_failures(monkeypatch):

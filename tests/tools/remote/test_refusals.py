@@ -3,10 +3,10 @@
 import resource
 import signal
 from contextlib import closing, suppress
-from dataclasses import replace
 
 import pytest
 import zmq
+from msgspec.structs import replace
 
 from oksa_daemon.api import calls, protocol
 from oksa_daemon.store.keys import KeyPair, Keyring

@@ -3,14 +3,12 @@
 import os
 from pathlib import Path
 
-from msgspec import Struct
-
 from oksa_daemon.store.keys import fingerprint
-from oksa_fastpath.storage import FileFormat, content_hash
+from oksa_fastpath.storage import FileFormat, Stored, content_hash
 from oksa_tools.remote.stations import home, private_folder
 
 
-class Base(Struct):
+class Base(Stored, frozen=True):
     revision: str
 
 

@@ -157,7 +157,7 @@ class StationClient:
     def _connection(self) -> Connection:
         with self._lock:
             while self._spare:
-                if (connection := self._spare.pop()).idle:
+                if (connection := self._spare.pop()).is_reusable():
                     return connection
                 connection.close()
         return Connection(self.address)

@@ -3,7 +3,6 @@
 import sys
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
@@ -13,7 +12,7 @@ from oksa_daemon.api import protocol
 from oksa_daemon.api.protocol import Call, Q, R, Refusal, StaleError
 from oksa_daemon.store.keys import KeyPair
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.storage import pack, unpack
+from oksa_fastpath.storage import Stored, pack, unpack
 
 SILENCE_SECONDS = 3.5
 SLOWEST_LINK = 100_000  # bytes a second
@@ -35,13 +34,12 @@ class UnknownKeyError(OksaError):
     pass
 
 
-@dataclass(frozen=True)
-class Address:
+class Address(Stored, frozen=True):
     name: str
     host: str
     port: int
     station_key: bytes
-    secret: bytes = field(repr=False)
+    secret: bytes
 
     @property
     def place(self) -> str:
@@ -49,6 +47,9 @@ class Address:
 
     def __str__(self) -> str:
         return f"{self.name} ({self.place})"
+
+    def __repr__(self) -> str:
+        return f"<Address of {self}>"  # without the secret, which must stay out of logs
 
 
 class Connection:
@@ -76,10 +77,12 @@ class Connection:
             self.close()
             raise OksaError(f"{address.place!r} is not a host and a port") from error
 
-    @property
-    def idle(self) -> bool:
-        """Nothing has happened since the last reply, such as a restart of the station."""
-        return not self._poller.poll(0)
+    def is_reusable(self) -> bool:
+        """Whether nothing has happened since the last reply, such as a restart of the station."""
+        while self._events.poll(0):
+            if self._next_event() != zmq.EVENT_HANDSHAKE_SUCCEEDED:  # the first reply may be read before this event
+                return False
+        return not self._socket.poll(0)
 
     def exchange(self, name: str, body: bytes) -> tuple[bytes, bytes]:
         """The reply's outcome and body."""
@@ -92,8 +95,7 @@ class Connection:
                 silence += _WAIT_MS / 1000  # not by the clock: a stall of this machine is not the station's silence
                 continue
             if self._socket not in ready:
-                # pyzmq's own reader of these would import asyncio, a twentieth of the time of a push.
-                self._take_event(int.from_bytes(self._events.recv_multipart()[0][:2], sys.byteorder))
+                self._take_event(self._next_event())
                 continue
             outcome, *parts = self._socket.recv_multipart()
             self._connected = True
@@ -106,6 +108,10 @@ class Connection:
         self._socket.disable_monitor()
         self._events.close(linger=0)
         self._socket.close()
+
+    def _next_event(self) -> int:
+        # pyzmq's own reader of these would import asyncio, a twentieth of the time of a push.
+        return int.from_bytes(self._events.recv_multipart()[0][:2], sys.byteorder)
 
     def _take_event(self, event: int) -> None:
         if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:

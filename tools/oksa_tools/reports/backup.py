@@ -8,18 +8,17 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from msgspec import Struct
-
 from oksa_daemon.config.loading import parse_station, read_station_text
 from oksa_daemon.config.station import Station
+from oksa_daemon.database import open_read_only
 from oksa_daemon.records import schema
-from oksa_daemon.store.revisions import RevisionStore
+from oksa_daemon.store.history import HISTORY_DATABASE
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.storage import FileFormat
+from oksa_fastpath.storage import FileFormat, Stored
 from oksa_tools.reports.files import drafting
 
 
-class Manifest(Struct, kw_only=True):
+class Manifest(Stored, frozen=True, kw_only=True):
     time: float
     station_file: str  # where it was
     station_text: str
@@ -67,7 +66,7 @@ def _is_backup(path: Path) -> bool:
 
 def _databases(state: Path, records: bool) -> list[Path]:
     files = [file for file in state.iterdir() if file.suffix == ".sqlite"] if state.exists() else []
-    if RevisionStore(state).history.path not in files:
+    if HISTORY_DATABASE.path(state) not in files:
         raise OksaError(f"{state}: the station has never run, so its station file and recipe are all there is to copy")
     return [file for file in files if records or file != schema.database_path(state)]
 
@@ -77,7 +76,7 @@ def _write_snapshot(archive: zipfile.ZipFile, file: Path, scratch: Path) -> None
         copy = Path(folder) / file.name
         try:
             with (
-                closing(sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", uri=True)) as source,
+                closing(open_read_only(file)) as source,
                 closing(sqlite3.connect(copy)) as target,
             ):
                 source.backup(target)

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import sqlite3
 import tempfile
 import time
 import tomllib
@@ -13,7 +14,10 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from oksa_daemon.config.loading import parse_station
+from oksa_daemon.records.schema import RECORDS_DATABASE
 from oksa_daemon.store.boots import BootCounter
+from oksa_daemon.store.feedback import FEEDBACK_DATABASE
+from oksa_daemon.store.history import HISTORY_DATABASE
 from oksa_daemon.store.keys import Keyring
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.recipe.recipe import RECIPE_FILE
@@ -82,6 +86,7 @@ def _restore_state(archive: zipfile.ZipFile, state: Path, aside: str) -> None:
     with tempfile.TemporaryDirectory(prefix=".", dir=state) as scratch:
         archive.extractall(scratch, members)
         unpacked = Path(scratch) / "state"
+        _migrate_databases(unpacked, archive.filename)
         with suppress(FileNotFoundError):
             Keyring(unpacked).folder.chmod(0o700)
         with closing(BootCounter(unpacked)) as boots:
@@ -94,6 +99,18 @@ def _restore_state(archive: zipfile.ZipFile, state: Path, aside: str) -> None:
         for path in unpacked.iterdir():
             path.rename(state / path.name)
     os.sync()
+
+
+def _migrate_databases(state: Path, backup: str | None) -> None:
+    """Migrate the unpacked databases, so that one of a later release is refused before anything is replaced."""
+    for database_format in HISTORY_DATABASE, FEEDBACK_DATABASE, RECORDS_DATABASE:
+        path, source = database_format.path(state), f"{backup}: {database_format.file_name}"
+        if path.exists():
+            try:
+                with closing(sqlite3.connect(path)) as database:
+                    database_format.migrate(database, source)
+            except sqlite3.Error as error:
+                raise OksaError(f"{source}: {error}") from error
 
 
 def _with_paths_moved(text: str, folder: Path, moves: dict[Path, Path]) -> str:

@@ -5,12 +5,12 @@ import threading
 import time
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import closing, suppress
-from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from oksa_daemon.api import calls, protocol
 from oksa_daemon.api.protocol import Call
