@@ -22,6 +22,8 @@ class PixelSize(Struct, frozen=True, array_like=True):
 
 
 class Defect(Struct, kw_only=True):
+    """One defect on one face."""
+
     class_name: str = field(name="class")
     bbox: tuple[int, int, int, int]  # px, in the image
     bbox_mm: tuple[float, float, float, float]  # from the piece's left edge and leading end
@@ -64,6 +66,8 @@ class Opinion(Struct, kw_only=True):
 
 
 class Result(Struct, kw_only=True):
+    """A piece's defects, its grade and the reason for the grade."""
+
     grade: str  # NOT_INSPECTED when it was not
     grade_number: int  # 1 is the best grade; 0 is not inspected
     accept: bool
@@ -76,10 +80,11 @@ class Result(Struct, kw_only=True):
 
     @property
     def inspected(self) -> bool:
+        """Whether all of the piece was seen."""
         return self.grade_number > 0
 
     def readable(self) -> dict[str, Any]:
-        """Plain data for people and their scripts: no descriptors."""
+        """Return plain data for people and their scripts, without the descriptors."""
         plain = to_builtins(self, builtin_types=[bytes])
         for defect in plain["defects"]:
             del defect["descriptors"]
@@ -87,4 +92,5 @@ class Result(Struct, kw_only=True):
 
     @classmethod
     def not_inspected(cls, reason: str, revision: str) -> "Result":
+        """Return the result of a piece that was not wholly seen, and so never passes."""
         return cls(grade=NOT_INSPECTED, grade_number=0, accept=False, reason=reason, defects=[], revision=revision)

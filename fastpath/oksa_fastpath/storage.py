@@ -35,6 +35,10 @@ class Stored(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defau
     default is therefore part of the format and never changes. A field that this release does not know is refused.
     """
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # msgspec tells a default by identity, so a copy made field by field would store it and change its hash.
+        return unpack, (pack(self), type(self))
+
 
 class StoredState(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     """The same as `Stored`, for state that is changed in place."""
@@ -77,7 +81,7 @@ def _unpack_array(_: type, packed: Any) -> Any:
 
 
 def pack(value: Any) -> bytes:
-    """msgpack, with `np.ndarray` fields allowed."""
+    """Return msgpack, with `np.ndarray` fields allowed."""
     return msgspec.msgpack.encode(value, enc_hook=_pack_array)
 
 
@@ -87,6 +91,7 @@ def unpack(data: bytes | memoryview, kind: type[T]) -> T:
 
 
 def content_hash(value: Any) -> str:
+    """Return the first 16 hex digits of the SHA-256 of the packed value."""
     return hashlib.sha256(pack(value)).hexdigest()[:16]
 
 
@@ -129,10 +134,12 @@ class FileFormat(Generic[T]):
         return FileFormat(self.name, kind, self.max_bytes, self.migrations)
 
     def encode(self, value: T) -> bytes:
+        """Return a whole file of the latest version."""
         body = pack(value)
         return f"oksa {self.name} {self.version}\n".encode() + hashlib.sha256(body).digest() + body
 
     def decode(self, data: bytes, source: str | None = None) -> T:
+        """Read a whole file of any known version, or raise an OksaError that begins with `source`."""
         source = source or self.name
         self._check_size(len(data), source)
         line = data[:64].partition(b"\n")[0]
@@ -154,6 +161,7 @@ class FileFormat(Generic[T]):
             raise OksaError(f"{source}: not a valid {self.name} file: {error}") from error
 
     def load(self, path: str | Path) -> T:
+        """Read and decode a file."""
         path = Path(path)
         try:
             self._check_size(path.stat().st_size, str(path))
@@ -162,6 +170,7 @@ class FileFormat(Generic[T]):
             raise OksaError(f"{path}: cannot read the {self.name}: {error.strerror}") from error
 
     def save(self, value: T, path: str | Path) -> None:
+        """Encode a value and write it durably."""
         data = self.encode(value)
         self._check_size(len(data), str(path))
         try:

@@ -9,7 +9,7 @@ from oksa_fastpath.regions.cells import MAX_CELLS, ROW
 from oksa_fastpath.regions.components import FOREST_FIELDS, close_regions
 from oksa_fastpath.regions.cracks import join_cracks
 from oksa_fastpath.regions.outline import outline_region
-from oksa_fastpath.regions.parts import find_parts
+from oksa_fastpath.regions.blobs import find_parts
 from oksa_fastpath.regions.region import Region
 
 zone_grids = arrays(

@@ -14,7 +14,7 @@ from msgspec import structs
 from oksa_daemon.boards import generate_board
 from oksa_fastpath import Inspector, OksaError, Recipe
 from oksa_fastpath.features import make_extractor
-from oksa_fastpath.features.learned.judge import Judge, cut_patch
+from oksa_fastpath.features.learned.patch_classifier import Judge, cut_patch
 from oksa_fastpath.features.learned.light import light_of
 from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, PATCH, QUARTERS, VIEWS, LearnedSettings
 from oksa_fastpath.kernels.compiled import read_only
@@ -28,7 +28,7 @@ from oksa_tools.evaluation import match, score
 from oksa_tools.training import TrainingOptions, train
 from oksa_tools.training.learned import judge as judge_training
 from oksa_tools.training.learned import learn_features
-from oksa_tools.training.learned.bank import Bank
+from oksa_tools.training.learned.detector import Bank
 from oksa_tools.training.learned.pictures import choose_scale
 from oksa_tools.training.options import silent
 

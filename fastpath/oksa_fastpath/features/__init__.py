@@ -12,4 +12,5 @@ KINDS = {"classic": "ClassicExtractor", "context": "ContextExtractor", "learned"
 
 
 def make_extractor(settings: FeatureSettings, channels: int) -> "Extractor":
+    """Return the extractor for a recipe's feature settings, and images of 1 or 3 channels."""
     return getattr(import_module(f"{__name__}.{settings.kind}"), KINDS[settings.kind])(settings, channels)

@@ -1,3 +1,5 @@
+"""The base of each kind of feature's settings."""
+
 from oksa_fastpath.storage import Stored
 
 MIN_BLOCK, MAX_BLOCK = 8, 64
@@ -14,4 +16,5 @@ class BlockSettings(Stored, frozen=True, kw_only=True, tag_field="kind"):
 
     @property
     def kind(self) -> str:
+        """The name of the kind of feature, as `--features` takes it."""
         return str(self.__struct_config__.tag)

@@ -3,9 +3,11 @@
 import numpy as np
 
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.features.extractor import Extractor, View
+from oksa_fastpath.features.contrast import ContrastExtractor
+from oksa_fastpath.features.extractor import BlockFeatures, FeatureStream
 from oksa_fastpath.features.settings import ClassicSettings
 from oksa_fastpath.kernels.statistics import BlockStatistics
+from oksa_fastpath.regions.region import FaceImage
 
 FEATURE_SETS = {
     "default": "30 centiles and 32 LBP bins",
@@ -27,7 +29,7 @@ LBP_CODES = tuple(sorted([*_arcs(3, 4, 5), 0, 255, 2, 64, 2 + 64, 8 + 16, 255 - 
 
 
 def classic_settings(block: int, channels: int, feature_set: str = "default") -> ClassicSettings:
-    """One of FEATURE_SETS. In a grey image, the one channel gets all the centiles."""
+    """Return the settings of one of FEATURE_SETS. In a grey image, the one channel gets all the centiles."""
     if feature_set not in FEATURE_SETS:
         raise OksaError(f"there is no feature set {feature_set!r}; use one of {', '.join(FEATURE_SETS)}")
     used = 1 if feature_set == "thesis-1" else channels
@@ -47,25 +49,31 @@ def classic_settings(block: int, channels: int, feature_set: str = "default") ->
     )
 
 
-class ClassicExtractor(Extractor):
+class ClassicExtractor(ContrastExtractor, FeatureStream):
+    """A block's features depend on its own pixels alone, so the extractor is its own stream."""
+
     band = 1
 
     def __init__(self, settings: ClassicSettings, channels: int) -> None:
+        super().__init__(settings.block, settings.tuning)
         self._centiles = len(settings.centiles)
         if any(index >= self._centiles for pair in settings.differences for index in pair):
             raise OksaError("a difference of centiles names a centile that is not among the features")
         self._statistics = BlockStatistics(settings.block, channels, settings.centiles, settings.lbp_codes)
         self._differences = np.array(settings.differences, np.intp).reshape(-1, 2)
-        self.block = settings.block
         self.lookahead = self._statistics.lookahead
         names = self._statistics.names
         differences = [f"{names[a]} - {names[b]}" for a, b in settings.differences]
         self.names = [*names[: self._centiles], *differences, *names[self._centiles :]]
 
-    def extract(self, view: View, first: int, last: int) -> None:
-        out = view.features[first:last]
-        self._statistics.measure(view.pixels, view.spans, first, last, out)
+    def stream(self, width: int) -> FeatureStream:
+        return self
+
+    def extract(self, image: FaceImage, first: int, last: int, values: np.ndarray) -> BlockFeatures:
+        out = values[first:last]
+        self._statistics.measure(image.pixels, image.spans, first, last, out)
         if len(self._differences):
             start, end = self._centiles, self._centiles + len(self._differences)
             out[..., end:] = out[..., start : len(self._statistics.names)]
             out[..., start:end] = out[..., self._differences[:, 0]] - out[..., self._differences[:, 1]]
+        return BlockFeatures(values[:last])

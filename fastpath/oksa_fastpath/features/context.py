@@ -8,13 +8,15 @@ from functools import cache
 import numpy as np
 
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.features.extractor import Extractor, View
+from oksa_fastpath.features.contrast import ContrastExtractor
+from oksa_fastpath.features.extractor import BlockFeatures, FeatureStream
 from oksa_fastpath.features.settings import ContextSettings
 from oksa_fastpath.kernels.compiled import kernel, scratch, small_step, step, to_cache_line
 from oksa_fastpath.kernels.row_buffer import RowBuffer
 from oksa_fastpath.kernels.sorting import odd_even_sort
 from oksa_fastpath.kernels.statistics import BlockStatistics
 from oksa_fastpath.kernels.vectors import load, load_some, maximum, minimum, picking, store
+from oksa_fastpath.regions.region import FaceImage
 from oksa_fastpath.regions.silhouette import blocks_on_piece
 
 _BAND = 16  # block rows over which the board's and the lanes' medians are taken
@@ -37,13 +39,18 @@ _compared_in_pairs = picking(*(measure + second for measure in _COMPARED for sec
 
 
 def _salience(channels: int) -> np.ndarray:
-    """What catches the eye: a spot that is unlike its lane. Highlights and roughness vary widely on sound surface."""
+    """Return each feature's weight when there are no labels. Training stores the weights in the map's embedding.
+
+    They are our own choice: a spot that is unlike its lane counts most, and highlights and roughness least, as these
+    vary widely on sound surface.
+    """
     own = np.array([1, 1, 0.6, 0.5, 0.5, 0.25, 0.25, 2, 1, 1, 0.5][: None if channels == 3 else _COLOURS])
     neighbours = np.tile(own[list(_COMPARED)].repeat(2), 2 * _NEIGHBOURHOOD)
     return np.concatenate([0.4 * own, own, 0.2 * neighbours, [0, 0]])
 
 
 def context_names(channels: int) -> list[str]:
+    """Return the names of all context features, in their order."""
     own = _MEASURES if channels == 3 else _MEASURES[:_COLOURS]
     return [
         *(f"{name} against the board" for name in own),
@@ -60,9 +67,12 @@ def context_names(channels: int) -> list[str]:
     ]
 
 
-class ContextExtractor(Extractor):
+class ContextExtractor(ContrastExtractor):
+    """Relates each block's centiles and gradients to the medians of its band, and to its neighbours."""
+
     def __init__(self, settings: ContextSettings, channels: int) -> None:
-        self.block, self.band, self.lookahead = settings.block, _BAND, _NEIGHBOURHOOD * settings.block
+        super().__init__(settings.block, settings.tuning)
+        self.band, self.lookahead = _BAND, _NEIGHBOURHOOD * settings.block
         centiles = [(channels // 2, share) for share in _LEVEL_SHARES]
         if channels == 3:
             centiles += [(channel, share) for channel in (0, 2) for share in _COLOUR_SHARES]
@@ -74,24 +84,34 @@ class ContextExtractor(Extractor):
         self.names = [self._every_name[index] for index in self._selected] or self._every_name
         self.salience = _salience(channels)[self._selected or slice(None)]
 
-    def extract(self, view: View, first: int, last: int) -> None:
-        measures = self._measure(view, min(last + _NEIGHBOURHOOD, len(view.features)))
-        if not self._selected:
-            _relate(measures, first, last, view.features[first:last])
-            return
-        every = np.empty((last - first, view.features.shape[1], len(self._every_name)), np.float32)
-        _relate(measures, first, last, every)
-        view.features[first:last] = every[..., self._selected]
+    def stream(self, width: int) -> FeatureStream:
+        return _ContextStream(self._statistics, self.block, width, self._selected, len(self._every_name))
 
-    def _measure(self, view: View, last: int) -> np.ndarray:
-        """float32 [block rows up to `last`, columns, measures]; each block is measured once."""
-        columns, count = view.features.shape[1], len(self._statistics.names)
-        view.memory = view.memory or RowBuffer(np.float32, columns, count)
-        first = len(view.memory.rows)
-        measures: np.ndarray = view.memory.extend_to(last)
+
+class _ContextStream(FeatureStream):
+    """Keeps each block's own measures, which its neighbours in later bands need too."""
+
+    def __init__(self, statistics: BlockStatistics, block: int, width: int, selected: list[int], count: int) -> None:
+        self._statistics, self._block, self._selected, self._count = statistics, block, selected, count
+        self._measures = RowBuffer(np.float32, -(-width // block), len(statistics.names))
+
+    def extract(self, image: FaceImage, first: int, last: int, values: np.ndarray) -> BlockFeatures:
+        measures = self._measure(image, min(last + _NEIGHBOURHOOD, len(values)))
+        if self._selected:
+            every = np.empty((last - first, values.shape[1], self._count), np.float32)
+            _relate(measures, first, last, every)
+            values[first:last] = every[..., self._selected]
+        else:
+            _relate(measures, first, last, values[first:last])
+        return BlockFeatures(values[:last])
+
+    def _measure(self, image: FaceImage, last: int) -> np.ndarray:
+        """Return float32 [block rows up to `last`, columns, measures]. Each block is measured once."""
+        first, measures = len(self._measures.rows), self._measures.extend_to(last)
         if last > first:
-            self._statistics.measure(view.pixels, view.spans, first, last, measures[first:])
-            _take_logarithms(measures[first:], blocks_on_piece(view.spans, self.block, columns, first, last))
+            self._statistics.measure(image.pixels, image.spans, first, last, measures[first:])
+            on_piece = blocks_on_piece(image.spans, self._block, measures.shape[1], first, last)
+            _take_logarithms(measures[first:], on_piece)
         return measures
 
 
@@ -103,7 +123,7 @@ _LOG_GRADIENT = np.log(np.arange(256 * _GRADIENT_STEPS) / _GRADIENT_STEPS + 0.5)
 
 @kernel
 def _take_logarithms(measures: np.ndarray, on_piece: np.ndarray) -> None:
-    """In place, from the order of BlockStatistics (levels, colours, gradients) to that of _MEASURES."""
+    """Take logarithms in place, and reorder from the order of BlockStatistics to that of _MEASURES."""
     count = measures.shape[2]
     for row in range(measures.shape[0]):
         for column in range(measures.shape[1]):
@@ -122,8 +142,8 @@ def _take_logarithms(measures: np.ndarray, on_piece: np.ndarray) -> None:
 
 
 @cache
-def _network(rows: int) -> np.ndarray:
-    """[pairs, 2] that sort so many rows."""
+def _sorting_network(rows: int) -> np.ndarray:
+    """Return the compare-exchanges, int32 [pairs, 2], of a sorting network for so many rows."""
     pairs = odd_even_sort(range(1 << (rows - 1).bit_length()))
     return np.array([pair for pair in pairs if pair[1] < rows], np.int32).reshape(-1, 2)
 
@@ -131,12 +151,12 @@ def _network(rows: int) -> np.ndarray:
 def _relate(measures: np.ndarray, first: int, last: int, out: np.ndarray) -> None:
     _, columns, count = measures.shape
     room = scratch((_BAND + 1) * (columns * count + _WIDE) + (columns + 1) * _WIDE)
-    _relate_bands(measures, first, last, _network(_BAND), _network(columns), room, out)
+    _relate_bands(measures, first, last, _sorting_network(_BAND), _sorting_network(columns), room, out)
 
 
 @step
 def _column_medians(table: np.ndarray, rows: int, pitch: int, network: np.ndarray, medians: np.ndarray) -> None:
-    """Of each column's values on the piece. Sorts `table` in place, by compare-exchanges of whole rows."""
+    """Find the median of each column's values on the piece. `table` is sorted in place, whole rows at a time."""
     for pair in range(len(network)):
         upper, lower = network[pair, 0] * pitch, network[pair, 1] * pitch
         for x in range(0, pitch if lower < rows * pitch else 0, _WIDE):
@@ -154,6 +174,10 @@ def _column_medians(table: np.ndarray, rows: int, pitch: int, network: np.ndarra
 def _relate_bands(
     measures: np.ndarray, first: int, last: int, down: np.ndarray, across: np.ndarray, room: np.ndarray, out: np.ndarray
 ) -> None:
+    """Fill `out` for block rows `first` to `last`.
+
+    lane = median of a block column over the band; board = median of the lanes; feature = measure - lane, or - board
+    """
     _, columns, count = measures.shape
     line = columns * count
     pitch = -(-line // _WIDE) * _WIDE
@@ -181,7 +205,7 @@ def _relate_bands(
 def _relate_block(
     measures: np.ndarray, row: int, column: int, board: np.ndarray, lanes: np.ndarray, vector: np.ndarray
 ) -> None:
-    """Whole registers are stored, in order, so each overwrites what the one before it left over."""
+    """Fill one block's vector. Whole registers are stored in order, so each overwrites the excess of the last."""
     rows, columns, count = measures.shape
     if measures[row, column, 0] == _OFF_PIECE:
         for k in range(vector.size):

@@ -1,52 +1,58 @@
 """What the inspector asks of a kind of feature."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from oksa_fastpath.regions.description import describe_outlines
-from oksa_fastpath.regions.outline import outline_region
-from oksa_fastpath.regions.region import Outline, Region
+from oksa_fastpath.regions.region import FaceImage, Outline, Region
 
 
-@dataclass(slots=True)
-class View:
-    """The rows of a face that have arrived, from its first."""
+class BlockFeatures(NamedTuple):
+    """The features of a face's blocks, as far as they have been extracted."""
 
-    pixels: np.ndarray  # uint8 [rows, width, channels], C order, calibrated
-    spans: np.ndarray  # int32 [rows, 2]: the piece covers left <= x < right; (0, 0) in a row of belt
-    features: np.ndarray  # float32 [block rows, block columns, features], as far as they are extracted
-    vectors: np.ndarray = field(init=False)  # the same in the detection map's space, once they are placed on it
-    memory: Any = None  # what the extractor carries from one band to the next
+    values: np.ndarray  # float32 [block rows, block columns, features]; those of blocks on the belt mean nothing
+    lights: Sequence[np.ndarray] = ()  # for each band, the light that learned features are relative to
+
+
+class FeatureStream(ABC):
+    """Extracts the features of one face, band by band."""
+
+    @abstractmethod
+    def extract(self, image: FaceImage, first: int, last: int, values: np.ndarray) -> BlockFeatures:
+        """Fill block rows `first` to `last` of `values`, which has a row for each that the image has begun.
+
+        Both are multiples of the band, unless the face ends at `last`. The last block row and column may reach past
+        the image. The result must not depend on how many rows the image holds beyond the extractor's lookahead.
+        """
 
 
 class Extractor(ABC):
-    """Results must not depend on how many rows a view holds beyond those that `lookahead` asks for."""
+    """A kind of feature, with its settings. Threads may share it, each with streams of its own."""
 
-    block: int  # px
+    block: int  # px a side
     band: int  # block rows that are extracted together
     lookahead: int  # pixel rows past a band that its features read
     names: list[str]  # of the block features
     # Each feature's weight in the distance when there are no labels to learn it from. None: one over its spread.
     salience: np.ndarray | None = None
-    confidence_feature: int | None = None  # where `describe` gives its own 0..1 belief in the defect
+    confidence_feature: int | None = None  # where a description holds the extractor's own belief in the defect
 
     @abstractmethod
-    def extract(self, view: View, first: int, last: int) -> None:
-        """Fill `view.features[first:last]`. Both are multiples of `band`, unless the face ends at `last`.
+    def stream(self, width: int) -> FeatureStream:
+        """Begin a face that is `width` px wide."""
 
-        The last block row and column may reach past the image. Features of blocks on the belt are not used.
+    @abstractmethod
+    def outline(
+        self, image: FaceImage, features: BlockFeatures, vectors: np.ndarray, regions: list[Region]
+    ) -> tuple[list[Outline], np.ndarray]:
+        """Return the regions' outlines, at least one each, and their descriptions as float32 [outlines, features].
+
+        `vectors` holds the blocks' features in the detection map's space. Pixels and blocks may be read up to
+        REGION_MARGIN blocks around a region.
         """
 
-    def outline(self, view: View, regions: list[Region]) -> list[list[Outline]]:
-        """Each region's outlines below block size: at least one, more where it holds several defects.
-
-        May read pixels and features up to REGION_MARGIN blocks around the region.
-        """
-        return [outline_region(view.pixels, view.spans, region, self.block) for region in regions]
-
-    def describe(self, view: View, outlines: list[Outline]) -> np.ndarray:
-        """float32 [outlines, features] for the recognition map. May read as far as `outline`."""
-        return describe_outlines(view.pixels, view.spans, view.vectors, outlines, self.block)
+    @abstractmethod
+    def description_names(self, dimensions: int) -> list[str]:
+        """Return the names of a description's features, when the detection map's space has so many dimensions."""

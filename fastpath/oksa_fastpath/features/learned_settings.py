@@ -1,54 +1,107 @@
 """Learned features as a recipe stores them: two small convolutional networks, in whole numbers."""
 
+from typing import Annotated
+
 import numpy as np
+from msgspec import Meta, field
 
 from oksa_fastpath.features.block_settings import BlockSettings
 from oksa_fastpath.networks.layers import Convolution, Layer, check_array, plane_shapes
+from oksa_fastpath.storage import Stored
 
-CELL = 8  # px a side of a block, at the working scale
+# The networks see the image at a working scale, at which a block is WORKING_BLOCK px a side.
+WORKING_BLOCK = 8
 MAX_SCALE = 16  # image px to one working px
-STEP = 32  # working rows that a network takes at a time, and its coarsest stride
-PATCH, VIEWS = 40, 2  # px a side of the pictures that the judge gets of a candidate, and their number
+STEP_ROWS = 32  # working rows that the detector takes at a time
+PATCH, VIEWS = 40, 2  # px a side of the patches that the patch classifier gets of a candidate, and their number
 INPUT_UNIT, UNIT = 1024, 256  # what stands for 1.0 in a network's input, and in its layers
 
-# The bank's outputs for a block: is it part of a defect; is each of its quarters; how far the defect's left, top,
-# right and bottom lie from its centre, in blocks; and a score for each class.
+# Where the detector's outputs for a block start: the logit that it is part of a defect; the same for each of its
+# quarters; how far the defect's left, top, right and bottom lie from its centre, in blocks; and each class's logit.
 DEFECT, QUARTERS, SIDES, CLASSES = 0, 1, 5, 9
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+Blocks = Annotated[float, Meta(ge=0, le=8)]
+
+
+class LearnedTuning(Stored, frozen=True, kw_only=True):
+    """How the networks' outputs become boxes and descriptions."""
+
+    light_memory: Share  # of the running light estimate is kept at each step
+    least_vote: Share  # the suspicion below which a block has no vote on its defect's sides
+    agreement: Share  # the IoU of two neighbours' boxes that makes them one defect
+    agreement_range: Blocks  # from the neighbours, within which those boxes are compared
+    least_peak: Share  # of the region's highest suspicion; a box with less is the fringe of another
+    merge_overlap: Share  # of the smaller box; boxes that share more are one defect
+    overhang: Annotated[float, Meta(ge=0, le=0.5)]  # blocks by which a box may leave its region
+    growth: Blocks  # added to each side of a box
+    box_correction: Share  # of the patch classifier's correction is applied
+    most_box_correction: Annotated[float, Meta(ge=0, le=1)]  # blocks
+    patch_weight: Share  # of the patch classifier in a description; the rest is the detector's
+    class_sharpness: Annotated[int, Meta(ge=1, le=8)]  # a power on class shares, so few nodes straddle two classes
+
+
+# These are our own choices, made while developing on lumber; none is from a paper. Recipes of
+# format 1 rely on them, so they never change: training stores its own. The light is that of about 250 working rows.
+FORMAT_1_TUNING = LearnedTuning(
+    light_memory=0.87,
+    least_vote=0.1,
+    agreement=0.4,
+    agreement_range=3.0,
+    least_peak=0.7,
+    merge_overlap=0.3,
+    overhang=0.5,
+    growth=0.04,
+    box_correction=0.45,
+    most_box_correction=1.0,
+    patch_weight=0.55,
+    class_sharpness=3,
+)
 
 
 class LearnedSettings(BlockSettings, frozen=True, kw_only=True, eq=False, tag="learned"):
-    """The bank looks at every block. The judge looks closer at each candidate."""
+    """The detector network looks at every block. The patch classifier looks closer at each candidate."""
 
     classes: tuple[str, ...]  # as the labels named them
-    bank: list[Convolution]
-    judge: list[Convolution]
-    verdict: list[Layer]  # from the means of the judge's last plane and the box's size, to sound and each class
-    correction: Layer  # from that whole plane, to how far each side of the box moves out, as a share of its size
+    detector: list[Convolution] = field(name="bank")
+    patch_body: list[Convolution] = field(name="judge")
+    # From the means of the body's last plane and the box's size, to logits for sound and each class.
+    class_head: list[Layer] = field(name="verdict")
+    # From that whole plane, to how far each side of the box moves out, as a share of its size.
+    box_head: Layer = field(name="correction")
+    tuning: LearnedTuning = FORMAT_1_TUNING
 
     def __post_init__(self) -> None:
-        if self.block % CELL or not 1 <= self.scale <= MAX_SCALE:
-            raise ValueError(f"the block is {self.block} px; use a multiple of {CELL}, up to {CELL * MAX_SCALE}")
-        bank, judge = plane_shapes(self.bank), plane_shapes(self.judge)
-        if not self.classes or bank[-1][0] != CELL or bank[-1][1] < CLASSES + len(self.classes):
-            raise ValueError("the bank does not give each block a score for each class")
-        if judge[0][1] != VIEWS * self.channels or self.channels not in (1, 3):
-            raise ValueError("the bank takes 1 or 3 channels, and the judge as many for each view")
-        if any(PATCH % stride for stride, _ in judge):
-            raise ValueError("the judge's strides do not divide its patch")
-        stride, width = judge[-1]
-        check_array("correction", self.correction.weights, np.float32, (PATCH // stride) ** 2 * width, 4)
+        if self.block % WORKING_BLOCK or not 1 <= self.scale <= MAX_SCALE:
+            raise ValueError(
+                f"the block is {self.block} px; use a multiple of {WORKING_BLOCK}, up to {WORKING_BLOCK * MAX_SCALE}"
+            )
+        stride, outputs = plane_shapes(self.detector)[-1]
+        if not self.classes or stride != WORKING_BLOCK or outputs < CLASSES + len(self.classes):
+            raise ValueError("the detector does not give each block a score for each class")
+        self._check_patch_classifier()
+
+    def _check_patch_classifier(self) -> None:
+        planes = plane_shapes(self.patch_body)
+        if planes[0][1] != VIEWS * self.channels or self.channels not in (1, 3):
+            raise ValueError("the detector takes 1 or 3 channels, and the patch classifier as many for each view")
+        if any(PATCH % stride for stride, _ in planes):
+            raise ValueError("the patch classifier's strides do not divide its patch")
+        stride, width = planes[-1]
+        check_array("the box head", self.box_head.weights, np.float32, (PATCH // stride) ** 2 * width, 4)
         width += 2
-        for layer in self.verdict:
-            check_array("verdict", layer.weights, np.float32, width, None)
+        for layer in self.class_head:
+            check_array("the class head", layer.weights, np.float32, width, None)
             width = layer.weights.shape[1]
-        if not self.verdict or width != 1 + len(self.classes):
-            raise ValueError("the judge does not give a score for each class")
+        if not self.class_head or width != 1 + len(self.classes):
+            raise ValueError("the patch classifier does not give a score for each class")
 
     @property
     def scale(self) -> int:
         """Image px to one working px."""
-        return self.block // CELL
+        return self.block // WORKING_BLOCK
 
     @property
     def channels(self) -> int:
-        return self.bank[0].weights.shape[2]
+        """The channels of the images that the networks take: 1 or 3."""
+        return self.detector[0].weights.shape[2]

@@ -8,26 +8,20 @@ from oksa_fastpath.features.block_settings import BlockSettings
 from oksa_fastpath.features.learned_settings import LearnedSettings
 from oksa_fastpath.storage import Stored, always_stored
 
-Level = Annotated[int, Meta(ge=0, le=255)]
 Channel = Annotated[int, Meta(ge=0, le=2)]
 Index = Annotated[int, Meta(ge=0)]
 
 
-class Belt(Stored, frozen=True):
-    """A pixel looks like the belt when each of its channels lies from `low` to `high`."""
+class ContrastTuning(Stored, frozen=True, kw_only=True):
+    """Which pixels of a region belong to a defect, for classic and context features."""
 
-    low: tuple[Level, ...]
-    high: tuple[Level, ...]
+    threshold: Annotated[float, Meta(ge=0, le=1)]  # of the region's strongest contrast
+    noise_levels: Annotated[float, Meta(ge=0, le=255)]  # grey levels; less contrast is never a defect
+    least_blob: Annotated[float, Meta(ge=0, le=1)]  # of the heaviest blob's squared contrast; lighter ones are specks
 
 
-class Exposure(Stored, frozen=True):
-    """What an image must show for its piece to count as seen. A limit of 0 is not checked."""
-
-    darkest: Level  # rows of the piece
-    brightest: Level
-    darkest_belt: Level = 0
-    least_contrast: Level = 0
-    narrowest: Annotated[float, Meta(ge=0, le=1)] = 0.0  # the piece's least width, as a share of its usual width
+# These are our own choices; the thesis gives none. Recipes of format 1 rely on them, so they never change.
+FORMAT_1_CONTRAST = ContrastTuning(threshold=0.4, noise_levels=2.0, least_blob=0.25)
 
 
 class ClassicSettings(BlockSettings, frozen=True, kw_only=True, tag="classic"):
@@ -35,13 +29,15 @@ class ClassicSettings(BlockSettings, frozen=True, kw_only=True, tag="classic"):
 
     centiles: tuple[tuple[Channel, Annotated[float, Meta(ge=0, le=1)]], ...]  # (channel, share of the pixels below)
     differences: tuple[tuple[Index, Index], ...] = always_stored(())  # indices into `centiles`
-    lbp_codes: tuple[Level, ...] = always_stored(())  # counted on the first channel
+    lbp_codes: tuple[Annotated[int, Meta(ge=0, le=255)], ...] = always_stored(())  # counted on the first channel
+    tuning: ContrastTuning = FORMAT_1_CONTRAST
 
 
 class ContextSettings(BlockSettings, frozen=True, kw_only=True, tag="context"):
     """Centiles and gradients of a block, relative to the board, its lane and its neighbours."""
 
     selected: tuple[Index, ...] = always_stored(())  # the features in use; none means all
+    tuning: ContrastTuning = FORMAT_1_CONTRAST
 
 
 FeatureSettings = ClassicSettings | ContextSettings | LearnedSettings

@@ -19,6 +19,7 @@ class RowBuffer:
         self.rows = self._store[:0]
 
     def extend_to(self, count: int) -> np.ndarray:
+        """Return all rows, now `count` of them. The earlier ones keep their content."""
         if count > len(self._store):
             self._store = np.empty((max(count, 2 * len(self._store)), *self._store.shape[1:]), self._store.dtype)
             self._store[: len(self.rows)] = self.rows

@@ -16,7 +16,7 @@ TILE = 5  # pixels whose sums stay in registers together
 PAIRS = 2 * LANES
 
 LAYER = np.dtype(
-    [(name, np.int64) for name in ("size", "stride", "source", "addend", "weights", "bias", "shift", "floor")]
+    [(name, np.int64) for name in ("size", "stride", "source", "residual", "weights", "bias", "shift", "floor")]
 )
 # `lead` is how many rows a plane runs ahead of the network's output; `wrap` is one less than the rows of its ring.
 PLANE = np.dtype([(name, np.int64) for name in ("start", "pitch", "wrap", "width", "channels", "stride", "lead")])
@@ -47,28 +47,28 @@ def narrow(code: Code, vector: Any, _: Any) -> Any:
 
 
 @step
-def row_start(plane: Any, row: int) -> int:
-    """Where a row's first pixel lies in the arena."""
+def _row_start(plane: Any, row: int) -> int:
+    """Return where a row's first pixel lies in the arena."""
     return plane.start + (row & plane.wrap) * plane.pitch + plane.channels
 
 
 @step
-def rows_ready(plane: Any, position: int, height: int) -> int:
-    """The rows of a plane that are made once the output has reached `position` of an input's `height` rows."""
+def _rows_ready(plane: Any, position: int, height: int) -> int:
+    """Return how many rows of a plane exist once the output has reached row `position` of `height` input rows."""
     return min(position // plane.stride + plane.lead, -(-height // plane.stride)) if position else 0
 
 
 @step
-def _finish(sums: Any, shift: Any, floor: Any, arena: np.ndarray, addend: int, target: int) -> None:
+def _finish(sums: Any, shift: Any, floor: Any, arena: np.ndarray, residual: int, target: int) -> None:
     values = shift_right(sums, shift)
-    if addend >= 0:
-        values += convert(load(arena, addend, LANES), np.int32)
+    if residual >= 0:
+        values += convert(load(arena, residual, LANES), np.int32)
     values = minimum(maximum(values, splat(np.int32(-32768), LANES)), splat(np.int32(32767), LANES))
     store(arena, target, maximum(narrow(values, np.int16), floor))
 
 
-@kernel
-def run_layers(
+@step
+def _run_layers(
     layers: np.ndarray,
     planes: np.ndarray,
     weights: np.ndarray,
@@ -78,26 +78,26 @@ def run_layers(
     stop: int,
     height: int,
 ) -> None:
-    """Moves the output from input row `start` to `stop`. Rows outside a plane count as zeros."""
+    """Compute the rows of each plane that the output needs for input rows `start` to `stop`. Padding is zeros."""
     for index in range(len(layers)):
         layer, target = layers[index], planes[index + 1]
-        source, addend = planes[layer.source], planes[max(layer.addend, 0)]
+        source, residual = planes[layer.source], planes[max(layer.residual, 0)]
         size, stride, channels = layer.size, layer.stride, target.channels
         pad, run, hop = (size - stride + 1) // 2, size * source.channels, stride * source.channels
-        source_rows, coarser = -(-height // source.stride), int(addend.stride > target.stride)
+        source_rows, coarser = -(-height // source.stride), int(residual.stride > target.stride)
         shift, floor = splat(np.int32(layer.shift), LANES), splat(np.int16(layer.floor), LANES)
-        first, last = rows_ready(target, start, height), rows_ready(target, stop, height)
+        first, last = _rows_ready(target, start, height), _rows_ready(target, stop, height)
         for lane in range(0, channels, LANES):
             bias = load(biases, layer.bias + lane, LANES)
             for row in range(first, last):
                 top = row * stride - pad
                 low, high = max(-top, 0), min(size, source_rows - top)
-                out, extra = row_start(target, row) + lane, row_start(addend, row >> coarser) + lane
+                out, extra = _row_start(target, row) + lane, _row_start(residual, row >> coarser) + lane
                 for x in range(0, target.width, TILE):
                     a = b = c = d = e = bias
                     tap = layer.weights + lane * size * run + low * run * LANES
                     for y in range(low, high):
-                        at = row_start(source, top + y) - pad * source.channels + x * hop
+                        at = _row_start(source, top + y) - pad * source.channels + x * hop
                         end = at + run
                         while at < end:
                             taps = load(weights, tap, PAIRS)
@@ -109,7 +109,40 @@ def run_layers(
                             at += 2
                             tap += PAIRS
                     for column, sums in (x, a), (x + 1, b), (x + 2, c), (x + 3, d), (x + 4, e):
-                        added = extra + (column >> coarser) * channels if layer.addend >= 0 else -1
+                        added = extra + (column >> coarser) * channels if layer.residual >= 0 else -1
                         _finish(sums, shift, floor, arena, added, out + column * channels)
                 # The last tile may have run over the zeros that end the row.
                 store(arena, out + target.width * channels, splat(np.int16(0), LANES))
+
+
+@kernel
+def run_step(
+    layers: np.ndarray,
+    weights: np.ndarray,
+    biases: np.ndarray,
+    planes: np.ndarray,
+    arena: np.ndarray,
+    inputs: np.ndarray,
+    start: int,
+    stop: int,
+    height: int,
+    outputs: np.ndarray,
+) -> None:
+    """Move each input's output from row `start` to `stop`. More than one input must be run in a single step.
+
+    `inputs` is int16 [images, new rows, width * channels], and `outputs` the same for the last plane.
+    """
+    source, last = planes[0], planes[len(layers)]
+    first_input, first_output = _rows_ready(source, start, height), _rows_ready(last, start, height)
+    for image in range(len(inputs)):
+        for row in range(inputs.shape[1]):
+            _copy(inputs[image, row], arena[_row_start(source, first_input + row) :], inputs.shape[2])
+        _run_layers(layers, planes, weights, biases, arena, start, stop, height)
+        for row in range(outputs.shape[1]):
+            _copy(arena[_row_start(last, first_output + row) :], outputs[image, row], outputs.shape[2])
+
+
+@step
+def _copy(source: np.ndarray, target: np.ndarray, count: int) -> None:
+    for k in range(count):
+        target[k] = source[k]

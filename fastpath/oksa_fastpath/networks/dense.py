@@ -1,4 +1,4 @@
-"""From features to the space in which a map's codebook lies."""
+"""A multilayer perceptron in float32, such as the embedding from features to the space of a map's codebook."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ _ROWS_AHEAD = 2 * ROWS
 
 
 class DenseNetwork:
-    """A vector's result is the same to the last bit, whichever others come with it."""
+    """Runs dense layers with a ReLU between them. A vector's result is the same to the last bit in any batch."""
 
     def __init__(self, layers: list[Layer]) -> None:
         weights, bias = layers[0].weights, layers[0].bias
@@ -26,7 +26,7 @@ class DenseNetwork:
             self._packed = pack_layers(*((layer.weights, layer.bias) for layer in layers))
 
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
-        """float32 [n, dimensions] from [n, features]."""
+        """Return float32 [n, outputs] for float32 [n, inputs]."""
         vectors = read_only(vectors, np.float32)
         if vectors.shape[1:] != (self._inputs,):
             raise ValueError(f"the embedding takes {self._inputs} features, not an array of {vectors.shape}")

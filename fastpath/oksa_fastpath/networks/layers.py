@@ -10,7 +10,10 @@ _SHAPES = {(1, 1), (3, 1), (3, 2), (2, 2), (4, 4)}  # kernel size and stride
 
 
 def check_array(name: str, array: np.ndarray, dtype: type, *shape: int | None) -> None:
-    """Kernels trust their arrays, so whatever comes from a file is checked here. None is any length but 0."""
+    """Raise ValueError unless the array is finite and has this type and shape. None stands for any length but 0.
+
+    Kernels trust their arrays, so whatever comes from a file is checked here.
+    """
     fits = array.ndim == len(shape) and all(n > 0 and m in (n, None) for n, m in zip(array.shape, shape, strict=True))
     if array.dtype != dtype or not fits:
         raise ValueError(f"{name} is {array.dtype}{list(array.shape)}, not {np.dtype(dtype)}{list(shape)}")
@@ -19,10 +22,10 @@ def check_array(name: str, array: np.ndarray, dtype: type, *shape: int | None) -
 
 
 class Layer(Stored, frozen=True, eq=False):
-    """`vectors @ weights + bias`. Negative values are set to 0 between two layers."""
+    """A dense layer: `vectors @ weights + bias`. A ReLU stands between two layers of a list."""
 
-    weights: np.ndarray
-    bias: np.ndarray
+    weights: np.ndarray  # float32 [inputs, outputs]
+    bias: np.ndarray  # float32 [outputs]
 
     def __post_init__(self) -> None:
         check_array("weights", self.weights, np.float32, None, None)
@@ -30,15 +33,19 @@ class Layer(Stored, frozen=True, eq=False):
 
 
 class Convolution(Stored, frozen=True, kw_only=True, eq=False):
-    """`(weights * source + bias) >> shift`, plus `addend`. Plane 0 is the input, and layer n makes plane n + 1."""
+    """An integer convolution: `((weights * source + bias) >> shift) + residual`, saturated to int16.
+
+    A plane is one of the network's feature maps. Plane 0 is the input, and layer n makes plane n + 1.
+    """
 
     weights: np.ndarray  # int16 [rows, columns, channels in, channels out]
     bias: np.ndarray  # int32 [channels out]
     shift: int
     stride: int
-    source: int
-    addend: int | None = always_stored(None)  # a plane as fine as the result, or half as fine
-    rectified: bool = always_stored(True)
+    source: int  # the plane that is convolved
+    # A plane that is added to the result. It has the result's resolution, or half of it and is then upsampled.
+    residual_from: int | None = always_stored(None, name="addend")
+    relu: bool = always_stored(True, name="rectified")
 
     def __post_init__(self) -> None:
         check_array("weights", self.weights, np.int16, None, None, None, None)
@@ -51,7 +58,7 @@ class Convolution(Stored, frozen=True, kw_only=True, eq=False):
 
 
 def plane_shapes(layers: list[Convolution]) -> list[tuple[int, int]]:
-    """The stride and channels of each plane. Raises ValueError unless the layers fit together."""
+    """Return each plane's stride in input pixels, and its channels. Raise ValueError unless the layers fit together."""
     if not 0 < len(layers) <= MAX_LAYERS:
         raise ValueError(f"a network has 1 to {MAX_LAYERS} layers")
     planes = [(1, layers[0].weights.shape[2])]
@@ -60,10 +67,10 @@ def plane_shapes(layers: list[Convolution]) -> list[tuple[int, int]]:
         if not 0 <= layer.source < len(planes) or planes[layer.source][1] != inputs:
             raise ValueError("a layer does not fit its source")
         stride = planes[layer.source][0] * layer.stride
-        if layer.addend is not None and not (
-            0 <= layer.addend < len(planes) and planes[layer.addend] in {(stride, outputs), (2 * stride, outputs)}
-        ):
-            raise ValueError("a layer does not fit its addend")
+        if (residual := layer.residual_from) is not None:
+            fitting = (stride, outputs), (2 * stride, outputs)
+            if not 0 <= residual < len(planes) or planes[residual] not in fitting:
+                raise ValueError("a layer does not fit its residual")
         if stride == 1 or stride > MAX_STRIDE:
             raise ValueError(f"a layer's stride is 2 to {MAX_STRIDE}")
         planes.append((stride, outputs))

@@ -3,23 +3,21 @@
 import numpy as np
 
 from oksa_fastpath.kernels.compiled import allocating_kernel
-from oksa_fastpath.pipeline.scan import Scan
+from oksa_fastpath.pipeline.placement import PlacedBlocks
 from oksa_fastpath.regions.silhouette import piece_rows
 
 _LEVEL_SAMPLES = 256
 _SCATTER = 7919  # a prime, which spreads the samples across the piece
 
 
-def condition(scan: Scan) -> tuple[float, float]:
-    """The piece's level, as the mean of the middle half of a sample, and the share of its blocks that is unknown."""
-    figures: tuple[float, float] = _condition(scan.view.pixels, scan.view.spans, scan.nodes, scan.strangeness)
+def condition(blocks: PlacedBlocks) -> tuple[float, float]:
+    """Return the piece's grey level, as a sample's interquartile mean, and the share of its blocks that is unknown."""
+    figures: tuple[float, float] = _condition(blocks.image.pixels, blocks.image.spans, blocks.nodes, blocks.novelty)
     return figures
 
 
 @allocating_kernel
-def _condition(
-    pixels: np.ndarray, spans: np.ndarray, nodes: np.ndarray, strangeness: np.ndarray
-) -> tuple[float, float]:
+def _condition(pixels: np.ndarray, spans: np.ndarray, nodes: np.ndarray, novelty: np.ndarray) -> tuple[float, float]:
     first, end = piece_rows(spans)
     histogram, count = np.zeros(256, np.int64), 0
     for y in range(first, end, 1 + (end - first) // _LEVEL_SAMPLES):
@@ -35,5 +33,5 @@ def _condition(
     for row in range(nodes.shape[0]):
         for column in range(nodes.shape[1]):
             blocks += nodes[row, column] >= 0
-            unknown += strangeness[row, column] > 1
+            unknown += novelty[row, column] > 1
     return total / max(high - low, 1), unknown / max(blocks, 1)

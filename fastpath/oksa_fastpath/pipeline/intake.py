@@ -1,31 +1,38 @@
-"""Strips as the camera delivers them become calibrated rows with the recipe's channels."""
+"""Stage 1: strips as the camera delivers them become calibrated rows with the recipe's channels."""
 
 import numpy as np
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.kernels.compiled import allocating_kernel, kernel, read_only
+from oksa_fastpath.kernels.copying import copy_past_cache
+from oksa_fastpath.kernels.row_buffer import RowBuffer
 from oksa_fastpath.recipe.calibration import Calibration
 
 MAX_WIDTH = 65_536
 MAX_PIXELS = 1 << 30  # of one face
+_CACHED_PIXELS = 2 << 20  # the memory of a larger face is not in the processor's cache
 
 
 class Intake:
+    """Converts a camera's pixels to those that a recipe was trained on."""
+
     def __init__(self, channels: int, calibration: Calibration | None = None) -> None:
-        self._channels = channels
+        self.channels = channels
         self._profiles = None if calibration is None else (calibration.dark, calibration.gain)
 
     def convert(self, image: np.ndarray) -> np.ndarray:
-        """uint8 [rows, width, channels] in C order. Rows that need no change are not copied."""
-        return self.convert_checked(checked(image), None)
+        """Return uint8 [rows, width, channels] in C order. Rows that need no change are not copied."""
+        rows = checked(image)
+        _check_size(*rows.shape[:2])
+        return read_only(self.convert_checked(rows, None))
 
     def convert_checked(self, rows: np.ndarray, out: np.ndarray | None) -> np.ndarray:
-        """Gives `out` if it has written the result there."""
+        """The same for rows that `checked` has returned. The result is `out` if it could be written there."""
         if self._profiles is not None:
             rows = self._calibrate(rows, *self._profiles, out)
-        if rows.shape[2] > self._channels:
+        if rows.shape[2] > self.channels:
             rows = _luma(rows.reshape(-1)).reshape(*rows.shape[:2], 1)
-        return rows if rows.shape[2] == self._channels else rows.repeat(self._channels, axis=2)
+        return rows if rows.shape[2] == self.channels else rows.repeat(self.channels, axis=2)
 
     @staticmethod
     def _calibrate(rows: np.ndarray, dark: np.ndarray, gain: np.ndarray, out: np.ndarray | None) -> np.ndarray:
@@ -40,8 +47,41 @@ class Intake:
         return out
 
 
+class StripCollector:
+    """Gathers the converted strips of one face. It reserves `room` rows, and grows past them when it must."""
+
+    def __init__(self, intake: Intake, width: int, room: int) -> None:
+        self._intake, self._width, self._room = intake, width, room
+        self._buffer = RowBuffer(np.uint8, width, intake.channels, room=room)
+
+    @property
+    def pixels(self) -> np.ndarray:
+        """The rows so far, uint8 [rows, width, channels]."""
+        return read_only(self._buffer.rows)
+
+    def append(self, strip: np.ndarray) -> None:
+        """Copy in a strip that `checked` has returned."""
+        if strip.shape[1] != self._width:
+            raise OksaError(f"a strip is {strip.shape[1]} px wide, but the face began {self._width} px wide")
+        before = len(self._buffer.rows)
+        _check_size(before + len(strip), self._width)
+        target = self._buffer.extend_to(before + len(strip))[before:]
+        rows = self._intake.convert_checked(strip, target)
+        if rows is target:
+            return
+        if max(self._room, before + len(strip)) * self._width > _CACHED_PIXELS:
+            copy_past_cache(rows, target)
+        else:
+            target[:] = rows
+
+
+def _check_size(rows: int, width: int) -> None:
+    if rows * width > MAX_PIXELS:
+        raise OksaError(f"a face has at most {MAX_PIXELS:,} pixels; cut the web into shorter pieces")
+
+
 def checked(image: np.ndarray) -> np.ndarray:
-    """The image as [rows, width, channels] in C order, or an error that says why it is none."""
+    """Return the image as uint8 [rows, width, channels] in C order, or raise an error that says why it is none."""
     if not isinstance(image, np.ndarray) or image.dtype != np.uint8:
         raise OksaError(f"an image is a uint8 array, not {getattr(image, 'dtype', type(image).__name__)}")
     if image.ndim not in (2, 3) or image.shape[2:] not in ((), (1,), (3,)):
@@ -53,6 +93,7 @@ def checked(image: np.ndarray) -> np.ndarray:
 
 @kernel
 def _even_out(rows: np.ndarray, dark: np.ndarray, gain: np.ndarray, out: np.ndarray) -> None:
+    """out = clip(round((rows - dark) * gain), 0, 255)"""
     for y in range(rows.shape[0]):
         source, target = rows[y], out[y]
         for x in range(source.size):

@@ -1,109 +1,85 @@
-"""The second half of a scan: blocks find their nodes, and suspect ones become regions."""
+"""Stage 4: each block finds its node on the detection map. The painted boundaries play no part yet."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from oksa_fastpath.errors import OksaError
+from oksa_fastpath.features.extractor import BlockFeatures
 from oksa_fastpath.kernels.compiled import kernel
 from oksa_fastpath.kernels.row_buffer import RowBuffer
 from oksa_fastpath.networks.dense import DenseNetwork
-from oksa_fastpath.pipeline.block_features import Survey
 from oksa_fastpath.recipe.maps import Map
-from oksa_fastpath.regions.components import FOREST_FIELDS, close_regions
-from oksa_fastpath.regions.region import Region
-from oksa_fastpath.regions.zones import Zone
+from oksa_fastpath.regions.region import FaceImage
+from oksa_fastpath.regions.silhouette import blocks_on_piece
 from oksa_fastpath.search import make_search
 
 BELT = -1  # the node of a block that holds no piece
-_SUSPECT = int(Zone.SUSPECT)
 
 
-class Mapper:
-    """Puts feature vectors on a map."""
+class MapLookup:
+    """Finds the nodes of feature vectors on one map."""
 
     def __init__(self, trained: Map) -> None:
-        self._embedder, self._feature_count = DenseNetwork(trained.embedding), trained.feature_count
+        self._embedding, self._feature_count = DenseNetwork(trained.embedding), trained.feature_count
         self._search = make_search(trained.search, trained.codebook, trained.columns, trained.rows, trained.cells)
-        self._reach = trained.reach
+        self._novelty_threshold = trained.novelty_threshold
         self.dimensions = trained.codebook.shape[1]
 
     def embed(self, features: np.ndarray) -> np.ndarray:
+        """Return float32 [n, dimensions] in the codebook's space, for float32 [n, features]."""
         if features.shape[1] != self._feature_count:
             raise OksaError("a map of the recipe was not made for its features; train the recipe again")
-        return self._embedder(features)
+        return self._embedding(features)
 
     def place(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each embedded vector's node, and its squared distance as a share of that node's reach: past 1 is unknown."""
+        """Return each embedded vector's node and its novelty score.
+
+        The score is the squared distance from the node over the node's threshold. Past 1, the vector is unknown.
+        """
         nodes, distances = self._search.nearest(vectors)
-        return nodes, distances / self._reach.take(nodes)
+        return nodes, distances / self._novelty_threshold.take(nodes)
 
 
-class BlockNodes:
-    """Where each block of a face lies on the detection map. No boundaries are involved."""
+class PlacedBlocks(NamedTuple):
+    """All that is known of a face before the boundaries are applied. Arrays are [block rows, block columns, ...]."""
 
-    def __init__(self, survey: Survey, mapper: Mapper) -> None:
-        self.survey = survey
-        self._mapper = mapper
-        self._vectors = RowBuffer(np.float32, survey.columns, mapper.dimensions)
-        self.nodes = RowBuffer(np.int16, survey.columns)
-        self.strangeness = RowBuffer(np.float32, survey.columns)
-
-    def advance(self) -> None:
-        view, first, last = self.survey.view, len(self.nodes.rows), self.survey.extracted
-        if first == last:
-            return
-        vectors = self._mapper.embed(view.features[first:last].reshape(-1, view.features.shape[2]))
-        view.vectors = self._vectors.extend_to(last)
-        view.vectors[first:] = vectors.reshape(last - first, self.survey.columns, -1)
-        on_piece, (nodes, strangeness) = self.survey.on_piece(first, last), self._mapper.place(vectors)
-        _keep_on_piece(on_piece, nodes, strangeness, self.nodes.extend_to(last), self.strangeness.extend_to(last))
-
-    def has_strange_block(self, region: Region) -> bool:
-        return _any_strange(self.strangeness.rows, region.zones, region.row, region.column)
+    image: FaceImage
+    features: BlockFeatures
+    vectors: np.ndarray  # float32: the features in the detection map's space
+    nodes: np.ndarray  # int16; BELT where a block holds no piece
+    novelty: np.ndarray  # float32: the novelty score; 0 on the belt
 
 
-class RegionFinder:
-    """Applies the detection boundaries to a face's nodes."""
+class BlockPlacer:
+    """Places the blocks of one face."""
 
-    def __init__(self, blocks: BlockNodes, zones: bytes) -> None:
-        self._blocks = blocks
-        self._zone_of = np.frombuffer(zones + bytes([Zone.SOUND]), np.uint8)  # BELT indexes the last
-        self.zones = RowBuffer(np.uint8, blocks.survey.columns)
-        self._forest = RowBuffer(np.int32, blocks.survey.columns, FOREST_FIELDS)
+    def __init__(self, lookup: MapLookup, block: int, width: int) -> None:
+        self._lookup, self._block, self._columns = lookup, block, -(-width // block)
+        self._vectors = RowBuffer(np.float32, self._columns, lookup.dimensions)
+        self._nodes = RowBuffer(np.int16, self._columns)
+        self._novelty = RowBuffer(np.float32, self._columns)
 
-    def advance(self, last: int, ended: bool) -> list[Region]:
-        """The regions that have closed above block row `last`."""
-        first = len(self.zones.rows)
-        if last <= first and not ended:
-            return []
-        zones = self.zones.extend_to(last)
-        _paint(self._blocks.nodes.rows, self._blocks.strangeness.rows, self._zone_of, first, zones)
-        return close_regions(zones, self._forest.extend_to(last), first, last, ended)
+    def advance(self, image: FaceImage, features: BlockFeatures) -> PlacedBlocks:
+        """Place the block rows that are new, and return all so far."""
+        first, last = len(self._nodes.rows), len(features.values)
+        if last > first:
+            vectors = self._lookup.embed(features.values[first:].reshape(-1, features.values.shape[2]))
+            self._vectors.extend_to(last)[first:] = vectors.reshape(last - first, self._columns, -1)
+            on_piece = blocks_on_piece(image.spans, self._block, self._columns, first, last)
+            nodes, novelty = self._lookup.place(vectors)
+            _keep_on_piece(on_piece, nodes, novelty, self._nodes.extend_to(last), self._novelty.extend_to(last))
+        return PlacedBlocks(image, features, self._vectors.rows, self._nodes.rows, self._novelty.rows)
 
 
 @kernel
 def _keep_on_piece(
-    on_piece: np.ndarray, nodes: np.ndarray, strangeness: np.ndarray, all_nodes: np.ndarray, all_strangeness: np.ndarray
+    on_piece: np.ndarray, nodes: np.ndarray, novelty: np.ndarray, all_nodes: np.ndarray, all_novelty: np.ndarray
 ) -> None:
-    """Fills the last rows of the face's grids."""
+    """Fill the last rows of the face's grids with the new blocks' values, or with those of the belt."""
     rows, columns = on_piece.shape
     for row in range(rows):
         for column in range(columns):
             kept, block = on_piece[row, column], row * columns + column
             all_nodes[row - rows, column] = nodes[block] if kept else BELT
-            all_strangeness[row - rows, column] = strangeness[block] if kept else 0
-
-
-@kernel
-def _paint(nodes: np.ndarray, strangeness: np.ndarray, zone_of: np.ndarray, first: int, zones: np.ndarray) -> None:
-    for row in range(first, len(zones)):
-        for column in range(zones.shape[1]):
-            zones[row, column] = _SUSPECT if strangeness[row, column] > 1 else zone_of[nodes[row, column]]
-
-
-@kernel
-def _any_strange(strangeness: np.ndarray, zones: np.ndarray, row: int, column: int) -> bool:
-    found = False
-    for y in range(zones.shape[0]):
-        for x in range(zones.shape[1]):
-            found |= zones[y, x] > 0 and strangeness[row + y, column + x] > 1
-    return found
+            all_novelty[row - rows, column] = novelty[block] if kept else 0

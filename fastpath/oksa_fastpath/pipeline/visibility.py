@@ -1,11 +1,12 @@
-"""Whether a face shows the whole piece. What is not seen has no defects, and must not pass for that reason."""
+"""Stage 8: did the face show the whole piece? What is not seen has no defects, and must not pass for that."""
 
 import numpy as np
 
-from oksa_fastpath.features.extractor import View
-from oksa_fastpath.features.settings import Exposure
 from oksa_fastpath.kernels.compiled import allocating_kernel, allocating_step, step
 from oksa_fastpath.kernels.ranks import nth_smallest
+from oksa_fastpath.recipe.exposure import Exposure
+from oksa_fastpath.regions.region import FaceImage
+from oksa_fastpath.regions.silhouette import piece_rows
 
 _BAD_STRETCH = 64  # rows in a row that are too dark or too bright before the face counts as unseen
 _COLUMNS, _ROW_STEP = 16, 8  # of the grid that is sampled
@@ -22,18 +23,24 @@ _FAULTS = (
 _SEEN, _DARK, _BRIGHT, _NARROW, _BLANK = range(5)
 
 
-def find_fault(view: View, levels: np.ndarray, exposure: Exposure, has_defects: bool) -> str | None:
-    """`levels` is the brightness of each row, from the piece's first to its last."""
+def find_fault(image: FaceImage, exposure: Exposure, has_defects: bool) -> str | None:
+    """Return why a whole face does not count as inspected, or None if it does."""
+    levels = piece_levels(image)
     if not levels.size:
         return "no piece in the image: it is dark, or shows only the belt"
     limits = exposure.darkest, exposure.brightest, exposure.darkest_belt, 0 if has_defects else exposure.least_contrast
-    found: int = _find_fault(view.pixels, view.spans, levels.copy(), *limits, float(exposure.narrowest))
+    found: int = _find_fault(image.pixels, image.spans, levels.copy(), *limits, float(exposure.narrowest))
     return _FAULTS[found]
 
 
-def belt_levels(view: View) -> np.ndarray:
-    """A grid of the image's levels, with 255 on the piece."""
-    return np.minimum(_grid(view.pixels, view.spans, _ROW_STEP, False), 255)
+def piece_levels(image: FaceImage) -> np.ndarray:
+    """Return the brightness of each row, from the piece's first to its last."""
+    return image.levels[slice(*piece_rows(image.spans))]
+
+
+def belt_levels(image: FaceImage) -> np.ndarray:
+    """Return a grid of the image's levels, with 255 on the piece."""
+    return np.minimum(_grid(image.pixels, image.spans, _ROW_STEP, False), 255)
 
 
 @allocating_kernel
@@ -59,7 +66,7 @@ def _find_fault(
 
 @allocating_kernel
 def contrast(pixels: np.ndarray, spans: np.ndarray) -> int:
-    """The range of levels on the piece; 255 where it is too small to tell."""
+    """Return the range of levels on the piece; 255 where it is too small to tell."""
     low, high, count = 255, 0, 0
     for level in _grid(pixels, spans, 1 + len(pixels) // 32, True).flat:
         if level != _UNREAD:
@@ -69,7 +76,7 @@ def contrast(pixels: np.ndarray, spans: np.ndarray) -> int:
 
 @allocating_kernel
 def narrowest_share(spans: np.ndarray, width: int) -> float:
-    """The piece's width where it is narrowest, against its usual width. A skewed end is too short to count."""
+    """Return the piece's least width over its usual width. A skewed end is too short to count."""
     stride = max(1, min(width // 64, 32))
     widths, count = np.empty(len(spans) // stride + 1, np.int32), 0
     for y in range(0, len(spans), stride):
@@ -104,7 +111,7 @@ def _belt_is_unlit(pixels: np.ndarray, spans: np.ndarray, darkest: int) -> bool:
 
 @allocating_kernel
 def _grid(pixels: np.ndarray, spans: np.ndarray, row_step: int, on_piece: bool) -> np.ndarray:
-    """Levels on the piece, or off it."""
+    """Sample levels on the piece, or off it. The other samples are _UNREAD."""
     rows, width, channels = pixels.shape
     stride = max(width // _COLUMNS, 1)
     grid = np.empty((-(-rows // row_step), -((stride // 2 - width) // stride)), np.int16)
@@ -117,7 +124,7 @@ def _grid(pixels: np.ndarray, spans: np.ndarray, row_step: int, on_piece: bool) 
 
 @step
 def _longest_run(values: np.ndarray, low: int, end: int) -> int:
-    """Of values in range(low, end)."""
+    """Return the length of the longest run of values in range(low, end)."""
     longest = run = 0
     for value in values:
         run = run + 1 if low <= value < end else 0

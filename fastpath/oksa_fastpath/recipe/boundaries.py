@@ -18,11 +18,15 @@ PALETTE = (
 
 
 class SurfaceClass(Stored, frozen=True):
+    """A class of the recognition map, with the colour that it is painted in."""
+
     name: Annotated[str, Meta(min_length=1, max_length=64)]
     colour: Annotated[str, Meta(pattern=r"^#[0-9a-fA-F]{6}\Z")]
 
 
 class Boundaries(Stored, frozen=True, kw_only=True):
+    """The painting of both maps."""
+
     detection_map: str  # the hashes of the maps that these boundaries were made for
     recognition_map: str
     classes: tuple[SurfaceClass, ...]  # the first is SOUND
@@ -42,6 +46,7 @@ class Boundaries(Stored, frozen=True, kw_only=True):
 
     @property
     def class_names(self) -> list[str]:
+        """The names that nodes can be painted with, SOUND first."""
         return [surface_class.name for surface_class in self.classes]
 
     @property

@@ -31,13 +31,16 @@ class Calibration(Stored, frozen=True, eq=False):
 
     @property
     def gain(self) -> np.ndarray:
+        """The factor for each column and channel, float32 [width, channels]."""
         return np.float32(self.level) / (self.white - self.dark)
 
     @staticmethod
     def load(path: str | Path) -> "Calibration":
+        """Read a calibration file, or raise OksaError."""
         return CALIBRATION_FILE.load(path)
 
     def save(self, path: str | Path) -> None:
+        """Write the calibration so that a power cut leaves the old file or the new one."""
         CALIBRATION_FILE.save(self, path)
 
 

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+from msgspec import field
 
 from oksa_fastpath.networks.layers import Layer, check_array
 from oksa_fastpath.storage import Stored, always_stored, content_hash
@@ -11,13 +12,15 @@ MAX_NODES = 10_000
 
 
 class Map(Stored, frozen=True, kw_only=True, eq=False, dict=True):
+    """A vector is embedded, and belongs to the node whose codebook vector is nearest."""
+
     columns: int
     rows: int
     projection: str
     embedding: list[Layer]  # from features to the space in which the codebook lies
     codebook: np.ndarray  # float32 [nodes, dimensions]
     cells: np.ndarray  # int32 [nodes]: row * columns + column. Projections that keep distances leave cells empty.
-    reach: np.ndarray  # float32 [nodes]: the squared distance past which a look is unknown
+    novelty_threshold: np.ndarray = field(name="reach")  # float32 [nodes]: the squared distance at which novelty is 1
     hits: np.ndarray  # int32 [nodes]: training samples
     suspicion: np.ndarray  # float32 [nodes], 0 to 1: from labels, or from how unusual the node is
     typical: np.ndarray  # float32 [nodes, features]: the mean features of the node's samples
@@ -34,10 +37,12 @@ class Map(Stored, frozen=True, kw_only=True, eq=False, dict=True):
             check_array("weights", layer.weights, np.float32, width, None)
             width = layer.weights.shape[1]
         check_array("codebook", self.codebook, np.float32, None, width)
-        for name, dtype in ("cells", np.int32), ("hits", np.int32), ("reach", np.float32), ("suspicion", np.float32):
-            check_array(name, getattr(self, name), dtype, self.nodes)
-        if self.reach.min() <= 0:
-            raise ValueError("each node's reach must be above 0")
+        for name in "cells", "hits":
+            check_array(name, getattr(self, name), np.int32, self.nodes)
+        for name in "novelty_threshold", "suspicion":
+            check_array(name, getattr(self, name), np.float32, self.nodes)
+        if self.novelty_threshold.min() <= 0:
+            raise ValueError("each node's novelty threshold must be above 0")
         check_array("typical", self.typical, np.float32, self.nodes, self.feature_count)
         if len(np.intersect1d(self.cells, np.arange(self.columns * self.rows))) != self.nodes:
             raise ValueError("each node needs a cell of its own")
@@ -46,12 +51,15 @@ class Map(Stored, frozen=True, kw_only=True, eq=False, dict=True):
 
     @property
     def nodes(self) -> int:
+        """The number of nodes."""
         return len(self.codebook)
 
     @property
     def feature_count(self) -> int:
+        """The length of the vectors that the embedding takes."""
         return self.embedding[0].weights.shape[0]
 
     @cached_property
     def hash(self) -> str:
+        """The content hash by which boundaries name the map that they were painted on."""
         return content_hash(self)

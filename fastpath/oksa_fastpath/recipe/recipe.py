@@ -1,22 +1,37 @@
-"""A recipe: everything that judges a piece, in one file."""
+"""A recipe: everything that inspects and grades a piece, in one file."""
 
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import structs
+from msgspec import Meta, structs
 
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.features.settings import Belt, Exposure, FeatureSettings
+from oksa_fastpath.features.settings import FeatureSettings
 from oksa_fastpath.grading import Grading
 from oksa_fastpath.recipe.boundaries import Boundaries
+from oksa_fastpath.recipe.exposure import Exposure
 from oksa_fastpath.recipe.maps import Map
 from oksa_fastpath.recipe.packed import PACKED_RECIPE_FILE, hash_core, hash_revision
+from oksa_fastpath.regions.belt import Belt
 from oksa_fastpath.result import PixelSize
 from oksa_fastpath.storage import FileFormat, Stored, always_stored, stored_fields
 
 
+class CrackJoining(Stored, frozen=True, kw_only=True):
+    """When outlines in a row are one crack."""
+
+    max_gap: Annotated[float, Meta(ge=0, le=64)]  # blocks between two of them
+    elongation: Annotated[float, Meta(ge=1, le=1000)]  # length over width in mm, from which an outline counts as thin
+
+
+# These are our own choices. Recipes of format 1 rely on them, so they never change.
+FORMAT_1_CRACK_JOINING = CrackJoining(max_gap=2.0, elongation=4.0)
+
+
 class Recipe(Stored, frozen=True, kw_only=True, eq=False, dict=True):
+    """Everything that decides a piece's result, apart from the camera's calibration and pixel size."""
+
     channels: Literal[1, 3]
     belt: Belt | None  # None when the piece fills the image
     exposure: Exposure
@@ -28,6 +43,7 @@ class Recipe(Stored, frozen=True, kw_only=True, eq=False, dict=True):
     outline_margin: tuple[int, int] = always_stored((0, 0))  # px added on each side, across and along
     pixel_size: PixelSize | None = always_stored(None)  # of the training images; a station states its own
     trained_on: str = always_stored("")  # the folder of images, where the studio looks for samples
+    crack_joining: CrackJoining = FORMAT_1_CRACK_JOINING
 
     def __post_init__(self) -> None:
         painted = self.boundaries
@@ -52,14 +68,16 @@ class Recipe(Stored, frozen=True, kw_only=True, eq=False, dict=True):
         return hash_core(stored_fields(self), (self.detection.hash, self.recognition.hash))
 
     def replace(self, **changes: Any) -> "Recipe":
-        """A checked copy with some fields changed."""
+        """Return a checked copy with some fields changed."""
         return Recipe(**structs.asdict(self) | changes)
 
     @staticmethod
     def load(path: str | Path) -> "Recipe":
+        """Read a recipe file of any released format, or raise OksaError."""
         return RECIPE_FILE.load(path)
 
     def save(self, path: str | Path) -> None:
+        """Write the recipe so that a power cut leaves the old file or the new one."""
         RECIPE_FILE.save(self, path)
 
 

@@ -17,6 +17,7 @@ _ROWS_AHEAD = 3
 
 @small_step
 def bit_run(start: int, end: int) -> int:
+    """Return a word whose bits `start` to `end` are set."""
     return (1 << end) - (1 << start)
 
 
@@ -34,9 +35,12 @@ def measure_contrast(
     column: int,
     block: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each cell's contrast with the median around the region, 0 away from it; and each row's suspect cells, as bits."""
+    """Return each cell's contrast as int16 [rows, ROW], 0 away from the region; and each row's suspect cells as bits.
+
+    contrast = LEVEL * max(median - level, (level - median) / 2), with the median of the cells around the region
+    """
     height, width, channels = pixels.shape
-    reach = block // 4
+    margin = block // 4
     of_blocks = _cells_of_blocks(zones, start + step_x // 2 - column * block, cells[1], step_x, block)
     marked, suspects, beside = of_blocks[0], of_blocks[1], of_blocks[2]
     contrast, suspect = np.zeros((cells[0], ROW), np.int16), np.empty(cells[0], np.int64)
@@ -51,7 +55,7 @@ def measure_contrast(
         first = min(max(-((start - left) // step_x), 0), cells[1])
         last = cells[1] if right == width else min(max(-((start + step_x // 2 - right) // step_x), first), cells[1])
         own, on_piece = min(y1 // block - row + 2, last_row), bit_run(first, last)
-        above, below = min((y1 - reach) // block - row + 2, last_row), min((y1 + reach) // block - row + 2, last_row)
+        above, below = min((y1 - margin) // block - row + 2, last_row), min((y1 + margin) // block - row + 2, last_row)
         near[i], suspect[i] = (beside[above] | beside[below]) & on_piece, suspects[own] & on_piece
         outside = ~marked[own] & on_piece
         around += count_bits(outside)
@@ -77,9 +81,9 @@ def measure_contrast(
 
 @allocating_step
 def _cells_of_blocks(zones: np.ndarray, first: int, count: int, step: int, block: int) -> np.ndarray:
-    """For each block row, and two empty ones at either end: the cells in the region, in suspect blocks, and beside it.
+    """Return three words of bits for each block row: the cells in the region, in its suspect blocks, and beside it.
 
-    `first` is the middle of the first cell, in px from the region's left.
+    Two empty rows stand at either end. `first` is the middle of the first cell, in px from the region's left.
     """
     rows, columns = zones.shape
     within, beside = np.zeros(columns, np.int64), np.zeros(columns, np.int64)

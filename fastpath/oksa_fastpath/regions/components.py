@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from oksa_fastpath.kernels.compiled import allocating_kernel, small_step
+from oksa_fastpath.kernels.compiled import allocating_kernel
+from oksa_fastpath.kernels.union_find import find_root
 from oksa_fastpath.regions.region import Region
 from oksa_fastpath.regions.zones import Zone
 
@@ -23,17 +24,9 @@ def close_regions(zones: np.ndarray, forest: np.ndarray, first: int, last: int, 
     return [Region(row, column, _cut_out(zones, blocks, root)) for root, row, column in closed]
 
 
-@small_step
-def _root(blocks: np.ndarray, block: int) -> int:
-    while blocks[block, _PARENT] != block:
-        blocks[block, _PARENT] = blocks[blocks[block, _PARENT], _PARENT]
-        block = blocks[block, _PARENT]
-    return block
-
-
 @allocating_kernel
 def _link_rows(zones: np.ndarray, blocks: np.ndarray, first: int, last: int, ended: bool) -> np.ndarray:
-    """[regions, 3]: the root, top row and left column of each that has closed."""
+    """Return int64 [regions, 3]: the root, top row and left column of each region that has closed."""
     columns = zones.shape[1]
     closed, count = np.empty(((last - first + 1) * ((columns + 1) // 2), 3), np.int64), 0
     for row in range(first, last + ended):
@@ -47,7 +40,7 @@ def _link_rows(zones: np.ndarray, blocks: np.ndarray, first: int, last: int, end
             for y, x in (row, column - 1), (row - 1, column - 1), (row - 1, column), (row - 1, column + 1):
                 if y < 0 or x < 0 or x == columns or not zones[y, x]:
                     continue
-                other = _root(blocks, y * columns + x)
+                other = find_root(blocks[:, _PARENT], y * columns + x)
                 if other != own:
                     own, other = min(own, other), max(own, other)
                     kept, gone = blocks[own], blocks[other]
@@ -57,7 +50,7 @@ def _link_rows(zones: np.ndarray, blocks: np.ndarray, first: int, last: int, end
                     kept[_SUSPECTS] += gone[_SUSPECTS]
         for column in range(columns if row else 0):
             if zones[row - 1, column]:
-                root = _root(blocks, (row - 1) * columns + column)
+                root = find_root(blocks[:, _PARENT], (row - 1) * columns + column)
                 if blocks[root, _BOTTOM] == row and blocks[root, _SUSPECTS]:
                     blocks[root, _SUSPECTS] = 0  # so that its other blocks in this row do not report it again
                     report = closed[count]
@@ -73,6 +66,6 @@ def _cut_out(zones: np.ndarray, blocks: np.ndarray, root: int) -> np.ndarray:
     for y in range(own.shape[0]):
         for x in range(own.shape[1]):
             zone = zones[top + y, left + x]
-            if zone and _root(blocks, (top + y) * zones.shape[1] + left + x) == root:
+            if zone and find_root(blocks[:, _PARENT], (top + y) * zones.shape[1] + left + x) == root:
                 own[y, x] = zone
     return own

@@ -2,22 +2,22 @@
 
 from collections.abc import Sequence
 
-from oksa_fastpath.regions.region import Box
-
-_THIN = 4  # length over width in mm, past which an outline may be part of a crack
+from oksa_fastpath.regions.region import PixelBox
 
 
-def join_cracks(boxes: Sequence[Box], classes: Sequence[str], max_gap: int, aspect: float) -> list[list[int]]:
-    """Groups of indices. Thin boxes of one class that continue each other share one; round ones stay apart.
+def join_cracks(
+    boxes: Sequence[PixelBox], classes: Sequence[str], max_gap: float, aspect: float, elongation: float
+) -> list[list[int]]:
+    """Return groups of indices. Thin boxes of one class that continue each other share a group.
 
-    `aspect` is a pixel's length over its width.
+    `max_gap` is in px, and `aspect` is a pixel's length over its width. A box is thin from this `elongation` in mm.
     """
     groups: list[list[int]] = []
     across, along = [], []
     for index, (_, _, width, height) in enumerate(boxes):
-        if height * aspect >= _THIN * width:
+        if height * aspect >= elongation * width:
             along.append(index)
-        elif width >= _THIN * height * aspect:
+        elif width >= elongation * height * aspect:
             across.append(index)
         else:
             groups.append([index])
@@ -36,11 +36,11 @@ def join_cracks(boxes: Sequence[Box], classes: Sequence[str], max_gap: int, aspe
     return groups
 
 
-def _end(box: Box, axis: int) -> int:
+def _end(box: PixelBox, axis: int) -> int:
     return box[axis] + box[axis + 2]
 
 
-def _continues(first: Box, second: Box, axis: int) -> bool:
+def _continues(first: PixelBox, second: PixelBox, axis: int) -> bool:
     side = 1 - axis
     apart = max(first[side] - _end(second, side), second[side] - _end(first, side))
     return apart <= min(first[side + 2], second[side + 2]) / 2 and _end(second, axis) > _end(first, axis)

@@ -6,7 +6,7 @@ import numpy as np
 
 from oksa_fastpath.kernels.compiled import allocating_kernel, allocating_step, step
 from oksa_fastpath.kernels.prefetch import prefetch_pixels
-from oksa_fastpath.regions.region import REGION_MARGIN, Outline
+from oksa_fastpath.regions.region import REGION_MARGIN, FaceImage, Outline
 
 _GRID = 28  # samples a side, over a window around the outline
 _WINDOW = 2.2  # times the outline's box
@@ -28,14 +28,14 @@ _RING_OF = np.searchsorted(_RING_EDGES, 2 * np.hypot(_OFFSETS[:, None], _OFFSETS
 
 
 def description_names(dimensions: int) -> list[str]:
+    """Return the names of a description's features, when each block's vector has so many dimensions."""
     pooled = [f"{pool} of block look {n + 1}" for pool in ("mean", "maximum", "minimum") for n in range(dimensions)]
     return [*_SHAPE_NAMES, *_PIXEL_NAMES, *pooled]
 
 
-def describe_outlines(
-    pixels: np.ndarray, spans: np.ndarray, vectors: np.ndarray, outlines: list[Outline], block: int
-) -> np.ndarray:
-    """float32 [outlines, features], in the order of `description_names`."""
+def describe_outlines(image: FaceImage, vectors: np.ndarray, outlines: list[Outline], block: int) -> np.ndarray:
+    """Return float32 [outlines, features], in the order of `description_names`."""
+    pixels, spans = image.pixels, image.spans
     features = np.zeros((len(outlines), _SHAPE_COUNT + _PIXEL_COUNT + 3 * vectors.shape[2]), np.float32)
     for outline, out in zip(outlines, features, strict=True):
         region, fill = outline.region, outline.fill
@@ -154,7 +154,7 @@ def _pool_blocks(
     block: int,
     out: np.ndarray,
 ) -> tuple[int, int]:
-    """Mean, maximum and minimum of the region's blocks near the box. Returns how many there are, and are suspect."""
+    """Fill `out` with the mean, maximum and minimum of the blocks near the box. Return their count and suspects."""
     pad = block // 2
     count = suspects = 0
     means, maxima, minima = out, out[vectors.shape[2] :], out[2 * vectors.shape[2] :]

@@ -1,10 +1,22 @@
+"""The types that pass between the stages that find and outline defects."""
+
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-Box = tuple[int, int, int, int]  # px: x, y, width, height
+PixelBox = tuple[int, int, int, int]  # x, y, width and height, in px
+BlockBounds = tuple[float, float, float, float]  # left, top, right and bottom, in blocks
 
 REGION_MARGIN = 3  # blocks around a region that have arrived before it is outlined
+
+
+class FaceImage(NamedTuple):
+    """A face's rows from its first, as far as it is settled where the piece lies in them."""
+
+    pixels: np.ndarray  # uint8 [rows, width, channels], calibrated, in C order
+    spans: np.ndarray  # int32 [rows, 2]: the piece covers left <= x < right; (0, 0) in a row of belt
+    levels: np.ndarray  # int32 [rows]: the piece's brightness in grey levels; 0 in a row of belt
 
 
 @dataclass(slots=True)
@@ -21,7 +33,7 @@ class Outline:
     """One suspected defect, below block size."""
 
     region: Region
-    bbox: Box
+    bbox: PixelBox
     mask: np.ndarray  # bool, stretched over `bbox`; it may be coarser than the pixels
     fill: float = field(init=False)  # the share of the box that the mask covers
 

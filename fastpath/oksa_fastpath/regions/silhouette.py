@@ -1,17 +1,17 @@
-"""Telling the piece from the belt."""
+"""The silhouette of a piece: where each row shows the piece rather than the belt."""
 
 from functools import cache
 
 import numpy as np
 
-from oksa_fastpath.features.settings import Belt
 from oksa_fastpath.kernels.compiled import allocating_kernel, kernel, small_step
 from oksa_fastpath.kernels.prefetch import prefetch, prefetch_between
 from oksa_fastpath.kernels.ranks import nth_smallest
 from oksa_fastpath.kernels.vectors import highest_bit, load, load_some, lowest_bit, mask_bits, maximum, minimum, store
+from oksa_fastpath.regions.belt import Belt
 
 # A row's entry in the table that `PieceFinder` fills.
-_LEFT, _RIGHT, _LEVEL = range(3)
+_LEFT, _RIGHT, LEVEL = range(3)
 ROW_FIELDS = 3
 
 _WINDOW = 64  # bytes that are compared with the belt at once
@@ -50,16 +50,11 @@ class PieceFinder:
 
 @cache
 def _belt_pattern(belt: Belt | None) -> np.ndarray:
-    """The lowest level of the belt for each byte of a window, then how far above that it goes. Empty with no belt."""
+    """Return the belt's lowest level for each byte of a window, then its range above that. Empty with no belt."""
     if belt is None or any(low > high for low, high in zip(belt.low, belt.high, strict=True)):
         return np.empty(0, np.uint8)
     low, high = (np.resize(np.array(levels, np.uint8), _WINDOW) for levels in (belt.low, belt.high))
     return np.concatenate([low, high - low])
-
-
-def row_levels(table: np.ndarray, spans: np.ndarray) -> np.ndarray:
-    """The brightness of each row from the piece's first to its last; 0 where it shows only belt."""
-    return table[slice(*piece_rows(spans)), _LEVEL]
 
 
 @small_step
@@ -86,7 +81,7 @@ def _is_belt(pixels: np.ndarray, channels: int, at: int, belt: np.ndarray) -> bo
 
 @small_step
 def _find_piece(pixels: np.ndarray, channels: int, row: int, width: int, belt: np.ndarray, run: int) -> tuple[int, int]:
-    """From the first to the last run of `run` pixels that are not belt; (width, 0) without one.
+    """Return the span from the first to the last run of `run` pixels that are not belt; (width, 0) without one.
 
     A run is tested from its far end, so that one belt pixel rules out `run` starts.
     """
@@ -119,10 +114,10 @@ def _find_piece(pixels: np.ndarray, channels: int, row: int, width: int, belt: n
 def _measure_rows(
     pixels: np.ndarray, width: int, channels: int, belt: np.ndarray, run: int, first: int, table: np.ndarray
 ) -> None:
-    """`pixels` is flat. Waiting for memory is most of the work, so what a later row will need is asked for early."""
+    """Fill each row's raw span and level. Waiting for memory is most of the work, so later rows are prefetched."""
     for y in range(first, len(table)):
         left, right = _find_piece(pixels, channels, y * width, width, belt, run) if len(belt) else (0, width)
-        table[y, _LEFT], table[y, _RIGHT], table[y, _LEVEL] = left, right, 0
+        table[y, _LEFT], table[y, _RIGHT], table[y, LEVEL] = left, right, 0
         if left >= right:
             continue
         later = np.int64(pixels.ctypes.data) + (y + _ROWS_AHEAD) * width * channels
@@ -130,14 +125,14 @@ def _measure_rows(
             prefetch_between(later, later + left * channels + max(run * channels, _WINDOW - 1), run * channels)
             prefetch_between(later + (right - run) * channels, later + width * channels, run * channels)
         if y % _LEVEL_ROWS and table[y - 1, _RIGHT]:
-            table[y, _LEVEL] = table[y - 1, _LEVEL]
+            table[y, LEVEL] = table[y - 1, LEVEL]
             continue
         total = 0
         for sample in range(_LEVEL_SAMPLES):
             at = (left + (2 * sample + 1) * (right - left) // (2 * _LEVEL_SAMPLES)) * channels + channels // 2
             total += pixels[y * width * channels + at]
             prefetch(later + at)
-        table[y, _LEVEL] = total // _LEVEL_SAMPLES
+        table[y, LEVEL] = total // _LEVEL_SAMPLES
 
 
 @small_step
@@ -160,11 +155,11 @@ def _settle_spans(
 
     `margins` is room for the belt pixels between the image's edge and the piece, from `inset + notch` rows before.
     """
-    last, reach = len(spans), inset + notch
-    count = last - first + 2 * reach
+    last, extent = len(spans), inset + notch
+    count = last - first + 2 * extent
     for side in range(2):
         for k in range(count):
-            y = min(max(first - reach + k, 0), len(table) - 1)
+            y = min(max(first - extent + k, 0), len(table) - 1)
             margins[k] = width - table[y, _RIGHT] if side else table[y, _LEFT]
         _slide(margins, count, 2 * inset + 1, True)
         for k in range(count - 2 * inset):
@@ -181,7 +176,7 @@ def _settle_spans(
 
 @allocating_kernel
 def blocks_on_piece(spans: np.ndarray, block: int, columns: int, first: int, last: int) -> np.ndarray:
-    """bool [last - first, columns]: which blocks hold a pixel of the piece."""
+    """Return bool [last - first, columns]: which blocks hold a pixel of the piece."""
     on_piece = np.zeros((last - first, columns), np.bool_)
     for row in range(first, last):
         left, right = columns * block, 0
@@ -195,7 +190,7 @@ def blocks_on_piece(spans: np.ndarray, block: int, columns: int, first: int, las
 
 @kernel
 def piece_rows(spans: np.ndarray) -> tuple[int, int]:
-    """The piece's first row, and the one after its last. They are equal without a piece."""
+    """Return the piece's first row, and the one after its last. They are equal without a piece."""
     first, end = 0, len(spans)
     while first < end and not spans[first, 1]:
         first += 1
@@ -206,7 +201,7 @@ def piece_rows(spans: np.ndarray) -> tuple[int, int]:
 
 @allocating_kernel
 def piece_width(spans: np.ndarray) -> int:
-    """The median, since the ends of a skewed piece are narrower; 0 without a piece."""
+    """Return the median width in px, since the ends of a skewed piece are narrower. It is 0 without a piece."""
     widths, count = np.empty(len(spans), np.int32), 0
     for y in range(len(spans)):
         widths[count] = spans[y, 1] - spans[y, 0]

@@ -1,3 +1,5 @@
+"""The inspector for image files."""
+
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +12,8 @@ from oksa_fastpath.errors import OksaError
 from oksa_fastpath.images import read_image
 from oksa_fastpath.result import PixelSize, Result
 from oksa_tools.datasets import Sample
-from oksa_tools.evaluation.matching import Matching, match_scan
+from oksa_tools.evaluation.matching import Matching, match_inspection
+from oksa_tools.evaluation.repainting import repaint
 
 
 @dataclass(frozen=True)
@@ -23,13 +26,16 @@ class FileInspector:
 
     @property
     def knows_millimetres(self) -> bool:
+        """Whether a pixel size was given, or is in the recipe."""
         return bool(self.pixel_size or self.recipe.pixel_size)
 
     @cached_property
     def inspector(self) -> Inspector:
+        """The inspector, which is made on first use."""
         return Inspector(self.recipe, self.pixel_size, self.calibration)
 
     def inspect(self, path: Path) -> tuple[np.ndarray, Result]:
+        """Return an image's pixels and its result. An error names the file."""
         image = read_image(path)
         try:
             return image, self.inspector.inspect(image)
@@ -40,10 +46,10 @@ class FileInspector:
         return FileInspector, (self.recipe, self.pixel_size, self.calibration)
 
 
-def judge_under_each(variants: list[FileInspector], sample: Sample) -> list[Matching]:
-    """The variants share their maps, so the blocks are placed once."""
-    scan, matchings = variants[0].inspector.scan(read_image(sample.path)), []
+def match_under_each(variants: list[FileInspector], sample: Sample) -> list[Matching]:
+    """Match a sample's labels with what each variant finds. They share their maps, so the blocks are placed once."""
+    inspection, matchings = variants[0].inspector.inspect_face(read_image(sample.path)), []
     for variant in variants:
-        scan = variant.inspector.rejudge(scan)
-        matchings.append(match_scan(sample.labels or [], scan))
+        inspection = repaint(inspection, variant.inspector)
+        matchings.append(match_inspection(sample.labels or [], inspection))
     return matchings

@@ -9,9 +9,11 @@ import numpy as np
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.images import read_image
+from oksa_fastpath.regions.silhouette import blocks_on_piece
 from oksa_tools.datasets import Label, Sample
 from oksa_tools.datasets.dataset import box_window
-from oksa_tools.training.passes import Passes, Surveyor
+from oksa_tools.training.passes import Passes
+from oksa_fastpath.pipeline.stages import ExtractorSpec
 
 SOUND, UNSURE = 0, -1  # a block's truth; above 0 it is a defect class, counted from 1
 
@@ -24,8 +26,10 @@ Suspicion = Callable[[np.ndarray], np.ndarray]  # block features to 0..1
 
 @dataclass(frozen=True)
 class Blocks:
-    features: np.ndarray
-    truth: np.ndarray
+    """Sampled blocks, one to a row of each array."""
+
+    features: np.ndarray  # float32 [blocks, features]
+    truth: np.ndarray  # SOUND, UNSURE, or a class counted from 1
     stands_for: np.ndarray  # how many blocks of the images each one represents
     importance: np.ndarray  # the same, but a large defect's blocks count for less, as errors are counted by defects
     places: np.ndarray  # [blocks, 3]: image, block row, block column
@@ -37,12 +41,13 @@ class Blocks:
 def sample_blocks(
     samples: list[Sample],
     classes: list[str],
-    surveyor: Surveyor,
+    spec: ExtractorSpec,
     seed: int,
     passes: Passes,
     suspicion: Suspicion | None = None,
 ) -> Blocks:
-    draw = partial(_draw, surveyor, classes, suspicion, max(_BUDGET // len(samples), 1), seed)
+    """Draw from all images, favouring blocks that are labelled, suspicious or unlike the rest of their image."""
+    draw = partial(_draw, spec, classes, suspicion, max(_BUDGET // len(samples), 1), seed)
     parts = list(passes.run("Extracting features", draw, list(enumerate(samples))))
     blocks = Blocks(*(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(Blocks)))
     if len(blocks.truth) < 2:
@@ -51,7 +56,7 @@ def sample_blocks(
 
 
 def _draw(
-    surveyor: Surveyor,
+    spec: ExtractorSpec,
     classes: list[str],
     suspicion: Suspicion | None,
     quota: int,
@@ -60,11 +65,11 @@ def _draw(
 ) -> Blocks:
     number, sample = numbered
     image = read_image(sample.path)
-    survey = surveyor(image)
-    on_piece = survey.on_piece(0, survey.extracted)
-    features = survey.view.features[on_piece]
+    face, (values, _) = spec.extract(image)
+    on_piece = blocks_on_piece(face.spans, spec.settings.block, values.shape[1], 0, len(values))
+    features = values[on_piece]
     truth, share = (
-        grid[on_piece] for grid in block_truth(sample.labels or [], classes, image, surveyor.settings.block)
+        grid[on_piece] for grid in block_truth(sample.labels or [], classes, image, spec.settings.block)
     )
     rare = _standing_out(features) if suspicion is None else np.sqrt(suspicion(features))
     interest = 1 + _RARE_INTEREST * np.maximum(rare, truth > SOUND)
@@ -75,7 +80,7 @@ def _draw(
 
 
 def _standing_out(features: np.ndarray) -> np.ndarray:
-    """0 for a block like the rest of its image, up to 1 for one far from them."""
+    """Return 0 for a block like the rest of its image, up to 1 for one far from them."""
     if not len(features):
         return np.zeros(0)
     squares = np.square(features - features.mean(axis=0))
@@ -86,7 +91,7 @@ def _standing_out(features: np.ndarray) -> np.ndarray:
 def block_truth(
     labels: list[Label], classes: list[str], image: np.ndarray, block: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each block's class, and its weight. A block that a label barely touches is UNSURE."""
+    """Return each block's class, and its weight. A block that a label barely touches is UNSURE."""
     rows, columns = -(-image.shape[0] // block), -(-image.shape[1] // block)
     truth, weight = np.zeros((rows, columns), np.int16), np.ones((rows, columns), np.float32)
     mask = np.zeros((rows * block, columns * block), np.uint8) if labels else np.empty(0)

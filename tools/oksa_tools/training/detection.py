@@ -7,16 +7,15 @@ import numpy as np
 from oksa_fastpath.networks.dense import DenseNetwork
 from oksa_fastpath.networks.layers import Layer
 from oksa_fastpath.recipe.maps import Map
-from oksa_fastpath.regions.region import Box
+from oksa_fastpath.regions.region import PixelBox
 from oksa_fastpath.regions.zones import Zone
 from oksa_tools.datasets import Sample
 from oksa_tools.training.blocks import SOUND, UNSURE, Blocks
 from oksa_tools.training.distance import affine, fit_perceptron, plain_space, principal_axes, whitened_space
 from oksa_tools.training.mapping import Layout, share_with_the_rare
-from oksa_tools.training.passes import Passes, Shot
+from oksa_tools.training.passes import Passes, TrainingImage
 from oksa_tools.training.thumbnails import DETECTION_SIDE, around_block, with_thumbnails
 
-_HIDDEN = {"classic": (32,), "context": (48, 16)}  # classic features are chosen for speed, so theirs is small
 _LEARNED_DIMENSIONS, _PLAIN_DIMENSIONS = 8, 16
 _LOOKS = 0.45  # the spread of the looks on a learned map, against that of the suspicion
 _DOUBTFUL = 0.5  # of the suspect threshold
@@ -25,15 +24,15 @@ UNUSUAL_THRESHOLD = 0.5
 
 
 def learn_space(
-    blocks: Blocks, kind: str, seed: int, progress: Callable[[float], None]
+    blocks: Blocks, hidden_units: tuple[int, ...], seed: int, progress: Callable[[float], None]
 ) -> tuple[list[Layer], np.ndarray]:
-    """Layers whose first output is the logit of a defect, and the rest the look; and that logit for each block."""
+    """Return layers whose first output is a defect's logit and the rest the appearance, and each block's logit."""
     sure = blocks[blocks.truth != UNSURE]
     flags = np.column_stack([sure.truth > SOUND, *(sure.truth == c for c in np.unique(sure.truth[sure.truth > SOUND]))])
     # Sound blocks count as they were drawn, which favours the hard ones.
     weights = np.where(sure.truth > SOUND, sure.importance, 1).astype(np.float64)
     steps = int(np.clip(2 * (sure.truth > SOUND).sum(), 1000, 12_000))
-    *inner, last = fit_perceptron(sure.features, flags, weights, _HIDDEN[kind], steps, 0.01, seed, progress)
+    *inner, last = fit_perceptron(sure.features, flags, weights, hidden_units, steps, 0.01, seed, progress)
     hidden = np.maximum(DenseNetwork(inner)(blocks.features), 0)
     logit = hidden @ last.weights[:, 0] + last.bias[0]
     weights = share_with_the_rare(logit, blocks.stands_for)
@@ -54,7 +53,7 @@ def learn_space(
 
 
 def plain_block_space(blocks: Blocks, salience: np.ndarray | None) -> tuple[list[Layer], np.ndarray]:
-    """Layers that need no labels, and how unusual each block is."""
+    """Return layers that need no labels, and how unusual each block is."""
     usual = plain_space(blocks.features, blocks.stands_for, _PLAIN_DIMENSIONS, salience)
     weights = share_with_the_rare(_unusualness(DenseNetwork(usual)(blocks.features), blocks), blocks.stands_for)
     embedding = plain_space(blocks.features, weights, _PLAIN_DIMENSIONS, salience)
@@ -73,13 +72,13 @@ def _unusualness(vectors: np.ndarray, blocks: Blocks) -> np.ndarray:
 
 
 def labelled_suspicion(layout: Layout, blocks: Blocks) -> np.ndarray:
-    """The share of defects among each node's blocks."""
+    """Return the share of defects among each node's blocks."""
     weights = blocks.importance * (blocks.truth != UNSURE)
     return layout.means((blocks.truth > SOUND)[:, None], weights, borrowed=3)[:, 0]
 
 
 def unusual_suspicion(layout: Layout, blocks: Blocks, unusualness: np.ndarray) -> np.ndarray:
-    """Near 1 for the rarest nodes, and UNUSUAL_THRESHOLD where the rarer ones hold _UNUSUAL_SHARE of the surface."""
+    """Return 1 / (1 + rarer / _UNUSUAL_SHARE), where `rarer` is the share of the surface on more unusual nodes."""
     order = np.argsort(-layout.means(unusualness[:, None], blocks.stands_for)[:, 0], kind="stable")
     hits = np.bincount(layout.nodes, blocks.stands_for, len(order))[order]
     rarer = np.empty(len(order))
@@ -88,6 +87,7 @@ def unusual_suspicion(layout: Layout, blocks: Blocks, unusualness: np.ndarray) -
 
 
 def zones_at(suspicion: np.ndarray, threshold: float) -> bytes:
+    """Return each node's Zone: suspect from the threshold up, and doubtful from half of it."""
     levels = [suspicion >= threshold, suspicion >= _DOUBTFUL * threshold]
     return np.select(levels, [Zone.SUSPECT, Zone.DOUBTFUL], Zone.SOUND).astype(np.uint8).tobytes()
 
@@ -95,8 +95,10 @@ def zones_at(suspicion: np.ndarray, threshold: float) -> bytes:
 def with_block_thumbnails(
     trained: Map, layout: Layout, blocks: Blocks, samples: list[Sample], block: int, passes: Passes
 ) -> Map:
-    def locate(index: int) -> tuple[Shot, Box]:
+    """Return the detection map with pictures of each node's blocks."""
+
+    def locate(index: int) -> tuple[TrainingImage, PixelBox]:
         image, row, column = blocks.places[index].tolist()
-        return Shot(samples[image]), around_block(row, column, block)
+        return TrainingImage(samples[image]), around_block(row, column, block)
 
     return with_thumbnails(trained, layout, locate, DETECTION_SIDE, passes)

@@ -12,15 +12,17 @@ _BATCH = 256
 
 
 def affine(weights: np.ndarray, bias: np.ndarray) -> Layer:
+    """Return a dense layer in the types that a recipe stores."""
     return Layer(np.ascontiguousarray(weights, np.float32), np.ascontiguousarray(bias, np.float32))
 
 
 def chain(first: Layer, second: Layer) -> Layer:
-    """One layer that does both, with nothing between them."""
+    """Return one layer that does both, with no ReLU between them."""
     return affine(first.weights @ second.weights, first.bias @ second.weights + second.bias)
 
 
 def standardiser(features: np.ndarray, weights: np.ndarray | None = None) -> Layer:
+    """Return a layer that gives each feature a mean of 0 and a spread of 1."""
     mean = np.average(features, 0, weights)
     spread = np.sqrt(np.average(np.square(features - mean), 0, weights))
     # A feature that hardly varies in training must not swamp the rest when it does.
@@ -29,6 +31,7 @@ def standardiser(features: np.ndarray, weights: np.ndarray | None = None) -> Lay
 
 
 def principal_axes(vectors: np.ndarray, weights: np.ndarray | None, dimensions: int) -> Layer:
+    """Return a layer that projects on the leading principal axes of weighted vectors."""
     mean = np.average(vectors, 0, weights)
     _, axes = np.linalg.eigh(np.atleast_2d(np.cov(vectors.T, aweights=weights, ddof=0)))
     axes = axes[:, ::-1][:, :dimensions]
@@ -39,6 +42,7 @@ def principal_axes(vectors: np.ndarray, weights: np.ndarray | None, dimensions: 
 def plain_space(
     features: np.ndarray, weights: np.ndarray | None, dimensions: int, salience: np.ndarray | None = None
 ) -> list[Layer]:
+    """Return the principal axes of the features, once these are scaled by their salience or else standardised."""
     scaling = (
         standardiser(features, weights) if salience is None else affine(np.diag(salience), np.zeros(len(salience)))
     )
@@ -63,7 +67,7 @@ def fit_perceptron(
     seed: int,
     progress: Callable[[float], None],
 ) -> list[Layer]:
-    """Layers from features to logits. `targets` holds class numbers, or one column of flags for each logit."""
+    """Return layers from features to logits. `targets` holds class numbers, or one column of flags for each logit."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.neural_network import MLPClassifier
 

@@ -1,3 +1,5 @@
+"""What a user can choose about a training."""
+
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -20,6 +22,8 @@ def silent(stage: str, share: float) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingOptions:
+    """The options of `oksa train`. A value out of range raises OksaError."""
+
     features: str | None = None  # learned with labels, else context
     feature_set: str = "default"  # of the classic features
     select: int | None = None  # keep this many classic or context features

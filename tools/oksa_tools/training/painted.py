@@ -17,7 +17,10 @@ from oksa_tools.training.passes import Passes
 
 
 def label_by_painting(recipe: Recipe, dataset: Dataset, progress: Progress = silent) -> Dataset:
-    """Images that have labels keep them. One with an unknown look, or that cannot be inspected, stays unlabelled."""
+    """Return the data set with the recipe's findings as labels. Images that have labels keep them.
+
+    An image with an unknown look, or that cannot be inspected, stays unlabelled.
+    """
     samples = list(
         Passes(progress).run("Labelling by the painting", partial(_label, Inspector(recipe)), dataset.samples)
     )
@@ -31,11 +34,11 @@ def label_by_painting(recipe: Recipe, dataset: Dataset, progress: Progress = sil
 def _label(inspector: Inspector, sample: Sample) -> Sample:
     if sample.labels is not None:
         return sample
-    scan = inspector.scan(read_image(sample.path))
-    named = [(inspector.class_of(candidate), candidate.outline) for candidate in scan.candidates]
-    if scan.finish().fault or any(name == UNKNOWN for name, _ in named):
+    inspection = inspector.inspect_face(read_image(sample.path))
+    named = [(defect.class_name, candidate.outline) for candidate, defect in inspection.fragments.items()]
+    if inspection.face.fault or any(name == UNKNOWN for name, _ in named):
         return sample
-    return Sample(sample.path, [_as_label(name, outline) for name, outline in named if name != SOUND])
+    return Sample(sample.path, [_as_label(name, outline) for name, outline in named])
 
 
 def _as_label(name: str, outline: Outline) -> Label:

@@ -10,7 +10,8 @@ import numpy as np
 
 from oksa_fastpath.features import make_extractor
 from oksa_fastpath.features.extractor import Extractor
-from oksa_fastpath.features.settings import Belt, FeatureSettings
+from oksa_fastpath.features.settings import FeatureSettings
+from oksa_fastpath.regions.belt import Belt
 from oksa_fastpath.images import read_image
 from oksa_fastpath.pipeline.block_features import Survey
 from oksa_tools.datasets import Label, Sample
@@ -23,10 +24,13 @@ Answer = TypeVar("Answer")
 
 @dataclass(frozen=True)
 class Passes:
+    """Runs a function over many items, on all cores or on a cluster, and reports the progress."""
+
     progress: Progress
     cluster: str | None = None
 
     def run(self, stage: str, function: Callable[[Item], Answer], items: Sequence[Item]) -> Iterator[Answer]:
+        """Yield the answers in the items' order."""
         self.progress(stage, 0)
         for done, answer in enumerate(parallel_map(function, items, cluster=self.cluster), 1):
             yield answer
@@ -34,7 +38,7 @@ class Passes:
 
 
 @dataclass(frozen=True)
-class Shot:
+class TrainingImage:
     """A training image, perhaps mirrored to give a small data set more looks."""
 
     sample: Sample
@@ -42,7 +46,7 @@ class Shot:
     flip_along: bool = False
 
     def read(self) -> tuple[np.ndarray, list[Label]]:
-        """The pixels and labels. A mirrored label keeps only its box."""
+        """Return the pixels and labels. A mirrored label keeps only its box."""
         image, labels = read_image(self.sample.path), self.sample.labels or []
         if not (self.flip_across or self.flip_along):
             return image, labels
@@ -57,25 +61,6 @@ class Shot:
         return cv2.flip(image, code), [flipped(label) for label in labels]
 
 
-@dataclass(frozen=True)
-class Surveyor:
-    """Gives an image's block features as the line would. It travels to a cluster's workers without its kernels."""
-
-    settings: FeatureSettings
-    belt: Belt | None
-    channels: int
-
-    @cached_property
-    def extractor(self) -> Extractor:
-        return make_extractor(self.settings, self.channels)
-
-    def __call__(self, image: np.ndarray) -> Survey:
-        return Survey.of_image(self.extractor, self.belt, self.channels, image)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Surveyor, (self.settings, self.belt, self.channels)
-
-
 def spread_over(items: Sequence[Item], count: int) -> list[Item]:
-    """At most `count` of the items, evenly spaced."""
+    """Return at most `count` of the items, evenly spaced."""
     return [items[index] for index in np.linspace(0, len(items) - 1, min(count, len(items))).round().astype(int)]

@@ -12,11 +12,12 @@ from oksa_fastpath.errors import OksaError
 from oksa_fastpath.networks.dense import DenseNetwork
 from oksa_fastpath.recipe.boundaries import Boundaries
 from oksa_fastpath.recipe.maps import Map
+from oksa_fastpath.recipe.recipe import CrackJoining
 from oksa_tools.datasets import Dataset
 from oksa_tools.evaluation import Scores
 from oksa_tools.training import detection, operating_point, recognition
-from oksa_tools.training.candidates import Candidates, Finder, collect_candidates
-from oksa_tools.training.feature_stage import FeatureStage, choose_features
+from oksa_tools.training.candidates import Candidates, OutlineFinder, collect_candidates
+from oksa_tools.training.trainers.trainer import BlockSpace, Trainer
 from oksa_tools.training.mapping import Layout, share_with_the_rare
 from oksa_tools.training.options import Progress, TrainingOptions, silent
 from oksa_tools.training.passes import Passes
@@ -26,6 +27,8 @@ from oksa_tools.training.scene import study_scene
 
 @dataclass(frozen=True)
 class Training:
+    """A trained recipe, and what the user should know of it."""
+
     recipe: Recipe
     notes: list[str]
     expected: Scores | None = None  # with labels
@@ -33,30 +36,34 @@ class Training:
 
 
 def train(dataset: Dataset, options: TrainingOptions | None = None, progress: Progress = silent) -> Recipe:
+    """Return a recipe for the data set. The same images and seed give the same recipe."""
     return run_training(dataset, options, progress).recipe
 
 
 def run_training(dataset: Dataset, options: TrainingOptions | None = None, progress: Progress = silent) -> Training:
+    """The same as `train`, with notes and the error rates to expect."""
     plan = make_plan(dataset, options or TrainingOptions())
     options, passes = plan.options, Passes(progress, plan.options.cluster)
+    trainer = plan.trainer(options, plan.classes if plan.labelled else [], passes)
     scene = study_scene(plan.fit, options.find_belt, passes)
     # One BLAS thread is faster on these small matrices, and gives the same sums on any number of cores.
     with threadpool_limits(1, "blas"):
-        stage = choose_features(plan.fit, plan.classes if plan.labelled else [], scene, options, passes)
-        finder = Finder(stage.surveyor, _detection_map(plan, stage, passes))
+        space = trainer.fit_blocks(plan.fit, scene)
+        finder = OutlineFinder(space.spec, _detection_map(plan, trainer, space, passes))
         threshold, margin = detection.UNUSUAL_THRESHOLD, (0, 0)
         if plan.labelled:
-            threshold, margin = operating_point.place_detection(plan.judged, finder, options.max_escape, passes)
+            threshold, margin = operating_point.place_detection(plan.validation, finder, trainer.escape_price, options.max_escape, passes)
         elif options.good_only:
-            finder = operating_point.reach_for_good_pieces(plan.judged, bool(plan.held), finder, passes)
-        recognition_map, shares = _recognition_map(plan, stage, _candidates(plan, finder, threshold, passes), passes)
+            finder = operating_point.novelty_for_good_pieces(plan.validation, bool(plan.held), finder, passes)
+        candidates = _candidates(plan, finder, threshold, passes)
+        recognition_map, shares = _recognition_map(plan, trainer, space, candidates, passes)
     detection_map = structs.replace(finder.detection, search=options.search)
     never = np.inf
     recipe = Recipe(
         channels=scene.channels,
         belt=scene.belt,
         exposure=scene.exposure,
-        features=stage.surveyor.settings,
+        features=space.spec.settings,
         detection=detection_map,
         recognition=recognition_map,
         boundaries=Boundaries(
@@ -69,36 +76,32 @@ def run_training(dataset: Dataset, options: TrainingOptions | None = None, progr
         grading=plan.grading,
         outline_margin=margin,
         pixel_size=options.pixel_size,
+        crack_joining=CrackJoining(max_gap=2.0, elongation=4.0),
         trained_on=str(dataset.source.resolve()) if dataset.source else "",
     )
     if not plan.labelled:
         return Training(recipe, plan.notes)
-    recipe, expected = operating_point.place_recognition(plan.judged, recipe, shares, options.max_escape, passes)
+    recipe, expected = operating_point.place_recognition(plan.validation, recipe, shares, trainer.escape_price, options.max_escape, passes)
     if options.max_escape is not None and expected.escape > options.max_escape:
         plan.notes.append(f"no boundary lets as few as {options.max_escape:g} % escape; this is the nearest")
     return Training(recipe, plan.notes, expected, len(plan.held))
 
 
-def _detection_map(plan: Plan, stage: FeatureStage, passes: Passes) -> Map:
-    blocks, options = stage.blocks, plan.options
+def _detection_map(plan: Plan, trainer: Trainer, space: BlockSpace, passes: Passes) -> Map:
+    blocks, options = space.blocks, plan.options
     passes.progress("Training the detection map", 0)
-    weights = share_with_the_rare(stage.score, blocks.stands_for)
-    vectors = DenseNetwork(stage.embedding)(blocks.features)
+    weights = share_with_the_rare(space.score, blocks.stands_for)
+    vectors = DenseNetwork(space.embedding)(blocks.features)
     layout = Layout.fit(vectors, weights, options.detection_size, options.projection, options.seed)
-    if stage.learned:
-        suspicion = layout.means(stage.score[:, None], blocks.stands_for)[:, 0]
-    elif plan.labelled:
-        suspicion = detection.labelled_suspicion(layout, blocks)
-    else:
-        suspicion = detection.unusual_suspicion(layout, blocks, stage.score)
-    trained = layout.as_map(stage.embedding, blocks.features, blocks.stands_for, suspicion)
+    suspicion = trainer.node_suspicion(layout, space)
+    trained = layout.as_map(space.embedding, blocks.features, blocks.stands_for, suspicion)
     if options.good_only:
-        trained = structs.replace(trained, reach=layout.typical_distance())  # to be scaled by the operating point
-    return detection.with_block_thumbnails(trained, layout, blocks, plan.fit, stage.surveyor.settings.block, passes)
+        trained = structs.replace(trained, novelty_threshold=layout.typical_distance())  # scaled later
+    return detection.with_block_thumbnails(trained, layout, blocks, plan.fit, space.spec.settings.block, passes)
 
 
-def _candidates(plan: Plan, finder: Finder, threshold: float, passes: Passes) -> Candidates:
-    """At the threshold and past it; where that finds nothing, whole pieces, since a map needs samples."""
+def _candidates(plan: Plan, finder: OutlineFinder, threshold: float, passes: Passes) -> Candidates:
+    """Collect candidates at the threshold and at half of it. A map needs samples, so whole pieces are a last resort."""
     for thresholds in (threshold, threshold / 2), (0,):
         boundaries = [detection.zones_at(finder.detection.suspicion, each) for each in thresholds]
         if found := collect_candidates(plan.fit, plan.classes if plan.labelled else [], finder, boundaries, passes):
@@ -106,23 +109,16 @@ def _candidates(plan: Plan, finder: Finder, threshold: float, passes: Passes) ->
     raise OksaError("the images show no piece to train on")
 
 
-def _recognition_map(plan: Plan, stage: FeatureStage, candidates: Candidates, passes: Passes) -> tuple[Map, np.ndarray]:
-    """The map, and each node's share of each class."""
-    options, progress = plan.options, partial(passes.progress, "Training the recognition map")
-    progress(0)
-    class_count, each_one = 1 + len(plan.classes), np.ones(len(candidates.truth))
-    if not plan.labelled:
-        embedding, membership = recognition.plain_candidate_space(candidates), np.outer(each_one, (0, 1))
-    elif stage.learned:
-        embedding = stage.learned.recognition_embedding(candidates.features)
-        membership = stage.learned.membership(candidates.features)
-    else:
-        embedding, membership = recognition.learn_candidate_space(candidates, class_count, options.seed, progress)
+def _recognition_map(plan: Plan, trainer: Trainer, space: BlockSpace, candidates: Candidates, passes: Passes) -> tuple[Map, np.ndarray]:
+    """Return the map, and each node's share of each class."""
+    passes.progress("Training the recognition map", 0)
+    options, each_one = plan.options, np.ones(len(candidates.truth))
+    embedding, membership = trainer.fit_candidates(space, candidates)
     doubt = 1.15 - membership.max(axis=1)  # the map needs its nodes where the classes meet
     weights = recognition.balancing_weights(candidates.truth) * doubt
     vectors = DenseNetwork(embedding)(candidates.features)
     layout = Layout.fit(vectors, weights, options.recognition_size, options.projection, options.seed)
     shares = layout.means(membership, each_one, borrowed=3)
     trained = layout.as_map(embedding, candidates.features, each_one, 1 - shares[:, 0])
-    block = stage.surveyor.settings.block
+    block = space.spec.settings.block
     return recognition.with_defect_thumbnails(trained, layout, candidates, block, passes), shares

@@ -12,12 +12,17 @@ from oksa_tools.datasets import Dataset, Sample
 from oksa_tools.training.operating_point import hold_aside
 from oksa_tools.training.options import TrainingOptions
 from oksa_tools.training.passes import spread_over
+from oksa_tools.training.trainers import TRAINERS, Trainer
+from oksa_tools.training.trainers.trainer import require_labels
 
 UNNAMED = "defect"  # the one class there is without labels
 
 
 @dataclass(frozen=True)
 class Plan:
+    """The settled options, the classes, and which images are fitted and which are held aside."""
+
+    trainer: type[Trainer]
     options: TrainingOptions  # with the features and `good_only` settled
     labelled: bool
     classes: list[str]
@@ -27,23 +32,26 @@ class Plan:
     notes: list[str]
 
     @property
-    def judged(self) -> list[Sample]:
+    def validation(self) -> list[Sample]:
         """The samples that set the operating point."""
         return self.held or spread_over(self.fit, 400)
 
     @property
     def surface_classes(self) -> tuple[SurfaceClass, ...]:
+        """The classes with their colours, SOUND first."""
         colours = dict(zip(self.classes, cycle(PALETTE[1:]))) | {SOUND: PALETTE[0]}
         colours |= {each.name: each.colour for each in self.options.inherited_classes}
         return tuple(SurfaceClass(name, colours[name]) for name in (SOUND, *self.classes))
 
 
 def make_plan(dataset: Dataset, options: TrainingOptions) -> Plan:
+    """Settle what the options leave open, or raise OksaError."""
     good_only = options.good_only or all(sample.labels == [] for sample in dataset.samples)
     labelled = dataset.labelled and not good_only
     features = options.features or ("learned" if labelled else "context")
     options = replace(options, features=features, good_only=good_only)
     _check_options(options, labelled)
+    TRAINERS[features].check(options, labelled)
     samples, notes = _usable(dataset.samples, labelled, good_only)
     classes = _classes(dataset, options) if labelled else [UNNAMED]
     grading = default_grading(classes)
@@ -51,7 +59,7 @@ def make_plan(dataset: Dataset, options: TrainingOptions) -> Plan:
         grading = grading.with_rules(options.rules)
     grading.check_classes(classes)
     fit, held = hold_aside(samples) if labelled or good_only else (samples, [])
-    return Plan(options, labelled, classes, grading, fit, held, notes)
+    return Plan(TRAINERS[features], options, labelled, classes, grading, fit, held, notes)
 
 
 def _usable(samples: list[Sample], labelled: bool, good_only: bool) -> tuple[list[Sample], list[str]]:
@@ -77,20 +85,7 @@ def _classes(dataset: Dataset, options: TrainingOptions) -> list[str]:
 
 
 def _check_options(options: TrainingOptions, labelled: bool) -> None:
-    learned = options.features == "learned"
-    needs_labels = {
-        "--features learned": learned,
-        "--select": options.select,
-        "--max-escape": options.max_escape is not None,
-    }
-    for option in (option for option, used in needs_labels.items() if used and not labelled):
-        raise OksaError(f"{option} needs labelled defects; label some, or paint a recipe and use --labels-from")
-    if options.select and learned:
-        raise OksaError("--select chooses among classic or context features; add --features context")
-    if options.feature_set != "default" and options.features != "classic":
-        raise OksaError("--feature-set chooses among the classic features; add --features classic")
-    if learned and not find_spec("torch"):
-        raise OksaError(
-            "learned features need the 'learn' extra: install it with pip install '.[learn]' in Oksa's folder, "
-            "or train with --features context"
-        )
+    if options.select:
+        require_labels("--select", labelled)
+    if options.max_escape is not None:
+        require_labels("--max-escape", labelled)

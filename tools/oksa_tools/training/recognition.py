@@ -8,12 +8,12 @@ from scipy.special import softmax
 from oksa_fastpath.networks.dense import DenseNetwork
 from oksa_fastpath.networks.layers import Layer
 from oksa_fastpath.recipe.maps import Map
-from oksa_fastpath.regions.region import Box
+from oksa_fastpath.regions.region import PixelBox
 from oksa_tools.training.blocks import SOUND
 from oksa_tools.training.candidates import Candidates
 from oksa_tools.training.distance import affine, chain, fit_perceptron, plain_space, principal_axes
 from oksa_tools.training.mapping import Layout
-from oksa_tools.training.passes import Passes, Shot
+from oksa_tools.training.passes import Passes, TrainingImage
 from oksa_tools.training.thumbnails import RECOGNITION_SIDE, around_defect, with_thumbnails
 
 _HIDDEN = (64,)
@@ -22,13 +22,14 @@ _LOOKS, _LOOKS_SPREAD = 4, 0.7  # dimensions that order the samples within a cla
 
 
 def plain_candidate_space(candidates: Candidates) -> list[Layer]:
+    """Return an embedding that needs no labels: the descriptions' principal axes."""
     return plain_space(candidates.features, None, _DIMENSIONS)
 
 
 def learn_candidate_space(
     candidates: Candidates, class_count: int, seed: int, progress: Callable[[float], None]
 ) -> tuple[list[Layer], np.ndarray]:
-    """Layers for the map, and each candidate's membership [candidates, classes] to name the nodes by."""
+    """Return layers for the map, and each candidate's membership [candidates, classes] to name the nodes by."""
     membership = np.eye(class_count, dtype=np.float32)[candidates.truth]
     present = np.unique(candidates.truth)
     if len(present) < 2:
@@ -57,14 +58,16 @@ def balancing_weights(classes: np.ndarray) -> np.ndarray:
 
 
 def name_nodes(shares: np.ndarray, threshold: float) -> bytes:
-    """Each node's likeliest defect class, or sound where defects are less than `threshold` of its samples."""
+    """Return each node's likeliest defect class, or sound where defects are less than `threshold` of its samples."""
     defect = 1 + shares[:, 1:].argmax(axis=1)
     return np.where(1 - shares[:, SOUND] >= threshold, defect, SOUND).astype(np.uint8).tobytes()
 
 
 def with_defect_thumbnails(trained: Map, layout: Layout, candidates: Candidates, block: int, passes: Passes) -> Map:
-    def locate(index: int) -> tuple[Shot, Box]:
-        shot, bbox = candidates.places[index]
-        return shot, around_defect(bbox, block)
+    """Return the recognition map with pictures of each node's candidates."""
+
+    def locate(index: int) -> tuple[TrainingImage, PixelBox]:
+        image, bbox = candidates.places[index]
+        return image, around_defect(bbox, block)
 
     return with_thumbnails(trained, layout, locate, RECOGNITION_SIDE, passes)

@@ -9,16 +9,17 @@ from threadpoolctl import threadpool_limits
 
 from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.pipeline.placement import Mapper
+from oksa_fastpath.pipeline.placement import MapLookup
 from oksa_fastpath.recipe.maps import Map
 from oksa_fastpath.regions.zones import Zone
 from oksa_tools.datasets import Dataset
 from oksa_tools.training.blocks import SOUND, sample_blocks
-from oksa_tools.training.candidates import Finder, collect_candidates
+from oksa_tools.training.candidates import OutlineFinder, collect_candidates
 from oksa_tools.training.detection import with_block_thumbnails
 from oksa_tools.training.mapping import Layout, share_with_the_rare
 from oksa_tools.training.options import Progress, silent
-from oksa_tools.training.passes import Passes, Surveyor
+from oksa_tools.training.passes import Passes
+from oksa_fastpath.pipeline.stages import ExtractorSpec
 from oksa_tools.training.recognition import balancing_weights, with_defect_thumbnails
 
 NodeWeights = Mapping[int, float]  # nodes that are not named weigh 1
@@ -37,24 +38,24 @@ def retrain(
     seed: int = 0,
     progress: Progress = silent,
 ) -> Recipe:
-    """A new detection map, on which the looks of the weighted nodes have more room.
+    """Return the recipe with a new detection map, on which the looks of the weighted nodes have more room.
 
     An unknown look on the new map would take the zone of its old node, and pass. So only weighted nodes bring theirs.
     """
     old, passes, samples = recipe.detection, Passes(progress), dataset.without_labels().samples
     emphasis = _emphasis(old, node_weights)
     with threadpool_limits(1):
-        blocks = sample_blocks(samples, [], _surveyor(recipe), seed, passes)
+        blocks = sample_blocks(samples, [], ExtractorSpec.of(recipe), seed, passes)
         progress("Training the detection map", 0)
-        vectors, was, strangeness = _place(old, blocks.features)
-        kept = (strangeness <= 1) | (emphasis[was] > 1)
+        vectors, was, novelty = _place(old, blocks.features)
+        kept = (novelty <= 1) | (emphasis[was] > 1)
         if kept.sum() < 2:
             raise OksaError("all that these images show is unknown to the recipe; train a new one on them")
-        blocks, vectors, was, strangeness = blocks[kept], vectors[kept], was[kept], strangeness[kept]
+        blocks, vectors, was, novelty = blocks[kept], vectors[kept], was[kept], novelty[kept]
         weights = share_with_the_rare(old.suspicion[was], blocks.stands_for) * emphasis[was]
         layout = Layout.fit(vectors, weights, size or (old.columns, old.rows), old.projection, seed)
         trained = _successor(old, was, layout, blocks.features, blocks.stands_for)
-        trained = structs.replace(trained, reach=_carried_reach(old.reach[was], strangeness, layout))
+        trained = structs.replace(trained, novelty_threshold=_carried_thresholds(old.novelty_threshold[was], novelty, layout))
         shares = _shares(recipe.boundaries.detection, len(Zone), was, layout, blocks.stands_for)
     trained = with_block_thumbnails(trained, layout, blocks, samples, recipe.features.block, passes)
     boundaries = structs.replace(recipe.boundaries, detection_map=trained.hash, detection=median_zones(shares))
@@ -70,22 +71,22 @@ def rebuild_recognition(
     seed: int = 0,
     progress: Progress = silent,
 ) -> Recipe:
-    """A new recognition map, of the defects that the detection boundary finds as it is painted now."""
+    """Return the recipe with a new recognition map, of the defects that the detection boundary now finds."""
     old, passes, samples = recipe.recognition, Passes(progress), dataset.without_labels().samples
     emphasis, zones, painted = _emphasis(old, node_weights), recipe.boundaries.detection, recipe.boundaries.recognition
     pessimistic = zones.replace(bytes([Zone.DOUBTFUL]), bytes([Zone.SUSPECT]))
     classes = np.frombuffer(painted, np.uint8)
     with threadpool_limits(1):
         found = collect_candidates(
-            samples, [], Finder(_surveyor(recipe), recipe.detection), [zones, pessimistic], passes
+            samples, [], OutlineFinder(ExtractorSpec.of(recipe), recipe.detection), [zones, pessimistic], passes
         )
         if found is None:
             raise NoSuspects("the detection boundary finds nothing in these images; paint some nodes as suspect first")
         progress("Training the recognition map", 0)
-        vectors, was, strangeness = _place(old, found.features)
+        vectors, was, novelty = _place(old, found.features)
         # An unknown suspect was reported, so it must not be carried over as sound.
         if (defect_nodes := np.flatnonzero(classes != SOUND)).size:
-            unknown = strangeness > 1
+            unknown = novelty > 1
             was[unknown] = defect_nodes[KDTree(old.codebook[defect_nodes]).query(vectors[unknown])[1]]
         weights, each_one = balancing_weights(classes[was]) * emphasis[was], np.ones(len(was))
         layout = Layout.fit(vectors, weights, size or (old.columns, old.rows), old.projection, seed)
@@ -97,19 +98,15 @@ def rebuild_recognition(
 
 
 def median_zones(shares: np.ndarray) -> bytes:
-    """`shares` is [nodes, zones]. A node is sound only if most of its samples were."""
+    """Return each node's zone from `shares` [nodes, zones]. A node is sound only if most of its samples were."""
     return (shares.cumsum(axis=1) <= 0.5).sum(axis=1).astype(np.uint8).tobytes()
 
 
 def leading_classes(shares: np.ndarray) -> bytes:
-    """`shares` is [nodes, classes]. Sound needs a majority, or it would win where several kinds of defect meet."""
+    """Return each node's class. Sound needs a majority of `shares`, or it would win where several defects meet."""
     votes = shares.copy()
     votes[shares[:, SOUND] <= 0.5, SOUND] = 0
     return votes.argmax(axis=1).astype(np.uint8).tobytes()
-
-
-def _surveyor(recipe: Recipe) -> Surveyor:
-    return Surveyor(recipe.features, recipe.belt, recipe.channels)
 
 
 def _emphasis(old: Map, node_weights: NodeWeights | None) -> np.ndarray:
@@ -122,20 +119,21 @@ def _emphasis(old: Map, node_weights: NodeWeights | None) -> np.ndarray:
 
 
 def _place(old: Map, features: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each sample's vector, its old node, and its strangeness there: past 1 is unknown."""
-    mapper = Mapper(old)
-    vectors = mapper.embed(features)
-    return vectors, *mapper.place(vectors)
+    """Return each sample's vector, its old node, and its novelty score there."""
+    lookup = MapLookup(old)
+    vectors = lookup.embed(features)
+    return vectors, *lookup.place(vectors)
 
 
-def _carried_reach(had: np.ndarray, strangeness: np.ndarray, layout: Layout) -> np.ndarray:
-    """The reach of a recipe from good pieces is its operating point, and far tighter than the layout's own.
+def _carried_thresholds(had: np.ndarray, novelty: np.ndarray, layout: Layout) -> np.ndarray:
+    """Return novelty thresholds under which each node's samples stay as novel as they were.
 
-    So each node's samples stay as strange as they were, and the reach that they had keeps its geometric mean.
+    In a recipe from good pieces the thresholds are the operating point, and far tighter than the layout's own. So
+    those that the samples had keep their geometric mean.
     """
-    mean_strangeness = layout.means(strangeness.clip(1e-6, 1)[:, None], np.ones(len(had)), borrowed=10)[:, 0]
-    reach = layout.typical_distance() / mean_strangeness
-    return np.asarray(reach * np.exp(np.log(had / reach[layout.nodes]).mean()), np.float32)
+    mean_novelty = layout.means(novelty.clip(1e-6, 1)[:, None], np.ones(len(had)), borrowed=10)[:, 0]
+    thresholds = layout.typical_distance() / mean_novelty
+    return np.asarray(thresholds * np.exp(np.log(had / thresholds[layout.nodes]).mean()), np.float32)
 
 
 def _successor(old: Map, was: np.ndarray, layout: Layout, features: np.ndarray, stands_for: np.ndarray) -> Map:
@@ -145,5 +143,5 @@ def _successor(old: Map, was: np.ndarray, layout: Layout, features: np.ndarray, 
 
 
 def _shares(painted: bytes, count: int, was: np.ndarray, layout: Layout, stands_for: np.ndarray) -> np.ndarray:
-    """[new nodes, count]: the share of a node's samples that had each class."""
+    """Return [new nodes, count]: the share of a node's samples that had each class."""
     return layout.means(np.eye(count, dtype=np.float32)[np.frombuffer(painted, np.uint8)[was]], stands_for)

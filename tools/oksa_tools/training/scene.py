@@ -9,10 +9,12 @@ import numpy as np
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features.block_settings import MAX_BLOCK, MIN_BLOCK
 from oksa_fastpath.features.extractor import View
-from oksa_fastpath.features.settings import Belt, Exposure
+from oksa_fastpath.recipe.exposure import Exposure
+from oksa_fastpath.regions.belt import Belt
 from oksa_fastpath.images import read_image
 from oksa_fastpath.pipeline.intake import Intake
-from oksa_fastpath.pipeline.visibility import belt_levels, contrast, narrowest_share
+from oksa_fastpath.pipeline.visibility import belt_levels, contrast, narrowest_share, piece_levels
+from oksa_fastpath.pipeline.silhouette import find_silhouette
 from oksa_fastpath.regions.silhouette import ROW_FIELDS, PieceFinder, row_levels
 from oksa_tools.datasets import Sample
 from oksa_tools.training.passes import Passes, spread_over
@@ -25,53 +27,52 @@ _BLOCKS_ACROSS = 40
 
 @dataclass(frozen=True)
 class Scene:
+    """What the training images have in common."""
+
     channels: Literal[1, 3]
     belt: Belt | None
     exposure: Exposure
     width: int  # px, of a typical image
 
     def default_block(self) -> int:
+        """Return a block size in px that gives about 40 blocks across the image."""
         return int(np.clip(8 * round(self.width / _BLOCKS_ACROSS / 8), MIN_BLOCK, MAX_BLOCK))
 
 
 def study_scene(samples: list[Sample], find_belt: bool, passes: Passes) -> Scene:
+    """Find the channels, the belt and the limits of exposure from an even sample of the images."""
     some = spread_over(samples, _IMAGES)
-    glances = list(passes.run("Finding the belt", _glance, some))
+    previews = list(passes.run("Finding the belt", _preview, some))
     # Grey pictures are often saved with three equal channels.
-    coloured = [np.ptp(pixels, axis=2).max() > 0 for pixels, _ in glances]
+    coloured = [np.ptp(pixels, axis=2).max() > 0 for pixels, _ in previews]
     channels: Literal[1, 3] = 3 if 2 * sum(coloured) >= len(coloured) else 1
-    images = [Intake(channels).convert(pixels) for pixels, _ in glances]
+    images = [Intake(channels).convert(pixels) for pixels, _ in previews]
     belt = _find_belt(images) if find_belt else None
-    looks = [look for look in passes.run("Measuring the light", partial(_look, belt, channels), some) if look]
-    if not looks or max(look.level for look in looks) < 8:
+    measured = [each for each in passes.run("Measuring the light", partial(_measure, belt, channels), some) if each]
+    if not measured or max(each.level for each in measured) < 8:
         raise OksaError(f"the images are black, from {samples[0].path} on; there is nothing to train on")
-    return Scene(channels, belt, _exposure(looks, belt), int(np.median([width for _, width in glances])))
+    return Scene(channels, belt, _exposure(measured, belt), int(np.median([width for _, width in previews])))
 
 
-class _Look(NamedTuple):
+class _Measures(NamedTuple):
     level: float
     belt_level: float  # of its darker parts
     contrast: int
     narrowest: float
 
 
-def _look(belt: Belt | None, channels: int, sample: Sample) -> _Look | None:
-    pixels = Intake(channels).convert(read_image(sample.path))
-    finder = PieceFinder(belt, channels, pixels.shape[1])
-    table, spans = np.empty((len(pixels), ROW_FIELDS), np.int32), np.empty((len(pixels), 2), np.int32)
-    finder.measure(pixels, table, 0)
-    finder.settle(table, 0, len(pixels), spans)
-    if not (levels := row_levels(table, spans)).size:
+def _measure(belt: Belt | None, channels: int, sample: Sample) -> _Measures | None:
+    image = find_silhouette(belt, Intake(channels).convert(read_image(sample.path)))
+    if not (levels := piece_levels(image)).size:
         return None
-    view = View(pixels, spans, np.empty(0))
-    around = belt_levels(view)
+    pixels, spans, around = image.pixels, image.spans, belt_levels(image)
     belt_level = float(np.percentile(around[around < 255], 25)) if around.min() < 255 else np.nan
-    return _Look(float(np.median(levels)), belt_level, contrast(pixels, spans), narrowest_share(spans, pixels.shape[1]))
+    return _Measures(float(np.median(levels)), belt_level, contrast(pixels, spans), narrowest_share(spans, pixels.shape[1]))
 
 
-def _exposure(looks: list[_Look], belt: Belt | None) -> Exposure:
-    """Limits well beyond what the training images show."""
-    levels, belts, contrasts, narrowest = np.array(looks).T
+def _exposure(measured: list[_Measures], belt: Belt | None) -> Exposure:
+    """Return limits well beyond what the training images show."""
+    levels, belts, contrasts, narrowest = np.array(measured).T
     low, high = np.percentile(levels, [2, 98])
     belts = belts[~np.isnan(belts)]
     return Exposure(
@@ -83,8 +84,8 @@ def _exposure(looks: list[_Look], belt: Belt | None) -> Exposure:
     )
 
 
-def _glance(sample: Sample) -> tuple[np.ndarray, int]:
-    """A coarse copy of the image, and its true width."""
+def _preview(sample: Sample) -> tuple[np.ndarray, int]:
+    """Return a coarse copy of the image, and its true width."""
     pixels = np.atleast_3d(read_image(sample.path))
     height, width = pixels.shape[:2]
     return pixels[:: 1 + height // 64, :: 1 + width // 512].copy(), width

@@ -16,7 +16,10 @@ _NEIGHBOURS = 7
 
 
 def select_features(blocks: Blocks, count: int, seed: int, progress: Callable[[float], None]) -> list[int]:
-    """Add the feature that helps most; then drop any whose loss beats the best smaller set seen so far."""
+    """Return the indices of the best `count` features.
+
+    Each round adds the feature that helps most, then drops any whose loss beats the best smaller set seen so far.
+    """
     total = blocks.features.shape[1]
     if count > total:
         raise OksaError(f"cannot select {count} features: there are {total}")
@@ -64,17 +67,3 @@ def _nearest_neighbour_error(blocks: Blocks, seed: int) -> Callable[[frozenset[i
     return error
 
 
-def narrowed(settings: ClassicSettings | ContextSettings, chosen: list[int]) -> ClassicSettings | ContextSettings:
-    """Settings for the chosen features alone. A difference of centiles keeps both of its centiles too."""
-    if isinstance(settings, ContextSettings):
-        return structs.replace(settings, selected=tuple(chosen))
-    first_difference = len(settings.centiles)
-    first_code = first_difference + len(settings.differences)
-    pairs = [settings.differences[n - first_difference] for n in chosen if first_difference <= n < first_code]
-    centiles = sorted({n for n in chosen if n < first_difference}.union(*pairs))
-    return structs.replace(
-        settings,
-        centiles=tuple(settings.centiles[n] for n in centiles),
-        differences=tuple((centiles.index(a), centiles.index(b)) for a, b in pairs),
-        lbp_codes=tuple(settings.lbp_codes[n - first_code] for n in chosen if n >= first_code),
-    )

@@ -1,99 +1,105 @@
+"""The extractor of learned features, which ties the detector and the patch classifier together."""
+
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.features.extractor import Extractor, View
-from oksa_fastpath.features.learned.bank import BAND, LOOKS, Stream, feature_names
-from oksa_fastpath.features.learned.judge import MOST_CONTEXT, Judge
+from oksa_fastpath.features.extractor import BlockFeatures, Extractor, FeatureStream
+from oksa_fastpath.features.learned.detector import APPEARANCE, BAND, DetectorStream, feature_names
 from oksa_fastpath.features.learned.light import shrink
-from oksa_fastpath.features.learned.outlines import Box, find_boxes, mask_of
-from oksa_fastpath.features.learned_settings import CELL, CLASSES, DEFECT, LearnedSettings
+from oksa_fastpath.features.learned.outlines import find_boxes, mask_of
+from oksa_fastpath.features.learned.patch_classifier import MOST_CONTEXT, PatchClassifier, PatchSource
+from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, WORKING_BLOCK, LearnedSettings
 from oksa_fastpath.kernels.compiled import kernel
 from oksa_fastpath.networks.network import Network
-from oksa_fastpath.regions.region import Outline, Region
-
-_JUDGE_SHARE = 0.55  # of an opinion; the rest is the bank's
-_SHARPNESS = 3  # a power on the classes' shares, so that few nodes lie across the border of two
-_CORRECTION = 0.45  # of the judge's correction is applied
-_MOST_CORRECTION = 1.0  # blocks
-
-
-@dataclass(slots=True)
-class JudgedOutline(Outline):
-    description: np.ndarray
+from oksa_fastpath.regions.region import BlockBounds, FaceImage, Outline, Region
 
 
 class LearnedExtractor(Extractor):
+    """Block features from the detector network, and descriptions from both networks."""
+
     band = BAND
     confidence_feature = 0
 
     def __init__(self, settings: LearnedSettings, channels: int) -> None:
         if channels != settings.channels:
             raise OksaError("the recipe's learned features were made for another kind of image; train it again")
-        self._settings = settings
-        self._bank, self._judge = Network(settings.bank), Judge(settings)
+        self._settings, self._tuning = settings, settings.tuning
+        self._detector, self._patch_classifier = Network(settings.detector), PatchClassifier(settings)
         self.block = settings.block
-        self.lookahead = self._bank.lookahead * settings.scale
+        self.lookahead = self._detector.lookahead * settings.scale
         self.names = feature_names(settings.classes)
-        self.description_names = ["certainty", *self.names[CLASSES:], "width", "height"]
 
-    def extract(self, view: View, first: int, last: int) -> None:
-        if first == 0:
-            view.memory = Stream(self._bank, self._settings.scale, *view.pixels.shape[1:])
-        view.memory.advance(view.pixels, view.features, last)
+    def stream(self, width: int) -> FeatureStream:
+        settings = self._settings
+        return DetectorStream(self._detector, settings.scale, self._tuning.light_memory, width, settings.channels)
 
-    def outline(self, view: View, regions: list[Region]) -> list[list[Outline]]:
-        found = [(index, *each) for index, region in enumerate(regions) for each in find_boxes(view.features, region)]
-        boxes = [self._within(view, box) for _, box, _ in found]
-        scores, corrections = self._judge([self._surroundings(view, box) for box in boxes])
-        descriptions = np.zeros((len(found), len(self.description_names)), np.float32)
-        outlines: list[list[Outline]] = [[] for _ in regions]
-        for n, ((index, _, mask), box) in enumerate(zip(found, boxes, strict=True)):
-            _describe(view.features, box, scores[n], descriptions[n])
+    def description_names(self, dimensions: int) -> list[str]:
+        return ["certainty", *self.names[CLASSES:], "width", "height"]
+
+    def outline(
+        self, image: FaceImage, features: BlockFeatures, vectors: np.ndarray, regions: list[Region]
+    ) -> tuple[list[Outline], np.ndarray]:
+        values, tuning = features.values, self._tuning
+        found = [
+            (region, self._clip(image, box), mask)
+            for region in regions
+            for box, mask in find_boxes(values, region, tuning)
+        ]
+        logits, corrections = self._patch_classifier([self._patch_source(image, features, box) for _, box, _ in found])
+        outlines, descriptions = [], np.zeros((len(found), len(self.names) - CLASSES + 3), np.float32)
+        for index, (region, box, mask) in enumerate(found):
+            _describe(values, box, logits[index], tuning.patch_weight, tuning.class_sharpness, descriptions[index])
             if mask is None:
-                box = self._within(view, _corrected(box, corrections[n].tolist()))
-                mask = mask_of(view.features, box)
+                box = self._clip(image, self._corrected(box, corrections[index].tolist()))
+                mask = mask_of(values, box)
             x, y, right, bottom = (round(side * self.block) for side in box)
-            outlines[index].append(JudgedOutline(regions[index], (x, y, right - x, bottom - y), mask, descriptions[n]))
-        return outlines
+            outlines.append(Outline(region, (x, y, right - x, bottom - y), mask))
+        return outlines, descriptions
 
-    def describe(self, view: View, outlines: list[JudgedOutline]) -> np.ndarray:  # type: ignore[override]
-        return np.array([outline.description for outline in outlines])
-
-    def _within(self, view: View, box: Box) -> Box:
-        """On whole pixels of the image, and at least one."""
-        height, width, _ = view.pixels.shape
+    def _clip(self, image: FaceImage, box: BlockBounds) -> BlockBounds:
+        """Round a box to whole pixels within the image, and keep at least one."""
+        height, width, _ = image.pixels.shape
         left, top, right, bottom = (round(side * self.block) for side in box)
         left, top = min(max(left, 0), width - 1), min(max(top, 0), height - 1)
         right, bottom = min(max(right, left + 1), width), min(max(bottom, top + 1), height)
         return left / self.block, top / self.block, right / self.block, bottom / self.block
 
-    def _surroundings(self, view: View, box: Box) -> tuple[np.ndarray, tuple[float, ...], np.ndarray]:
-        scale, pixels, x, y = self._settings.scale, view.pixels, 0, 0
-        left, top, right, bottom = (side * CELL for side in box)
-        if scale > 1:
+    def _patch_source(self, image: FaceImage, features: BlockFeatures, box: BlockBounds) -> PatchSource:
+        scale, pixels, x, y = self._settings.scale, image.pixels, 0, 0
+        left, top, right, bottom = (side * WORKING_BLOCK for side in box)
+        if scale > 1:  # only the surroundings of the box are worth shrinking
             x, y = (max(int(side - MOST_CONTEXT) - 1, 0) for side in (left, top))
             end_x, end_y = (math.ceil(side + MOST_CONTEXT) + 1 for side in (right, bottom))
             pixels = pixels[y * scale : end_y * scale, x * scale : end_x * scale]
-        light = view.memory.lights[int(box[1] + box[3]) // (2 * BAND)]
-        return shrink(pixels, scale), (left - x, top - y, right - left, bottom - top), light
+        light = features.lights[int(box[1] + box[3]) // (2 * BAND)]
+        return PatchSource(shrink(pixels, scale), (left - x, top - y, right - left, bottom - top), light)
 
-
-def _corrected(box: Box, correction: list[float]) -> Box:
-    left, top, right, bottom = box
-    sizes = (right - left, bottom - top) * 2
-    a, b, c, d = (
-        min(max(_CORRECTION * share * size, -_MOST_CORRECTION, -size / 4), _MOST_CORRECTION)
-        for share, size in zip(correction, sizes, strict=True)
-    )
-    return left - a, top - b, right + c, bottom + d
+    def _corrected(self, box: BlockBounds, correction: list[float]) -> BlockBounds:
+        left, top, right, bottom = box
+        gain, most = self._tuning.box_correction, self._tuning.most_box_correction
+        out_left, out_top, out_right, out_bottom = (
+            min(max(gain * share * size, -most, -size / 4), most)
+            for share, size in zip(correction, (right - left, bottom - top) * 2, strict=True)
+        )
+        return left - out_left, top - out_top, right + out_right, bottom + out_bottom
 
 
 @kernel
-def _describe(features: np.ndarray, box: Box, scores: np.ndarray, description: np.ndarray) -> None:
-    """Both networks' opinions, mixed: how surely it is a defect and, if so, of which class. Then its look and size."""
+def _describe(
+    features: np.ndarray,
+    box: BlockBounds,
+    scores: np.ndarray,
+    patch_weight: float,
+    sharpness: int,
+    description: np.ndarray,
+) -> None:
+    """Fill a description: certainty, class shares, mean appearance, and the logarithms of width and height in blocks.
+
+    certainty = w * (the patch classifier's chance of a defect) + (1 - w) * (the detector's peak suspicion)
+    share[k] ~ (w * (the patch classifier's share of class k) + (1 - w) * (the detector's)) ** sharpness
+    """
     left, top, right, bottom = box
     classes, peak, mass, count = len(scores) - 1, 0.0, 1e-9, 0
     for row in range(int(top), math.ceil(bottom)):
@@ -103,7 +109,7 @@ def _describe(features: np.ndarray, box: Box, scores: np.ndarray, description: n
             for k in range(classes):
                 description[1 + k] += vector[DEFECT] * vector[CLASSES + k]
                 mass += vector[DEFECT] * vector[CLASSES + k]
-            for k in range(classes, classes + len(LOOKS)):
+            for k in range(classes, classes + len(APPEARANCE)):
                 description[1 + k] += vector[CLASSES + k]
     highest, total = scores[1], 0.0
     for k in range(classes):
@@ -111,14 +117,14 @@ def _describe(features: np.ndarray, box: Box, scores: np.ndarray, description: n
     for k in range(classes):
         total += math.exp(scores[1 + k] - highest)
     certainty = total / (total + math.exp(min(scores[0] - highest, 40.0)))
-    description[0] = _JUDGE_SHARE * certainty + (1 - _JUDGE_SHARE) * peak
+    description[0] = patch_weight * certainty + (1 - patch_weight) * peak
     sharpened = 0.0
     for k in range(classes):
-        judged = math.exp(scores[1 + k] - highest) / total
-        description[1 + k] = (_JUDGE_SHARE * judged + (1 - _JUDGE_SHARE) * description[1 + k] / mass) ** _SHARPNESS
+        own = math.exp(scores[1 + k] - highest) / total
+        description[1 + k] = (patch_weight * own + (1 - patch_weight) * description[1 + k] / mass) ** sharpness
         sharpened += description[1 + k]
     for k in range(classes):
         description[1 + k] /= sharpened
-    for k in range(classes, classes + len(LOOKS)):
+    for k in range(classes, classes + len(APPEARANCE)):
         description[1 + k] /= count
     description[-2], description[-1] = math.log(right - left), math.log(bottom - top)

@@ -10,7 +10,7 @@ _SAMPLING = 4  # px between the pixels that measure the light
 
 
 def shrink(pixels: np.ndarray, scale: int) -> np.ndarray:
-    """The mean of each square of `scale` px. The last row and column take what there is."""
+    """Return the mean of each square of `scale` px. The last row and column take what there is."""
     pixels = read_only(pixels, np.uint8)
     if scale == 1:
         return pixels
@@ -43,7 +43,7 @@ def _shrink(rows: np.ndarray, scale: int, sums: np.ndarray, small: np.ndarray) -
 
 
 def light_of(pixels: np.ndarray) -> np.ndarray:
-    """The light on a whole image, for each channel."""
+    """Return the light on a whole image: float32 [channels], in grey levels."""
     sums, light = np.zeros(pixels.shape[2] + 1), np.empty(pixels.shape[2], np.float32)
     measure_light(read_only(pixels, np.uint8), 0.0, sums, light)
     return light
@@ -51,7 +51,10 @@ def light_of(pixels: np.ndarray) -> np.ndarray:
 
 @kernel
 def measure_light(pixels: np.ndarray, kept: float, sums: np.ndarray, light: np.ndarray) -> None:
-    """Adds rows to running `sums`, of which the share `kept` stays. Bright pixels weigh most; a dark belt hardly."""
+    """Add rows to the running `sums`, of which the share `kept` stays, and update `light`.
+
+    light = sum(w * pixel) / sum(w), with w = (r + g + b) ** 2 + 1, so that a dark belt hardly counts
+    """
     height, width, channels = pixels.shape
     middle, last = channels // 2, channels - 1
     red = green = blue = mass = np.int64(0)
@@ -68,5 +71,5 @@ def measure_light(pixels: np.ndarray, kept: float, sums: np.ndarray, light: np.n
 
 @step
 def relative(level: float, gain: float) -> np.int16:
-    """`gain` is INPUT_UNIT over the light. The result is 0 for a pixel as bright as the light."""
+    """Return `level / light - 1` in INPUT_UNITs. `gain` is INPUT_UNIT over the light."""
     return np.int16(np.int32(np.float32(level) * gain + np.float32(0.5)) - np.int32(INPUT_UNIT))

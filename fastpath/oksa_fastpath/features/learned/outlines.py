@@ -4,32 +4,28 @@ import math
 
 import numpy as np
 
-from oksa_fastpath.features.learned_settings import DEFECT, QUARTERS, SIDES
+from oksa_fastpath.features.learned_settings import DEFECT, QUARTERS, SIDES, LearnedTuning
 from oksa_fastpath.kernels.compiled import allocating_kernel, step
-from oksa_fastpath.regions.region import Region
+from oksa_fastpath.kernels.union_find import find_root
+from oksa_fastpath.regions.region import BlockBounds, Region
 from oksa_fastpath.regions.zones import Zone
 
-Box = tuple[float, float, float, float]  # left, top, right, bottom, in blocks
-
 _SUSPECT = int(Zone.SUSPECT)
-_SEEN = 0.1  # below this suspicion, a block's opinion of sides means nothing
-_AGREEMENT = 0.4  # the overlap of two neighbours' boxes, over their union, that makes them one defect
-_REACH = 3.0  # blocks: as far as those boxes are compared
-_MINOR = 0.7  # of the region's highest suspicion; a part with less is the fringe of another
-_SHARED = 0.3  # of the smaller box: parts that share more are one defect
-_OVERHANG = 0.5  # blocks by which an outline may leave its region
-_GROWTH = 0.04  # blocks
 _MASK_CELLS = 4  # along a block
 
 
-def find_boxes(features: np.ndarray, region: Region) -> list[tuple[Box, np.ndarray | None]]:
-    """The box of each defect in a region, and at least one.
+def find_boxes(
+    features: np.ndarray, region: Region, tuning: LearnedTuning
+) -> list[tuple[BlockBounds, np.ndarray | None]]:
+    """Return the box of each defect in a region, and at least one.
 
-    Suspect blocks in and beside which the bank sees nothing were painted so, or are unknown. They count whole,
+    Suspect blocks in and beside which the detector sees nothing were painted so, or are unknown. They count whole,
     and come with their mask.
     """
-    boxes, unseen = _find_boxes(features, region.zones, region.row, region.column)
-    found: list[tuple[Box, np.ndarray | None]] = [(tuple(box), None) for box in boxes.tolist()]
+    voting = tuning.least_vote, tuning.agreement, tuning.agreement_range
+    shaping = tuning.least_peak, tuning.merge_overlap, tuning.overhang, tuning.growth
+    boxes, unseen = _find_boxes(features, region.zones, region.row, region.column, voting, shaping)
+    found: list[tuple[BlockBounds, np.ndarray | None]] = [(tuple(box), None) for box in boxes.tolist()]
     if not found or unseen.any():
         mask = unseen if found else region.zones > 0
         ys, xs = np.nonzero(mask)
@@ -40,8 +36,20 @@ def find_boxes(features: np.ndarray, region: Region) -> list[tuple[Box, np.ndarr
 
 
 @allocating_kernel
-def _find_boxes(features: np.ndarray, zones: np.ndarray, row: int, column: int) -> tuple[np.ndarray, np.ndarray]:
-    """The boxes, and the suspect blocks that have no part in any."""
+def _find_boxes(
+    features: np.ndarray,
+    zones: np.ndarray,
+    row: int,
+    column: int,
+    voting: tuple[float, float, float],
+    shaping: tuple[float, float, float, float],
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the boxes, and which suspect blocks belong to none.
+
+    side = sum(w * vote) / sum(w) over a group of agreeing blocks, with w = suspicion ** 4 * exp(blocks outwards)
+    """
+    least_vote, agreement, agreement_range = voting
+    least_peak, merge_overlap, overhang, growth = shaping
     rows, columns = zones.shape
     votes = np.zeros((rows * columns, 4))
     suspicion = np.zeros(rows * columns)  # 0 for a block that has no vote
@@ -50,17 +58,21 @@ def _find_boxes(features: np.ndarray, zones: np.ndarray, row: int, column: int) 
     for i in range(rows):
         for j in range(columns):
             n, vector = i * columns + j, features[row + i, column + j]
-            owner[n], unseen[i, j] = n, zones[i, j] == _SUSPECT and vector[DEFECT] < _SEEN / 4
-            if not zones[i, j] or vector[DEFECT] < _SEEN:
+            owner[n], unseen[i, j] = n, zones[i, j] == _SUSPECT and vector[DEFECT] < least_vote / 4
+            if not zones[i, j] or vector[DEFECT] < least_vote:
                 continue
             suspicion[n], highest = vector[DEFECT], max(highest, vector[DEFECT])
             for side in range(4):
                 votes[n, side] = (i if side % 2 else j) + 0.5 + (1 if side > 1 else -1) * vector[SIDES + side]
             for y, x in (i, j - 1), (i - 1, j - 1), (i - 1, j), (i - 1, j + 1):
                 m = y * columns + x
-                if y >= 0 and 0 <= x < columns and suspicion[m] and _agree(votes[n], votes[m], j + x, i + y):
-                    owner[_root(owner, n)] = _root(owner, m)
-    # Each side is a mean of votes, in which a sure block counts most, and one near that side.
+                if (
+                    y >= 0
+                    and 0 <= x < columns
+                    and suspicion[m]
+                    and _agree(votes[n], votes[m], j + x, i + y, agreement, agreement_range)
+                ):
+                    owner[find_root(owner, n)] = find_root(owner, m)
     peaks, sums, weights = np.zeros(len(owner)), np.zeros(votes.shape), np.zeros(votes.shape)
     nearest = np.full(votes.shape, -1e9)
     for n in range(len(owner)):
@@ -68,62 +80,55 @@ def _find_boxes(features: np.ndarray, zones: np.ndarray, row: int, column: int) 
             for i in range(max(n // columns - 1, 0), min(n // columns + 2, rows)):
                 for j in range(max(n % columns - 1, 0), min(n % columns + 2, columns)):
                     unseen[i, j] = False
-            part = _root(owner, n)
-            peaks[part] = max(peaks[part], suspicion[n])
+            group = find_root(owner, n)
+            peaks[group] = max(peaks[group], suspicion[n])
             for side in range(4):
                 outward = (n // columns if side % 2 else n % columns) * (1 if side > 1 else -1)
                 score = outward + 4 * math.log(suspicion[n])
-                best = max(nearest[part, side], score)
-                kept, weight = math.exp(nearest[part, side] - best), math.exp(score - best)
-                sums[part, side] = sums[part, side] * kept + votes[n, side] * weight
-                weights[part, side] = weights[part, side] * kept + weight
-                nearest[part, side] = best
+                best = max(nearest[group, side], score)
+                kept, weight = math.exp(nearest[group, side] - best), math.exp(score - best)
+                sums[group, side] = sums[group, side] * kept + votes[n, side] * weight
+                weights[group, side] = weights[group, side] * kept + weight
+                nearest[group, side] = best
     count = 0
-    for part in range(len(owner)):
-        if peaks[part] and peaks[part] >= _MINOR * highest:
+    for group in range(len(owner)):
+        if peaks[group] and peaks[group] >= least_peak * highest:
             for side in range(4):
-                at = sums[part, side] / weights[part, side] + (_GROWTH if side > 1 else -_GROWTH)
-                at = min(max(at, -_OVERHANG), (rows if side % 2 else columns) + _OVERHANG)
+                at = sums[group, side] / weights[group, side] + (growth if side > 1 else -growth)
+                at = min(max(at, -overhang), (rows if side % 2 else columns) + overhang)
                 votes[count, side] = at + (row if side % 2 else column)
-            count = _join_last(votes, count)
+            count = _join_last(votes, count, merge_overlap)
     return votes[:count], unseen
 
 
 @step
-def _root(owner: np.ndarray, n: int) -> int:
-    while owner[n] != n:
-        owner[n] = owner[owner[n]]
-        n = owner[n]
-    return n
-
-
-@step
-def _agree(a: np.ndarray, b: np.ndarray, columns_sum: int, rows_sum: int) -> bool:
+def _agree(a: np.ndarray, b: np.ndarray, columns_sum: int, rows_sum: int, agreement: float, extent: float) -> bool:
+    """Return whether the IoU of two neighbours' boxes, cut to `extent` blocks around them, is above `agreement`."""
     shared = area_a = area_b = 1.0
     for axis in range(2):
-        low = ((rows_sum if axis else columns_sum) + 1) / 2 - _REACH
-        high = low + 2 * _REACH
+        low = ((rows_sum if axis else columns_sum) + 1) / 2 - extent
+        high = low + 2 * extent
         a0, a1, b0, b1 = max(a[axis], low), min(a[axis + 2], high), max(b[axis], low), min(b[axis + 2], high)
         shared *= max(min(a1, b1) - max(a0, b0), 0.0)
         area_a, area_b = area_a * (a1 - a0), area_b * (b1 - b0)
-    return shared > _AGREEMENT * (area_a + area_b - shared)
+    return shared > agreement * (area_a + area_b - shared)
 
 
 @step
-def _join_last(boxes: np.ndarray, last: int) -> int:
-    """Joins box `last` to an earlier one that it mostly shares, and gives the count of boxes."""
+def _join_last(boxes: np.ndarray, last: int, merge_overlap: float) -> int:
+    """Join box `last` to an earlier one that it overlaps enough, and return the count of boxes."""
     a = boxes[last]
     for b in boxes[:last]:
         shared = max(min(a[2], b[2]) - max(a[0], b[0]), 0.0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0.0)
-        if shared >= _SHARED * min((a[2] - a[0]) * (a[3] - a[1]), (b[2] - b[0]) * (b[3] - b[1])):
+        if shared >= merge_overlap * min((a[2] - a[0]) * (a[3] - a[1]), (b[2] - b[0]) * (b[3] - b[1])):
             b[0], b[1], b[2], b[3] = min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
             return last
     return last + 1
 
 
 @allocating_kernel
-def mask_of(features: np.ndarray, box: Box) -> np.ndarray:
-    """The cells of a box whose quarter block the bank takes for part of a defect."""
+def mask_of(features: np.ndarray, box: BlockBounds) -> np.ndarray:
+    """Return a bool grid over the box, set in the cells whose quarter block the detector takes for part of a defect."""
     x, y, width, height = box[0], box[1], box[2] - box[0], box[3] - box[1]
     rows, columns = math.ceil(height * _MASK_CELLS), math.ceil(width * _MASK_CELLS)
     scores, highest = np.zeros((rows, columns)), -1e9

@@ -21,7 +21,7 @@ from oksa_tools.cli.inspecting import (
 if TYPE_CHECKING:
     from oksa_fastpath import Recipe
     from oksa_tools.datasets import Dataset
-    from oksa_tools.evaluation.comparison import Variant
+    from oksa_tools.training.comparison import Variant
     from oksa_tools.evaluation.evaluation import Evaluation
 
 app = typer.Typer()
@@ -64,7 +64,7 @@ def evaluate(
         evaluation = evaluating.evaluate(inspector, samples, partial(progress, "Inspecting"), cluster)
         notes = dataset.notes + _caveats(inspector.recipe, dataset, training, evaluation)
         if training:
-            from oksa_tools.evaluation.comparison import compare, comparison_tables
+            from oksa_tools.training.comparison import compare, comparison_tables
 
             trials = list(compare(variants, training, samples, inspector, progress))
             compared = comparison_tables(trials)
@@ -91,7 +91,7 @@ def _variants(
     recipe: "Recipe", projections: str, maps: str, blocks: str, features: str | None, cluster: str | None
 ) -> list["Variant"]:
     from oksa_tools.cli.values import parse_map_size
-    from oksa_tools.evaluation.comparison import options_of, plan
+    from oksa_tools.training.comparison import options_of, plan
     from oksa_tools.projections import PROJECTIONS
 
     def listed(text: str) -> list[str]:

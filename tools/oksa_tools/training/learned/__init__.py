@@ -1,5 +1,1 @@
-"""Learning features from labels. This is the only part of Oksa that needs PyTorch."""
-
-from oksa_tools.training.learned.learning import LearnedFeatures, learn_features
-
-__all__ = ["LearnedFeatures", "learn_features"]
+"""Training the networks of learned features. This is the only part of Oksa that needs PyTorch."""

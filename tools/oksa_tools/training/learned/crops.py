@@ -1,4 +1,4 @@
-"""What the bank trains on: crops around defects, around its own recent false alarms, and from anywhere."""
+"""What the detector trains on: crops around defects, around its own recent false alarms, and from anywhere."""
 
 import math
 from collections import deque
@@ -8,20 +8,20 @@ import cv2
 import numpy as np
 import torch
 
-from oksa_fastpath.features.learned_settings import CELL
+from oksa_fastpath.features.learned_settings import WORKING_BLOCK
 from oksa_fastpath.kernels.compiled import allocating_kernel
 from oksa_tools.training.learned.lighting import relight
 from oksa_tools.training.learned.pictures import Picture
 
 _ON_DEFECTS = 0.5  # of the crops; half of the rest are on alarms
 COMMON = 1e-5  # defects a pixel. Where they are rarer, more of the crops go to the sound surface.
-BANK_BALANCE = 0.3  # 0 draws classes as they occur, 1 each as often
+DETECTOR_BALANCE = 0.3  # 0 draws classes as they occur, 1 each as often
 _ZOOM, _STRETCH, _SLANT = 0.15, 0.1, 0.08
 _ALARMS_KEPT = 3000
 
 
 class Targets(NamedTuple):
-    """For each block of a batch."""
+    """What the detector should answer for each block of a batch."""
 
     cover: torch.Tensor  # the share of each quarter that is defect
     sides: torch.Tensor  # blocks from its centre to its defect's left, top, right and bottom
@@ -30,21 +30,23 @@ class Targets(NamedTuple):
 
 
 class Crops:
+    """Draws batches of augmented crops. `variety` scales how much they are distorted."""
+
     def __init__(self, pictures: list[Picture], variety: float, rng: np.random.Generator) -> None:
-        """`variety` scales how much the crops are distorted."""
         self._pictures, self._variety, self._rng = pictures, variety, rng
         self._defects = [(index, box) for index, picture in enumerate(pictures) for box in picture.boxes.tolist()]
         classes = np.concatenate([picture.classes for picture in pictures])
         weights = np.concatenate([np.full(len(picture.classes), picture.weight) for picture in pictures])
-        self._chances = np.cumsum(weights * np.bincount(classes, weights)[classes] ** -BANK_BALANCE)
+        self._chances = np.cumsum(weights * np.bincount(classes, weights)[classes] ** -DETECTOR_BALANCE)
         density = weights.sum() / sum(picture.owners.size for picture in pictures)
         self._on_defects = _ON_DEFECTS * min(density / COMMON, 1) ** 0.5
         self._origins: list[tuple[int, np.ndarray]] = []
         self.alarms: deque[tuple[int, float, float]] = deque(maxlen=_ALARMS_KEPT)  # picture, x, y
 
     def draw(self, count: int, height: int, width: int) -> tuple[torch.Tensor, Targets]:
+        """Return the detector's input, float32 [count, height, width, channels], and what it should answer."""
         pixels = np.empty((count, height, width, self._pictures[0].pixels.shape[2]), np.uint8)
-        grid = count, height // CELL, width // CELL
+        grid = count, height // WORKING_BLOCK, width // WORKING_BLOCK
         cover, sides = np.zeros((2, *grid, 4), np.float32)
         classes, weights = np.zeros(grid, np.int64), np.zeros(grid, np.float32)
         self._origins = [self._place(height, width) for _ in range(count)]
@@ -66,7 +68,7 @@ class Crops:
             # Not every time, or a few defects that nobody labelled would take over.
             if logit > -1.5 and self._rng.random() < 0.7:
                 row, column = divmod(place, logits.shape[2])
-                x, y = (matrix @ ((column + 0.5) * CELL, (row + 0.5) * CELL, 1)).tolist()
+                x, y = (matrix @ ((column + 0.5) * WORKING_BLOCK, (row + 0.5) * WORKING_BLOCK, 1)).tolist()
                 self.alarms.append((index, x, y))
 
     def _place(self, height: int, width: int) -> tuple[int, np.ndarray]:
@@ -118,14 +120,14 @@ def _fill_targets(
             number = np.int64(owners[y, x])
             if number:
                 for side, outward in enumerate((-x, -y, x + 1, y + 1)):
-                    bounds[number, side] = max(bounds[number, side], outward / CELL)
-                cover[y // CELL, x // CELL, 2 * y // CELL % 2 * 2 + 2 * x // CELL % 2] += 4 / CELL**2
-                smallest[y // CELL, x // CELL] = max(smallest[y // CELL, x // CELL], number)
+                    bounds[number, side] = max(bounds[number, side], outward / WORKING_BLOCK)
+                cover[y // WORKING_BLOCK, x // WORKING_BLOCK, 2 * y // WORKING_BLOCK % 2 * 2 + 2 * x // WORKING_BLOCK % 2] += 4 / WORKING_BLOCK**2
+                smallest[y // WORKING_BLOCK, x // WORKING_BLOCK] = max(smallest[y // WORKING_BLOCK, x // WORKING_BLOCK], number)
     for row in range(classes.shape[0]):
         for column in range(classes.shape[1]):
             owner = smallest[row, column]
             if owner:
                 classes[row, column] = defect_classes[owner - 1]
-                weights[row, column] = CELL**2 / (areas[owner - 1] + CELL**2)
+                weights[row, column] = WORKING_BLOCK**2 / (areas[owner - 1] + WORKING_BLOCK**2)
                 for side, centre in enumerate((-column - 0.5, -row - 0.5, column + 0.5, row + 0.5)):
                     sides[row, column, side] = bounds[owner, side] - centre

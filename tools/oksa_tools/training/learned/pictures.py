@@ -8,7 +8,7 @@ import numpy as np
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features.learned.light import light_of, shrink
-from oksa_fastpath.features.learned_settings import CELL, MAX_SCALE
+from oksa_fastpath.features.learned_settings import WORKING_BLOCK, MAX_SCALE
 from oksa_fastpath.images import image_size, read_image
 from oksa_fastpath.pipeline.intake import Intake
 from oksa_tools.datasets import Label, Sample
@@ -21,8 +21,10 @@ _MEMORY = 1_500_000_000  # bytes
 
 @dataclass(frozen=True)
 class Picture:
-    pixels: np.ndarray
-    light: np.ndarray
+    """A training image and its defects, in working px."""
+
+    pixels: np.ndarray  # uint8 [rows, columns, channels]
+    light: np.ndarray  # float32 [channels]
     owners: np.ndarray  # for each pixel, 0 or the number of its defect, from 1
     boxes: np.ndarray  # [defects, 4]: x, y, width, height
     classes: np.ndarray
@@ -31,12 +33,13 @@ class Picture:
 
 
 def choose_scale(samples: list[Sample], block: int | None) -> int:
+    """Return the image px to one working px: by the block if one is given, else by the size of the defects."""
     if block is not None:
-        if block % CELL or not CELL <= block <= CELL * MAX_SCALE:
+        if block % WORKING_BLOCK or not WORKING_BLOCK <= block <= WORKING_BLOCK * MAX_SCALE:
             raise OksaError(
-                f"the block is {block} px; learned features take a multiple of {CELL}, up to {CELL * MAX_SCALE}"
+                f"the block is {block} px; learned features take a multiple of {WORKING_BLOCK}, up to {WORKING_BLOCK * MAX_SCALE}"
             )
-        return block // CELL
+        return block // WORKING_BLOCK
     sides = [min(label.bbox[2:]) for sample in samples for label in sample.labels or []]
     return int(np.clip(round(np.quantile(sides, 0.25) / _SMALL_SIDE), 1, MAX_SCALE))
 
@@ -44,7 +47,7 @@ def choose_scale(samples: list[Sample], block: int | None) -> int:
 def load_pictures(
     samples: list[Sample], classes: list[str], channels: int, scale: int, passes: Passes
 ) -> list[Picture]:
-    """As many as fit in memory. Images with defects get at least three quarters of it, if they need that much."""
+    """Load as many as fit in memory. Images with defects get three quarters of it or more, if they need that."""
     size = np.mean([np.prod(image_size(sample.path)) for sample in spread_over(samples, 200)])
     room = max(int(_MEMORY * scale**2 / (size * (channels + 1))), 2)
     flawed, good = ([sample for sample in samples if bool(sample.labels) == side] for side in (True, False))
@@ -77,7 +80,7 @@ def _draw(label: Label, scale: int, owners: np.ndarray, number: int) -> None:
         x, y, width, height = label.bbox
         radius, angles = min(width, height) / 2, np.linspace(0, 2 * np.pi, 32, endpoint=False) + np.pi / 32
         circle = np.column_stack([np.cos(angles), np.sin(angles)])
-        reach = np.sign(circle) * (width / 2 - radius, height / 2 - radius) + circle * max(radius - scale / 2, 0)
-        polygons = [reach + np.array([x + width / 2, y + height / 2]) - 0.5]
+        outline = np.sign(circle) * (width / 2 - radius, height / 2 - radius) + circle * max(radius - scale / 2, 0)
+        polygons = [outline + np.array([x + width / 2, y + height / 2]) - 0.5]
     for polygon in polygons:
         cv2.fillPoly(owners, [np.rint((polygon + 0.5) / scale - 0.5).astype(np.int32)], number)

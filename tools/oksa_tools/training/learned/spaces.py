@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oksa_fastpath.features.learned.bank import LOOKS
+from oksa_fastpath.features.learned.detector import APPEARANCE
 from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, LearnedSettings
 from oksa_fastpath.networks.layers import Layer
 from oksa_tools.training.distance import affine
@@ -14,22 +14,23 @@ _TOLERANCE, _EXCESS = 0.07, 12  # how far a look may leave its range in training
 
 
 def detection_space(settings: LearnedSettings) -> list[Layer]:
+    """Return the embedding of a block's suspicion, its likely class and its appearance."""
     count = len(settings.classes)
-    # Classes that the bank scores alike lie near each other.
-    scoring = settings.bank[-1].weights[0, 0, :, CLASSES : CLASSES + count].T.astype(float)
+    # Classes that the detector scores alike lie near each other.
+    scoring = settings.detector[-1].weights[0, 0, :, CLASSES : CLASSES + count].T.astype(float)
     axes, spreads, _ = np.linalg.svd(scoring - scoring.mean(axis=0), full_matrices=False)
     places = (axes * spreads)[:, : min(_CLASS_DIMENSIONS, count - 1)]
-    weights = np.zeros((CLASSES + count + len(LOOKS), 1 + places.shape[1] + len(LOOKS)))
+    weights = np.zeros((CLASSES + count + len(APPEARANCE), 1 + places.shape[1] + len(APPEARANCE)))
     weights[DEFECT, 0] = 1
-    weights[CLASSES : -len(LOOKS), 1 : -len(LOOKS)] = places / (np.linalg.norm(places, axis=1, keepdims=True) + 1e-9)
+    weights[CLASSES : -len(APPEARANCE), 1 : -len(APPEARANCE)] = places / (np.linalg.norm(places, axis=1, keepdims=True) + 1e-9)
     weights[CLASSES:] *= _BLOCK_CLASS
-    weights[-len(LOOKS) :, -len(LOOKS) :] = np.diag(_BLOCK_LOOKS)
+    weights[-len(APPEARANCE) :, -len(APPEARANCE) :] = np.diag(_BLOCK_LOOKS)
     return [affine(weights, np.zeros(weights.shape[1]))]
 
 
-def recognition_space(settings: LearnedSettings, descriptions: np.ndarray) -> list[Layer]:
-    """A look counts little within the range of `descriptions`. Past it, it counts enough to be unknown."""
-    classes, sizes = [_CANDIDATE_CLASS] * len(settings.classes), [_CANDIDATE_SIZE] * 2
+def recognition_space(class_count: int, descriptions: np.ndarray) -> list[Layer]:
+    """Return the embedding of descriptions. Appearance counts little within their range, and much past it."""
+    classes, sizes = [_CANDIDATE_CLASS] * class_count, [_CANDIDATE_SIZE] * 2
     scaling = np.diag([_CERTAINTY, *classes, *_CANDIDATE_LOOKS, *sizes])
     each = np.eye(len(scaling))
     looks = each[:, 1 + len(classes) : -len(sizes)]

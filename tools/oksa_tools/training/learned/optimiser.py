@@ -12,7 +12,7 @@ _RATE, _OTHERS_RATE, _MOMENTUM = 0.02, 0.008, 0.92
 _WARM_UP, _COOLING = 30, 0.7  # steps; a share of all steps
 
 
-def descend(
+def optimise(
     model: nn.Module,
     matrices: list[nn.Parameter],
     loss_at: Callable[[int], torch.Tensor],

@@ -1,4 +1,4 @@
-"""Training the bank, which looks at every block."""
+"""Training the detector, which looks at every block."""
 
 from collections.abc import Callable
 
@@ -9,20 +9,20 @@ from torch.nn import functional
 from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, QUARTERS, SIDES
 from oksa_fastpath.networks.layers import Convolution
 from oksa_tools.training.learned.crops import Crops, Targets
-from oksa_tools.training.learned.descent import descend
-from oksa_tools.training.learned.network import ConvolutionalNetwork, Plan, quantise
+from oksa_tools.training.learned.optimiser import optimise
+from oksa_tools.training.learned.network import ConvolutionalNetwork, LayerSpec, quantise
 
-PLANS = (
-    Plan(0, 4, 4, 16),
-    Plan(1, 3, 2, 32),  # plane 2 has a pixel for each block
-    Plan(2, 3, 2, 48),
-    Plan(3, 3, 1, 48, addend=3),
-    Plan(4, 3, 2, 48),  # the coarsest: 4 x 4 blocks
-    Plan(5, 3, 1, 48, addend=5),
-    Plan(4, 3, 1, 48, addend=6),
-    Plan(7, 1, 1, 32, rectified=False),
-    Plan(2, 1, 1, 32, addend=8),
-    Plan(9, 3, 1, 32),
+LAYERS = (
+    LayerSpec(0, 4, 4, 16),
+    LayerSpec(1, 3, 2, 32),  # plane 2 has a pixel for each block
+    LayerSpec(2, 3, 2, 48),
+    LayerSpec(3, 3, 1, 48, residual_from=3),
+    LayerSpec(4, 3, 2, 48),  # the coarsest: 4 x 4 blocks
+    LayerSpec(5, 3, 1, 48, residual_from=5),
+    LayerSpec(4, 3, 1, 48, residual_from=6),
+    LayerSpec(7, 1, 1, 32, relu=False),
+    LayerSpec(2, 1, 1, 32, residual_from=8),
+    LayerSpec(9, 3, 1, 32),
 )
 # Crops, rows, columns. The sizes end anywhere in a coarse pixel, as images do.
 _BATCHES = (18, 96, 128), (22, 104, 88), (19, 88, 120), (9, 176, 144), (6, 200, 216)
@@ -30,11 +30,13 @@ _DECAY = 0.03
 _FARTHEST = 5.0  # blocks: no more is asked of a block than that a side lies at least this far
 
 
-class Bank(nn.Module):
+class DetectorModel(nn.Module):
+    """The detector network in PyTorch. `example` is a batch of inputs, which sets the first layer's whitening."""
+
     def __init__(self, class_count: int, example: torch.Tensor) -> None:
         super().__init__()
-        self.body = ConvolutionalNetwork(PLANS, example)
-        self.head = nn.Linear(PLANS[-1].channels, CLASSES + class_count)
+        self.body = ConvolutionalNetwork(LAYERS, example)
+        self.head = nn.Linear(LAYERS[-1].channels, CLASSES + class_count)
         self.head.weight.data *= 0.3
         self.head.bias.data[:SIDES], self.head.bias.data[SIDES:CLASSES] = -3, 1
 
@@ -42,21 +44,23 @@ class Bank(nn.Module):
         return self.head(self.body(pixels))
 
     def export(self) -> list[Convolution]:
-        plan = Plan(len(PLANS), 1, 1, len(self.head.bias), rectified=False)
-        return [*self.body.export(), quantise(plan, self.head.weight.T[None, None], self.head.bias)]
+        """Return the layers in whole numbers."""
+        spec = LayerSpec(len(LAYERS), 1, 1, len(self.head.bias), relu=False)
+        return [*self.body.export(), quantise(spec, self.head.weight.T[None, None], self.head.bias)]
 
 
-def train_bank(crops: Crops, class_count: int, steps: int, progress: Callable[[float], None]) -> Bank:
-    bank = Bank(class_count, crops.draw(64, 96, 128)[0])
+def train_detector(crops: Crops, class_count: int, steps: int, progress: Callable[[float], None]) -> DetectorModel:
+    """Train a new detector on batches of crops."""
+    detector = DetectorModel(class_count, crops.draw(64, 96, 128)[0])
 
     def loss_at(step: int) -> torch.Tensor:
         pixels, targets = crops.draw(*_BATCHES[step % len(_BATCHES)])
-        scores = bank(pixels)
+        scores = detector(pixels)
         crops.note_alarms(scores[..., DEFECT].detach(), targets)
         return _loss(scores, targets)
 
-    descend(bank, bank.body.matrices(), loss_at, steps, _DECAY, progress)
-    return bank
+    optimise(detector, detector.body.matrices(), loss_at, steps, _DECAY, progress)
+    return detector
 
 
 def _loss(scores: torch.Tensor, targets: Targets) -> torch.Tensor:

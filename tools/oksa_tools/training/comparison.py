@@ -11,7 +11,7 @@ import numpy as np
 from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features.block_settings import MAX_BLOCK, MIN_BLOCK
-from oksa_fastpath.pipeline.placement import Mapper
+from oksa_fastpath.pipeline.placement import MapLookup
 from oksa_tools.datasets import Dataset, Sample
 from oksa_tools.evaluation.evaluation import evaluate
 from oksa_tools.evaluation.file_inspector import FileInspector
@@ -21,13 +21,16 @@ from oksa_tools.projections import check_projection
 from oksa_tools.projections.measures import places_on_map, separation
 from oksa_tools.training import Progress, TrainingOptions, train
 from oksa_tools.training.blocks import SOUND, sample_blocks
-from oksa_tools.training.passes import Passes, Surveyor
+from oksa_tools.training.passes import Passes
+from oksa_fastpath.pipeline.stages import ExtractorSpec
 
 PROJECTION, MAP, BLOCK = "projection", "map", "block"
 
 
 @dataclass(frozen=True)
 class Variant:
+    """The options with one setting changed."""
+
     setting: str
     value: str
     options: TrainingOptions
@@ -35,17 +38,21 @@ class Variant:
 
 @dataclass(frozen=True)
 class Trial:
+    """How a variant scored."""
+
     variant: Variant
     scores: Scores
     training_seconds: float
     separation: dict[str, float | None]  # R and C, where projections are compared
 
     def readable(self) -> dict[str, Any]:
+        """Return the figures as plain data."""
         figures = self.scores.summary() | self.separation | {"training_seconds": round(self.training_seconds, 1)}
         return {"setting": self.variant.setting, "value": self.variant.value, **figures}
 
 
 def options_of(recipe: Recipe, features: str | None, cluster: str | None) -> TrainingOptions:
+    """Return the options that would train a recipe like this one."""
     same_features = features in (None, recipe.features.kind)
     return TrainingOptions(
         features=features or recipe.features.kind,
@@ -62,7 +69,7 @@ def options_of(recipe: Recipe, features: str | None, cluster: str | None) -> Tra
 def plan(
     base: TrainingOptions, projections: list[str], maps: list[tuple[int, int]], blocks: list[int]
 ) -> list[Variant]:
-    """Refuses a wrong value before any of the long work."""
+    """Return a variant for each value. A wrong value is refused before any of the long work."""
     for name in projections:
         check_projection(name)
     for block in (block for block in blocks if not MIN_BLOCK <= block <= MAX_BLOCK):
@@ -77,6 +84,7 @@ def plan(
 def compare(
     variants: list[Variant], training: Dataset, samples: list[Sample], inspector: FileInspector, progress: Progress
 ) -> Iterator[Trial]:
+    """Train each variant on `training`, and score it on the samples."""
     for variant in variants:
         show = partial(_show, progress, f"{variant.setting} {variant.value}")
         started = time.monotonic()
@@ -91,15 +99,15 @@ def compare(
 def _separation(recipe: Recipe, samples: list[Sample], passes: Passes) -> dict[str, float | None]:
     """R and C of the detection map, on the scored images' blocks: as many sound ones as defective ones."""
     classes = sorted({label.class_name for sample in samples for label in sample.labels or []})
-    blocks = sample_blocks(samples, classes, Surveyor(recipe.features, recipe.belt, recipe.channels), 0, passes)
+    blocks = sample_blocks(samples, classes, ExtractorSpec.of(recipe), 0, passes)
     defective, sound = np.flatnonzero(blocks.truth > SOUND), np.flatnonzero(blocks.truth == SOUND)
     measured = None
     if len(defective) and len(sound):
         shares = blocks.stands_for[sound] / blocks.stands_for[sound].sum()  # the sample favours rare looks
         drawn = np.random.default_rng(0).choice(sound, min(len(sound), len(defective)), replace=False, p=shares)
-        chosen, trained, mapper = np.concatenate([defective, drawn]), recipe.detection, Mapper(recipe.detection)
-        vectors = mapper.embed(blocks.features[chosen])
-        places = places_on_map(mapper.place(vectors)[0], trained.cells, trained.columns)
+        chosen, trained, lookup = np.concatenate([defective, drawn]), recipe.detection, MapLookup(recipe.detection)
+        vectors = lookup.embed(blocks.features[chosen])
+        places = places_on_map(lookup.place(vectors)[0], trained.cells, trained.columns)
         measured = separation(vectors, places, blocks.truth[chosen])
     return {"R": measured and round(measured.reduction, 2), "C": measured and round(measured.clustering, 3)}
 
@@ -109,6 +117,7 @@ def _show(progress: Progress, name: str, stage: str, share: float) -> None:
 
 
 def comparison_tables(trials: list[Trial]) -> list[Table]:
+    """Return one table for each setting that was varied."""
     tables: dict[str, Table] = {}
     for trial in trials:
         setting, rates = trial.variant.setting, defect_table(trial.scores).rows

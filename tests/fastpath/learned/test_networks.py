@@ -6,7 +6,7 @@ from msgspec import structs
 from numpy.lib.stride_tricks import sliding_window_view
 
 from oksa_fastpath.features.learned.light import DIMMEST, light_of, shrink
-from oksa_fastpath.features.learned_settings import STEP
+from oksa_fastpath.features.learned_settings import STEP_ROWS
 from oksa_fastpath.networks.convolution import run_layers
 from oksa_fastpath.networks.layers import Convolution, plane_shapes
 from oksa_fastpath.networks.network import Network
@@ -24,10 +24,10 @@ def random_network(rng, channels):
     for _ in range(rng.integers(7)):
         planes = plane_shapes(layers)
         source, outputs = int(rng.integers(max(1, len(planes) - 2), len(planes))), int(rng.choice([16, 32]))
-        size, stride = [(1, 1), (3, 1), (3, 2)][rng.integers(3 if planes[source][0] < STEP else 2)]
+        size, stride = [(1, 1), (3, 1), (3, 2)][rng.integers(3 if planes[source][0] < STEP_ROWS else 2)]
         own = stride * planes[source][0]
         fitting = [None, *(n for n, plane in enumerate(planes) if plane in {(own, outputs), (2 * own, outputs)})]
-        more = {"addend": fitting[-1 if rng.random() < 0.8 else 0], "rectified": rng.random() < 0.7}
+        more = {"residual_from": fitting[-1 if rng.random() < 0.8 else 0], "relu": rng.random() < 0.7}
         layers.append(convolution(rng, size, stride, planes[source][1], outputs, source, **more))
     return layers
 
@@ -39,16 +39,16 @@ def by_definition(layers, image):
         padded = np.pad(planes[layer.source], [(1, 1), (1, 1), (0, 0)] if size == 3 else 0)
         windows = sliding_window_view(padded, (size, size), (0, 1))[:: layer.stride, :: layer.stride]
         plane = (np.einsum("yxcij,ijco->yxo", windows, layer.weights) + layer.bias).astype(np.int32) >> layer.shift
-        if layer.addend is not None:
-            times = shapes[layer.addend][0] // stride
-            plane = plane + planes[layer.addend].repeat(times, 0).repeat(times, 1)[: len(plane), : plane.shape[1]]
-        planes.append(plane.clip(0 if layer.rectified else -32768, 32767).astype(np.int64))
+        if layer.residual_from is not None:
+            times = shapes[layer.residual_from][0] // stride
+            plane = plane + planes[layer.residual_from].repeat(times, 0).repeat(times, 1)[: len(plane), : plane.shape[1]]
+        planes.append(plane.clip(0 if layer.relu else -32768, 32767).astype(np.int64))
     return planes[-1]
 
 
 def in_steps(layers, image):
     network, (height, width, _) = Network(layers), image.shape
-    planes, size = network.lay_out(width, STEP)
+    planes, size = network.lay_out(width, STEP_ROWS)
     guard, source, output = 4096, planes[0], planes[-1]
     memory = np.zeros(size + 2 * guard, np.int16)
     arena, rows, fed = memory[guard:-guard], [], 0
@@ -58,11 +58,11 @@ def in_steps(layers, image):
         return arena[start : start + plane["width"] * plane["channels"]].reshape(plane["width"], -1)
 
     table, weights, biases = network.parameters
-    for start in range(0, height, STEP):
-        for row in range(fed, fed := min(start + STEP + network.lookahead, height)):
+    for start in range(0, height, STEP_ROWS):
+        for row in range(fed, fed := min(start + STEP_ROWS + network.lookahead, height)):
             row_of(source, row)[:] = image[row]
-        run_layers(table, planes, weights, biases, arena, start, start + STEP, height)
-        ready = -(-min(start + STEP, height) // output["stride"])
+        run_layers(table, planes, weights, biases, arena, start, start + STEP_ROWS, height)
+        ready = -(-min(start + STEP_ROWS, height) // output["stride"])
         rows += [row_of(output, row).copy() for row in range(len(rows), ready)]
     assert not memory[:guard].any() and not memory[-guard:].any()
     return np.array(rows)
@@ -82,11 +82,11 @@ def test_any_network_run_in_steps_gives_exactly_what_its_definition_does(seed, c
         {"source": 2},
         {"source": -1},
         {"source": 0},
-        {"addend": 0},
-        {"addend": 2},
-        {"addend": -1},
+        {"residual_from": 0},
+        {"residual_from": 2},
+        {"residual_from": -1},
         {"stride": 3},
-        {"stride": 2, "addend": 1},
+        {"stride": 2, "residual_from": 1},
         {"shift": 31},
         {"bias": np.zeros(8, np.int32)},
         {"weights": np.zeros((3, 1, 16, 16), np.int16)},

@@ -1,4 +1,4 @@
-"""The cells that stand out, grouped into defects."""
+"""Connected cells that stand out are blobs, and blobs that lie close together are one defect."""
 
 import numpy as np
 
@@ -16,48 +16,49 @@ from oksa_fastpath.kernels.vectors import (
 )
 from oksa_fastpath.regions.cells import LEVEL, ROW, bit_run
 
-_THRESHOLD = 0.4  # of the region's strongest contrast
-_NOISE = 2 * LEVEL
-_MINOR_PART = 0.25  # parts with less of the heaviest part's contrast are specks
+ContrastLimits = tuple[float, float, float]  # the fields of a ContrastTuning, in their order
 
 _to_the_left = picking(ROW, *range(ROW - 1))
 
 
 @allocating_step
-def find_parts(contrast: np.ndarray, gap_y: int, gap_x: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Labels of the cells that stand out, each label's owner, and (owner, top, left, bottom, right) of each defect.
+def find_blobs(
+    contrast: np.ndarray, gap_y: int, gap_x: int, limits: ContrastLimits
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the cells' blob labels, each label's owner, and (owner, top, left, bottom, right) of each defect.
 
-    Specks are dropped. Parts whose boxes lie within the gap of each other are one defect; others stay apart.
+    Specks are dropped. Blobs whose boxes lie within the gap of each other are one defect; others stay apart.
     """
-    labels, boxes, weights = _label(contrast, max(int(_THRESHOLD * _peak(contrast)), _NOISE))
+    threshold, noise_levels, least_blob = limits
+    labels, boxes, weights = _label(contrast, int(max(threshold * _peak(contrast), noise_levels * LEVEL)))
     owner, heaviest = np.zeros(len(boxes), np.int32), 0
-    for part in range(1, len(boxes)):
-        heaviest = max(heaviest, weights[part])
-    for part in range(1, len(boxes)):
-        if weights[part] < _MINOR_PART * heaviest:
+    for blob in range(1, len(boxes)):
+        heaviest = max(heaviest, weights[blob])
+    for blob in range(1, len(boxes)):
+        if weights[blob] < least_blob * heaviest:
             continue
-        owner[part], box = part, boxes[part]
-        for earlier in range(1, part):
+        owner[blob], box = blob, boxes[blob]
+        for earlier in range(1, blob):
             other = boxes[earlier]
             apart_y, apart_x = max(box[1] - other[3], other[1] - box[3]), max(box[2] - other[4], other[2] - box[4])
             if owner[earlier] == earlier and apart_y <= gap_y and apart_x <= gap_x:
                 box[1], box[2] = min(box[1], other[1]), min(box[2], other[2])
                 box[3], box[4] = max(box[3], other[3]), max(box[4], other[4])
-                for member in range(1, part):
+                for member in range(1, blob):
                     if owner[member] == earlier:
-                        owner[member] = part
+                        owner[member] = blob
     kept = 0
-    for part in range(1, len(boxes)):
-        if owner[part] == part:
+    for blob in range(1, len(boxes)):
+        if owner[blob] == blob:
             for field in range(5):
-                boxes[kept, field] = boxes[part, field]
+                boxes[kept, field] = boxes[blob, field]
             kept += 1
     return labels, owner, boxes[:kept]
 
 
 @step
 def _peak(contrast: np.ndarray) -> int:
-    """The highest contrast that two neighbours reach, so that one noisy cell does not set the threshold."""
+    """Return the highest contrast that two neighbours reach, so that one noisy cell does not set the threshold."""
     none = above = peaks = splat(np.int16(0), ROW)
     for row in range(len(contrast)):
         own = load(contrast, row * ROW, ROW)
@@ -67,7 +68,7 @@ def _peak(contrast: np.ndarray) -> int:
 
 @allocating_step
 def _label(contrast: np.ndarray, threshold: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Connected cells over the threshold, a run at a time: their labels from 1, and each label's box and weight."""
+    """Label connected cells over the threshold, from 1. Return the labels, their boxes and their squared contrast."""
     rows, most = len(contrast), len(contrast) * ROW // 2 + 1
     left_over, level = np.empty(rows, np.int64), splat(np.int16(threshold), ROW)
     for row in range(rows):
@@ -77,7 +78,7 @@ def _label(contrast: np.ndarray, threshold: int) -> tuple[np.ndarray, np.ndarray
         np.empty((most, 5), np.int32),
         np.empty(most, np.int64),
     )
-    stack, count = np.empty((2 * most, 2), np.int64), 0  # a row, and its cells that touch the part
+    stack, count = np.empty((2 * most, 2), np.int64), 0  # a row, and its cells that touch the blob
     for top in range(rows):
         while left_over[top]:
             count += 1
