@@ -10,7 +10,7 @@ SOUND = "sound"  # the class of surface with no defect
 UNKNOWN = "unknown"  # the class of a defect that is unlike everything in training
 
 
-class PixelSize(Struct, frozen=True, array_like=True):
+class PixelSize(Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
     """Millimetres per pixel."""
 
     across: float

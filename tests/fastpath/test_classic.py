@@ -4,12 +4,13 @@ import pytest
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features.classic import FEATURE_SETS, LBP_CODES, ClassicExtractor, classic_settings
 from oksa_fastpath.features.settings import ClassicSettings
-from oksa_fastpath.pipeline.block_features import Survey
+from oksa_fastpath.pipeline.block_features import extract_features
+from oksa_fastpath.pipeline.silhouette import find_silhouette
 
 
 def features_of(settings, image):
     extractor = ClassicExtractor(settings, image.shape[2])
-    values = Survey.of_image(extractor, None, image.shape[2], image).view.features
+    values = extract_features(extractor, find_silhouette(None, image)).values
     return dict(zip(extractor.names, values.transpose(2, 0, 1), strict=True))
 
 

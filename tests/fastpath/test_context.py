@@ -5,13 +5,14 @@ from hypothesis import strategies as st
 
 from oksa_fastpath.features import make_extractor
 from oksa_fastpath.features.settings import ContextSettings
-from oksa_fastpath.pipeline.block_features import Survey
+from oksa_fastpath.pipeline.block_features import extract_features
+from oksa_fastpath.pipeline.silhouette import find_silhouette
 
 
 def features_of(image, block=8, **settings):
     channels = image.shape[2]
     extractor = make_extractor(ContextSettings(block=block, **settings), channels)
-    features = Survey.of_image(extractor, None, channels, image).view.features
+    features = extract_features(extractor, find_silhouette(None, image)).values
     return dict(zip(extractor.names, np.moveaxis(features, 2, 0), strict=True))
 
 

@@ -11,6 +11,7 @@ from oksa_fastpath.regions.zones import Zone
 from oksa_fastpath.result import UNKNOWN
 from oksa_tools.datasets import load_dataset
 from oksa_tools.evaluation import match, score
+from oksa_tools.evaluation.repainting import repaint
 from oksa_tools.training import TrainingOptions, train
 
 
@@ -56,12 +57,12 @@ def covers(defect, x, y):
 @given(st.lists(st.integers(0, 300), max_size=40), st.integers(1, 900), st.integers(1, 640), st.booleans())
 def test_any_cutting_into_strips_gives_the_same_face(any_inspector, board, heights, rows, width, grey):
     image = board[-rows:, -width:, 1] if grey else board[-rows:, -width:]
-    whole, scan = any_inspector.scan(image), any_inspector.begin()
+    whole, scan = any_inspector.inspect_face(image), any_inspector.begin()
     for strip in np.split(image, np.cumsum(heights, dtype=int)):
         scan.feed(strip)
-    assert scan.finish() == whole.finish()
-    assert np.array_equal(scan.nodes, whole.nodes)
-    assert np.array_equal(scan.strangeness, whole.strangeness)
+    assert scan.finish() == whole.face
+    assert np.array_equal(scan.inspection().blocks.nodes, whole.blocks.nodes)
+    assert np.array_equal(scan.inspection().blocks.novelty, whole.blocks.novelty)
 
 
 def test_large_faces_in_strips_share_no_memory(inspector, board):
@@ -71,8 +72,8 @@ def test_large_faces_in_strips_share_no_memory(inspector, board):
         scans.append(inspector.begin())
         for top in range(0, len(image), 333):
             scans[-1].feed(image[top : top + 333])
-        assert scans[-1].finish() == inspector.scan(image).finish()
-    assert np.array_equal(scans[1].view.pixels, long[::-1])
+        assert scans[-1].finish() == inspector.inspect_face(image).face
+    assert np.array_equal(scans[1].inspection().blocks.image.pixels, long[::-1])
 
 
 def test_single_rows_give_the_same_face_and_defects_come_before_the_end(any_inspector, board):
@@ -82,7 +83,7 @@ def test_single_rows_give_the_same_face_and_defects_come_before_the_end(any_insp
         scan.feed(strip)
     assert scan.candidates
     assert len(scan.finish().defects) >= 4
-    assert scan.finish() == any_inspector.scan(board).finish()
+    assert scan.finish() == any_inspector.inspect_face(board).face
 
 
 def test_finds_and_names_the_defects_of_new_boards(inspector):
@@ -106,16 +107,16 @@ def test_the_last_partial_blocks_are_inspected(inspector, clear_board):
 
 
 def test_a_belt_coloured_knot_on_the_edge_is_found(inspector, clear_board):
-    edge = int(inspector.scan(clear_board).view.spans[240, 0])
+    edge = int(inspector.inspect_face(clear_board).blocks.image.spans[240, 0])
     image = with_spot(clear_board, edge, 240, 60, 26, clear_board[240, 1])
     assert any(covers(defect, edge + 15, 240) for defect in inspector.inspect(image).defects)
 
 
 def test_sizes_in_mm_follow_each_axis_from_the_pieces_corner(recipe, clear_board):
     image = with_spot(clear_board, 300, 200, 40, 24)
-    scan = Inspector(recipe, PixelSize(0.25, 2)).scan(image)
-    (defect,) = scan.finish().defects
-    edge, end = scan.view.spans[200, 0], np.flatnonzero(scan.view.spans[:, 1])[0]
+    scan = Inspector(recipe, PixelSize(0.25, 2)).inspect_face(image)
+    (defect,) = scan.face.defects
+    edge, end = scan.blocks.image.spans[200, 0], np.flatnonzero(scan.blocks.image.spans[:, 1])[0]
     assert defect.bbox == pytest.approx((280, 188, 40, 24), abs=6)
     x, y, width, height = defect.bbox
     assert defect.bbox_mm == pytest.approx(((x - edge) * 0.25, (y - end) * 2, width * 0.25, height * 2), abs=0.3)
@@ -152,16 +153,16 @@ def test_a_piece_that_shows_only_in_part_is_not_inspected(inspector, clear_board
 
 
 def test_the_condition_is_the_pieces_level_and_its_unknown_share(inspector, clear_board):
-    scan = inspector.scan(clear_board)
-    left, right = scan.view.spans[len(clear_board) // 2]
-    level, unknown = condition(scan)
+    scan = inspector.inspect_face(clear_board)
+    left, right = scan.blocks.image.spans[len(clear_board) // 2]
+    level, unknown = condition(scan.blocks)
     assert level == pytest.approx(np.median(clear_board[:, left:right, 1]), abs=4)
     assert unknown == 0
     stained = clear_board.copy()
     stained[:128, left:right] = 40, 90, 250
-    scan = inspector.scan(stained)
-    assert condition(scan)[1] == pytest.approx((scan.strangeness[scan.nodes >= 0] > 1).mean()) != 0
-    assert condition(inspector.scan(np.zeros_like(clear_board))) == (0, 0)
+    scan = inspector.inspect_face(stained)
+    assert condition(scan.blocks)[1] == pytest.approx((scan.blocks.novelty[scan.blocks.nodes >= 0] > 1).mean()) != 0
+    assert condition(inspector.inspect_face(np.zeros_like(clear_board)).blocks) == (0, 0)
 
 
 def test_a_scan_that_was_never_fed_is_not_inspected(inspector):
@@ -169,8 +170,8 @@ def test_a_scan_that_was_never_fed_is_not_inspected(inspector):
 
 
 def test_what_is_painted_decides(recipe, board):
-    before = Inspector(recipe).scan(board)
-    assert before.finish().defects
+    before = Inspector(recipe).inspect_face(board)
+    assert before.face.defects
     changes = [
         {"detection": bytes(recipe.detection.nodes)},
         {"detection": bytes([Zone.DOUBTFUL]) * recipe.detection.nodes},
@@ -183,13 +184,13 @@ def test_what_is_painted_decides(recipe, board):
 
 
 @given(st.integers(0, 1000), st.floats(0, 0.3))
-def test_rejudging_equals_scanning_afresh(recipe, board, seed, share):
+def test_repainting_equals_inspecting_afresh(recipe, board, seed, share):
     rng, zones = np.random.default_rng(seed), np.frombuffer(recipe.boundaries.detection, np.uint8)
     zones = np.where(rng.random(len(zones)) < share, rng.integers(0, 3, len(zones), np.uint8), zones)
-    before, after = Inspector(recipe).scan(board), Inspector(repainted(recipe, detection=zones.tobytes()))
-    face = before.finish()
-    assert after.rejudge(before).finish() == after.scan(board).finish()
-    assert Inspector(recipe).rejudge(before).finish() == face
+    before, after = Inspector(recipe).inspect_face(board), Inspector(repainted(recipe, detection=zones.tobytes()))
+    face = before.face
+    assert repaint(before, after).face == after.inspect_face(board).face
+    assert repaint(repaint(before, after), Inspector(recipe)).face == face
 
 
 def test_a_look_far_from_every_node_is_unknown_even_when_all_is_painted_sound(recipe, clear_board):
@@ -209,9 +210,9 @@ def test_calibration_undoes_uneven_light(recipe, board):
     streamed = inspector.begin()
     for strip in np.array_split(raw, 7):
         streamed.feed(strip)
-    scan = inspector.scan(raw)
-    assert streamed.finish() == scan.finish()
-    assert np.abs(scan.view.pixels.astype(int) - board).max() <= 1
+    scan = inspector.inspect_face(raw)
+    assert streamed.finish() == scan.face
+    assert np.abs(scan.blocks.image.pixels.astype(int) - board).max() <= 1
     with pytest.raises(OksaError, match="640 columns"):
         inspector.inspect(raw[:, :600])
 

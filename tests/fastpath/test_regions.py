@@ -5,12 +5,12 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from numba import njit
 from scipy import ndimage
 
+from oksa_fastpath.regions.blobs import find_parts
 from oksa_fastpath.regions.cells import MAX_CELLS, ROW
 from oksa_fastpath.regions.components import FOREST_FIELDS, close_regions
 from oksa_fastpath.regions.cracks import join_cracks
 from oksa_fastpath.regions.outline import outline_region
-from oksa_fastpath.regions.blobs import find_parts
-from oksa_fastpath.regions.region import Region
+from oksa_fastpath.regions.region import FaceImage, Region
 
 zone_grids = arrays(
     np.uint8,
@@ -18,6 +18,10 @@ zone_grids = arrays(
     elements=st.sampled_from([0, 0, 0, 1, 2]),
     fill=st.nothing(),
 )
+
+
+def outlines_of(pixels, spans, region, block):
+    return outline_region(FaceImage(pixels, spans, np.empty(0)), region, block, (0.4, 2.0, 0.25))
 
 
 @settings(max_examples=200)
@@ -46,7 +50,7 @@ def test_an_outline_fits_a_dark_patch_well_below_block_size(block, dx, dy, width
         range(start // block, (start + size - 1) // block + 1) for start, size in ((y, height), (x, width))
     )
     region = Region(rows[0], columns[0], np.full((len(rows), len(columns)), 2, np.uint8))
-    (outline,) = outline_region(image, np.tile(np.int32([0, 200]), (200, 1)), region, block)
+    (outline,) = outlines_of(image, np.tile(np.int32([0, 200]), (200, 1)), region, block)
     left, top, wide, high = outline.bbox
     assert (
         np.abs(np.subtract((left, top, left + wide, top + high), (x, y, x + width, y + height))).max() <= block // 8 + 1
@@ -56,7 +60,7 @@ def test_an_outline_fits_a_dark_patch_well_below_block_size(block, dx, dy, width
 def test_a_faint_knot_beside_a_dark_one_gets_its_own_outline():
     image, spans = np.full((80, 128, 1), 180, np.uint8), np.tile(np.int32([0, 128]), (80, 1))
     image[34:46, 20:44], image[34:46, 82:94] = 20, 150
-    outlines = outline_region(image, spans, Region(2, 1, np.uint8([[2, 2, 1, 1, 2]])), 16)
+    outlines = outlines_of(image, spans, Region(2, 1, np.uint8([[2, 2, 1, 1, 2]])), 16)
     assert [outline.bbox for outline in outlines] == [(20, 34, 24, 12), (82, 34, 12, 12)]
 
 
@@ -65,19 +69,19 @@ def test_a_knot_beside_a_long_crack_keeps_its_size():
     image[64:6336, 22:26], image[3010:3090, 98:128] = 60, 60
     zones = np.zeros((392, 7), np.uint8)
     zones[:, 0], zones[184:190] = 2, (2, 1, 1, 1, 1, 2, 2)
-    _, knot = outline_region(image, spans, Region(4, 1, zones), 16)
+    _, knot = outlines_of(image, spans, Region(4, 1, zones), 16)
     assert np.abs(np.subtract(knot.bbox, (98, 3010, 30, 80))).max() <= 4
 
 
 def test_thinness_is_judged_in_mm():
     tall, flat = [(0, 0, 10, 45), (0, 50, 10, 45)], [(0, 0, 50, 10), (55, 0, 50, 10)]
-    assert [len(join_cracks(tall, "aa", 32, aspect)) for aspect in (1, 0.25)] == [1, 2]
-    assert [len(join_cracks(flat, "aa", 32, aspect)) for aspect in (1, 2.5)] == [1, 2]
+    assert [len(join_cracks(tall, "aa", 32, aspect, 4)) for aspect in (1, 0.25)] == [1, 2]
+    assert [len(join_cracks(flat, "aa", 32, aspect, 4)) for aspect in (1, 2.5)] == [1, 2]
 
 
 def test_a_region_without_contrast_is_outlined_by_its_blocks():
     image, spans = np.full((40, 40, 1), 180, np.uint8), np.tile(np.int32([0, 40]), (40, 1))
-    (outline,) = outline_region(image, spans, Region(1, 1, np.full((2, 2), 2, np.uint8)), 16)
+    (outline,) = outlines_of(image, spans, Region(1, 1, np.full((2, 2), 2, np.uint8)), 16)
     assert outline.bbox == (16, 16, 24, 24)
 
 
@@ -85,7 +89,7 @@ def test_the_parts_of_a_crack_are_joined_and_nothing_else():
     crack = [(100, 0, 4, 40), (103, 60, 4, 30), (104, 100, 4, 50)]
     others = [(130, 45, 4, 40), (104, 300, 4, 50), (104, 155, 4, 50), (200, 0, 20, 20), (200, 22, 20, 20)]
     classes = ["crack"] * 5 + ["resin", "knot", "knot"]
-    assert sorted(join_cracks(crack + others, classes, 32, 1)) == [[0, 1, 2], [3], [4], [5], [6], [7]]
+    assert sorted(join_cracks(crack + others, classes, 32, 1, 4)) == [[0, 1, 2], [3], [4], [5], [6], [7]]
 
 
 @njit

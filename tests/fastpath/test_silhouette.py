@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import ndimage
 
-from oksa_fastpath.regions.belt import Belt
 from oksa_fastpath.pipeline.intake import Intake
+from oksa_fastpath.regions.belt import Belt
 from oksa_fastpath.regions.silhouette import ROW_FIELDS, PieceFinder
 
 DARK_BELT = Belt((0,), (40,))

@@ -26,7 +26,7 @@ def test_four_faces_give_one_grade_each_with_its_cameras_scale_and_calibration(
     with station, station.plc() as plc:
         results = list(plc.sort_all(range(70_000, 70_004)))
     for piece_id, result, board in zip(range(70_000, 70_004), results, boards, strict=True):
-        wanted = inspectors[0].grade([each.scan(board, face).finish() for face, each in enumerate(inspectors)])
+        wanted = inspectors[0].grade([each.inspect_face(board, face).face for face, each in enumerate(inspectors)])
         assert (result.piece_id, result.grade_number) == (piece_id, wanted.grade_number)
         assert result["defect_count"] == len(wanted.defects)
         places = {(defect.face + 1, int(defect.bbox_mm[1])) for defect in wanted.defects}

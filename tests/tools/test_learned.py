@@ -14,11 +14,12 @@ from msgspec import structs
 from oksa_daemon.boards import generate_board
 from oksa_fastpath import Inspector, OksaError, Recipe
 from oksa_fastpath.features import make_extractor
-from oksa_fastpath.features.learned.patch_classifier import Judge, cut_patch
 from oksa_fastpath.features.learned.light import light_of
+from oksa_fastpath.features.learned.patch_classifier import cut_patch
 from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, PATCH, QUARTERS, VIEWS, LearnedSettings
 from oksa_fastpath.kernels.compiled import read_only
-from oksa_fastpath.pipeline.block_features import Survey
+from oksa_fastpath.pipeline.block_features import extract_features
+from oksa_fastpath.pipeline.silhouette import find_silhouette
 from oksa_fastpath.regions.zones import Zone
 from oksa_fastpath.result import UNKNOWN
 from oksa_fastpath.storage import content_hash
@@ -26,9 +27,9 @@ from oksa_tools.datasets import Label, Sample, load_dataset
 from oksa_tools.datasets.generated import write_boards
 from oksa_tools.evaluation import match, score
 from oksa_tools.training import TrainingOptions, train
-from oksa_tools.training.learned import judge as judge_training
-from oksa_tools.training.learned import learn_features
-from oksa_tools.training.learned.detector import Bank
+from oksa_tools.training.learned import patch_classifier as patch_training
+from oksa_tools.training.learned.detector import DetectorModel
+from oksa_tools.training.learned.learning import learn_features
 from oksa_tools.training.learned.pictures import choose_scale
 from oksa_tools.training.options import silent
 
@@ -77,12 +78,14 @@ def test_a_short_training_finds_names_and_sizes_defects_under_any_lamp(inspector
 def test_any_cutting_into_strips_gives_the_same_face(inspector, long_board, heights, rows, width, block):
     inspector = Inspector(inspector.recipe.replace(features=structs.replace(inspector.recipe.features, block=block)))
     image = long_board[-rows:, -width:]
-    whole, scan = inspector.scan(image), inspector.begin()
+    whole, scan = inspector.inspect_face(image), inspector.begin()
     for strip in np.split(image, np.cumsum(heights, dtype=int)):
         scan.feed(strip)
-    assert scan.finish() == whole.finish()
-    assert np.array_equal(scan.view.features, whole.view.features)
-    assert [each.features.tolist() for each in scan.candidates] == [each.features.tolist() for each in whole.candidates]
+    assert scan.finish() == whole.face
+    assert np.array_equal(scan.inspection().blocks.features.values, whole.blocks.features.values)
+    assert [each.description.tolist() for each in scan.candidates] == [
+        each.description.tolist() for each in whole.candidates
+    ]
 
 
 def test_painting_decides(inspector, boards):
@@ -90,7 +93,7 @@ def test_painting_decides(inspector, boards):
     assert inspector.inspect(boards[0].pixels).defects and not inspector.inspect(clear).defects
     assert not repainted(inspector, detection=bytes(recipe.detection.nodes)).inspect(boards[0].pixels).defects
     zones = bytearray(recipe.detection.nodes)
-    zones[inspector.scan(clear).nodes[30, 40]] = Zone.SUSPECT
+    zones[inspector.inspect_face(clear).blocks.nodes[30, 40]] = Zone.SUSPECT
     painted = repainted(inspector, detection=bytes(zones), recognition=bytes([1]) * recipe.recognition.nodes)
     boxes = [defect.bbox for defect in painted.inspect(clear).defects]
     assert any(x <= 324 < x + width and y <= 244 < y + height for x, y, width, height in boxes)
@@ -121,9 +124,9 @@ def test_the_line_runs_without_pytorch(learned_file):
         lambda settings: {"block": 12},
         lambda settings: {"block": 0},
         lambda settings: {"classes": settings.classes[1:]},
-        lambda settings: {"bank": settings.bank[:-4]},
-        lambda settings: {"judge": settings.judge[:-2]},
-        lambda settings: {"verdict": []},
+        lambda settings: {"detector": settings.detector[:-4]},
+        lambda settings: {"patch_body": settings.patch_body[:-2]},
+        lambda settings: {"class_head": []},
     ],
 )
 def test_settings_whose_parts_do_not_fit_are_refused(inspector, change):
@@ -136,19 +139,19 @@ def test_whole_numbers_agree_with_pytorch(inspector, boards):
     torch.manual_seed(0)
     pixels = np.ascontiguousarray(boards[0].pixels[:72, 100:300])  # one step's light, and odd coarse planes
     example = torch.from_numpy(pixels / light_of(pixels) - 1)[None]
-    bank = Bank(len(inspector.recipe.features.classes), example)
+    model = DetectorModel(len(inspector.recipe.features.classes), example)
     with torch.no_grad():
-        bank.head.weight *= 10
+        model.head.weight *= 10
         for _ in range(30):
-            bank(example)
-        expected = bank.eval()(example)[0].numpy()
-    settings = structs.replace(inspector.recipe.features, bank=bank.export())
-    features = Survey.of_image(make_extractor(settings, 3), None, 3, pixels).view.features
+            model(example)
+        expected = model.eval()(example)[0].numpy()
+    settings = structs.replace(inspector.recipe.features, detector=model.export())
+    features = extract_features(make_extractor(settings, 3), find_silhouette(None, pixels)).values
     assert np.abs(features[..., QUARTERS:CLASSES] - expected[..., QUARTERS:CLASSES]).max() < 0.1 * expected.std()
     assert features[..., DEFECT] == pytest.approx(1 / (1 + np.exp(-expected[..., DEFECT])), abs=0.03)
 
 
-def test_the_judge_on_the_line_agrees_with_pytorch(inspector, boards):
+def test_the_patch_classifier_on_the_line_agrees_with_pytorch(inspector, boards):
     torch.manual_seed(0)
     pixels, settings = read_only(boards[0].pixels, np.uint8), inspector.recipe.features
     boxes = [(200.0, 100.0, 30.5, 12.0), (0.0, 470.0, 90.0, 10.0), (300.0, 0.0, 9.0, 400.0)]
@@ -156,14 +159,16 @@ def test_the_judge_on_the_line_agrees_with_pytorch(inspector, boards):
     for box, patch, size in zip(boxes, patches, sizes, strict=True):
         cut_patch(pixels, box, 0.0, patch, size)
     shown, sizes = torch.from_numpy(patches / light_of(pixels) - 1).flatten(3), torch.from_numpy(sizes)
-    judge = judge_training.Judge(len(settings.classes), shown)
+    model = patch_training.PatchModel(len(settings.classes), shown)
     with torch.no_grad():
-        judge.correction.weight.normal_()
+        model.box_head.weight.normal_()
         for _ in range(30):
-            judge(shown, sizes)
-        upright, turned = judge.eval()(shown, sizes), judge(shown.flip(1, 2), sizes)
-    verdict, correction = judge.export_heads()
-    on_line = Judge(structs.replace(settings, judge=judge.body.export(), verdict=verdict, correction=correction))
+            model(shown, sizes)
+        upright, turned = model.eval()(shown, sizes), model(shown.flip(1, 2), sizes)
+    class_head, box_head = model.export_heads()
+    on_line = PatchClassifier(
+        structs.replace(settings, patch_body=model.body.export(), class_head=class_head, box_head=box_head)
+    )
     scores, corrections = on_line([(pixels, box, light_of(pixels)) for box in boxes])
     assert scores == pytest.approx((upright[0] + turned[0]).numpy() / 2, abs=0.01)
     assert corrections == pytest.approx((upright[1] + turned[1].roll(2, 1)).numpy() / 2, abs=0.03)
@@ -176,7 +181,7 @@ def test_grey_images_of_any_size_with_only_boxes_train_the_same_each_time(tmp_pa
         image[10:24, 8:22] = 20
         cv2.imwrite(str(tmp_path / f"{number}.png"), image)
         samples.append(Sample(tmp_path / f"{number}.png", [Label("pit", (8, 10, 14, 14))] if height > 5 else []))
-    first, again, other = (learn_features(samples, ["pit"], 1, seed, silent, 0.01).settings for seed in (0, 0, 1))
+    first, again, other = (learn_features(samples, ["pit"], 1, seed, silent, 0.01) for seed in (0, 0, 1))
     assert content_hash(first) == content_hash(again) != content_hash(other)
 
 

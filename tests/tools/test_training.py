@@ -138,15 +138,17 @@ def test_retraining_carries_the_painting_and_gives_weighted_nodes_room(recipe, d
 
 
 def test_retraining_keeps_the_reach_that_good_pieces_set(from_good, good_boards, new_boards):
-    def strangeness(recipe):
-        return np.mean([Inspector(recipe).scan(board.pixels).strangeness.clip(0, 1) for board in new_boards])
+    def novelty(recipe):
+        return np.mean([Inspector(recipe).inspect_face(board.pixels).blocks.novelty.clip(0, 1) for board in new_boards])
 
-    assert strangeness(retrain(from_good, good_boards)) == pytest.approx(strangeness(from_good), rel=0.15)
+    assert novelty(retrain(from_good, good_boards)) == pytest.approx(novelty(from_good), rel=0.15)
 
 
 def test_an_unknown_look_gets_onto_a_new_map_only_by_weight(from_good, dataset):
     def unknown_blocks(recipe):
-        return sum((Inspector(recipe).scan(read_image(each.path)).strangeness > 1).sum() for each in dataset.samples)
+        return sum(
+            (Inspector(recipe).inspect_face(read_image(each.path)).blocks.novelty > 1).sum() for each in dataset.samples
+        )
 
     everywhere = dict.fromkeys(range(from_good.detection.nodes), 2)
     plain, weighted = (unknown_blocks(retrain(from_good, dataset, weights)) for weights in (None, everywhere))
@@ -154,7 +156,9 @@ def test_an_unknown_look_gets_onto_a_new_map_only_by_weight(from_good, dataset):
 
 
 def test_an_unknown_suspect_is_not_carried_over_as_sound(recipe, dataset):
-    blinkered = structs.replace(recipe.recognition, reach=np.full_like(recipe.recognition.reach, 1e-12))
+    blinkered = structs.replace(
+        recipe.recognition, novelty_threshold=np.full_like(recipe.recognition.novelty_threshold, 1e-12)
+    )
     nearly_all_sound = bytes(blinkered.nodes - 1) + bytes([2])
     boundaries = structs.replace(recipe.boundaries, recognition_map=blinkered.hash, recognition=nearly_all_sound)
     rebuilt = rebuild_recognition(recipe.replace(recognition=blinkered, boundaries=boundaries), dataset)

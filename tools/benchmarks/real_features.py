@@ -7,7 +7,8 @@ import numpy as np
 from benchmarks.shared_folder import load_peers
 from oksa_fastpath.features.classic import ClassicExtractor, classic_settings
 from oksa_fastpath.images import list_images, read_image
-from oksa_fastpath.pipeline.block_features import Survey
+from oksa_fastpath.pipeline.block_features import extract_features
+from oksa_fastpath.pipeline.silhouette import find_silhouette
 
 
 def real_features(shared: Path) -> tuple[np.ndarray, np.ndarray]:
@@ -15,7 +16,7 @@ def real_features(shared: Path) -> tuple[np.ndarray, np.ndarray]:
     extractor = ClassicExtractor(classic_settings(32, 3), 3)
 
     def features(image: np.ndarray) -> np.ndarray:
-        return Survey.of_image(extractor, None, 3, image).view.features.reshape(-1, len(extractor.names))
+        return extract_features(extractor, find_silhouette(None, image)).values.reshape(-1, len(extractor.names))
 
     board = features(load_peers(shared).reference_board())
     frames = np.vstack([features(read_image(path)) for path in list_images(shared / "data/linescan/images")])

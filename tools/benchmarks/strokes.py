@@ -56,7 +56,9 @@ def time_strokes(recipe: Recipe, images: Path, scratch: Path, strokes: int) -> R
 
 def _nodes_beside_boundary(recipe: Recipe, workbench: Workbench, count: int) -> list[int]:
     """The most suspicious of the sound nodes that the board has blocks on."""
-    hit = np.unique(workbench.images.board(f"{workbench.images.prefix}0").scan(workbench.snapshot()[1]).nodes)
+    hit = np.unique(
+        workbench.images.board(f"{workbench.images.prefix}0").inspect_face(workbench.snapshot()[1]).blocks.nodes
+    )
     sound = [node for node in hit.tolist() if node >= 0 and not recipe.boundaries.detection[node]]
     return sorted(sound, key=lambda node: -recipe.detection.suspicion[node])[:count]
 

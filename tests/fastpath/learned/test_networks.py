@@ -7,7 +7,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from oksa_fastpath.features.learned.light import DIMMEST, light_of, shrink
 from oksa_fastpath.features.learned_settings import STEP_ROWS
-from oksa_fastpath.networks.convolution import run_layers
 from oksa_fastpath.networks.layers import Convolution, plane_shapes
 from oksa_fastpath.networks.network import Network
 
@@ -41,31 +40,19 @@ def by_definition(layers, image):
         plane = (np.einsum("yxcij,ijco->yxo", windows, layer.weights) + layer.bias).astype(np.int32) >> layer.shift
         if layer.residual_from is not None:
             times = shapes[layer.residual_from][0] // stride
-            plane = plane + planes[layer.residual_from].repeat(times, 0).repeat(times, 1)[: len(plane), : plane.shape[1]]
+            plane = (
+                plane + planes[layer.residual_from].repeat(times, 0).repeat(times, 1)[: len(plane), : plane.shape[1]]
+            )
         planes.append(plane.clip(0 if layer.relu else -32768, 32767).astype(np.int64))
     return planes[-1]
 
 
 def in_steps(layers, image):
-    network, (height, width, _) = Network(layers), image.shape
-    planes, size = network.lay_out(width, STEP_ROWS)
-    guard, source, output = 4096, planes[0], planes[-1]
-    memory = np.zeros(size + 2 * guard, np.int16)
-    arena, rows, fed = memory[guard:-guard], [], 0
-
-    def row_of(plane, row):
-        start = plane["start"] + (row & plane["wrap"]) * plane["pitch"] + plane["channels"]
-        return arena[start : start + plane["width"] * plane["channels"]].reshape(plane["width"], -1)
-
-    table, weights, biases = network.parameters
-    for start in range(0, height, STEP_ROWS):
-        for row in range(fed, fed := min(start + STEP_ROWS + network.lookahead, height)):
-            row_of(source, row)[:] = image[row]
-        run_layers(table, planes, weights, biases, arena, start, start + STEP_ROWS, height)
-        ready = -(-min(start + STEP_ROWS, height) // output["stride"])
-        rows += [row_of(output, row).copy() for row in range(len(rows), ready)]
-    assert not memory[:guard].any() and not memory[-guard:].any()
-    return np.array(rows)
+    height, width, _ = image.shape
+    stream, rows = Network(layers).stream(width, STEP_ROWS), []
+    while stream.position < height:
+        rows.append(stream.advance(image[stream.wanted_rows(height)], height))
+    return np.concatenate(rows)
 
 
 @given(st.integers(0, 2**32), st.sampled_from([1, 3]), st.integers(1, 30), st.integers(1, 9))
@@ -74,6 +61,8 @@ def test_any_network_run_in_steps_gives_exactly_what_its_definition_does(seed, c
     layers = random_network(rng, channels)
     image = rng.integers(-1024, 4000, (8 * rows, 8 * columns, channels), np.int16)
     assert np.array_equal(in_steps(layers, image), by_definition(layers, image))
+    batch = Network(layers).run(np.array([-image, image]))
+    assert np.array_equal(batch, [by_definition(layers, -image), by_definition(layers, image)])
 
 
 @pytest.mark.parametrize(

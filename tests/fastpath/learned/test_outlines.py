@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from oksa_fastpath.features.learned.outlines import find_boxes, mask_of
-from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, QUARTERS, SIDES
+from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, FORMAT_1_TUNING, QUARTERS, SIDES
 from oksa_fastpath.regions.region import Region
 from oksa_fastpath.regions.zones import Zone
 
 
 def seeing(*boxes):
-    """The features of a bank that sees these boxes exactly, as far as it can see."""
+    """The features of a detector that sees these boxes exactly, as far as it can see."""
     features = np.zeros((60, 20, CLASSES + 5), np.float32)
     features[..., QUARTERS:SIDES] = -5
     for left, top, right, bottom in boxes:
@@ -40,7 +40,7 @@ def region_of(suspect):
 )
 def test_boxes_are_found_below_block_size(boxes):
     features = seeing(*boxes)
-    found = find_boxes(features, region_of(features[..., DEFECT] > 0))
+    found = find_boxes(features, region_of(features[..., DEFECT] > 0), FORMAT_1_TUNING)
     assert np.array(sorted(box for box, _ in found)) == pytest.approx(np.array(boxes), abs=0.15)
 
 
@@ -50,7 +50,7 @@ def test_blocks_that_are_only_painted_suspect_count_whole(boxes):
     suspect = features[..., DEFECT] > 0
     suspect[4:6, 5:9] = suspect[6, 8] = True
     suspect[4, 4] = bool(boxes)
-    *seen, (box, mask) = find_boxes(features, region_of(suspect))
+    *seen, (box, mask) = find_boxes(features, region_of(suspect), FORMAT_1_TUNING)
     assert (len(seen), box, mask.sum()) == (len(boxes), (5, 4, 9, 7), 9)
 
 

@@ -86,7 +86,9 @@ def test_the_pages_of_a_node_s_samples_hold_each_of_its_blocks_once(api, workben
     expected = [
         (f"{workbench.images.prefix}{index}", column * block, row * block)
         for index, sample in enumerate(workbench.images.dataset.samples)
-        for row, column in np.argwhere(Inspector(recipe).scan(read_image(sample.path)).nodes == node).tolist()
+        for row, column in np.argwhere(
+            Inspector(recipe).inspect_face(read_image(sample.path)).blocks.nodes == node
+        ).tolist()
     ]
     found = []
     while page := api.post("samples", json=on_nodes(workbench, "detection", [node], offset=len(found))).json()["items"]:
@@ -125,10 +127,12 @@ def test_labelling_one_class_in_bare_images_leaves_no_other_defect_unlabelled(ap
 
 def test_an_image_with_an_unknown_look_elsewhere_stays_without_labels(workbench, recipe, boards_folder):
     library, everywhere = workbench.open_images(Path(shutil.copytree(boards_folder / "images", "bare"))), range(48)
-    blinkered = structs.replace(recipe.recognition, reach=np.full_like(recipe.recognition.reach, 1e-12))
+    blinkered = structs.replace(
+        recipe.recognition, novelty_threshold=np.full_like(recipe.recognition.novelty_threshold, 1e-12)
+    )
     boundaries = structs.replace(recipe.boundaries, recognition_map=blinkered.hash)
     painting = Painting.of(recipe.replace(recognition=blinkered, boundaries=boundaries))
-    first, *others = {each.node for each in library.new_board(0).scan(Inspector(painting.recipe)).candidates}
+    first, *others = {each.node for each in library.new_board(0).inspect_face(Inspector(painting.recipe)).candidates}
     image = str(library.dataset.samples[0].path)
     assert others and image not in correct(library, painting, {first}, "resin", silent)
     assert image in correct(library, painting, everywhere, "resin", silent)

@@ -54,7 +54,7 @@ class PushTrial:
         boards = [[generate_board(seed + n, WIDTH, LENGTH).pixels for seed in SEEDS] for n in range(BOARDS)]
         self._expected: list[list[Result]] = []  # by the variant's parity, then by board
         for inspector in (Inspector(variant(recipe, parity), PIXEL_SIZE) for parity in (0, 1)):
-            faces = [[inspector.scan(image, face).finish() for face, image in enumerate(board)] for board in boards]
+            faces = [[inspector.inspect_face(image, face).face for face, image in enumerate(board)] for board in boards]
             self._expected.append([inspector.grade(each) for each in faces])
         if not any(len({defect.face for defect in result.defects}) == 2 for result in self._expected[0]):
             raise OksaError("this recipe finds too little on generated boards to tell its revisions apart")

@@ -42,9 +42,9 @@ def compare_grades(recipe: Recipe, dataset: Dataset, progress: Callable[[float],
         raise OksaError("the images have no defect labels to compare with; give COCO, YOLO or Pascal VOC labels")
 
     def both(sample: Sample) -> tuple[int, int]:
-        scan = inspector.scan(read_image(sample.path))
-        truth = grade(rules, [labelled_face(scan, inspector, sample.labels or [])], "")
-        return truth.grade_number, inspector.grade([scan.finish()]).grade_number
+        inspection = inspector.inspect_face(read_image(sample.path))
+        truth = grade(rules, [labelled_face(inspection, inspector, sample.labels or [])], "")
+        return truth.grade_number, inspector.grade([inspection.face]).grade_number
 
     counts = np.zeros((len(rules.grade_names) + 1,) * 2, int)
     for done, cell in enumerate(parallel_map(both, samples), 1):

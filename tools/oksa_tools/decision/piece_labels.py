@@ -71,13 +71,15 @@ def load_judged_pieces(
 
     def inspect(sample: Sample) -> JudgedPiece:
         image = read_image(sample.path)
-        scan, own = inspector.scan(image), by_image[sample.path]
-        if by_rules and not scan.finish().fault:
+        inspection, own = inspector.inspect_face(image), by_image[sample.path]
+        if by_rules and not inspection.face.fault:
             own = [
-                Judgement(sample.path, grade(rules, [labelled_face(scan, inspector, sample.labels or [])], "").accept)
+                Judgement(
+                    sample.path, grade(rules, [labelled_face(inspection, inspector, sample.labels or [])], "").accept
+                )
             ]
         size, checksum = (image.shape[1], image.shape[0]), zlib.crc32(image.tobytes())
-        return JudgedPiece(sample.path, checksum, scan.finish(), size, sample.labels, own)
+        return JudgedPiece(sample.path, checksum, inspection.face, size, sample.labels, own)
 
     samples, pieces = [sample for sample in dataset.samples if sample.path in by_image], []
     for piece in parallel_map(inspect, samples):

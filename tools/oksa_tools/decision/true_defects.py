@@ -5,21 +5,21 @@ from collections.abc import Sequence
 import numpy as np
 
 from oksa_fastpath import Inspector
-from oksa_fastpath.pipeline.scan import Scan
+from oksa_fastpath.pipeline.stages import Inspection
 from oksa_fastpath.result import Defect, Face
 from oksa_tools.datasets import Label
 
 
-def labelled_face(scan: Scan, inspector: Inspector, labels: Sequence[Label]) -> Face:
-    """The scan gives only the piece's edges and size."""
-    spans, found = scan.view.spans, scan.finish()
+def labelled_face(inspection: Inspection, inspector: Inspector, labels: Sequence[Label]) -> Face:
+    """The inspection gives only the piece's edges and size."""
+    spans, found = inspection.blocks.image.spans, inspection.face
     across, along = inspector.pixel_size.across, inspector.pixel_size.along
     leading_end = int((spans[:, 1] > 0).argmax())
     defects = []
     for label in labels:
         x, y, width, height = label.bbox
         left_edge = int(spans[int(np.clip(y + height / 2, 0, len(spans) - 1)), 0])
-        label.draw(mask := np.zeros(scan.view.pixels.shape[:2], np.uint8))
+        label.draw(mask := np.zeros(inspection.blocks.image.pixels.shape[:2], np.uint8))
         defect = Defect(
             class_name=label.class_name,
             bbox=(round(x), round(y), round(width), round(height)),

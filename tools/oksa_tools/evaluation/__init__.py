@@ -1,6 +1,6 @@
 """How well a recipe finds and names labelled defects."""
 
-from oksa_tools.evaluation.matching import Matching, match, match_scan
+from oksa_tools.evaluation.matching import Matching, match, match_inspection
 from oksa_tools.evaluation.scores import Scores, score
 
-__all__ = ["Matching", "Scores", "match", "match_scan", "score"]
+__all__ = ["Matching", "Scores", "match", "match_inspection", "score"]

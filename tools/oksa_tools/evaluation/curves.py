@@ -7,7 +7,7 @@ from msgspec import structs
 
 from oksa_fastpath import Recipe
 from oksa_tools.datasets import Sample
-from oksa_tools.evaluation.file_inspector import FileInspector, judge_under_each
+from oksa_tools.evaluation.file_inspector import FileInspector, match_under_each
 from oksa_tools.evaluation.scores import Scores
 from oksa_tools.training.detection import zones_at
 from oksa_tools.training.passes import Passes
@@ -34,7 +34,7 @@ def trace_curves(inspector: FileInspector, samples: list[Sample], passes: Passes
     ]
     curves = {stage: [Scores() for _ in THRESHOLDS] for stage in moved}
     points = [scores for curve in curves.values() for scores in curve]
-    for matchings in passes.run("Moving the boundaries", partial(judge_under_each, variants), samples):
+    for matchings in passes.run("Moving the boundaries", partial(match_under_each, variants), samples):
         for scores, matching in zip(points, matchings, strict=True):
             scores.add(matching)
     return curves

@@ -9,7 +9,7 @@ import numpy as np
 from oksa_tools.datasets.dataset import Box, box_window
 
 if TYPE_CHECKING:
-    from oksa_fastpath.pipeline.scan import Scan
+    from oksa_fastpath.pipeline.stages import Inspection
 
 MARGIN = 0.026  # of the image's width: how far past a label a detection may reach
 GOOD_FIT = 0.5  # intersection over union
@@ -74,9 +74,9 @@ def match(labels: Sequence[Boxed], defects: Sequence[Boxed], size: tuple[int, in
     return Matching(labels, defects, on_target, best, fits.max(axis=1).tolist())
 
 
-def match_scan(labels: Sequence[Boxed], scan: "Scan") -> Matching:
+def match_inspection(labels: Sequence[Boxed], inspection: "Inspection") -> Matching:
     """A face that could not be inspected reports no defect, so its labels escape."""
-    face, (height, width) = scan.finish(), scan.view.pixels.shape[:2]
+    face, (height, width) = inspection.face, inspection.blocks.image.pixels.shape[:2]
     return match(labels, [] if face.fault else face.defects, (width, height))
 
 

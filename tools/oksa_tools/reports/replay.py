@@ -42,7 +42,7 @@ def _judge(recipe: Recipe, piece: tuple[Record, list[bytes] | None]) -> tuple[Re
     if files is None:
         return record, None
     faces = [
-        _inspector(recipe, record.pixel_sizes[face]).scan(decode_image(png), face).finish()
+        _inspector(recipe, record.pixel_sizes[face]).inspect_face(decode_image(png), face).face
         for face, png in enumerate(files)
     ]
     return record, grade(recipe.grading, faces or [face for face in record.faces if face], recipe.revision)

@@ -7,9 +7,9 @@ from typing import Any, Literal
 import numpy as np
 
 from oksa_fastpath import Inspector
-from oksa_fastpath.pipeline.scan import Scan
+from oksa_fastpath.pipeline.stages import Inspection
 from oksa_tools.datasets.dataset import Box, box_window
-from oksa_tools.evaluation import Matching, Scores, match_scan
+from oksa_tools.evaluation import Matching, Scores, match_inspection
 from oksa_tools.studio.boards import Board
 from oksa_tools.studio.labels import best_fit, label_under
 from oksa_tools.studio.library import Library
@@ -37,13 +37,15 @@ def node_samples(
     wanted = np.zeros(painting.map(map_name).nodes + 1, bool)  # the last stands for the belt
     wanted[nodes] = True
 
-    def boxes(scan: Scan) -> np.ndarray:
+    def boxes(inspection: Inspection) -> np.ndarray:
         if map_name == "recognition":
-            return np.array([each.outline.bbox for each in scan.candidates if wanted[each.node]], int).reshape(-1, 4)
-        rows, columns = np.nonzero(wanted[scan.nodes])
+            return np.array([each.outline.bbox for each in inspection.candidates if wanted[each.node]], int).reshape(
+                -1, 4
+            )
+        rows, columns = np.nonzero(wanted[inspection.blocks.nodes])
         return np.stack([columns, rows, np.ones_like(rows), np.ones_like(rows)], axis=1) * block
 
-    found = [boxes(board.scan(inspector)) for board in boards]
+    found = [boxes(board.inspect_face(inspector)) for board in boards]
     counts = np.array([len(each) for each in found], int)
     image = np.repeat(np.arange(len(boards)), counts)
     turn = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
@@ -63,7 +65,7 @@ class Verdicts:
 
     painting: Painting
     scores: Scores = field(default_factory=Scores)
-    judged: list[tuple[Board, Scan, Matching]] = field(default_factory=list)
+    judged: list[tuple[Board, Inspection, Matching]] = field(default_factory=list)
 
     @classmethod
     def find(
@@ -75,10 +77,10 @@ class Verdicts:
             if outdated():
                 return None
             if (labels := library.labels(board.path, painting)) is not None:
-                scan = board.scan(inspector)
-                matching = match_scan(labels, scan)
+                inspection = board.inspect_face(inspector)
+                matching = match_inspection(labels, inspection)
                 verdicts.scores.add(matching)
-                verdicts.judged.append((board, scan, matching))
+                verdicts.judged.append((board, inspection, matching))
         return verdicts
 
     def summary(self) -> dict[str, Any]:
@@ -93,12 +95,16 @@ class Verdicts:
 
     def errors(self, kind: ErrorKind, offset: int) -> dict[str, Any]:
         """A page of them, the largest first."""
-        errors = [(board, scan, *error) for board, scan, matching in self.judged for error in _errors(matching, kind)]
+        errors = [
+            (board, inspection, *error)
+            for board, inspection, matching in self.judged
+            for error in _errors(matching, kind)
+        ]
         errors.sort(key=lambda error: -error[2][2] * error[2][3])
         block = self.painting.recipe.features.block
         items = []
-        for board, scan, bbox, caption in errors[offset : offset + PAGE]:
-            nodes = self._nodes_under(scan, bbox)
+        for board, inspection, bbox, caption in errors[offset : offset + PAGE]:
+            nodes = self._nodes_under(inspection, bbox)
             # An escape that has a recognition node was found, and then dismissed there.
             cause = "recognition" if "recognition" in nodes else "detection"
             items.append(
@@ -106,19 +112,19 @@ class Verdicts:
             )
         return {"total": len(errors), "items": items}
 
-    def _nodes_under(self, scan: Scan, bbox: Box) -> dict[MapName, int]:
+    def _nodes_under(self, inspection: Inspection, bbox: Box) -> dict[MapName, int]:
         """The most suspect block's node, and that of the candidate which fits the box best."""
         recipe, (rows, columns) = self.painting.recipe, box_window(bbox)
         block, found = recipe.features.block, dict[MapName, int]()
-        under = scan.nodes[
+        under = inspection.blocks.nodes[
             rows.start // block : -(-rows.stop // block), columns.start // block : -(-columns.stop // block)
         ]
         if nodes := under[under >= 0].tolist():
             found["detection"] = max(
                 nodes, key=lambda node: (recipe.boundaries.detection[node], recipe.detection.suspicion[node])
             )
-        if (index := best_fit(bbox, [candidate.outline.bbox for candidate in scan.candidates])) is not None:
-            found["recognition"] = scan.candidates[index].node
+        if (index := best_fit(bbox, [candidate.outline.bbox for candidate in inspection.candidates])) is not None:
+            found["recognition"] = inspection.candidates[index].node
         return found
 
 

@@ -51,16 +51,19 @@ def correct(
 
     def new_labels(index: int) -> list[Label] | None:
         try:
-            scan = (library.held.get(index) or library.new_board(index)).scan(inspector)
+            inspection = (library.held.get(index) or library.new_board(index)).inspect_face(inspector)
         except OksaError as error:
             raise OksaError(f"no label was changed, because of {error}") from error
-        if not (boxes := [candidate.outline.bbox for candidate in scan.candidates if candidate.node in nodes]):
+        if not (boxes := [candidate.outline.bbox for candidate in inspection.candidates if candidate.node in nodes]):
             return None
         old = library.labels(samples[index].path, painting)
-        unnamed = any(inspector.class_of(each) == UNKNOWN and each.node not in nodes for each in scan.candidates)
-        if old is None and (unnamed or scan.finish().fault):
+        unnamed = any(
+            inspector.stages.recogniser.class_of(each) == UNKNOWN and each.node not in nodes
+            for each in inspection.candidates
+        )
+        if old is None and (unnamed or inspection.face.fault):
             return None
-        painted = [Label(each.class_name, each.bbox) for each in scan.finish().defects if each.class_name != UNKNOWN]
+        painted = [Label(each.class_name, each.bbox) for each in inspection.face.defects if each.class_name != UNKNOWN]
         new = relabel(painted if old is None else old, boxes, name)
         return None if new == old else new
 

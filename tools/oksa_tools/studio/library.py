@@ -78,7 +78,7 @@ class Library:
                 break
             board = self.held.get(index) or self._recent(index)
             try:
-                board.scan(inspector)
+                board.inspect_face(inspector)
             except OksaError as error:
                 faults.append(error)
                 continue

@@ -9,11 +9,11 @@ import numpy as np
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.images import read_image
+from oksa_fastpath.pipeline.stages import ExtractorSpec
 from oksa_fastpath.regions.silhouette import blocks_on_piece
 from oksa_tools.datasets import Label, Sample
 from oksa_tools.datasets.dataset import box_window
 from oksa_tools.training.passes import Passes
-from oksa_fastpath.pipeline.stages import ExtractorSpec
 
 SOUND, UNSURE = 0, -1  # a block's truth; above 0 it is a defect class, counted from 1
 
@@ -68,9 +68,7 @@ def _draw(
     face, (values, _) = spec.extract(image)
     on_piece = blocks_on_piece(face.spans, spec.settings.block, values.shape[1], 0, len(values))
     features = values[on_piece]
-    truth, share = (
-        grid[on_piece] for grid in block_truth(sample.labels or [], classes, image, spec.settings.block)
-    )
+    truth, share = (grid[on_piece] for grid in block_truth(sample.labels or [], classes, image, spec.settings.block))
     rare = _standing_out(features) if suspicion is None else np.sqrt(suspicion(features))
     interest = 1 + _RARE_INTEREST * np.maximum(rare, truth > SOUND)
     chance = np.minimum(1, interest * quota / max(interest.sum(), 1)) if len(truth) > quota else np.ones(len(truth))

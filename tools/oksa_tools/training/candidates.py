@@ -7,17 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from oksa_fastpath.features.extractor import View
-from oksa_fastpath.pipeline.placement import MapLookup, PlacedBlocks
 from oksa_fastpath.pipeline.detection import find_regions
+from oksa_fastpath.pipeline.placement import MapLookup, PlacedBlocks
+from oksa_fastpath.pipeline.stages import ExtractorSpec
 from oksa_fastpath.recipe.maps import Map
-from oksa_fastpath.regions.region import PixelBox, Outline
+from oksa_fastpath.regions.region import Outline, PixelBox
 from oksa_tools.datasets import Label, Sample
 from oksa_tools.evaluation import match
 from oksa_tools.evaluation.matching import box_fits
 from oksa_tools.training.blocks import SOUND
 from oksa_tools.training.passes import Passes, TrainingImage
-from oksa_fastpath.pipeline.stages import ExtractorSpec
 
 _IMAGES = 5000  # small data sets are mirrored up to this many images
 _BUDGET = 60_000  # candidates
@@ -86,7 +85,8 @@ def _find(
     finder: OutlineFinder, classes: list[str], boundaries: list[bytes], quota: int, image: TrainingImage
 ) -> list[tuple[np.ndarray, int, PixelBox]]:
     pixels, labels = image.read()
-    blocks, described = finder.place(pixels), {}
+    blocks = finder.place(pixels)
+    described: dict[PixelBox, np.ndarray] = {}
     for zones in boundaries:
         described |= {outline.bbox: vector for outline, vector in zip(*finder.outlines(blocks, zones), strict=True)}
     boxes = list(described)[:: 1 + len(described) // (2 * quota + 1)]

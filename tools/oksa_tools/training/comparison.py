@@ -12,6 +12,7 @@ from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features.block_settings import MAX_BLOCK, MIN_BLOCK
 from oksa_fastpath.pipeline.placement import MapLookup
+from oksa_fastpath.pipeline.stages import ExtractorSpec
 from oksa_tools.datasets import Dataset, Sample
 from oksa_tools.evaluation.evaluation import evaluate
 from oksa_tools.evaluation.file_inspector import FileInspector
@@ -22,7 +23,6 @@ from oksa_tools.projections.measures import places_on_map, separation
 from oksa_tools.training import Progress, TrainingOptions, train
 from oksa_tools.training.blocks import SOUND, sample_blocks
 from oksa_tools.training.passes import Passes
-from oksa_fastpath.pipeline.stages import ExtractorSpec
 
 PROJECTION, MAP, BLOCK = "projection", "map", "block"
 

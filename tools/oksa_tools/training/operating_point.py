@@ -110,7 +110,9 @@ def _cheapest(scores: list[Scores], thresholds: Sequence[float], price: float) -
     return int(np.argmin(costs + 100 * strayed / np.sqrt(scores[0].defects + 1)))
 
 
-def novelty_for_good_pieces(samples: list[Sample], held_aside: bool, finder: OutlineFinder, passes: Passes) -> OutlineFinder:
+def novelty_for_good_pieces(
+    samples: list[Sample], held_aside: bool, finder: OutlineFinder, passes: Passes
+) -> OutlineFinder:
     """Scale the detection map's novelty thresholds so that few good pieces have an unknown block."""
     highest = list(passes.run("Setting the operating point", partial(_highest_novelty, finder), samples))
     factor = max(float(np.quantile(highest, 1 - _GOOD_PIECES_FLAGGED, method="higher")), 1)

@@ -10,7 +10,7 @@ from oksa_fastpath import Inspector, Recipe
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.images import read_image
 from oksa_fastpath.regions.region import Outline
-from oksa_fastpath.result import SOUND, UNKNOWN
+from oksa_fastpath.result import UNKNOWN
 from oksa_tools.datasets import Dataset, Label, Sample
 from oksa_tools.training.options import Progress, silent
 from oksa_tools.training.passes import Passes

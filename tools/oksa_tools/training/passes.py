@@ -2,18 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import cv2
 import numpy as np
 
-from oksa_fastpath.features import make_extractor
-from oksa_fastpath.features.extractor import Extractor
-from oksa_fastpath.features.settings import FeatureSettings
-from oksa_fastpath.regions.belt import Belt
 from oksa_fastpath.images import read_image
-from oksa_fastpath.pipeline.block_features import Survey
 from oksa_tools.datasets import Label, Sample
 from oksa_tools.parallel import parallel_map
 from oksa_tools.training.options import Progress

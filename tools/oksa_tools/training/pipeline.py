@@ -1,7 +1,6 @@
 """The steps of `oksa train`, in order."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from msgspec import structs
@@ -17,12 +16,12 @@ from oksa_tools.datasets import Dataset
 from oksa_tools.evaluation import Scores
 from oksa_tools.training import detection, operating_point, recognition
 from oksa_tools.training.candidates import Candidates, OutlineFinder, collect_candidates
-from oksa_tools.training.trainers.trainer import BlockSpace, Trainer
 from oksa_tools.training.mapping import Layout, share_with_the_rare
 from oksa_tools.training.options import Progress, TrainingOptions, silent
 from oksa_tools.training.passes import Passes
 from oksa_tools.training.plan import Plan, make_plan
 from oksa_tools.training.scene import study_scene
+from oksa_tools.training.trainers.trainer import BlockSpace, Trainer
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,9 @@ def run_training(dataset: Dataset, options: TrainingOptions | None = None, progr
         finder = OutlineFinder(space.spec, _detection_map(plan, trainer, space, passes))
         threshold, margin = detection.UNUSUAL_THRESHOLD, (0, 0)
         if plan.labelled:
-            threshold, margin = operating_point.place_detection(plan.validation, finder, trainer.escape_price, options.max_escape, passes)
+            threshold, margin = operating_point.place_detection(
+                plan.validation, finder, trainer.escape_price, options.max_escape, passes
+            )
         elif options.good_only:
             finder = operating_point.novelty_for_good_pieces(plan.validation, bool(plan.held), finder, passes)
         candidates = _candidates(plan, finder, threshold, passes)
@@ -81,7 +82,9 @@ def run_training(dataset: Dataset, options: TrainingOptions | None = None, progr
     )
     if not plan.labelled:
         return Training(recipe, plan.notes)
-    recipe, expected = operating_point.place_recognition(plan.validation, recipe, shares, trainer.escape_price, options.max_escape, passes)
+    recipe, expected = operating_point.place_recognition(
+        plan.validation, recipe, shares, trainer.escape_price, options.max_escape, passes
+    )
     if options.max_escape is not None and expected.escape > options.max_escape:
         plan.notes.append(f"no boundary lets as few as {options.max_escape:g} % escape; this is the nearest")
     return Training(recipe, plan.notes, expected, len(plan.held))
@@ -109,7 +112,9 @@ def _candidates(plan: Plan, finder: OutlineFinder, threshold: float, passes: Pas
     raise OksaError("the images show no piece to train on")
 
 
-def _recognition_map(plan: Plan, trainer: Trainer, space: BlockSpace, candidates: Candidates, passes: Passes) -> tuple[Map, np.ndarray]:
+def _recognition_map(
+    plan: Plan, trainer: Trainer, space: BlockSpace, candidates: Candidates, passes: Passes
+) -> tuple[Map, np.ndarray]:
     """Return the map, and each node's share of each class."""
     passes.progress("Training the recognition map", 0)
     options, each_one = plan.options, np.ones(len(candidates.truth))

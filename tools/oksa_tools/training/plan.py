@@ -1,7 +1,6 @@
 """What a training will do with which images. Whatever can be refused is refused here, before the long work."""
 
 from dataclasses import dataclass, replace
-from importlib.util import find_spec
 from itertools import cycle
 
 from oksa_fastpath.errors import OksaError

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.pipeline.placement import MapLookup
+from oksa_fastpath.pipeline.stages import ExtractorSpec
 from oksa_fastpath.recipe.maps import Map
 from oksa_fastpath.regions.zones import Zone
 from oksa_tools.datasets import Dataset
@@ -19,7 +20,6 @@ from oksa_tools.training.detection import with_block_thumbnails
 from oksa_tools.training.mapping import Layout, share_with_the_rare
 from oksa_tools.training.options import Progress, silent
 from oksa_tools.training.passes import Passes
-from oksa_fastpath.pipeline.stages import ExtractorSpec
 from oksa_tools.training.recognition import balancing_weights, with_defect_thumbnails
 
 NodeWeights = Mapping[int, float]  # nodes that are not named weigh 1
@@ -55,7 +55,9 @@ def retrain(
         weights = share_with_the_rare(old.suspicion[was], blocks.stands_for) * emphasis[was]
         layout = Layout.fit(vectors, weights, size or (old.columns, old.rows), old.projection, seed)
         trained = _successor(old, was, layout, blocks.features, blocks.stands_for)
-        trained = structs.replace(trained, novelty_threshold=_carried_thresholds(old.novelty_threshold[was], novelty, layout))
+        trained = structs.replace(
+            trained, novelty_threshold=_carried_thresholds(old.novelty_threshold[was], novelty, layout)
+        )
         shares = _shares(recipe.boundaries.detection, len(Zone), was, layout, blocks.stands_for)
     trained = with_block_thumbnails(trained, layout, blocks, samples, recipe.features.block, passes)
     boundaries = structs.replace(recipe.boundaries, detection_map=trained.hash, detection=median_zones(shares))

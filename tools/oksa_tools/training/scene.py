@@ -8,14 +8,12 @@ import numpy as np
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features.block_settings import MAX_BLOCK, MIN_BLOCK
-from oksa_fastpath.features.extractor import View
-from oksa_fastpath.recipe.exposure import Exposure
-from oksa_fastpath.regions.belt import Belt
 from oksa_fastpath.images import read_image
 from oksa_fastpath.pipeline.intake import Intake
-from oksa_fastpath.pipeline.visibility import belt_levels, contrast, narrowest_share, piece_levels
 from oksa_fastpath.pipeline.silhouette import find_silhouette
-from oksa_fastpath.regions.silhouette import ROW_FIELDS, PieceFinder, row_levels
+from oksa_fastpath.pipeline.visibility import belt_levels, contrast, narrowest_share, piece_levels
+from oksa_fastpath.recipe.exposure import Exposure
+from oksa_fastpath.regions.belt import Belt
 from oksa_tools.datasets import Sample
 from oksa_tools.training.passes import Passes, spread_over
 
@@ -67,7 +65,9 @@ def _measure(belt: Belt | None, channels: int, sample: Sample) -> _Measures | No
         return None
     pixels, spans, around = image.pixels, image.spans, belt_levels(image)
     belt_level = float(np.percentile(around[around < 255], 25)) if around.min() < 255 else np.nan
-    return _Measures(float(np.median(levels)), belt_level, contrast(pixels, spans), narrowest_share(spans, pixels.shape[1]))
+    return _Measures(
+        float(np.median(levels)), belt_level, contrast(pixels, spans), narrowest_share(spans, pixels.shape[1])
+    )
 
 
 def _exposure(measured: list[_Measures], belt: Belt | None) -> Exposure:

@@ -3,10 +3,8 @@
 from collections.abc import Callable
 
 import numpy as np
-from msgspec import structs
 
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.features.settings import ClassicSettings, ContextSettings
 from oksa_fastpath.networks.dense import DenseNetwork
 from oksa_tools.training.blocks import SOUND, Blocks
 from oksa_tools.training.distance import standardiser
@@ -65,5 +63,3 @@ def _nearest_neighbour_error(blocks: Blocks, seed: int) -> Callable[[frozenset[i
         return float(np.square(votes - defect[asked]).mean())
 
     return error
-
-

@@ -135,8 +135,10 @@ class Worker:
     def _finish(self, job: _Job, last_row_at: float) -> None:
         if not job.rows:
             raise _Unfit(Fault(Reason.BAD_IMAGE, "the piece has no rows"))
-        scan = job.scan
-        face = scan.finish()
-        report = FaceReport(face, self._link.name, scan.nodes.shape, scan.nodes.tobytes(), *condition(scan))
+        inspection = job.scan.inspection()
+        blocks = inspection.blocks
+        report = FaceReport(
+            inspection.face, self._link.name, blocks.nodes.shape, blocks.nodes.tobytes(), *condition(blocks)
+        )
         self._link.send(OUTPUT, Inspected(job.ticket, report, last_row_at))
-        self._recent.keep(job.ticket, scan.view.pixels)
+        self._recent.keep(job.ticket, blocks.image.pixels)

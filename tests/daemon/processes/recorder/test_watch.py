@@ -74,7 +74,9 @@ def test_a_lumber_map_fits_other_lumber_and_not_tiles(shared, lumber_recipe_file
     inspector = Inspector(recipe := Recipe.load(lumber_recipe_file))
 
     def misfit(folder):
-        nodes = np.concatenate([inspector.scan(read_image(path)).nodes.ravel() for path in list_images(folder)[:200]])
+        nodes = np.concatenate(
+            [inspector.inspect_face(read_image(path)).blocks.nodes.ravel() for path in list_images(folder)[:200]]
+        )
         return misplaced_share(np.bincount(nodes[nodes >= 0], minlength=recipe.detection.nodes), recipe.detection.hits)
 
     assert misfit(shared / "data/lumber/test") < AlarmSettings().misfit < misfit(shared / "data/tiles/test")

@@ -21,8 +21,8 @@ from oksa_tools.cli.inspecting import (
 if TYPE_CHECKING:
     from oksa_fastpath import Recipe
     from oksa_tools.datasets import Dataset
-    from oksa_tools.training.comparison import Variant
     from oksa_tools.evaluation.evaluation import Evaluation
+    from oksa_tools.training.comparison import Variant
 
 app = typer.Typer()
 
@@ -91,8 +91,8 @@ def _variants(
     recipe: "Recipe", projections: str, maps: str, blocks: str, features: str | None, cluster: str | None
 ) -> list["Variant"]:
     from oksa_tools.cli.values import parse_map_size
-    from oksa_tools.training.comparison import options_of, plan
     from oksa_tools.projections import PROJECTIONS
+    from oksa_tools.training.comparison import options_of, plan
 
     def listed(text: str) -> list[str]:
         return list(dict.fromkeys(part.strip() for part in re.split("[,;]", text.lower()) if part.strip()))

@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.result import SOUND
-from oksa_tools.evaluation import match_scan
+from oksa_tools.evaluation import match_inspection
 from oksa_tools.studio.boards import Board
 from oksa_tools.studio.edits import Index, OnNodes
 from oksa_tools.studio.galleries import ErrorKind, Verdicts, node_samples
@@ -48,10 +48,10 @@ def _board(workbench: Workbench, key: str) -> Board:
 def result(workbench: Workbench, request: AboutBoard) -> Plain:
     painting, inspector, version = workbench.snapshot()
     board = _board(workbench, request.key)
-    scan, graded = board.scan(inspector), inspector.grade(board.faces(inspector))
+    inspection, graded = board.inspect_face(inspector), inspector.grade(board.faces(inspector))
     height, width = board.pixels.shape[:2]
     labels = (workbench.library and workbench.library.labels(board.path, painting)) or []
-    escapes = set(match_scan(labels, scan).escapes)
+    escapes = set(match_inspection(labels, inspection).escapes)
     return {
         "key": board.key,
         "name": board.name,
@@ -60,15 +60,19 @@ def result(workbench: Workbench, request: AboutBoard) -> Plain:
         "width": width,
         "height": height,
         "block": painting.recipe.features.block,
-        "columns": scan.nodes.shape[1],
+        "columns": inspection.blocks.nodes.shape[1],
         "grade": graded.grade,
         "accept": graded.accept,
         "sized": bool(board.pixel_size or painting.recipe.pixel_size),
         "reason": graded.reason,
-        "defects": [{"bbox": each.bbox, "name": each.class_name} for each in scan.finish().defects],
+        "defects": [{"bbox": each.bbox, "name": each.class_name} for each in inspection.face.defects],
         "candidates": [
-            {"bbox": each.outline.bbox, "node": each.node, "dismissed": inspector.class_of(each) == SOUND}
-            for each in scan.candidates
+            {
+                "bbox": each.outline.bbox,
+                "node": each.node,
+                "dismissed": inspector.stages.recogniser.class_of(each) == SOUND,
+            }
+            for each in inspection.candidates
         ],
         "labels": [
             {"bbox": label.bbox, "name": label.class_name, "escaped": index in escapes}
@@ -79,7 +83,7 @@ def result(workbench: Workbench, request: AboutBoard) -> Plain:
 
 @api.get("boards/nodes")
 def nodes(workbench: Workbench, request: AboutBoard) -> Response:
-    grid = _board(workbench, request.key).scan(workbench.snapshot()[1]).nodes
+    grid = _board(workbench, request.key).inspect_face(workbench.snapshot()[1]).blocks.nodes
     return Response(grid.tobytes(), media_type="application/octet-stream")
 
 

@@ -5,7 +5,6 @@ from msgspec import Meta, Struct
 from starlette.responses import Response
 
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.regions.description import description_names
 from oksa_tools.studio import grid, mosaic
 from oksa_tools.studio.edits import Index
 from oksa_tools.studio.painting import MapName
@@ -29,9 +28,8 @@ def layout(workbench: Workbench, request: AboutMap) -> Plain:
     trained = painting.map(request.map)
     node, neighbour = grid.neighbour_pairs(trained)
     neighbours = np.split(neighbour, np.searchsorted(node, range(1, trained.nodes)))
-    names = inspector.extractor.names
-    if request.map == "recognition":
-        names = getattr(inspector.extractor, "description_names", description_names(inspector.detector.dimensions))
+    extractor, dimensions = inspector.stages.spec.extractor, inspector.stages.detection.dimensions
+    names = extractor.description_names(dimensions) if request.map == "recognition" else extractor.names
     if len(names) != trained.feature_count:
         names = [f"feature {index + 1}" for index in range(trained.feature_count)]
     return {

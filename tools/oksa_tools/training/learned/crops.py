@@ -121,8 +121,12 @@ def _fill_targets(
             if number:
                 for side, outward in enumerate((-x, -y, x + 1, y + 1)):
                     bounds[number, side] = max(bounds[number, side], outward / WORKING_BLOCK)
-                cover[y // WORKING_BLOCK, x // WORKING_BLOCK, 2 * y // WORKING_BLOCK % 2 * 2 + 2 * x // WORKING_BLOCK % 2] += 4 / WORKING_BLOCK**2
-                smallest[y // WORKING_BLOCK, x // WORKING_BLOCK] = max(smallest[y // WORKING_BLOCK, x // WORKING_BLOCK], number)
+                cover[
+                    y // WORKING_BLOCK, x // WORKING_BLOCK, 2 * y // WORKING_BLOCK % 2 * 2 + 2 * x // WORKING_BLOCK % 2
+                ] += 4 / WORKING_BLOCK**2
+                smallest[y // WORKING_BLOCK, x // WORKING_BLOCK] = max(
+                    smallest[y // WORKING_BLOCK, x // WORKING_BLOCK], number
+                )
     for row in range(classes.shape[0]):
         for column in range(classes.shape[1]):
             owner = smallest[row, column]

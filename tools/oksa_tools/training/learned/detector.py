@@ -9,8 +9,8 @@ from torch.nn import functional
 from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, QUARTERS, SIDES
 from oksa_fastpath.networks.layers import Convolution
 from oksa_tools.training.learned.crops import Crops, Targets
-from oksa_tools.training.learned.optimiser import optimise
 from oksa_tools.training.learned.network import ConvolutionalNetwork, LayerSpec, quantise
+from oksa_tools.training.learned.optimiser import optimise
 
 LAYERS = (
     LayerSpec(0, 4, 4, 16),

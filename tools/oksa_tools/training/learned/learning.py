@@ -2,22 +2,25 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import torch
 from msgspec import structs
 
-from oksa_fastpath.features.learned_settings import WORKING_BLOCK, CLASSES, DEFECT, UNIT, FORMAT_1_TUNING, LearnedSettings
-from oksa_fastpath.networks.layers import Layer
+from oksa_fastpath.features.learned_settings import (
+    CLASSES,
+    FORMAT_1_TUNING,
+    UNIT,
+    WORKING_BLOCK,
+    LearnedSettings,
+)
 from oksa_tools.datasets import Sample
+from oksa_tools.training.learned.crops import COMMON, DETECTOR_BALANCE, Crops
 from oksa_tools.training.learned.detector import train_detector
-from oksa_tools.training.learned.crops import DETECTOR_BALANCE, COMMON, Crops
-from oksa_tools.training.learned.patch_samples import PATCH_BALANCE, collect_patch_samples
 from oksa_tools.training.learned.patch_classifier import train_patch_classifier
+from oksa_tools.training.learned.patch_samples import PATCH_BALANCE, collect_patch_samples
 from oksa_tools.training.learned.pictures import choose_scale, load_pictures
-from oksa_tools.training.learned.spaces import detection_space, recognition_space
 from oksa_tools.training.learned.transplants import transplant
 from oksa_tools.training.options import Progress
 from oksa_tools.training.passes import Passes
@@ -51,11 +54,19 @@ def learn_features(
         pictures += transplant(pictures, _MOST_TRANSPLANTS * rarity, rng)
     with _repeatable(seed, 0) as rng:
         crops = Crops(pictures, variety, rng)
-        detector = train_detector(crops, len(classes), detector_steps, partial(progress, "Training the detector")).export()
+        detector = train_detector(
+            crops, len(classes), detector_steps, partial(progress, "Training the detector")
+        ).export()
     with _repeatable(seed, 1) as rng:
         patches = collect_patch_samples(pictures, detector, len(classes), crops.alarms, rng, passes)
         model = train_patch_classifier(
-            pictures, patches, len(classes), patch_steps, variety, rng, partial(progress, "Training the patch classifier")
+            pictures,
+            patches,
+            len(classes),
+            patch_steps,
+            variety,
+            rng,
+            partial(progress, "Training the patch classifier"),
         )
     class_head, box_head = model.export_heads()
     scores = detector[-1].bias[CLASSES : CLASSES + len(classes)]

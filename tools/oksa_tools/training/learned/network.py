@@ -54,7 +54,9 @@ class ConvolutionalNetwork(nn.Module):
             if spec.residual_from is not None:
                 residual_from = planes[spec.residual_from]
                 if residual_from.shape != plane.shape:
-                    residual_from = functional.interpolate(residual_from, scale_factor=2.0)[..., : plane.shape[2], : plane.shape[3]]
+                    residual_from = functional.interpolate(residual_from, scale_factor=2.0)[
+                        ..., : plane.shape[2], : plane.shape[3]
+                    ]
                 plane = plane + residual_from
             planes.append(plane.relu_() if spec.relu else plane)
         return planes[-1].permute(0, 2, 3, 1)

@@ -11,10 +11,10 @@ from oksa_fastpath.features.learned.patch_classifier import cut_patch
 from oksa_fastpath.features.learned_settings import PATCH, VIEWS
 from oksa_fastpath.networks.layers import Layer
 from oksa_tools.training.distance import affine
-from oksa_tools.training.learned.optimiser import optimise
-from oksa_tools.training.learned.patch_samples import PatchSamples
 from oksa_tools.training.learned.lighting import relight
 from oksa_tools.training.learned.network import ConvolutionalNetwork, LayerSpec
+from oksa_tools.training.learned.optimiser import optimise
+from oksa_tools.training.learned.patch_samples import PatchSamples
 from oksa_tools.training.learned.pictures import Picture
 
 LAYERS = (

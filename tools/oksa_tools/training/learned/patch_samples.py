@@ -1,4 +1,4 @@
-"""What the patch classifier trains on: the labels, the detector's own candidates, and places where the detector used to err."""
+"""What the patch classifier trains on: the labels, the detector's candidates, and places where it used to err."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 
 from oksa_fastpath.features.learned.detector import APPEARANCE, DetectorStream
-from oksa_fastpath.pipeline.silhouette import find_silhouette
 from oksa_fastpath.features.learned.outlines import find_boxes
-from oksa_fastpath.features.learned_settings import WORKING_BLOCK, CLASSES, DEFECT, FORMAT_1_TUNING
+from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, FORMAT_1_TUNING, WORKING_BLOCK
 from oksa_fastpath.networks.layers import Convolution
 from oksa_fastpath.networks.network import Network
+from oksa_fastpath.pipeline.silhouette import find_silhouette
 from oksa_fastpath.regions.region import Region
 from oksa_fastpath.regions.zones import Zone
 from oksa_tools.evaluation.matching import box_fits
@@ -72,7 +72,9 @@ def collect_patch_samples(
 
 def _candidates(detector: Network, class_count: int, picture: Picture) -> list[np.ndarray]:
     height, width, channels = picture.pixels.shape
-    features = np.empty((-(-height // WORKING_BLOCK), -(-width // WORKING_BLOCK), CLASSES + class_count + len(APPEARANCE)), np.float32)
+    features = np.empty(
+        (-(-height // WORKING_BLOCK), -(-width // WORKING_BLOCK), CLASSES + class_count + len(APPEARANCE)), np.float32
+    )
     stream = DetectorStream(detector, 1, FORMAT_1_TUNING.light_memory, width, channels)
     stream.extract(find_silhouette(None, picture.pixels), 0, len(features), features)
     _, numbers, extents, _ = cv2.connectedComponentsWithStats((features[..., DEFECT] > _CANDIDATE).view(np.uint8))

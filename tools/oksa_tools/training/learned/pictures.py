@@ -8,7 +8,7 @@ import numpy as np
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features.learned.light import light_of, shrink
-from oksa_fastpath.features.learned_settings import WORKING_BLOCK, MAX_SCALE
+from oksa_fastpath.features.learned_settings import MAX_SCALE, WORKING_BLOCK
 from oksa_fastpath.images import image_size, read_image
 from oksa_fastpath.pipeline.intake import Intake
 from oksa_tools.datasets import Label, Sample
@@ -37,7 +37,8 @@ def choose_scale(samples: list[Sample], block: int | None) -> int:
     if block is not None:
         if block % WORKING_BLOCK or not WORKING_BLOCK <= block <= WORKING_BLOCK * MAX_SCALE:
             raise OksaError(
-                f"the block is {block} px; learned features take a multiple of {WORKING_BLOCK}, up to {WORKING_BLOCK * MAX_SCALE}"
+                f"the block is {block} px; learned features take a multiple of {WORKING_BLOCK}, "
+                f"up to {WORKING_BLOCK * MAX_SCALE}"
             )
         return block // WORKING_BLOCK
     sides = [min(label.bbox[2:]) for sample in samples for label in sample.labels or []]

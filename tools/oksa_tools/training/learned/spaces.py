@@ -22,7 +22,9 @@ def detection_space(settings: LearnedSettings) -> list[Layer]:
     places = (axes * spreads)[:, : min(_CLASS_DIMENSIONS, count - 1)]
     weights = np.zeros((CLASSES + count + len(APPEARANCE), 1 + places.shape[1] + len(APPEARANCE)))
     weights[DEFECT, 0] = 1
-    weights[CLASSES : -len(APPEARANCE), 1 : -len(APPEARANCE)] = places / (np.linalg.norm(places, axis=1, keepdims=True) + 1e-9)
+    weights[CLASSES : -len(APPEARANCE), 1 : -len(APPEARANCE)] = places / (
+        np.linalg.norm(places, axis=1, keepdims=True) + 1e-9
+    )
     weights[CLASSES:] *= _BLOCK_CLASS
     weights[-len(APPEARANCE) :, -len(APPEARANCE) :] = np.diag(_BLOCK_LOOKS)
     return [affine(weights, np.zeros(weights.shape[1]))]

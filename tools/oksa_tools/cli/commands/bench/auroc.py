@@ -31,8 +31,10 @@ def auroc(
         raise OksaError(f"{data}: needs labels, and images both with and without defects")
 
     def rate(sample: Sample) -> tuple[float, float]:
-        scan = inspector.scan(read_image(sample.path))
-        return max(map(inspector.confidence_in, scan.candidates), default=0), float(scan.strangeness.max())
+        inspection = inspector.inspect_face(read_image(sample.path))
+        return max((each.confidence for each in inspection.candidates), default=0), float(
+            inspection.blocks.novelty.max()
+        )
 
     ratings = zip(("surest candidate", "strangest block"), zip(*parallel_map(rate, samples), strict=True), strict=True)
     rows: list[Row] = [
