@@ -5,7 +5,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from numba import njit
 from scipy import ndimage
 
-from oksa_fastpath.regions.blobs import find_parts
+from oksa_fastpath.regions.blobs import find_blobs
 from oksa_fastpath.regions.cells import MAX_CELLS, ROW
 from oksa_fastpath.regions.components import FOREST_FIELDS, close_regions
 from oksa_fastpath.regions.cracks import join_cracks
@@ -94,7 +94,7 @@ def test_the_parts_of_a_crack_are_joined_and_nothing_else():
 
 @njit
 def parts_of(contrast):
-    return find_parts(contrast, 1, 1)
+    return find_blobs(contrast, 1, 1, (0.4, 2.0, 0.25))
 
 
 @given(st.integers(0, 2**32), st.integers(1, MAX_CELLS), st.integers(1, MAX_CELLS), st.floats(0, 1))

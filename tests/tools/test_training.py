@@ -197,7 +197,7 @@ def test_a_few_small_grey_images_train(tmp_path, size, count):
 
 
 def test_learned_features_without_torch_name_the_extra(dataset, monkeypatch):
-    monkeypatch.setattr("oksa_tools.training.plan.find_spec", lambda name: None)
+    monkeypatch.setattr("oksa_tools.training.trainers.learned.find_spec", lambda name: None)
     with pytest.raises(OksaError, match=r"'learn' extra.*--features context"):
         train(dataset)
 

@@ -22,10 +22,14 @@ class Network:
     def run(self, images: np.ndarray) -> np.ndarray:
         """Return the outputs for a batch of images of one size, int16 [images, rows, columns, channels]."""
         _, height, width, _ = images.shape
-        return self.stream(width, height).advance_batch(images, height)
+        coarsest = max(stride for stride, _ in self._shapes)
+        return self.stream(width, -(-height // coarsest) * coarsest).advance_batch(images, height)
 
     def stream(self, width: int, step: int) -> "NetworkStream":
-        """Begin an input of this width, whose output is to be computed for `step` input rows at a time."""
+        """Begin an input of this width, whose output is to be computed for `step` input rows at a time.
+
+        The step is a multiple of every plane's stride.
+        """
         planes, size = [], 0
         for (stride, channels), lead in zip(self._shapes, self._leads, strict=True):
             columns = -(-width // stride)
