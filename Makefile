@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-lowest lint bench
 .NOTPARALLEL:
 
 demo: $(VENV)/installed
@@ -10,7 +10,22 @@ demo: $(VENV)/installed
 
 # Set OKSA_SHARED to the folder of real data to include the tests that need it.
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+# The demo and a sample of the tests, with the lowest version that pyproject.toml allows of each library but PyTorch.
+LOWEST := build/lowest
+LOWEST_TESTS := tests/stored tests/daemon/cameras/test_genicam_frames.py tests/daemon/records tests/line/test_sorting.py \
+	$(addprefix tests/tools/,cli datasets decision/test_commands.py evaluation projections remote/test_commands.py \
+	reports studio/test_routes.py studio/test_server.py test_parallel.py)
+
+test-lowest: export NUMBA_CACHE_DIR := $(abspath $(LOWEST))/kernels
+test-lowest: $(VENV)/installed
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable '.[camera,cluster]'
+	$(BIN)/uv pip install --quiet --python $(LOWEST) httpx hypothesis playwright pytest pytest-timeout
+	$(LOWEST)/bin/oksa demo --output $(LOWEST)/demo
+	$(LOWEST)/bin/pytest $(LOWEST_TESTS) $(ARGS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check

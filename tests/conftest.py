@@ -16,6 +16,16 @@ settings.register_profile(
 settings.load_profile("oksa")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--list-skipped", metavar="FILE", help="List the skipped tests there, for `pytest @FILE`.")
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if (file := config.getoption("--list-skipped")) and not hasattr(config, "workerinput"):
+        skipped = terminalreporter.stats.get("skipped", [])
+        Path(file).write_text("".join(sorted(f"{report.nodeid}\n" for report in skipped)))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def own_home(tmp_path_factory):
     """Keep the tests away from the user's keys and stations."""
