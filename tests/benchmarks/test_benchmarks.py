@@ -21,12 +21,10 @@ def test_a_folder_without_the_real_data_is_named(name, tmp_path, pytestconfig):
 
 def test_the_search_tables_count_what_the_searches_skip_and_miss():
     vectors = np.random.default_rng(0).normal(size=(900, 6)).astype(np.float32)
-    trial = SearchCase(vectors, vectors[:300], (12, 8), 6)
-    assert np.array_equal(trial.by_blas(), trial.search("fastest").nearest(trial.vectors)[0])
-    assert against_blas(trial)["map"] == "12x8"
-    excluded = {row["search"]: row["nodes excluded, %"] for row in exact_rows(trial)}
+    case = SearchCase(vectors, vectors[:300], (12, 8), 6)
+    assert np.array_equal(case.by_blas(), case.search("fastest").nearest(case.vectors)[0])
+    assert against_blas(case)["map"] == "12x8"
+    excluded = {row["search"]: row["nodes excluded, %"] for row in exact_rows(case)}
     assert excluded["exhaustive"] == 0 < excluded["dhss"] < excluded["fastest"]
-    narrow, wide = (
-        approximate_row(trial, name)["not the best node (O), %"] for name in ("mean-tree:1", "mean-tree:16")
-    )
+    narrow, wide = (approximate_row(case, name)["not the best node (O), %"] for name in ("mean-tree:1", "mean-tree:16"))
     assert narrow > wide

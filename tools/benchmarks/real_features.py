@@ -12,7 +12,7 @@ from oksa_fastpath.pipeline.silhouette import find_silhouette
 
 
 def real_features(shared: Path) -> tuple[np.ndarray, np.ndarray]:
-    """The 62 classic features, standardised: of the line-scan frames to train on, and of the reference board."""
+    """Return standardised classic features, float32 [blocks, 62], of the line-scan frames and the reference board."""
     extractor = ClassicExtractor(classic_settings(32, 3), 3)
 
     def features(image: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The thesis's Tables 16 and 17, for this machine."""
+"""Timing the node searches, as in Tables 16 and 17 of the thesis."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -23,7 +23,7 @@ BEAMS = (
 
 
 class SearchCase:
-    """A map trained on some of the features, and the vectors to place on it."""
+    """A map of `size` (columns, rows) trained on some of the features, and the board's vectors to place on it."""
 
     def __init__(
         self, training: np.ndarray, board: np.ndarray, size: tuple[int, int], features: int, projection: str = "som"
@@ -35,28 +35,31 @@ class SearchCase:
         self.title: Row = {"map": f"{size[0]}x{size[1]}", "features": features}
 
     def by_blas(self) -> np.ndarray:
-        """As the peers search."""
+        """Return each vector's nearest node as the peers find it, by a matrix product and `argmin`."""
         return ((self.codebook * self.codebook).sum(1) - 2 * self.vectors @ self.codebook.T).argmin(1)
 
 
-def against_blas(trial: SearchCase) -> Row:
-    times = side_by_side({"ours": partial(trial.search("fastest").nearest, trial.vectors), "blas": trial.by_blas}, 15)
+def against_blas(case: SearchCase) -> Row:
+    """Time the default search and BLAS side by side."""
+    times = side_by_side({"ours": partial(case.search("fastest").nearest, case.vectors), "blas": case.by_blas}, 15)
     ratio = times["blas"] / times["ours"]
-    return {**trial.title, "fastest, ms": times["ours"], "BLAS and argmin, ms": times["blas"], "times as fast": ratio}
+    return {**case.title, "fastest, ms": times["ours"], "BLAS and argmin, ms": times["blas"], "times as fast": ratio}
 
 
-def exact_rows(trial: SearchCase) -> Iterator[Row]:
+def exact_rows(case: SearchCase) -> Iterator[Row]:
+    """Time each exact search, and count the share of the nodes that it excludes unseen."""
     for name in EXACT:
-        job = partial(trial.search(name).nearest_counted, trial.vectors)
-        excluded = 1 - job()[2] / len(trial.vectors) / len(trial.codebook)
-        yield {**trial.title, "search": name, "ms": median_ms(job, 3), "nodes excluded, %": max(100 * excluded, 0.0)}
+        job = partial(case.search(name).nearest_counted, case.vectors)
+        excluded = 1 - job()[2] / len(case.vectors) / len(case.codebook)
+        yield {**case.title, "search": name, "ms": median_ms(job, 3), "nodes excluded, %": max(100 * excluded, 0.0)}
 
 
-def approximate_row(trial: SearchCase, name: str) -> Row:
-    job = partial(trial.search(name).nearest, trial.vectors)
-    found, best = np.sqrt(job()[1]), np.sqrt(trial.search("fastest").nearest(trial.vectors)[1])
+def approximate_row(case: SearchCase, name: str) -> Row:
+    """Time an approximate search, and measure how far its nodes are from the best ones."""
+    job = partial(case.search(name).nearest, case.vectors)
+    found, best = np.sqrt(job()[1]), np.sqrt(case.search("fastest").nearest(case.vectors)[1])
     return {
-        "map": trial.title["map"],
+        "map": case.title["map"],
         "search": name,
         "ms": median_ms(job, 3),
         "not the best node (O), %": float(100 * np.mean(found > best)),

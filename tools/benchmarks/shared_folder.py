@@ -18,6 +18,7 @@ SharedOption = Annotated[
 
 
 def load_peers(shared: Path) -> ModuleType:
+    """Import `peers/peers.py` from the folder of real data."""
     path = shared / "peers/peers.py"
     specification = util.spec_from_file_location("peers", path)
     if not (path.is_file() and specification and specification.loader):
@@ -28,6 +29,6 @@ def load_peers(shared: Path) -> ModuleType:
 
 
 def reference_recipe(shared: Path, features: str = "classic", block: int | None = 32) -> Recipe:
-    """What `oksa train data/linescan --features classic --block 32 --map 18x12` writes."""
+    """Train on the line-scan frames, as `oksa train data/linescan --features classic --block 32 --map 18x12` does."""
     options = TrainingOptions(features=features, block=block, detection_size=(18, 12))
     return train(load_dataset(shared / "data/linescan"), options)

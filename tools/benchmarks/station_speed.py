@@ -21,13 +21,16 @@ CAMERA_BYTES_PER_SECOND = 120e6
 _RUNS = 5
 
 
-class LineBench:
+class StationBenchmark:
+    """Runs stations in `folder` that replay one board, uint8 [height, width, 3], from memory."""
+
     def __init__(self, folder: Path, recipe: Recipe, board: np.ndarray, priority: int, strip_rows: int) -> None:
         self._folder, self._recipe, self._board, self._priority = folder, recipe, board, priority
         self._camera = replay_camera(folder, [board], strip_rows=strip_rows, mm_per_pixel=[0.06, 0.15])
         recipe.save(folder / "recipe.oksa")
 
     def rate(self, seconds: float) -> Row:
+        """Sort flat out for about `seconds`, and compare the boards a second with those of the bare inspector."""
         inspector = Inspector(self._recipe)
         with one_core():
             bare = 1000 / median_ms(lambda: inspector.inspect(self._board), 25)
@@ -35,14 +38,20 @@ class LineBench:
             _sort(plc, 10)
             count, began = max(10, round(seconds * bare * 0.75)), time.perf_counter()
             _sort(plc, count)
-            line = count / (time.perf_counter() - began)
+            sorted_rate = count / (time.perf_counter() - began)
             memory = resident_megabytes(station.pids()["worker-1"])
-        return {"bare boards/s": bare, "line boards/s": line, "share %": 100 * line / bare, "worker MB": memory}
+        return {
+            "bare boards/s": bare,
+            "line boards/s": sorted_rate,
+            "share %": 100 * sorted_rate / bare,
+            "worker MB": memory,
+        }
 
     def latency(self, pieces: int) -> Row:
-        """The station's own figure, and what a PLC that polls without a pause sees, the trigger's way in included.
+        """Measure the ms from the last row until the result can be read, and until a PLC that polls has read it.
 
-        A real PLC takes no time from the worker, so this one keeps to the first core, with the other processes.
+        The second includes the trigger's way in. A real PLC takes no time from the worker, so this one keeps to the
+        first core, with the other processes.
         """
         scan_seconds = self._board.nbytes / CAMERA_BYTES_PER_SECOND
         seen = []
@@ -68,6 +77,7 @@ class LineBench:
         }
 
     def start_and_recovery(self) -> Row:
+        """Measure the seconds until a station is ready, and from a killed worker to the next result."""
         starts, recoveries = [], []
         station = self._station("start")
         for _ in range(_RUNS):

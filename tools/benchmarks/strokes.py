@@ -1,4 +1,4 @@
-"""From a press of the brush to the frame that shows the board's new result, as the browser times it."""
+"""The time from a press of the brush to the frame that shows the board's new result, measured in the browser."""
 
 from pathlib import Path
 
@@ -31,7 +31,7 @@ _STOPWATCH = """async () => {
 
 
 def time_strokes(recipe: Recipe, images: Path, scratch: Path, strokes: int) -> Row:
-    """Dabs of a brush 3 nodes wide along the detection boundary, on the first image. Each is undone before the next."""
+    """Time dabs of a brush 3 nodes wide along the detection boundary, each undone before the next, in ms."""
     workbench = Workbench(scratch, scratch / "bench.oksa", None, use_labels=False)
     workbench.open_images(images)
     workbench.open_recipe(recipe)
@@ -55,16 +55,15 @@ def time_strokes(recipe: Recipe, images: Path, scratch: Path, strokes: int) -> R
 
 
 def _nodes_beside_boundary(recipe: Recipe, workbench: Workbench, count: int) -> list[int]:
-    """The most suspicious of the sound nodes that the board has blocks on."""
-    hit = np.unique(
-        workbench.images.board(f"{workbench.images.prefix}0").inspect_face(workbench.snapshot()[1]).blocks.nodes
-    )
+    """Return the most suspicious of the sound nodes that the board has blocks on."""
+    board = workbench.images.board(f"{workbench.images.prefix}0")
+    hit = np.unique(board.inspect_face(workbench.snapshot()[1]).blocks.nodes)
     sound = [node for node in hit.tolist() if node >= 0 and not recipe.boundaries.detection[node]]
     return sorted(sound, key=lambda node: -recipe.detection.suspicion[node])[:count]
 
 
 def cell_on_screen(page: Page, columns: int, rows: int, column: float, row: float) -> tuple[float, float]:
-    """The middle of a cell, while the map is fitted to its panel."""
+    """Return the page's (x, y) in px of the middle of a cell, while the map is fitted to its panel."""
     box = page.locator("#map").bounding_box()
     assert box
     side = min(box["width"] / columns, box["height"] / rows)

@@ -1,3 +1,5 @@
+"""The progress bar of the long commands."""
+
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -7,7 +9,10 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, float], None]]:
-    """One bar on standard error, for a stage and the share of it done. A log gets a line for each stage."""
+    """Yield a function that shows a stage's name and the share of it done, 0 to 1, on standard error.
+
+    Where that is not a terminal, each stage's name is printed once.
+    """
     console = Console(stderr=True)
     columns = TextColumn("{task.description:<30}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:

@@ -13,7 +13,7 @@ Row = Mapping[str, str | float | None]
 
 
 def show(title: str, rows: Sequence[Row], as_json: bool) -> None:
-    """The keys of the rows head the columns."""
+    """Print the rows, whose keys head the columns. With `as_json`, each row is a line of JSON that names its table."""
     if as_json:
         for row in rows:
             echo(json.dumps({"table": title, **row}))
@@ -32,5 +32,6 @@ def show(title: str, rows: Sequence[Row], as_json: bool) -> None:
 
 def _cell(value: str | float | None) -> str:
     if isinstance(value, float):
-        return f"{value:,.{0 if abs(value) >= 100 else 1 if abs(value) >= 10 else 2}f}"
+        decimals = 0 if abs(value) >= 100 else 1 if abs(value) >= 10 else 2
+        return f"{value:,.{decimals}f}"
     return "" if value is None else str(value)

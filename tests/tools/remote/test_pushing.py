@@ -2,12 +2,12 @@
 
 import pytest
 
-from oksa_tools.benchmarks.pushing import PushTrial
+from oksa_tools.benchmarks.pushing import PushBenchmark
 
 
 @pytest.fixture
 def trial(tmp_path, recipe):
-    return PushTrial(tmp_path, recipe, deadline_ms=60_000)
+    return PushBenchmark(tmp_path, recipe, deadline_ms=60_000)
 
 
 def test_pushes_to_a_running_line_harm_no_piece(trial):

@@ -24,7 +24,7 @@ def test_the_slider_moves_the_painted_boundary_even_where_suspicion_says_otherwi
     column = recipe.detection.cells % 12
     contrary = structs.replace(recipe.detection, suspicion=(column / 12).astype(np.float32))
     painted = np.where(column < 5, 2, 0).astype(np.uint8)
-    one_column = 1 / 12 / grid.SLIDER_REACH
+    one_column = 1 / 12 / grid.SLIDER_RANGE
     for shift, edge in (one_column, 6), (-one_column, 4):
         moved = np.frombuffer(grid.move_boundary(contrary, painted.tobytes(), shift), np.uint8)
         assert (moved == np.where(column < edge, 2, 0)).all()

@@ -100,8 +100,8 @@ def studio_on_station(tmp_path, recipe_file, visit, **camera):
 
 @pytest.fixture
 def line(tmp_path, recipe_file, visit):
-    with studio_on_station(tmp_path, recipe_file, visit) as parts:
-        yield parts
+    with studio_on_station(tmp_path, recipe_file, visit) as running:
+        yield running
 
 
 def test_a_piece_that_is_picked_before_its_image_is_stored_shows_once_it_is(line):

@@ -9,7 +9,7 @@ from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.result import PixelSize
 from oksa_tools.datasets import Label
-from oksa_tools.studio.drafts import DraftKeeper
+from oksa_tools.studio.drafts import DRAFT_FILE, DraftKeeper
 from oksa_tools.studio.opening import open_workbench
 from oksa_tools.studio.painting import Painting
 
@@ -68,6 +68,17 @@ def test_a_draft_that_a_release_stored_comes_back(folder, tmp_path):
     assert (painting.unshifted[:3], painting.shift, painting.weights["detection"]) == (bytes([2, 1, 0]), 0.5, {4: 10})
     assert painting.recipe.boundaries.class_names[-1] == "pitch"
     assert painting.corrections == {"/boards/1.png": [Label("pitch", (1, 2, 30, 40), (((1, 2), (31, 2), (31, 42)),))]}
+
+
+@pytest.mark.parametrize("holder", ["draft", "painting", "label"])
+def test_a_draft_with_a_field_of_a_later_release_is_refused_by_name(holder):
+    as_plain_data = DRAFT_FILE.read_as(dict)
+    draft = as_plain_data.load(STORED / "format-1/context.draft")
+    painting = draft["painting"]
+    holders = {"draft": draft, "painting": painting, "label": painting["corrections"]["/boards/1.png"][0]}
+    holders[holder]["glaze"] = 1
+    with pytest.raises(OksaError, match="field `glaze` that is not known here"):
+        DRAFT_FILE.decode(as_plain_data.encode(draft))
 
 
 def test_a_damaged_draft_is_reported_and_kept(workbench, recipe, tmp_path):

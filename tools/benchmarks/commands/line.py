@@ -6,7 +6,7 @@ import typer
 from typer import Option
 
 from benchmarks.shared_folder import SharedOption, load_peers, reference_recipe
-from benchmarks.station_speed import LineBench
+from benchmarks.station_speed import StationBenchmark
 from oksa_fastpath import Recipe
 from oksa_tools.cli.benchmarking import JsonOption, OwnRecipeOption
 from oksa_tools.tables import show
@@ -18,17 +18,17 @@ app = typer.Typer()
 def line(
     shared: SharedOption,
     recipe: OwnRecipeOption = None,
-    seconds: Annotated[float, Option(min=0, help="Of sustained sorting; 0 leaves it out.")] = 10,
+    seconds: Annotated[float, Option(min=0, help="How long to sort flat out; 0 leaves it out.")] = 10,
     pieces: Annotated[int, Option(min=0, max=2000, help="For the latency, 0.18 s each; 0 leaves it out.")] = 2000,
     priority: Annotated[int, Option(min=0, max=90, help="processes.realtime_priority")] = 0,
     strip_rows: Annotated[int, Option(min=1)] = 256,
     as_json: JsonOption = False,
 ) -> None:
-    """A whole station on the reference board: start, recovery, sustained rate, memory and latency."""
+    """Time a whole station on the reference board: start, recovery, sustained rate, memory and latency."""
     board = load_peers(shared).reference_board()
     with TemporaryDirectory() as folder:
         trained = Recipe.load(recipe) if recipe else reference_recipe(shared)
-        bench = LineBench(Path(folder), trained, board, priority, strip_rows)
+        bench = StationBenchmark(Path(folder), trained, board, priority, strip_rows)
         if seconds:
             show("Sustained rate", [bench.rate(seconds)], as_json)
             show("Start and recovery", [bench.start_and_recovery()], as_json)

@@ -22,7 +22,7 @@ STEPS_A_NODE = 500  # Kohonen's rule for sequential training
 
 @app.command()
 def maps(shared: SharedOption, as_json: JsonOption = False) -> None:
-    """Training a map with each projection, and with MiniSom, on real features and one core."""
+    """Time the training of a map with each projection and with MiniSom, on real features and one core."""
     vectors, _ = real_features(shared)
 
     def row(name: str, ms: float, made: Projection) -> Row:

@@ -19,7 +19,7 @@ def peers(
     rounds: Annotated[int, typer.Option(min=1, max=100, help="Turns that Oksa and the peers take.")] = 3,
     as_json: JsonOption = False,
 ) -> None:
-    """The whole inspector against the peers, on the reference board and one core."""
+    """Time the whole inspector against the peers, on the reference board and one core."""
     theirs = load_peers(shared)
     board = theirs.reference_board()
     inspectors = {f"Oksa, {kind}": Inspector(reference_recipe(shared, kind)) for kind in ("classic", "context")}

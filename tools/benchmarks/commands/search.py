@@ -12,14 +12,14 @@ app = typer.Typer()
 
 @app.command()
 def search(shared: SharedOption, as_json: JsonOption = False) -> None:
-    """The node searches on real features: against BLAS, and as in the thesis's Tables 16 and 17."""
+    """Time the node searches on real features: against BLAS, and as in the thesis's Tables 16 and 17."""
     frames, board = real_features(shared)
     by_size = [SearchCase(frames, board, size, board.shape[1]) for size in SIZES]
-    trials = [SearchCase(frames, board, (18, 12), features) for features in (10, 27, 44)] + by_size
+    cases = [SearchCase(frames, board, (18, 12), features) for features in (10, 27, 44)] + by_size
     trees = [SearchCase(frames, board, size, board.shape[1], "ts-som") for size in SIZES]
     with one_core():
-        show(f"The default search, for {len(board):,} blocks", list(map(against_blas, trials)), as_json)
-        show("Exact searches", [row for trial in trials for row in exact_rows(trial)], as_json)
+        show(f"The default search, for {len(board):,} blocks", list(map(against_blas, cases)), as_json)
+        show("Exact searches", [row for case in cases for row in exact_rows(case)], as_json)
         rows = [
             approximate_row(tree if name.startswith("ts-som") else som, name)
             for som, tree in zip(by_size, trees, strict=True)

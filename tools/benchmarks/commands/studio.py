@@ -23,7 +23,7 @@ def studio(
     strokes: Annotated[int, typer.Option(min=1, max=500)] = 30,
     as_json: JsonOption = False,
 ) -> None:
-    """From a stroke in the studio to the updated reference board, timed in Chromium."""
+    """Time a stroke in the studio until Chromium shows the updated reference board."""
     board = load_peers(shared).reference_board()
     with TemporaryDirectory() as scratch:
         Image.fromarray(board).save(image := Path(scratch, "board.ppm"))

@@ -24,7 +24,7 @@ def unet(
     shared: SharedOption,
     as_json: JsonOption = False,
 ) -> None:
-    """The whole inspection of a lumber frame on one core, against a U-Net."""
+    """Time the whole inspection of a lumber frame against a U-Net, on one core."""
     peers, inspector = load_peers(shared), Inspector(Recipe.load(recipe))
     paths = spread_over(list_images(shared / "data/lumber/test"), _FRAMES)
     jobs = {path.name: partial(inspector.inspect, read_image(path)) for path in paths}

@@ -1,1 +1,1 @@
-"""Measurements of speed. They are commands, not tests: a loaded machine must fail nothing."""
+"""The measurements behind `oksa bench`. They are not tests, because a busy machine must fail nothing."""

@@ -27,6 +27,7 @@ _RUNS = 201
 
 
 def grading_rows() -> list[Row]:
+    """Time the grading of pieces with 10 to 1,000 defects under four gradings, in ms."""
     rules, trained = Grading(rules=_demanding_rules()), _trained()
     gradings = {
         "default rules": default_grading(),
@@ -43,7 +44,7 @@ def grading_rows() -> list[Row]:
 
 
 def update_rows() -> list[Row]:
-    """With five operators: the update of learner and fusion, and that with grading the piece for the agreement."""
+    """Time each learner with five operators, in ms: its update alone, and with the grading that a verdict needs."""
     rules, boards = _demanding_rules(), {count: _board(count) for count in (10, 100)}
 
     def row(name: str) -> Row:
@@ -61,7 +62,7 @@ def update_rows() -> list[Row]:
 
 
 def _demanding_rules() -> Rules:
-    """Every kind of limit, each on most of the defects. Only the last of a grade breaks, so all are measured."""
+    """Make rules with every kind of limit. Only the last limit of a grade breaks, so all are measured."""
     knots = CLASSES[:2]
 
     def limits(slack: int) -> tuple[Limit, ...]:
@@ -82,9 +83,9 @@ def _demanding_rules() -> Rules:
 
 
 def _board(count: int) -> list[Face]:
-    """150 mm wide, with 25 defects a metre."""
+    """Make a board that is 150 mm wide and has 25 defects a metre."""
     random, length = np.random.default_rng(0), 40.0 * count
-    described = cycle(defect for face, _ in _parts() for defect in face.defects)
+    described = cycle(defect for face, _ in _generated_pieces() for defect in face.defects)
     boxes = random.uniform((0, 0, 5, 5), (120, length, 30, 30), (count, 4)).tolist()
     defects = [
         structs.replace(next(described), class_name=name, bbox_mm=tuple(box), area_mm2=0.7 * box[2] * box[3])
@@ -94,20 +95,21 @@ def _board(count: int) -> list[Face]:
 
 
 @cache
-def _parts() -> list[tuple[Face, bool]]:
+def _generated_pieces() -> list[tuple[Face, bool]]:
     return list(generate_set(1, 600))
 
 
 @cache
 def _trained() -> Decision:
-    examples = Examples([[face] for face, _ in _parts()], [bad for _, bad in _parts()], class_names=CLASSES)
+    pieces = _generated_pieces()
+    examples = Examples([[face] for face, _ in pieces], [bad for _, bad in pieces], class_names=CLASSES)
     with small_fits():
         return fit_decision(examples, Preparation(), "gradient-boosting", {"max_depth": 5}, 0)[0]
 
 
 def _taught(panel: Panel) -> Decision:
     decision = structs.replace(_trained(), panel=panel)
-    for face, bad in _parts():
+    for face, bad in _generated_pieces():
         inputs = decision.inputs([face])
         for operator in "01234":
             panel.learn(*inputs, operator, int(bad))

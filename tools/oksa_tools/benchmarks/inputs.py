@@ -11,7 +11,7 @@ from PIL import Image
 
 from oksa_daemon.boards import generate_board
 from oksa_fastpath import Inspector
-from oksa_tools.benchmarks.capacity import Load
+from oksa_tools.benchmarks.capacity import CapacityRun
 from oksa_tools.benchmarks.timing import median_ms, one_core
 from oksa_tools.datasets import load_dataset
 from oksa_tools.datasets.generated import write_boards
@@ -22,7 +22,9 @@ _LONGEST = 10_000  # rows that are generated; a longer board repeats them
 
 
 @dataclass(frozen=True)
-class Input:
+class BoardSpec:
+    """A generated board to time, and the block size to inspect it with. Sizes are in px."""
+
     width: int = 704
     length: int = 10_000
     block: int = 32
@@ -31,27 +33,28 @@ class Input:
 
 
 INPUTS = {
-    "usual": Input(),
-    "grey": Input(grey=True),
-    "8 px blocks": Input(block=8),
-    "16 px blocks": Input(block=16),
-    "40 px blocks": Input(block=40),
-    "wide": Input(width=16_384, length=1024, defects=50),
-    "tiny": Input(width=96, length=96, defects=0),
-    "half defects": Input(defects=1500),
-    "long": Input(length=100_000),
+    "usual": BoardSpec(),
+    "grey": BoardSpec(grey=True),
+    "8 px blocks": BoardSpec(block=8),
+    "16 px blocks": BoardSpec(block=16),
+    "40 px blocks": BoardSpec(block=40),
+    "wide": BoardSpec(width=16_384, length=1024, defects=50),
+    "tiny": BoardSpec(width=96, length=96, defects=0),
+    "half defects": BoardSpec(defects=1500),
+    "long": BoardSpec(length=100_000),
 }
 
 
 @cache
 def board(width: int, length: int, grey: bool, defects: float | None = None) -> np.ndarray:
+    """Generate a board as uint8 [length, width, 3], or [length, width] if it is grey."""
     pixels = generate_board(1, width, min(length, _LONGEST), defects).pixels
     pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if grey else pixels
     return np.resize(pixels, (length, *pixels.shape[1:]))
 
 
 def time_inputs(kinds: list[str], folder: Path) -> Iterator[Row]:
-    """Trains in `folder`, one recipe for each kind of feature, block size and number of channels."""
+    """Time each of INPUTS with each kind of feature, whole and in strips. The recipes are trained in `folder`."""
     colour, grey = (write_boards(folder / name, 24, defects=6) for name in ("colour", "grey"))
     for sample in grey.samples:
         Image.open(sample.path).convert("L").save(sample.path, quality=95)
@@ -67,7 +70,7 @@ def time_inputs(kinds: list[str], folder: Path) -> Iterator[Row]:
             image = board(given.width, given.length, given.grey, given.defects)
             with one_core():
                 whole = median_ms(partial(inspector.inspect, image), 5)
-                fed = Load(inspector.recipe, None, [image], 256, 0.2).run()
+                fed = CapacityRun(inspector.recipe, None, [image], 256, 0.2).measure()
             yield {
                 "features": kind,
                 "input": name,

@@ -37,7 +37,10 @@ PIXEL_SIZE = PixelSize(0.3, 0.6)
 
 
 def variant(recipe: Recipe, number: int, new_maps: bool = False) -> Recipe:
-    """A revision of its own for each number. Odd ones find no defects, so a piece shows which kind judged it."""
+    """Return the recipe with a revision of its own for each number, and with `new_maps` a map hash of its own too.
+
+    The odd variants find no defects, so a piece's result shows which kind inspected it.
+    """
     painted = recipe.boundaries
     sound = SurfaceClass(painted.classes[0].name, f"#{number:06x}")
     detection = bytes(len(painted.detection)) if number % 2 else painted.detection
@@ -48,7 +51,9 @@ def variant(recipe: Recipe, number: int, new_maps: bool = False) -> Recipe:
     return recipe.replace(detection=remade, boundaries=structs.replace(painted, detection_map=remade.hash))
 
 
-class PushTrial:
+class PushBenchmark:
+    """Runs stations in `folder`, pushes variants of the recipe to them, and checks every piece's result."""
+
     def __init__(self, folder: Path, recipe: Recipe, deadline_ms: int) -> None:
         self._folder, self._recipe, self._deadline_ms = folder, recipe, deadline_ms
         boards = [[generate_board(seed + n, WIDTH, LENGTH).pixels for seed in SEEDS] for n in range(BOARDS)]
@@ -60,7 +65,7 @@ class PushTrial:
             raise OksaError("this recipe finds too little on generated boards to tell its revisions apart")
 
     def time_commands(self, runs: int, busy: bool) -> list[float]:
-        """Seconds from the start of `oksa push` until it says that the new boundaries are active."""
+        """Return the seconds from each start of `oksa push` until it says that the new boundaries are active."""
         seconds, copy = [], self._folder / f"painted-{busy}.oksa"
         environment = os.environ | {"OKSA_HOME": str(self._folder / f"home-{busy}"), "OKSA_STATION": ""}
         oksa = sys.executable, "-m", "oksa_tools"
@@ -80,7 +85,10 @@ class PushTrial:
         return seconds
 
     def push_while_sorting(self, pushes: int) -> dict[str, int]:
-        """Every tenth push is a whole recipe. Each piece is checked against the revision that the answers promised."""
+        """Push while pieces run, and count those that are lost, late, or not inspected by the promised revision.
+
+        Every tenth push is a whole recipe.
+        """
         firsts, revisions = [1], [variant(self._recipe, 0).revision]
         with self._station("busy") as station, StationClient(station.file) as client, _sorting(station) as results:
             for number in range(1, pushes + 1):
@@ -106,7 +114,10 @@ class PushTrial:
         return tally
 
     def kill_while_pushing(self, kills: int, seed: int = 0) -> dict[str, int]:
-        """SIGKILL to all the station's processes, at moments spread over a push. Two in four are whole recipes."""
+        """Kill all the station's processes at moments spread over a push, and count which revision runs afterwards.
+
+        Half of the pushes are whole recipes.
+        """
         chance, outcomes = random.Random(seed), Counter[str]()
         with self._station("killed") as station, ThreadPoolExecutor(1) as pool:
             for turn in range(kills):
@@ -129,8 +140,10 @@ class PushTrial:
                     sound = self._is_right(plc.sort(1), 1, number + (running == new.revision), running)
                 if not sound or running not in ([new.revision] if answered else [old.revision, new.revision]):
                     outcomes["broken"] += 1
+                elif running == old.revision:
+                    outcomes["old"] += 1
                 else:
-                    outcomes["old" if running == old.revision else "new, answered" if answered else "new"] += 1
+                    outcomes["new, answered" if answered else "new"] += 1
         return {"kills": kills} | {name: outcomes[name] for name in ("old", "new", "new, answered", "broken")}
 
     def _expected_for(self, piece: int, number: int) -> Result:
@@ -150,7 +163,7 @@ class PushTrial:
 
 @contextmanager
 def _sorting(station: RunningStation) -> Iterator[list[PlcResult]]:
-    """A PLC triggers pieces back to back meanwhile. The list grows as their results come."""
+    """Trigger pieces back to back in a thread, and yield the list that grows as their results come."""
     results: list[PlcResult] = []
     stop = threading.Event()
 

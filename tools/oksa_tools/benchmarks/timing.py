@@ -1,4 +1,4 @@
-"""Timing jobs fairly."""
+"""Timing jobs so that their times can be compared."""
 
 import os
 import time
@@ -12,7 +12,7 @@ Job = Callable[[], object]
 
 
 def side_by_side(jobs: Mapping[str, Job], runs: int = 9) -> dict[str, float]:
-    """Each job's median in ms, after one run to warm up. They take turns, so a busy moment hits them all alike."""
+    """Return each job's median time in ms, after a run to warm up. They take turns, so noise hits them all alike."""
     times: dict[str, list[float]] = {name: [] for name in jobs}
     for _ in range(1 + runs):
         for name, job in jobs.items():
@@ -23,12 +23,13 @@ def side_by_side(jobs: Mapping[str, Job], runs: int = 9) -> dict[str, float]:
 
 
 def median_ms(job: Job, runs: int = 9) -> float:
+    """Return the job's median time in ms, after a run to warm up."""
     return side_by_side({"": job}, runs)[""]
 
 
 @contextmanager
 def one_core(choose: Callable[[set[int]], int] = max) -> Iterator[None]:
-    """Keeps this thread, and the thread pools of BLAS and OpenMP, to one core."""
+    """Keep this thread, and the thread pools of BLAS and OpenMP, to the one core that `choose` picks."""
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {choose(cores)})
     try:

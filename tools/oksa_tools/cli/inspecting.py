@@ -23,10 +23,12 @@ ClusterOption = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask sch
 
 
 def note(text: str) -> None:
+    """Print a remark on standard error, apart from the results."""
     typer.echo(f"note: {text}", err=True)
 
 
 def open_inspector(recipe: Path, mm_per_px: str | None, station: Path | None, camera: int) -> "FileInspector":
+    """Load the recipe with the pixel size and calibration that the options give. `camera` counts from 1."""
     from oksa_fastpath import Recipe
     from oksa_tools.cli.values import parse_pixel_size
     from oksa_tools.evaluation.file_inspector import FileInspector

@@ -11,7 +11,7 @@ _TIMES = re.compile(r"\s*[xX*\N{MULTIPLICATION SIGN}]\s*")
 
 
 def check_recipe_output(output: Path) -> None:
-    """Before the long work, which would be lost."""
+    """Raise OksaError unless a recipe can be written there. Call it before the long work, which would be lost."""
     if output.is_dir():
         raise OksaError(f"{output} is a folder; name the recipe file, like {output / 'pine.oksa'}")
     if not (output.parent.is_dir() and os.access(output.parent, os.W_OK)):
@@ -19,6 +19,7 @@ def check_recipe_output(output: Path) -> None:
 
 
 def parse_map_size(text: str) -> tuple[int, int]:
+    """Parse a text like "18x12" into (columns, rows)."""
     try:
         columns, rows = map(int, _TIMES.split(text))
     except ValueError:
@@ -27,6 +28,7 @@ def parse_map_size(text: str) -> tuple[int, int]:
 
 
 def parse_pixel_size(text: str) -> PixelSize:
+    """Parse mm per pixel, like "0.28x0.69" (across, along) or one number for both. A decimal comma will do."""
     try:
         sizes = [float(size.replace(",", ".")) for size in _TIMES.split(text)]
         across, along = sizes * 2 if len(sizes) == 1 else sizes

@@ -19,38 +19,39 @@ from oksa_tools.datasets.masks import trace_runs
 Id = int | str
 
 
-class _Image(Struct):
+class _CocoImage(Struct):
     id: Id
     file_name: str
     width: float | None = None
     height: float | None = None
 
 
-class _Category(Struct):
+class _CocoCategory(Struct):
     id: Id
     name: str
     supercategory: str | None = None
 
 
-class _Runs(Struct):
+class _CocoRuns(Struct):
     counts: list[int] | str
     size: tuple[int, int]
 
 
-class _Annotation(Struct):
+class _CocoAnnotation(Struct):
     image_id: Id
     category_id: Id
     bbox: list[float] | None = None
-    segmentation: list[list[float]] | _Runs | None = None
+    segmentation: list[list[float]] | _CocoRuns | None = None
 
 
-class _File(Struct):
-    images: list[_Image]
-    annotations: list[_Annotation] = []
-    categories: list[_Category] = []
+class _CocoFile(Struct):
+    images: list[_CocoImage]
+    annotations: list[_CocoAnnotation] = []
+    categories: list[_CocoCategory] = []
 
 
 def read_coco(folder: Folder, only: Path | None = None) -> Labelling:
+    """Read every COCO file in the folder, or `only` that one."""
     labelling = Labelling("COCO")
     for source in [only] if only else folder.with_suffix(".json"):
         if only or _looks_like_coco(source):
@@ -67,7 +68,7 @@ def _looks_like_coco(path: Path) -> bool:
 
 def _read_file(source: Path, folder: Folder, labelling: Labelling) -> None:
     try:
-        file = msgspec.json.decode(read_text(source), type=_File, strict=False)
+        file = msgspec.json.decode(read_text(source), type=_CocoFile, strict=False)
     except (msgspec.MsgspecError, RecursionError) as error:
         raise OksaError(f"{source}: not a valid COCO file: {error}; export it again") from error
     names = {str(category.id): category.name.strip() for category in file.categories}
@@ -101,8 +102,8 @@ def _read_file(source: Path, folder: Folder, labelling: Labelling) -> None:
     labelling.classes += [name for key, name in names.items() if key in used or name not in parents]
 
 
-def _shape(annotation: _Annotation) -> tuple[Box, tuple[Polygon, ...]]:
-    if isinstance(annotation.segmentation, _Runs):
+def _shape(annotation: _CocoAnnotation) -> tuple[Box, tuple[Polygon, ...]]:
+    if isinstance(annotation.segmentation, _CocoRuns):
         box, polygons = trace_runs(annotation.segmentation.counts, *annotation.segmentation.size)
     else:
         polygons = tuple(pairs(numbers) for numbers in annotation.segmentation or [] if numbers)

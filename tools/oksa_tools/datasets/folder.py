@@ -22,13 +22,13 @@ _KIND_FOLDERS = {"images", "jpegimages", "labels", "annotations"}
 
 
 def folded(name: str) -> str:
-    """For comparing names. macOS stores an accent apart from its letter, and Windows ignores case."""
+    """Normalise a name for comparing: macOS stores an accent apart from its letter, and Windows ignores case."""
     return unicodedata.normalize("NFKC", name).casefold()
 
 
 @dataclass
 class Labelling:
-    """What one format's files say."""
+    """The labels that the files of one format give to a folder's images."""
 
     format: str
     classes: list[str] = field(default_factory=list)
@@ -38,7 +38,7 @@ class Labelling:
     _sources: dict[Path, Path] = field(default_factory=dict)
 
     def add(self, image: Path, labels: list[Label], source: Path) -> None:
-        """A copy of a label file must not double the labels, nor an older version mix with the newer."""
+        """Take an image's labels from the file `source`. A copy is ignored, and different labels raise OksaError."""
         earlier = self.labels.get(image)
         if earlier and labels and earlier != labels:
             raise OksaError(
@@ -50,6 +50,8 @@ class Labelling:
 
 
 class Folder:
+    """All files under a data set's root, with its images indexed by name."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
         self.files = list_files(root)
@@ -60,10 +62,11 @@ class Folder:
             self._by_stem[folded(image.stem)].append(image)
 
     def with_suffix(self, suffix: str) -> list[Path]:
+        """Return the files with this ending, in any letter case."""
         return [path for path in self.files if path.suffix.lower() == suffix]
 
     def image_for(self, name: str, source: Path) -> Path | None:
-        """The image that `source` calls `name`, which may be a path on another machine or have another ending."""
+        """Find the image that `source` calls `name`, which may be a path on another machine or have another ending."""
         stated = Path(os.path.normpath(source.parent / name.replace("\\", "/")))
         if stated in self._by_path:
             return self._by_path[stated]
@@ -90,6 +93,7 @@ def _closest(images: list[Path], written: PureWindowsPath, source: Path) -> Path
 
 
 def read_bytes(path: Path) -> bytes:
+    """Read a label file, or raise OksaError if it is unreadable or too large."""
     try:
         if path.stat().st_size > MAX_LABEL_FILE_BYTES:
             raise OksaError(f"{path}: larger than the limit of {MAX_LABEL_FILE_BYTES >> 20} MB; split it")
@@ -99,6 +103,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
+    """Read a label file as UTF-8, with or without a byte order mark."""
     try:
         return read_bytes(path).decode("utf-8-sig")
     except UnicodeDecodeError:
@@ -107,7 +112,7 @@ def read_text(path: Path) -> str:
 
 @contextmanager
 def blame(where: str) -> Iterator[None]:
-    """Name the place of a bad label."""
+    """Turn a ValueError about a bad label into an OksaError that names its place."""
     try:
         yield
     except (ValueError, OverflowError) as error:
@@ -115,7 +120,7 @@ def blame(where: str) -> Iterator[None]:
 
 
 class Canvas:
-    """An image, as a labelling tool that stated its size saw it."""
+    """The coordinates of an image as a labelling tool saw it, given the (width, height) that the tool stated."""
 
     def __init__(self, image: Path, stated: tuple[float, float] | None = None) -> None:
         self.size = image_size(image)
@@ -128,7 +133,7 @@ class Canvas:
                 )
 
     def place(self, label: Label) -> Label:
-        """The label, checked, on the pixels that `read_image` gives."""
+        """Check the label, and return it in the px of the image as `read_image` gives it."""
         x, y, width, height = label.bbox
         if not math.isfinite(sum(label.bbox) + sum(sum(point) for polygon in label.polygons for point in polygon)):
             raise ValueError("a coordinate is not a number")

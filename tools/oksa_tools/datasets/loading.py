@@ -26,9 +26,9 @@ _NATIVE_FORMATS = {
 
 
 def load_dataset(path: str | Path, labels: bool = True) -> Dataset:
-    """`path` is a folder of images with or without labels, a COCO file for only the images it lists, or one image.
+    """Load a folder of images with or without labels, a COCO file with only the images it lists, or one image.
 
-    Without `labels` a folder's label files are not even read, so broken ones do no harm.
+    With `labels` false, a folder's label files are not even read, so broken ones do no harm.
     """
     path = Path(os.path.abspath(path))  # noqa: PTH100 (a cluster's workers run in folders of their own)
     if not path.exists():
@@ -57,8 +57,8 @@ def load_dataset(path: str | Path, labels: bool = True) -> Dataset:
         notes.append(f"left out the labels of {len(labelling.absent)} missing images, such as {labelling.absent[0]}")
     if labelling.labels and (bare := [image for image in images if image not in labelling.labels]):
         notes.append(f"{len(bare)} of {len(images)} images are not labelled, such as {bare[0]}")
-    parts = {part.lower() for image in images if image.is_relative_to(path) for part in image.relative_to(path).parts}
-    if "train" in parts and (held := parts & {"val", "valid", "test"}):
+    names = {name.lower() for image in images if image.is_relative_to(path) for name in image.relative_to(path).parts}
+    if "train" in names and (held := names & {"val", "valid", "test"}):
         notes.append(f"{path} holds both train and {min(held)}, and all are used; give one's folder to keep them apart")
     if not labels:
         return Dataset([Sample(image, None) for image in images], [], notes, path)

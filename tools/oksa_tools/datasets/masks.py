@@ -7,7 +7,9 @@ from oksa_tools.datasets.dataset import Box, Polygon, pairs
 
 
 def trace_runs(counts: list[int] | str, height: int, width: int) -> tuple[Box | None, tuple[Polygon, ...]]:
-    """Runs alternate between background and object, down the columns. Holes are filled."""
+    """Return a mask's box and outlines in px, with holes filled. Runs alternate background and object, down the
+    columns.
+    """
     import cv2
 
     runs = _unpack(counts) if isinstance(counts, str) else counts

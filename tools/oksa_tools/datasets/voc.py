@@ -9,6 +9,7 @@ from oksa_tools.datasets.folder import Canvas, Folder, Labelling, blame, read_by
 
 
 def read_voc(folder: Folder) -> Labelling:
+    """Read every Pascal VOC file in the folder."""
     labelling = Labelling("Pascal VOC")
     for source in folder.with_suffix(".xml"):
         image = folder.image_for(source.name, source)  # renamed files keep a stale <filename>

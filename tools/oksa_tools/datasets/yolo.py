@@ -17,6 +17,7 @@ _OVERHANG = 0.5  # tools let a box reach past the edge; further out, the numbers
 
 
 def read_yolo(folder: Folder) -> Labelling:
+    """Read every YOLO label file in the folder."""
     labelling = Labelling("YOLO")
     names_near = cache(_names_near)
     texts = [(source, folder.image_for(source.name, source)) for source in folder.with_suffix(".txt")]

@@ -1,4 +1,4 @@
-"""A recipe on a labelled data set. Images stream through; of each, only a few counts are kept."""
+"""Scoring a recipe on a labelled data set. Images stream through, and only a few counts are kept of each."""
 
 import heapq
 from collections import Counter
@@ -21,6 +21,8 @@ ESCAPES, FALSE_ALARMS, WRONG_CLASSES = "Escapes", "False alarms", "Wrong classes
 
 
 class PieceScore(NamedTuple):
+    """One image's numbers of labels and mistakes, and its grade."""
+
     path: Path
     labels: int
     escapes: int
@@ -29,12 +31,15 @@ class PieceScore(NamedTuple):
 
 
 class Mistake(NamedTuple):
+    """An escape (with no `defect`), a false alarm (with no `label`) or a wrong class (with both)."""
+
     path: Path
     label: Boxed | None
     defect: Boxed | None
 
     @property
     def area(self) -> float:
+        """The area in px of the label's box, or else of the defect's."""
         shown = self.label or self.defect
         assert shown
         return shown.bbox[2] * shown.bbox[3]
@@ -42,6 +47,8 @@ class Mistake(NamedTuple):
 
 @dataclass
 class Evaluation:
+    """All that is known of a recipe's results on a data set: scores, pieces, and the largest mistakes by kind."""
+
     scores: Scores = field(default_factory=Scores)
     pieces: list[PieceScore] = field(default_factory=list)
     largest_mistakes: dict[str, list[Mistake]] = field(default_factory=dict)
@@ -49,6 +56,7 @@ class Evaluation:
     not_inspected: list[tuple[Path, str]] = field(default_factory=list)
 
     def add(self, path: Path, result: Result, matching: Matching) -> None:
+        """Count one image's result."""
         labels, defects = matching.labels, matching.defects
         mistakes = {
             ESCAPES: [Mistake(path, labels[index], None) for index in matching.escapes],
@@ -68,7 +76,7 @@ class Evaluation:
             self.not_inspected.append((path, result.reason))
 
     def image_figures(self) -> dict[str, float]:
-        """Counts of images, and percentages of the defective and of the good ones."""
+        """Return the counts of images, and the errors as percentages of the defective and of the good ones."""
         images, defective, good = self.scores.images, self.scores.defective_images, self.scores.good_images
         return {
             "defective": defective,
@@ -81,6 +89,7 @@ class Evaluation:
         }
 
     def readable(self) -> dict[str, Any]:
+        """Return the figures as `oksa evaluate --json` prints them."""
         scores = self.scores
         return scores.summary() | {
             "images": self.image_figures(),
@@ -97,6 +106,7 @@ class Evaluation:
 
 
 def labelled_samples(dataset: Dataset, source: Path) -> list[Sample]:
+    """Return the samples that have labels or are known to be good. Raises OksaError if there are none."""
     samples = [sample for sample in dataset.samples if sample.labels is not None]
     if not samples:
         raise OksaError(f"{source}: no COCO, YOLO or Pascal VOC labels to score against; `oksa inspect` needs none")
@@ -109,14 +119,15 @@ def evaluate(
     progress: Callable[[float], None] = lambda share: None,
     cluster: str | None = None,
 ) -> Evaluation:
+    """Inspect and score the samples, on every core or on a Dask cluster. `progress` gets the share done, 0 to 1."""
     evaluation = Evaluation()
-    answers = parallel_map(partial(_judge, inspector), samples, cluster=cluster)
+    answers = parallel_map(partial(_inspect_and_match, inspector), samples, cluster=cluster)
     for done, (sample, answer) in enumerate(zip(samples, answers, strict=True), 1):
         evaluation.add(sample.path, *answer)
         progress(done / len(samples))
     return evaluation
 
 
-def _judge(inspector: FileInspector, sample: Sample) -> tuple[Result, Matching]:
+def _inspect_and_match(inspector: FileInspector, sample: Sample) -> tuple[Result, Matching]:
     image, result = inspector.inspect(sample.path)
     return result, match(sample.labels or [], result.defects, (image.shape[1], image.shape[0]))

@@ -13,11 +13,12 @@ from oksa_tools.parallel import parallel_map
 
 LABEL_COLOUR, DEFECT_COLOUR = "#0072b2", "#d55e00"
 SIDE = 176  # px
-_MIN_VIEW, _SURROUNDINGS = 64, 1.5
+_MIN_VIEW = 64  # px of the image
+_SURROUNDINGS = 1.5  # the side of the view, against the longer side of the boxes
 
 
 def close_ups(mistakes: list[Mistake]) -> list[bytes]:
-    """JPEG files. Each image is read once."""
+    """Return a JPEG file of at most SIDE x SIDE px for each mistake. Each image is read once."""
     by_image: dict[Path, list[int]] = defaultdict(list)
     for index, mistake in enumerate(mistakes):
         by_image[mistake.path].append(index)
@@ -31,9 +32,9 @@ def close_ups(mistakes: list[Mistake]) -> list[bytes]:
 
 
 def _close_up(image: np.ndarray, mistake: Mistake) -> bytes:
-    shown = [
-        (each, colour) for each, colour in ((mistake.label, LABEL_COLOUR), (mistake.defect, DEFECT_COLOUR)) if each
-    ]
+    coloured = (mistake.label, LABEL_COLOUR), (mistake.defect, DEFECT_COLOUR)
+    shown = [(each, colour) for each, colour in coloured if each]
+    # [boxes, 2, 2]: the top left and the bottom right corner of each box, as (x, y).
     corners = np.array([(each.bbox[:2], np.add(each.bbox[:2], each.bbox[2:])) for each, _ in shown])
     low, high = corners[:, 0].min(axis=0), corners[:, 1].max(axis=0)
     size = np.array(image.shape[1::-1])
@@ -43,9 +44,8 @@ def _close_up(image: np.ndarray, mistake: Mistake) -> bytes:
     crop = Image.fromarray(image[top : top + view[1], left : left + view[0]]).convert("RGB")
     picture = crop.resize((max(round(view[0] * scale), 1), max(round(view[1] * scale), 1)))
     for box, (_, colour) in zip((corners - origin) * scale, shown, strict=True):
-        frame = (box + np.array([[-2], [1]])).clip(
-            0, np.subtract(picture.size, 1)
-        )  # also of a box as large as the image
+        # The frame lies just outside the box, but stays in the picture even if the box fills the image.
+        frame = (box + np.array([[-2], [1]])).clip(0, np.subtract(picture.size, 1))
         ImageDraw.Draw(picture).rectangle(frame.ravel().tolist(), None, colour, 2)
     file = BytesIO()
     picture.save(file, "JPEG", quality=88, subsampling=0)

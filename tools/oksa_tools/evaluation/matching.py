@@ -1,4 +1,4 @@
-"""Which detections on one image answer which labels."""
+"""Matching the defects found on one image to its labels."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,12 +11,12 @@ from oksa_tools.datasets.dataset import Box, box_window
 if TYPE_CHECKING:
     from oksa_fastpath.pipeline.stages import Inspection
 
-MARGIN = 0.026  # of the image's width: how far past a label a detection may reach
+MARGIN = 0.026  # of the image's width: how far a detection may extend past a label
 GOOD_FIT = 0.5  # intersection over union
 
 
 class Boxed(Protocol):
-    """A `Label` or a `Defect`."""
+    """A `Label` or a `Defect`: a class name, and a box as (x, y, width, height) in px."""
 
     @property
     def class_name(self) -> str: ...
@@ -26,6 +26,8 @@ class Boxed(Protocol):
 
 @dataclass(frozen=True)
 class Matching:
+    """Which of an image's defects are on target, and which of them found each label."""
+
     labels: Sequence[Boxed]
     defects: Sequence[Boxed]
     on_target: list[bool]  # for each defect
@@ -34,17 +36,17 @@ class Matching:
 
     @property
     def escapes(self) -> list[int]:
-        """Indices into `labels`."""
+        """The indices of the labels that no defect found."""
         return [label for label, defect in enumerate(self.best) if defect is None]
 
     @property
     def false_alarms(self) -> list[int]:
-        """Indices into `defects`."""
+        """The indices of the defects that are off target."""
         return [defect for defect, on_target in enumerate(self.on_target) if not on_target]
 
     @property
     def wrong_class(self) -> list[tuple[int, int]]:
-        """(label, defect) indices."""
+        """The (label, defect) indices of the labels that were found under another class name."""
         return [
             (label, defect)
             for label, defect in enumerate(self.best)
@@ -53,10 +55,10 @@ class Matching:
 
 
 def match(labels: Sequence[Boxed], defects: Sequence[Boxed], size: tuple[int, int]) -> Matching:
-    """`size` is the image's (width, height).
+    """Match the defects to the labels, on an image whose `size` is (width, height) in px.
 
-    A defect is on target when it overlaps a label and half of its box lies within MARGIN of labels,
-    so a box round the whole piece finds nothing.
+    A defect is on target when it overlaps a label and half of its box lies within MARGIN of labels, so a box round the
+    whole piece finds nothing.
     """
     if not (labels and defects):
         return Matching(labels, defects, [False] * len(defects), [None] * len(labels), [0.0] * len(labels))
@@ -81,7 +83,7 @@ def match_inspection(labels: Sequence[Boxed], inspection: "Inspection") -> Match
 
 
 def box_fits(labels: np.ndarray, defects: np.ndarray) -> np.ndarray:
-    """Intersection over union, [labels, defects]."""
+    """Return the intersection over union, [labels, defects], of two [count, 4] arrays of (x, y, width, height)."""
     a, b = labels[:, None], defects[None]
     sides = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
     shared = sides.clip(0).prod(axis=2)

@@ -14,6 +14,7 @@ _BLUE, _RED = "#0072b2", "#d55e00"
 
 
 def trade_off(curves: Curves, painted: Scores) -> bytes:
+    """Plot escapes against false alarms along each curve, with a star for the recipe as it is painted."""
     axes = _axes("False alarms, % of detections", "Escapes, % of labelled defects")
     for (stage, curve), colour in zip(curves.items(), (_BLUE, _RED), strict=True):
         points = [(scores.false_alarm, scores.escape) for scores in curve if scores.detections]
@@ -27,6 +28,7 @@ def trade_off(curves: Curves, painted: Scores) -> bytes:
 
 
 def escapes_by_class(scores: Scores) -> bytes:
+    """Plot a bar for each class's share of escapes."""
     classes = scores.per_class
     axes = _axes("Escapes, % of the class's labels", "", height=max(3.8, 0.25 * len(classes)))
     bars = axes.barh(
@@ -41,7 +43,7 @@ def escapes_by_class(scores: Scores) -> bytes:
 
 
 def mistakes_by_piece(pieces: list[PieceScore]) -> bytes:
-    """The thesis's figure 35: do the mistakes come from a few hard pieces?"""
+    """Plot how many of the mistakes lie on the worst pieces, as in figure 35 of the thesis."""
     axes = _axes("Pieces, the worst first, %", "Share of all such mistakes, %")
     kinds = {"escapes": [piece.escapes for piece in pieces], "false alarms": [piece.false_alarms for piece in pieces]}
     for (name, counts), colour in zip(kinds.items(), (_BLUE, _RED), strict=True):

@@ -25,6 +25,7 @@ def write_report(
     comparisons: list[Table],
     notes: list[str],
 ) -> None:
+    """Write the report. `comparisons` are the tables of other settings, and `notes` are shown at the top."""
     scores = evaluation.scores
     environment = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
     environment.filters["base64"] = lambda data: b64encode(data).decode()

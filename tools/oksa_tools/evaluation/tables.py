@@ -8,29 +8,32 @@ from oksa_tools.evaluation.scores import Scores, percent
 
 
 class Table(NamedTuple):
+    """A table of text cells. The first cell of each row is its name."""
+
     title: str
     header: list[str]
     rows: list[list[str]]
 
     def text(self) -> str:
-        """Never squeezed to the terminal's width, which would cut the figures."""
-        lines = [self.header, *self.rows]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        aligned = ([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])] for name, *cells in lines)
+        """Return the table in aligned columns, never squeezed to the terminal's width, which would cut figures."""
+        rows = [self.header, *self.rows]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        aligned = ([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])] for name, *cells in rows)
         return "\n".join([self.title, *("  " + "  ".join(cells).rstrip() for cells in aligned)])
 
 
-def rate(part: int, whole: int) -> str:
-    return f"{percent(part, whole):.1f} %" if whole else "-"
+def rate(count: int, total: int) -> str:
+    """Format a share as a percentage, or as a dash if the total is 0."""
+    return f"{percent(count, total):.1f} %" if total else "-"
 
 
 def _rates(title: str, *rows: tuple[str, int, int]) -> Table:
-    return Table(
-        title, ["", "rate", "count"], [[name, rate(*counts), "{} of {}".format(*counts)] for name, *counts in rows]
-    )
+    cells = [[name, rate(count, total), f"{count} of {total}"] for name, count, total in rows]
+    return Table(title, ["", "rate", "count"], cells)
 
 
 def defect_table(scores: Scores) -> Table:
+    """Tabulate the four error rates of defects."""
     return _rates(
         "Defects",
         ("Escapes", scores.escapes, scores.defects),
@@ -41,6 +44,7 @@ def defect_table(scores: Scores) -> Table:
 
 
 def image_table(evaluation: Evaluation) -> Table:
+    """Tabulate the errors on whole images, by what was found and by how they were graded."""
     images, routes = evaluation.scores.images, evaluation.routes
     defective, good = evaluation.scores.defective_images, evaluation.scores.good_images
     return _rates(
@@ -54,6 +58,7 @@ def image_table(evaluation: Evaluation) -> Table:
 
 
 def class_table(scores: Scores) -> Table:
+    """Tabulate each class's escapes and wrong classes."""
     rows = [
         [name, str(labels), rate(escapes, labels), rate(misnamed, labels - escapes)]
         for name, (labels, escapes, misnamed) in scores.per_class.items()
@@ -62,7 +67,7 @@ def class_table(scores: Scores) -> Table:
 
 
 def confusion_table(scores: Scores, numbered: bool = False) -> Table:
-    """With `numbered`, a column is headed by its class's row number, which keeps the table narrow."""
+    """Tabulate labelled against reported classes. With `numbered`, columns are headed by row numbers, to save room."""
     labelled = list(scores.per_class)
     reported = Counter(name for _, name in scores.confusion if name is not None and name not in labelled)
     classes: list[str | None] = [*labelled, *sorted(reported)]

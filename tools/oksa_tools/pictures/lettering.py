@@ -1,3 +1,5 @@
+"""The font and the colours that the pictures share."""
+
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,15 +15,17 @@ UNKNOWN_COLOUR = "#ff00ff"
 
 @cache
 def font(size: int) -> ImageFont.FreeTypeFont:
-    """Matplotlib's DejaVu Sans, as Pillow's own font lacks the letters of most languages."""
+    """Return Matplotlib's DejaVu Sans at `size` px. Pillow's own font lacks the letters of most languages."""
     package = find_spec("matplotlib")
     assert package and package.origin
     return ImageFont.truetype(Path(package.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf", size)
 
 
 def class_colours(boundaries: Boundaries) -> dict[str, str]:
+    """Return the colour of each class name, `unknown` included."""
     return {each.name: each.colour for each in boundaries.classes} | {UNKNOWN: UNKNOWN_COLOUR}
 
 
 def ink_on(colour: str) -> str:
+    """Return the text colour, dark or white, that can be read on this background."""
     return INK if ImageColor.getcolor(colour, "L") > 140 else PAPER  # type: ignore[operator]

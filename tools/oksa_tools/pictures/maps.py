@@ -10,7 +10,7 @@ from oksa_fastpath.regions.zones import Zone
 from oksa_tools.pictures.lettering import INK, PAPER, font
 
 _ZONE_COLOURS = {Zone.SOUND: "#009e73", Zone.DOUBTFUL: "#56b4e9", Zone.SUSPECT: "#ee3377"}  # the studio's
-_CELL, _MARGIN, _LINE = 48, 20, 26  # px
+_CELL, _MARGIN, _TEXT_HEIGHT = 48, 20, 26  # px
 _TINT, _OUTLINE = 0.16, 3
 _EMPTY = "#e6e6e6"
 
@@ -18,6 +18,7 @@ Classes = list[tuple[str, str]]  # names and colours; the first is sound
 
 
 def draw_maps(recipe: Recipe) -> Image.Image:
+    """Draw the detection map and the recognition map side by side, each with its legend."""
     boundaries = recipe.boundaries
     zones = [(zone.name.lower(), colour) for zone, colour in _ZONE_COLOURS.items()]
     classes = [(each.name, each.colour) for each in boundaries.classes]
@@ -33,7 +34,7 @@ def draw_maps(recipe: Recipe) -> Image.Image:
 
 
 def draw_map(trained: Map, painted: bytes, classes: Classes) -> Image.Image:
-    """Sound nodes are left as they are, so that the others stand out."""
+    """Draw one map. `painted` has each node's index into `classes`. Only sound nodes are left without a tint."""
     picture = Image.new("RGB", (trained.columns * _CELL, trained.rows * _CELL), _EMPTY)
     draw = ImageDraw.Draw(picture)
     places = [divmod(cell, trained.columns) for cell in trained.cells.tolist()]
@@ -53,7 +54,7 @@ def draw_map(trained: Map, painted: bytes, classes: Classes) -> Image.Image:
 
 
 def _edge(start: int, side: int) -> tuple[int, int]:
-    """A cell's first pixels, all of them, or its last, for a side of -1, 0 or 1."""
+    """Return the first and last pixel of a cell's near edge (`side` -1), whole length (0) or far edge (1)."""
     return start + (_CELL - _OUTLINE if side > 0 else 0), start + (_OUTLINE if side < 0 else _CELL) - 1
 
 
@@ -66,15 +67,15 @@ def _tile(thumbnails: list[bytes]) -> Image.Image:
 
 def _panel(title: str, mosaic: Image.Image, classes: Classes) -> Image.Image:
     width, letters = max(mosaic.width, 240), font(14)
-    places, x, y = [], 0.0, mosaic.height + _LINE + 14
+    places, x, y = [], 0.0, mosaic.height + _TEXT_HEIGHT + 14
     for name, _ in classes:
         needed = letters.getlength(name) + 38
         if x and x + needed > width:
-            x, y = 0, y + _LINE
+            x, y = 0, y + _TEXT_HEIGHT
         places.append((x, y))
         x += needed
-    panel = Image.new("RGB", (width, y + _LINE), PAPER)
-    panel.paste(mosaic, (0, _LINE + 4))
+    panel = Image.new("RGB", (width, y + _TEXT_HEIGHT), PAPER)
+    panel.paste(mosaic, (0, _TEXT_HEIGHT + 4))
     draw = ImageDraw.Draw(panel)
     draw.text((0, 0), title, INK, font(18))
     for index, ((name, colour), (x, y)) in enumerate(zip(classes, places, strict=True)):

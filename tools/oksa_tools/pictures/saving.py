@@ -6,7 +6,7 @@ from oksa_fastpath.errors import OksaError
 
 
 def save_picture(picture: Image.Image, path: Path) -> None:
-    """As PNG. Harder compression would take several times as long as inspecting the piece."""
+    """Save a lightly compressed PNG. Harder compression would take several times as long as inspecting the piece."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         picture.save(path, "PNG", compress_level=1)

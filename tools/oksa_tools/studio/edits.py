@@ -1,4 +1,4 @@
-"""What the page can do to a painting."""
+"""The edits that the page sends, each of which turns a painting into a new one."""
 
 from typing import Annotated
 
@@ -17,18 +17,24 @@ Millimetres = Annotated[float, Meta(ge=0.001, le=1000)]
 
 
 class Edit(Struct, kw_only=True, tag_field="type"):
+    """One change. Edits in a row with the same `gesture`, such as the dabs of one stroke, are undone together."""
+
     gesture: str | None = None
 
     def apply(self, painting: Painting) -> Painting:
+        """Return the changed painting, or raise OksaError with the reason why the edit does not fit."""
         raise NotImplementedError
 
 
 class OnNodes(Edit, kw_only=True):
+    """A request about some nodes of one map. `hash` is that of the map which the page shows."""
+
     map: MapName
     hash: str
     nodes: list[Index]
 
     def check(self, painting: Painting) -> None:
+        """Raise OksaError unless the painting has this map and these nodes."""
         trained = painting.map(self.map)
         if self.hash != trained.hash:
             raise OksaError("the map was retrained in the meantime; reload the page")
@@ -37,7 +43,10 @@ class OnNodes(Edit, kw_only=True):
 
 
 class Paint(OnNodes, kw_only=True, tag="paint"):
-    """A stroke on a shifted boundary keeps what is on the screen, and the slider starts again from there."""
+    """Gives the nodes a zone (on the detection map) or a class index (on the recognition map).
+
+    A stroke on a shifted detection boundary keeps what is on the screen, and puts the slider back in the middle.
+    """
 
     value: ClassIndex
 
@@ -50,6 +59,8 @@ class Paint(OnNodes, kw_only=True, tag="paint"):
 
 
 class Weigh(OnNodes, kw_only=True, tag="weigh"):
+    """Sets how many times the nodes' samples count in the next retraining."""
+
     weight: Annotated[int, Meta(ge=1, le=1000)]
 
     def apply(self, painting: Painting) -> Painting:
@@ -60,6 +71,8 @@ class Weigh(OnNodes, kw_only=True, tag="weigh"):
 
 
 class Shift(Edit, kw_only=True, tag="shift"):
+    """Moves the detection boundary with the slider, from -1 (optimistic) to 1 (pessimistic)."""
+
     shift: Annotated[float, Meta(ge=-1, le=1)]
 
     def apply(self, painting: Painting) -> Painting:
@@ -68,6 +81,8 @@ class Shift(Edit, kw_only=True, tag="shift"):
 
 
 class SetScale(Edit, kw_only=True, tag="set scale"):
+    """Sets the recipe's pixel size, in mm across and along the belt."""
+
     across: Millimetres
     along: Millimetres
 
@@ -76,6 +91,8 @@ class SetScale(Edit, kw_only=True, tag="set scale"):
 
 
 class SetClass(Edit, kw_only=True, tag="set class"):
+    """Adds a class, or renames and recolours one. The grading rules follow a new name."""
+
     index: Index | None  # None adds one
     name: Annotated[str, Meta(max_length=64)]
     colour: Annotated[str, Meta(pattern=r"^#[0-9a-fA-F]{6}\Z")]
@@ -93,6 +110,8 @@ class SetClass(Edit, kw_only=True, tag="set class"):
 
 
 class RemoveClass(Edit, kw_only=True, tag="remove class"):
+    """Removes a class that no node has."""
+
     index: Annotated[int, Meta(ge=1)]
 
     def apply(self, painting: Painting) -> Painting:
@@ -107,6 +126,7 @@ class RemoveClass(Edit, kw_only=True, tag="remove class"):
 
 
 def class_at(painting: Painting, index: int) -> SurfaceClass:
+    """Return the class with this index, or raise OksaError if there is none."""
     classes = painting.recipe.boundaries.classes
     if index >= len(classes):
         raise OksaError("that class no longer exists; reload the page")

@@ -1,4 +1,4 @@
-"""Places on the held images: the samples of nodes, and the errors against the labels."""
+"""The galleries under the map: the samples of nodes, and the errors against the labels."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -16,104 +16,111 @@ from oksa_tools.studio.library import Library
 from oksa_tools.studio.painting import MapName, Painting
 
 ErrorKind = Literal["escapes", "falseAlarms", "wrongClass"]
-Place = dict[str, Any]
-PAGE = 48
+GalleryItem = dict[str, Any]
+PAGE_SIZE = 48
 
 
-def _place(board: Board, bbox: Box, block: int, **details: Any) -> Place:
-    """`window` is the box with some surface around it."""
+def _gallery_item(board: Board, bbox: Box, block: int, **details: Any) -> GalleryItem:
+    """Describe a box on a board. Its `window` adds some surface around it; both are (x, y, width, height) in px."""
     rows, columns = box_window(bbox, max(block, 20))
     height, width = board.pixels.shape[:2]
     left, top = min(columns.start, width - 1), min(rows.start, height - 1)
-    window = left, top, max(min(columns.stop, width) - left, 1), max(min(rows.stop, height) - top, 1)
+    right, bottom = min(columns.stop, width), min(rows.stop, height)
+    window = left, top, max(right - left, 1), max(bottom - top, 1)
     return {"board": board.key, "bbox": bbox, "window": window, **details}
 
 
 def node_samples(
     library: Library, painting: Painting, inspector: Inspector, map_name: MapName, nodes: list[int], offset: int
 ) -> dict[str, Any]:
-    """A page of them. The images take turns, so that the first page is not all from one defect."""
+    """Return a page of the blocks or candidates in the held images that lie on these nodes, from item `offset` on.
+
+    The images take turns, so that the first page is not all from one defect.
+    """
     block, boards = painting.recipe.features.block, list(library.held.values())
-    wanted = np.zeros(painting.map(map_name).nodes + 1, bool)  # the last stands for the belt
+    wanted = np.zeros(painting.map(map_name).nodes + 1, bool)  # the extra entry is for the belt's node number, -1
     wanted[nodes] = True
 
     def boxes(inspection: Inspection) -> np.ndarray:
         if map_name == "recognition":
-            return np.array([each.outline.bbox for each in inspection.candidates if wanted[each.node]], int).reshape(
-                -1, 4
-            )
+            outlined = [each.outline.bbox for each in inspection.candidates if wanted[each.node]]
+            return np.array(outlined, int).reshape(-1, 4)
         rows, columns = np.nonzero(wanted[inspection.blocks.nodes])
         return np.stack([columns, rows, np.ones_like(rows), np.ones_like(rows)], axis=1) * block
 
     found = [boxes(board.inspect_face(inspector)) for board in boards]
     counts = np.array([len(each) for each in found], int)
+    # For each sample: the image that it is on, and its number within that image.
     image = np.repeat(np.arange(len(boards)), counts)
     turn = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
     items = []
-    for sample in np.argsort(turn, kind="stable")[offset : offset + PAGE]:
+    for sample in np.argsort(turn, kind="stable")[offset : offset + PAGE_SIZE]:
         board, bbox = boards[image[sample]], found[image[sample]][turn[sample]].tolist()
-        labels = library.labels(board.path, painting)
-        label = None if labels is None else label_under(bbox, labels)
-        caption = None if labels is None else label.class_name if label else "no label"
-        items.append(_place(board, bbox, block, label=caption))
+        caption = None
+        if (labels := library.labels(board.path, painting)) is not None:
+            label = label_under(bbox, labels)
+            caption = label.class_name if label else "no label"
+        items.append(_gallery_item(board, bbox, block, label=caption))
     return {"total": len(image), "images": int(np.count_nonzero(counts)), "items": items}
 
 
 @dataclass
-class Verdicts:
-    """How one painting does against the labels."""
+class LabelCheck:
+    """The defects that one painting finds in the held images, matched to their labels."""
 
     painting: Painting
     scores: Scores = field(default_factory=Scores)
-    judged: list[tuple[Board, Inspection, Matching]] = field(default_factory=list)
+    matched: list[tuple[Board, Inspection, Matching]] = field(default_factory=list)
 
     @classmethod
     def find(
         cls, library: Library, painting: Painting, inspector: Inspector, outdated: Callable[[], bool]
-    ) -> "Verdicts | None":
-        """Gives up, and leaves the processor to the stroke, as soon as the painting is outdated."""
-        verdicts = cls(painting)
+    ) -> "LabelCheck | None":
+        """Match every labelled held image. Return None as soon as `outdated()` is true, so that no stroke waits."""
+        check = cls(painting)
         for board in library.held.values():
             if outdated():
                 return None
             if (labels := library.labels(board.path, painting)) is not None:
                 inspection = board.inspect_face(inspector)
                 matching = match_inspection(labels, inspection)
-                verdicts.scores.add(matching)
-                verdicts.judged.append((board, inspection, matching))
-        return verdicts
+                check.scores.add(matching)
+                check.matched.append((board, inspection, matching))
+        return check
 
     def summary(self) -> dict[str, Any]:
+        """Return the count and the share (0 to 1) of each kind of error, and the numbers of labels and images."""
         scores = self.scores
-        parts = {
+        counts = {
             "escapes": (scores.escapes, scores.defects),
             "falseAlarms": (scores.false_alarms, scores.detections),
             "wrongClass": (scores.misnamed, scores.defects - scores.escapes),
         }
-        rates = {kind: {"count": part, "share": part / of if of else None} for kind, (part, of) in parts.items()}
-        return rates | {"labels": scores.defects, "images": len(self.judged)}
+        rates = {
+            kind: {"count": count, "share": count / total if total else None} for kind, (count, total) in counts.items()
+        }
+        return rates | {"labels": scores.defects, "images": len(self.matched)}
 
     def errors(self, kind: ErrorKind, offset: int) -> dict[str, Any]:
-        """A page of them, the largest first."""
+        """Return a page of the errors of one kind, the largest first, from item `offset` on."""
         errors = [
-            (board, inspection, *error)
-            for board, inspection, matching in self.judged
-            for error in _errors(matching, kind)
+            (bbox, caption, board, inspection)
+            for board, inspection, matching in self.matched
+            for bbox, caption in _errors(matching, kind)
         ]
-        errors.sort(key=lambda error: -error[2][2] * error[2][3])
+        errors.sort(key=lambda error: _area(error[0]), reverse=True)
         block = self.painting.recipe.features.block
         items = []
-        for board, inspection, bbox, caption in errors[offset : offset + PAGE]:
+        for bbox, caption, board, inspection in errors[offset : offset + PAGE_SIZE]:
             nodes = self._nodes_under(inspection, bbox)
             # An escape that has a recognition node was found, and then dismissed there.
-            cause = "recognition" if "recognition" in nodes else "detection"
-            items.append(
-                _place(board, bbox, block, caption=caption, nodes=nodes, cause=None if kind == "falseAlarms" else cause)
-            )
+            losing_map = "recognition" if "recognition" in nodes else "detection"
+            cause = None if kind == "falseAlarms" else losing_map
+            items.append(_gallery_item(board, bbox, block, caption=caption, nodes=nodes, cause=cause))
         return {"total": len(errors), "items": items}
 
     def _nodes_under(self, inspection: Inspection, bbox: Box) -> dict[MapName, int]:
-        """The most suspect block's node, and that of the candidate which fits the box best."""
+        """Return the node of the most suspect block under the box, and that of the candidate which fits it best."""
         recipe, (rows, columns) = self.painting.recipe, box_window(bbox)
         block, found = recipe.features.block, dict[MapName, int]()
         under = inspection.blocks.nodes[
@@ -126,6 +133,11 @@ class Verdicts:
         if (index := best_fit(bbox, [candidate.outline.bbox for candidate in inspection.candidates])) is not None:
             found["recognition"] = inspection.candidates[index].node
         return found
+
+
+def _area(bbox: Box) -> float:
+    _, _, width, height = bbox
+    return width * height
 
 
 def _errors(matching: Matching, kind: ErrorKind) -> Iterator[tuple[Box, str]]:

@@ -13,6 +13,8 @@ class _Stopped(Exception):
 
 
 class Job:
+    """Starts `work` in a thread. `stage` and `share` (0 to 1) show its progress, and `complain` is told if it fails."""
+
     def __init__(self, title: str, work: Callable[[Progress], None], complain: Callable[[str], None]) -> None:
         self.title, self.stage, self.share = title, "Starting", 0.0
         self._stopping = False
@@ -21,9 +23,11 @@ class Job:
 
     @property
     def running(self) -> bool:
+        """Whether the work has yet to end."""
         return self._thread.is_alive()
 
     def stop(self) -> None:
+        """Make the work end at its next report of progress."""
         self._stopping, self.stage = True, "Stopping"
 
     def _report(self, stage: str, share: float) -> None:

@@ -1,9 +1,9 @@
-"""Correcting labels in bulk: all that lies on some recognition nodes gets one class."""
+"""Correcting labels in bulk: every candidate on some recognition nodes gets one class."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from oksa_fastpath import Inspector
 from oksa_fastpath.errors import OksaError
@@ -16,22 +16,27 @@ from oksa_tools.studio.library import Library, printable
 from oksa_tools.studio.painting import Painting
 from oksa_tools.training import Progress
 
-# Intersection over union from which a sample and a label are one thing: a speck in a large label does not rename it.
+# A sample and a label are one defect above this intersection over union, so that a speck renames no large label.
 SAME_DEFECT = 0.25
 
 
 def best_fit(bbox: Box, boxes: Sequence[Box], least: float = 0) -> int | None:
+    """Return the index of the box with the largest intersection over union with `bbox`, if that is above `least`."""
     fits = box_fits(np.array([bbox], float), np.array(boxes, float).reshape(-1, 4))[0]
     return int(fits.argmax()) if fits.max(initial=0) > least else None
 
 
 def label_under(bbox: Box, labels: Sequence[Label], least_fit: float = 0) -> Label | None:
+    """Return the label that fits the box best, if their intersection over union is above `least_fit`."""
     index = best_fit(bbox, [label.bbox for label in labels], least_fit)
     return None if index is None else labels[index]
 
 
 def relabel(labels: Sequence[Label], samples: Sequence[Box], name: str) -> list[Label]:
-    """A sample's own label takes the name, or goes if the name is SOUND. A sample on no label gets a new one."""
+    """Return one image's labels after the boxes in `samples` are given the class `name`.
+
+    A sample's own label is renamed, or removed if the name is SOUND. A sample that touches no label becomes one.
+    """
     own = [label_under(bbox, labels, SAME_DEFECT) for bbox in samples]
     if name == SOUND:
         return [label for label in labels if label not in own]
@@ -42,10 +47,10 @@ def relabel(labels: Sequence[Label], samples: Sequence[Box], name: str) -> list[
 def correct(
     library: Library, painting: Painting, nodes: Collection[int], name: str, progress: Progress
 ) -> dict[str, list[Label]]:
-    """The new labels of each image of the folder whose labels change.
+    """Give every candidate on `nodes` the class `name`, and return the new labels of each changed image by its path.
 
-    An image without labels first gets the painted defects as its own: with only some, the rest would count as sound.
-    For the same reason it stays without labels if it has an unknown look on another node, or was not inspected.
+    An image without labels first gets all its painted defects as labels, since any left out would count as sound. For
+    the same reason it stays without labels if it has an unknown candidate on another node, or was not inspected.
     """
     inspector, samples = Inspector(painting.recipe), library.dataset.samples
 
@@ -54,7 +59,8 @@ def correct(
             inspection = (library.held.get(index) or library.new_board(index)).inspect_face(inspector)
         except OksaError as error:
             raise OksaError(f"no label was changed, because of {error}") from error
-        if not (boxes := [candidate.outline.bbox for candidate in inspection.candidates if candidate.node in nodes]):
+        boxes = [candidate.outline.bbox for candidate in inspection.candidates if candidate.node in nodes]
+        if not boxes:
             return None
         old = library.labels(samples[index].path, painting)
         unnamed = any(
@@ -76,5 +82,6 @@ def correct(
 
 
 def corrected_dataset(library: Library, painting: Painting) -> Dataset:
+    """Return the open data set with the painting's corrections in place of the labels that they replace."""
     samples = [Sample(sample.path, library.labels(sample.path, painting)) for sample in library.dataset.samples]
     return Dataset(samples, library.dataset.classes)

@@ -13,9 +13,10 @@ from oksa_fastpath.errors import OksaError
 
 @contextmanager
 def opened_in_browser(address: str) -> Iterator[None]:
-    """Every local user can read a browser's arguments, so it gets a private file that leads to the key.
+    """Open the address in the default browser, through a private file that is removed on leaving.
 
-    The file is in the home folder, and not hidden, as a browser from a snap can read no other.
+    The address holds the studio's key, and every local user can read a browser's arguments. The file is in the home
+    folder, and not hidden, because a browser installed as a snap can read no other.
     """
     try:
         with NamedTemporaryFile("w", prefix="oksa-studio-", suffix=".html", dir=Path.home(), delete=False) as file:

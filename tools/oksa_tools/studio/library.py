@@ -21,55 +21,65 @@ _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 def printable(text: str) -> str:
-    """A file's name need not be valid UTF-8, but JSON must be."""
+    """Replace what is not valid UTF-8, which a file's name may hold but JSON may not."""
     return text.encode(errors="replace").decode()
 
 
 class Library:
+    """The open data set. Its images are boards with the keys `prefix` + index; those in `held` stay in memory."""
+
     def __init__(self, folder: Path, dataset: Dataset) -> None:
         self.folder, self.dataset = folder, dataset
         self.labelled = dataset.labelled
         self.prefix = f"image/{secrets.token_hex(4)}/"  # so that no page takes another folder's image for this one's
-        self.held: dict[int, Board] = {}
+        self.held: dict[int, Board] = {}  # by the image's index in the data set
         self._labels = {printable(str(sample.path)): sample.labels for sample in dataset.samples}
         self._recent = lru_cache(_RECENT_BOARDS)(self.new_board)
         self._reader: threading.Thread | None = None
 
     @property
     def reading(self) -> bool:
+        """Whether the held images are still being read."""
         return self._reader is not None and self._reader.is_alive()
 
     def read_in_background(self, inspector: Inspector, complain: Callable[[str], None]) -> None:
+        """Read and scan the images to hold, in a thread. `complain` is told of those that cannot be used."""
         self.stop()
         self._reader = threading.Thread(target=lambda: self._read(reader, inspector, complain), daemon=True)
         reader = self._reader
         reader.start()
 
     def stop(self) -> None:
+        """Stop reading, and wait until the thread has ended."""
         reader, self._reader = self._reader, None
         if reader:
             reader.join()
 
     def board(self, key: str) -> Board:
-        parts = re.fullmatch(f"{self.prefix}([0-9]{{1,9}})", key)
-        if not parts or (index := int(parts[1])) >= len(self.dataset.samples):
+        """Return the board with this key, or raise OksaError if it is not of this folder."""
+        match = re.fullmatch(f"{self.prefix}([0-9]{{1,9}})", key)
+        if not match or (index := int(match[1])) >= len(self.dataset.samples):
             raise OksaError("that image is not in the open folder")
         return self.held.get(index) or self._recent(index)
 
     def new_board(self, index: int) -> Board:
+        """Make a board of the data set's image with this index. Its pixels are read when they are first needed."""
         path = self.dataset.samples[index].path
         return Board(f"{self.prefix}{index}", printable(path.name), partial(read_image, path), path)
 
     def labels(self, path: Path | None, painting: Painting) -> list[Label] | None:
+        """Return an image's labels with the painting's corrections, or None if it is not labelled."""
         name = printable(str(path))
         return painting.corrections.get(name, self._labels.get(name))
 
     def corrected_images(self, painting: Painting) -> int:
+        """Count the images of this folder whose labels the painting corrects."""
         return len(painting.corrections.keys() & self._labels.keys())
 
     def _read(self, reader: threading.Thread, inspector: Inspector, complain: Callable[[str], None]) -> None:
         samples, pixels, faults = self.dataset.samples, 0, []
-        # Any first part of this order is spread evenly over the folder. Labelled images come first.
+        # Wherever this order is cut off, the images before the cut are spread evenly over the folder.
+        # Labelled images come first.
         order = sorted(
             range(len(samples)), key=lambda index: (samples[index].labels is None, index * _GOLDEN_RATIO % 1)
         )

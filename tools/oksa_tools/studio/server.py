@@ -1,4 +1,4 @@
-"""The web server: on loopback, behind a key that only this run's page knows."""
+"""The web server, which listens on loopback and answers only requests that hold this run's key."""
 
 import secrets
 import socket
@@ -30,10 +30,11 @@ _HEADERS = {
 }
 
 
-class Guard:
-    """The key is in the path, as a cookie would go to every other server on this machine.
+class AccessGuard:
+    """ASGI middleware that refuses every request but those of the studio's own page.
 
-    Should the key leak, a foreign page is still refused: by the name it reached us under, or by its origin.
+    The key is in the path, because a cookie would go to every other server on this machine. If the key leaks, a foreign
+    page is still refused by its Host or Origin header.
     """
 
     def __init__(self, app: ASGIApp, key: str) -> None:
@@ -63,7 +64,7 @@ class Guard:
 
 @contextmanager
 def serving(workbench: Workbench, port: int = 0) -> Iterator[str]:
-    """Serves from a thread, and gives the page's address. Port 0 is any free one."""
+    """Serve the workbench from a thread and yield the page's address. Leaving closes both. Port 0 is any free one."""
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
@@ -74,7 +75,7 @@ def serving(workbench: Workbench, port: int = 0) -> Iterator[str]:
     app = Starlette(routes=[Mount(f"/{key}/api", routes=ROUTES), Mount(f"/{key}", page)])
     app.state.workbench = workbench
     config = uvicorn.Config(
-        Guard(app, key),
+        AccessGuard(app, key),
         log_level="warning",
         lifespan="off",
         ws="none",

@@ -1,7 +1,7 @@
 """Passes over the training images, which are read as they are needed and never all held."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeVar
 
 import cv2
@@ -49,7 +49,7 @@ class TrainingImage:
         def flipped(label: Label) -> Label:
             x, y, w, h = label.bbox
             box = width - x - w if self.flip_across else x, height - y - h if self.flip_along else y, w, h
-            return replace(label, bbox=box, polygons=())
+            return Label(label.class_name, box)
 
         code = -1 if self.flip_across and self.flip_along else int(self.flip_across)
         return cv2.flip(image, code), [flipped(label) for label in labels]

@@ -1,5 +1,6 @@
 """A seeded series of faults against a sorting station, with every result and acknowledgement checked."""
 
+import math
 import random
 import threading
 import time
@@ -28,8 +29,8 @@ _PATIENCE = 600.0
 _EVERYTHING = 10**9
 
 
-class Referee:
-    """Knows what each result must be, from the bare inspector."""
+class ResultChecker:
+    """Checks what the PLC reads against the bare inspector, and lists each broken promise in `violations`."""
 
     def __init__(self, state: Path, classes: list[str]) -> None:
         self._store, self._classes, self._images = RevisionStore(state), class_numbers(classes), tiny_pieces()
@@ -40,6 +41,7 @@ class Referee:
         self.violations: list[str] = []
 
     def check(self, result: PlcResult) -> None:
+        """Check the next result's id, its number in the sequence, and its registers."""
         self.count += 1
         self.reasons[Reason(result.reason).name.lower() if result.reason else "known to have no result"] += 1
         self._require(result.piece_id == self.count, f"came with the id {result.piece_id}")
@@ -69,6 +71,8 @@ class Referee:
 
 
 class Campaign:
+    """One run of faults, pushes and feedback against a station. Set `cut_short` to end it early."""
+
     def __init__(self, folder: Path, recipe_file: Path, seed: int, small_disk: Path | None) -> None:
         recipe = Recipe.load(recipe_file)
         blind = replace(recipe.boundaries, detection=bytes(recipe.detection.nodes))
@@ -81,13 +85,13 @@ class Campaign:
         self.cut_short = False
         self.faults: Counter[str] = Counter()
         self.pushes: list[str] = []  # the notes of those that were acknowledged
-        self.overruled: list[int] = []
+        self.overruled: list[int] = []  # the ids of the pieces whose feedback was acknowledged
 
     def run(self, faults: int, pieces: int) -> None:
-        """Each kind of fault in turn, in a shuffled order, with at least `pieces` graded pieces in between."""
+        """Cause each kind of fault in turn, in a shuffled order, with at least `pieces` graded pieces in all."""
         with ExitStack() as stack:
             state = Path(stack.enter_context(TemporaryDirectory(dir=self._small_disk or self._folder)))
-            self.referee = Referee(state, self._recipes[0].boundaries.class_names)
+            self.checker = ResultChecker(state, self._recipes[0].boundaries.class_names)
             station = RunningStation(
                 self._folder,
                 self._recipe_file,
@@ -101,15 +105,17 @@ class Campaign:
             self._plc = stack.enter_context(station.plc(patience=_PATIENCE))
             kinds = Faults(station, self._plc, self._chance, self._small_disk is not None).kinds
             with station:
-                (pusher := threading.Thread(target=self._push, args=[station.file])).start()
+                pusher = threading.Thread(target=self._push, args=[station.file])
+                pusher.start()
                 try:
                     order: list[str] = []
                     while self.faults.total() < faults and not self.cut_short:
                         order = order or self._chance.sample(list(kinds), len(kinds))
-                        self._sort_graded(-(-pieces // faults))
+                        self._sort_graded(math.ceil(pieces / faults))
                         self._overrule()
                         self._trigger()
-                        with kinds[name := order.pop()]():
+                        name = order.pop()
+                        with kinds[name]():
                             self._sort_for(_FAULT_SECONDS)
                         self.faults[name] += 1
                     self._sort_graded(10)
@@ -131,7 +137,7 @@ class Campaign:
 
     def _collect(self) -> None:
         while self._plc.results:
-            self.referee.check(result := self._plc.results.popleft())
+            self.checker.check(result := self._plc.results.popleft())
             if result.reason == Reason.GRADED:
                 self._last_graded = result.piece_id
 
@@ -141,8 +147,8 @@ class Campaign:
             self._trigger()
 
     def _sort_graded(self, count: int) -> None:
-        goal, give_up = self.referee.reasons["graded"] + count, time.monotonic() + _PATIENCE
-        while self.referee.reasons["graded"] < goal:
+        goal, give_up = self.checker.reasons["graded"] + count, time.monotonic() + _PATIENCE
+        while self.checker.reasons["graded"] < goal:
             if time.monotonic() > give_up:
                 raise OksaError(f"the line does not sort again after {self.faults.total()} faults")
             self._trigger()
@@ -163,9 +169,9 @@ class Campaign:
 
     def _check_stored(self, state: Path) -> None:
         notes = {change.note for change in RevisionStore(state).history.latest(_EVERYTHING)}
-        judged = {verdict.plc_id for verdict in FeedbackStore(state).latest(_EVERYTHING)}
-        self.referee.violations += [
-            *(f"{note} was acknowledged and is lost" for note in self.pushes if note not in notes),
-            *(f"feedback on piece {n} was acknowledged and is lost" for n in self.overruled if n not in judged),
-            *([] if self.referee.count == self._triggered else ["pieces and results differ in number"]),
-        ]
+        with_verdict = {verdict.plc_id for verdict in FeedbackStore(state).latest(_EVERYTHING)}
+        lost = [note for note in self.pushes if note not in notes]
+        lost += [f"feedback on piece {piece}" for piece in self.overruled if piece not in with_verdict]
+        self.checker.violations += [f"{what} was acknowledged and is lost" for what in lost]
+        if self.checker.count != self._triggered:
+            self.checker.violations.append("pieces and results differ in number")

@@ -1,4 +1,4 @@
-"""The faults of the campaign. Each is a context: it lasts while pieces go on being triggered inside it."""
+"""The faults of the campaign. Each is a context manager, and lasts while pieces are triggered inside it."""
 
 import os
 import random
@@ -25,6 +25,8 @@ _MAX_DISK_BYTES = 1 << 30
 
 
 class Faults:
+    """The faults that can be done to one station, by name in `kinds`. Only a `small_disk` is ever filled."""
+
     def __init__(self, station: RunningStation, plc: SimulatedPlc, chance: random.Random, small_disk: bool) -> None:
         self._station, self._plc, self._chance = station, plc, chance
         self.kinds: dict[str, Callable[[], AbstractContextManager[None]]] = {
@@ -45,7 +47,7 @@ class Faults:
 
     @contextmanager
     def _signal(self, name: str, number: int) -> Iterator[None]:
-        # One that is stopped as it starts would be given minutes, as if it were compiling.
+        # Wait until the station is online: a process that hangs while it starts is given minutes, to compile in.
         plc = self._plc
         plc.wait(
             lambda: plc.reading.has(StatusBit.ONLINE) and self._station.send_signal(name, number), f"{name} to run"
@@ -103,7 +105,7 @@ class Faults:
 
 
 def _copy_kernel_cache(target: Path) -> Path:
-    """The campaign damages a copy."""
+    """Copy the compiled kernels to `target`, so that the campaign damages only the copy."""
     target.mkdir()
     for package in Path(oksa_fastpath.__file__).parent.rglob("__init__.py"):
         name = UserProvidedCacheLocator.get_suitable_cache_subpath(str(package))

@@ -15,7 +15,10 @@ _FIRST_ID = 2**32 - 1000  # so that the PLC's own id wraps too
 
 
 def soak(folder: Path, recipe_file: Path, pieces: int) -> Iterator[Row]:
-    """Megabytes and descriptors of each process, now and then. Raises OksaError at the first wrong result."""
+    """Sort the pieces, and yield each process's memory in MB and the count of descriptors at 20 points on the way.
+
+    Raises OksaError at the first wrong result.
+    """
     camera = replay_camera(folder, tiny_pieces())
     records = {"database_gb": 0.2, "images_gb": 0.05, "sample_every": 1000}
     with RunningStation(folder, recipe_file, camera, records=records) as station, station.plc() as plc:

@@ -1,4 +1,4 @@
-"""Pieces to replay, and what the kernel says of a station's processes."""
+"""Pieces for a station to replay, and what Linux reports of its processes."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,24 +11,27 @@ from oksa_daemon.boards import generate_board
 
 
 def replay_camera(folder: Path, images: Iterable[np.ndarray], **settings: Any) -> dict[str, Any]:
-    """The table of a camera that plays these images as fast as it can, unless told otherwise."""
-    (folder := folder / "images").mkdir(parents=True)
+    """Save the uint8 images in `folder`, and return the settings of a camera that plays them as fast as it can."""
+    folder = folder / "images"
+    folder.mkdir(parents=True)
     for index, image in enumerate(images):
         Image.fromarray(image).save(folder / f"{index}.ppm")
     return {"source": "replay", "folder": folder, "rows_per_second": 1e9, **settings}
 
 
 def tiny_pieces() -> list[np.ndarray]:
-    """16 short offcuts: a 16-bit result number still tells which one it was."""
+    """Return 16 pieces of 64 rows. As 16 divides 65,536, a 16-bit result number tells which one it was."""
     boards = [generate_board(seed, length=320, defects=6 * (seed == 0)).pixels for seed in range(4)]
     return [board[first : first + 64] for board in boards for first in range(32, 288, 64)]
 
 
 def resident_megabytes(pid: int) -> float:
-    """With the shared libraries and the part of the ring that it has touched."""
-    fields = dict(line.split(":") for line in Path(f"/proc/{pid}/status").read_text().splitlines() if line[:2] == "Vm")
-    return int(fields["VmRSS"].split()[0]) / 1024
+    """Return a process's resident memory, which includes shared libraries and the ring's pages that it has touched."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    kilobytes = status.partition("VmRSS:")[2].split()[0]
+    return int(kilobytes) / 1024
 
 
 def descriptors(pid: int) -> int:
+    """Count a process's open file descriptors."""
     return len(list(Path(f"/proc/{pid}/fd").iterdir()))

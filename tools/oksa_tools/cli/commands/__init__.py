@@ -1,1 +1,1 @@
-"""One module a command, named after it, each with a Typer `app`. Heavy imports stay inside the functions."""
+"""One module for each command, named after it and with a Typer `app`. Heavy imports stay inside the functions."""

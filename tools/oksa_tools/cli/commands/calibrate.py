@@ -104,12 +104,12 @@ def size(
         known = parse_pixel_size(plate.lower().removesuffix("mm"))
     except OksaError:
         raise OksaError(f"--plate is {plate!r}; write its size in mm, across x along, like 100x300") from None
-    line, settings = station_camera(station, camera)
+    loaded, settings = station_camera(station, camera)
     if image:
         pixels, cropped = read_image(image), False
     else:
         typer.echo("Send the plate through, or lay it under an area camera.", err=True)
-        pixels, cropped = plate_image(line, settings, lambda: _wait_for("Take an image"))
+        pixels, cropped = plate_image(loaded, settings, lambda: _wait_for("Take an image"))
     measured = measure_scale(pixels, known.across, known.along, cropped)
     print(f"Put this in camera {camera} of {station}:\nmm_per_pixel = [{measured.across}, {measured.along}]")
 
@@ -125,9 +125,12 @@ def capture(
     from oksa_tools.calibration.capture import capture_pieces
     from oksa_tools.calibration.source import station_camera
 
-    line, settings = station_camera(station, camera)
-    for saved in capture_pieces(line, settings, output, pieces, lambda: _wait_for("Lay the next piece in view")):
-        print(saved, flush=True) if isinstance(saved, Path) else note(f"left out a piece: {saved}")
+    loaded, settings = station_camera(station, camera)
+    for saved in capture_pieces(loaded, settings, output, pieces, lambda: _wait_for("Lay the next piece in view")):
+        if isinstance(saved, Path):
+            print(saved, flush=True)
+        else:
+            note(f"left out a piece: {saved}")
 
 
 def _profile(settings: "AnyCameraSettings", image: Path | None, instruction: str) -> "Profile":

@@ -83,8 +83,11 @@ def evaluate(
         return
     scores = evaluation.scores
     shown = [tables.defect_table(scores), tables.image_table(evaluation)]
-    shown += [tables.class_table(scores), tables.confusion_table(scores, numbered=True)] if scores.defects else []
-    print("\n\n".join([table.text() for table in shown + compared] + [f"Wrote {report}"] * bool(report)))
+    if scores.defects:
+        shown += [tables.class_table(scores), tables.confusion_table(scores, numbered=True)]
+    print("\n\n".join(table.text() for table in shown + compared))
+    if report:
+        print(f"\nWrote {report}")
 
 
 def _variants(
@@ -95,7 +98,7 @@ def _variants(
     from oksa_tools.training.comparison import options_of, plan
 
     def listed(text: str) -> list[str]:
-        return list(dict.fromkeys(part.strip() for part in re.split("[,;]", text.lower()) if part.strip()))
+        return list(dict.fromkeys(item.strip() for item in re.split("[,;]", text.lower()) if item.strip()))
 
     if not all(block.isdecimal() for block in listed(blocks)):
         raise OksaError(f"--blocks is {blocks!r}; list whole numbers of pixels, like 8,16,32")
@@ -108,15 +111,15 @@ def _variants(
 
 
 def _caveats(recipe: "Recipe", dataset: "Dataset", training: "Dataset | None", evaluation: "Evaluation") -> list[str]:
-    """What would make the figures mislead."""
+    """Return a note for each thing that would make the figures mislead."""
     notes = []
     folders = {folder.resolve() for folder in {sample.path.parent for sample in dataset.samples}}
     if recipe.trained_on and any(folder.is_relative_to(recipe.trained_on) for folder in folders):
         notes.append(f"the recipe was trained on {recipe.trained_on}; images that it has seen flatter it")
     if training and {sample.path for sample in dataset.samples} & {sample.path for sample in training.samples}:
         notes.append("--train holds images that are scored, which flatters the comparison")
-    if strange := [name for name in evaluation.scores.per_class if name not in recipe.boundaries.class_names]:
-        notes.append(f"the recipe has no class {', '.join(strange)}, so every such defect found has the wrong class")
+    if untaught := [name for name in evaluation.scores.per_class if name not in recipe.boundaries.class_names]:
+        notes.append(f"the recipe has no class {', '.join(untaught)}, so every such defect found has the wrong class")
     if spoiled := evaluation.not_inspected:
         path, reason = spoiled[0]
         notes.append(f"{len(spoiled)} images were not inspected, so their labels count as escapes; {path}: {reason}")

@@ -41,7 +41,7 @@ def feedback(
         return
     stored = receipt.verdict
     said = stored.grade or ("accept" if stored.accept else "reject")
-    line = f"record {stored.record}, PLC id {stored.plc_id}, graded {stored.line_grade}"
-    print(plain(f"Stored at {local_time(stored.time)}: {stored.operator} says {said} ({line})"))
+    piece_text = f"record {stored.record}, PLC id {stored.plc_id}, graded {stored.line_grade}"
+    print(plain(f"Stored at {local_time(stored.time)}: {stored.operator} says {said} ({piece_text})"))
     if receipt.warning:
         typer.echo(plain(f"note: {receipt.warning}"), err=True)

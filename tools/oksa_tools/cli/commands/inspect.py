@@ -35,7 +35,7 @@ def inspect(
     inspector = open_inspector(recipe, mm_per_px, station, camera)
     root = Path(os.path.commonpath([os.path.abspath(file.parent) for file in files]))  # noqa: PTH100
     names = [Path(os.path.relpath(file, root)) for file in files]
-    table = _Table(names, inspector)
+    table = _ResultTable(names, inspector)
     unread = 0
     answers = parallel_map(partial(_inspect, inspector, overlay), zip(files, names, strict=True))
     for file, name, (result, readable) in zip(files, names, answers, strict=True):
@@ -50,7 +50,7 @@ def inspect(
 
 
 def _files(given: list[Path], overlay: Path | None) -> list[Path]:
-    """An earlier run's pictures are not taken for pieces."""
+    """List the images to inspect, leaving out the overlays that an earlier run wrote among them."""
     from oksa_fastpath.images import list_images
 
     files: list[Path] = []
@@ -84,8 +84,8 @@ def _inspect(inspector: "FileInspector", overlay: Path | None, job: tuple[Path, 
     return result, True
 
 
-class _Table:
-    """Printed row by row, so that a large folder shows its results as they come."""
+class _ResultTable:
+    """Formats results one row at a time, so that a large folder shows them as they come."""
 
     def __init__(self, names: list[Path], inspector: "FileInspector") -> None:
         from oksa_fastpath.result import NOT_INSPECTED
@@ -94,16 +94,18 @@ class _Table:
         self._widths = max(4, *(len(str(name)) for name in names)), max(map(len, self._grades)), 6, 32
 
     def row(self, name: Path, result: "Result") -> str:
-        header = "" if self._grades.total() else self._line("file", "grade", "route", "defects", "reason") + "\n"
+        header = "" if self._grades.total() else self._aligned("file", "grade", "route", "defects", "reason") + "\n"
         self._grades[result.grade] += 1
         counts = Counter(defect.class_name for defect in result.defects).most_common()
         defects = ", ".join(f"{count} {class_name}" for class_name, count in counts) or "-"
-        line = self._line(str(name), result.grade, "accept" if result.accept else "reject", defects, result.reason)
-        return header + typer.format_filename(line)  # a name need not be valid text
+        route = "accept" if result.accept else "reject"
+        text = self._aligned(str(name), result.grade, route, defects, result.reason)
+        return header + typer.format_filename(text)  # a name need not be valid text
 
     def footer(self) -> str:
-        total, grades = self._grades.total(), (f"{count} {grade}" for grade, count in (+self._grades).items())
-        return f"{total} image{'s' * (total != 1)}: {', '.join(grades)}"
+        total = self._grades.total()
+        grades = ", ".join(f"{count} {grade}" for grade, count in self._grades.items() if count)
+        return f"{total} {'image' if total == 1 else 'images'}: {grades}"
 
-    def _line(self, *cells: str) -> str:
+    def _aligned(self, *cells: str) -> str:
         return "  ".join([*(cell.ljust(width) for cell, width in zip(cells, self._widths, strict=False)), cells[-1]])

@@ -54,9 +54,10 @@ def list_keys(file: Annotated[Path | None, typer.Argument(metavar="[STATION.toml
         with stations.as_owner_of(state):
             grants = sorted(Keyring(state).grants().items(), key=lambda item: item[1].created)
         for key, grant in grants:
-            when = (
-                f"invited until {local_time(grant.expires)}" if grant.expires else f"paired {local_time(grant.created)}"
-            )
+            if grant.expires:
+                when = f"invited until {local_time(grant.expires)}"
+            else:
+                when = f"paired {local_time(grant.created)}"
             rows.append([grant.name, "push" if grant.may_push else "read-only", fingerprint(key), when])
     print(table(rows))
 
@@ -67,7 +68,7 @@ def revoke(file: StationFile, name: Annotated[str, typer.Argument(help="A name, 
     state = load_station(file).state
     with stations.as_owner_of(state):
         count = Keyring(state).revoke(name)
-    print(f"Revoked {count} key{'s' * (count > 1)} of {name}.")
+    print(f"Revoked {count} {'keys' if count > 1 else 'key'} of {name}.")
 
 
 @app.command()

@@ -15,6 +15,8 @@ from oksa_tools.reports.period import SinceOption, UntilOption, parse_period
 
 app = typer.Typer()
 
+_NumberedGrade = tuple[int, str]
+
 
 @app.command()
 def replay(
@@ -27,14 +29,15 @@ def replay(
     cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Judge stored pieces under another recipe, the newest first, and list those that would change grade."""
-    from oksa_tools.reports.replay import replay as judge_again
+    """Inspect stored pieces again under another recipe, the newest first, and list those that would change grade."""
+    from oksa_tools.reports.replay import replay as inspect_again
 
     period, trial = parse_period(since, until), Recipe.load(recipe)
-    moves, skipped = Counter[tuple[tuple[int, str], tuple[int, str]]](), 0
+    moves: Counter[tuple[_NumberedGrade, _NumberedGrade]] = Counter()  # pieces, by their old and their new grade
+    skipped = 0
     with open_records(station) as (name, source):
         records = pages(source.pieces, Query(count=200, since=period.since, until=period.until))
-        for record, new in judge_again(source, trial, islice(records, count), jobs, cluster):
+        for record, new in inspect_again(source, trial, islice(records, count), jobs, cluster):
             old = record.result
             if new is None:
                 skipped += 1
@@ -42,8 +45,8 @@ def replay(
             moves[(old.grade_number, old.grade), (new.grade_number, new.grade)] += 1
             changed = (old.grade, old.accept) != (new.grade, new.accept)
             if as_json:
-                line = {"record": record.id, "time": record.time, "plc_id": record.plc_id, "changed": changed}
-                print(msgspec.json.encode(line | {"was": old.readable(), "now": new.readable()}).decode())
+                fields = {"record": record.id, "time": record.time, "plc_id": record.plc_id, "changed": changed}
+                print(msgspec.json.encode(fields | {"was": old.readable(), "now": new.readable()}).decode())
             elif changed:
                 piece = f"{local_time(record.time)}  record {record.id}, PLC id {record.plc_id}"
                 print(plain(f"{piece}: {old.grade} -> {new.grade} ({new.reason})"))

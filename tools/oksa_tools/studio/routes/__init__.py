@@ -1,4 +1,4 @@
-"""What the page can ask."""
+"""The HTTP API that the page calls."""
 
 from oksa_tools.studio.routes import boards, editing, feedback, line, maps, training
 

@@ -1,4 +1,8 @@
-"""A handler takes the workbench and, if it needs one, a checked request. It answers with plain data or a Response."""
+"""Turns plain functions into routes.
+
+A handler takes the workbench and, if it needs one, a `request` whose annotated type is checked. It returns a Response,
+or data that is sent as JSON. An OksaError becomes status 400 with its text.
+"""
 
 import os
 from collections.abc import Callable
@@ -14,16 +18,17 @@ from starlette.routing import Route
 from oksa_fastpath.errors import OksaError
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
-Plain = dict[str, Any]
+JsonObject = dict[str, Any]
 MAX_BODY_BYTES = 1 << 20
 
 
-class Location(msgspec.Struct):
-    """A file or folder, as a user typed it."""
+class PathRequest(msgspec.Struct):
+    """Names a file or folder, as a user typed it."""
 
     path: str
 
     def resolved(self) -> Path:
+        """Return the absolute path, with `~` expanded."""
         if not self.path.strip() or not self.path.isprintable():
             raise OksaError("give a path, on one line")
         # Path.expanduser would raise on a mistyped "~name".
@@ -31,17 +36,22 @@ class Location(msgspec.Struct):
 
 
 def jpeg(data: bytes) -> Response:
+    """Answer with a JPEG picture."""
     return Response(data, media_type="image/jpeg")
 
 
 class Api:
+    """Collects the routes of one module."""
+
     def __init__(self) -> None:
         self.routes: list[Route] = []
 
     def get(self, path: str) -> Callable[[Handler], Handler]:
+        """Register the decorated handler for GET. Its request is read from the query and the path."""
         return lambda handler: self._add("GET", path, handler)
 
     def post(self, path: str) -> Callable[[Handler], Handler]:
+        """Register the decorated handler for POST. Its request is the JSON body."""
         return lambda handler: self._add("POST", path, handler)
 
     def _add(self, method: str, path: str, handler: Handler) -> Handler:

@@ -10,9 +10,9 @@ from oksa_fastpath.result import SOUND
 from oksa_tools.evaluation import match_inspection
 from oksa_tools.studio.boards import Board
 from oksa_tools.studio.edits import Index, OnNodes
-from oksa_tools.studio.galleries import ErrorKind, Verdicts, node_samples
+from oksa_tools.studio.galleries import ErrorKind, LabelCheck, node_samples
 from oksa_tools.studio.mosaic import board_picture
-from oksa_tools.studio.routes.api import Api, Plain, jpeg
+from oksa_tools.studio.routes.api import Api, JsonObject, jpeg
 from oksa_tools.studio.workbench import Workbench
 
 api = Api()
@@ -20,32 +20,41 @@ Pixels = Annotated[int, Meta(ge=0, le=1 << 30)]
 _LARGEST_CROP, _PREVIEW_SIDE = 720, 128  # px
 
 
-class AboutBoard(Struct):
+class BoardRequest(Struct):
+    """Names an image of the open folder, or a face of a station's piece."""
+
     key: str
 
 
-class Crop(AboutBoard):
+class CropRequest(BoardRequest):
+    """Names a rectangle of a board, in px."""
+
     left: Pixels
     top: Pixels
     width: Pixels
     height: Pixels
 
 
-class Samples(OnNodes, kw_only=True, tag="samples"):
+class SamplesRequest(OnNodes, kw_only=True, tag="samples"):
+    """Asks for a page of the nodes' samples."""
+
     offset: Index = 0
 
 
-class Errors(Struct):
+class ErrorsRequest(Struct):
+    """Asks for a page of the errors of one kind."""
+
     kind: ErrorKind
     offset: Index = 0
 
 
 def _board(workbench: Workbench, key: str) -> Board:
-    return workbench.line.board(key) if workbench.line and key.startswith("piece/") else workbench.images.board(key)
+    return workbench.link.board(key) if workbench.link and key.startswith("piece/") else workbench.images.board(key)
 
 
 @api.get("boards/result")
-def result(workbench: Workbench, request: AboutBoard) -> Plain:
+def result(workbench: Workbench, request: BoardRequest) -> JsonObject:
+    """Return the board's grade, defects, candidates and labels. Boxes are (x, y, width, height) in px."""
     painting, inspector, version = workbench.snapshot()
     board = _board(workbench, request.key)
     inspection, graded = board.inspect_face(inspector), inspector.grade(board.faces(inspector))
@@ -82,23 +91,27 @@ def result(workbench: Workbench, request: AboutBoard) -> Plain:
 
 
 @api.get("boards/nodes")
-def nodes(workbench: Workbench, request: AboutBoard) -> Response:
+def nodes(workbench: Workbench, request: BoardRequest) -> Response:
+    """Return each block's detection node, as raw int16 [block rows, block columns]. The belt is -1."""
     grid = _board(workbench, request.key).inspect_face(workbench.snapshot()[1]).blocks.nodes
     return Response(grid.tobytes(), media_type="application/octet-stream")
 
 
 @api.get("boards/picture")
-def picture(workbench: Workbench, request: AboutBoard) -> Response:
+def picture(workbench: Workbench, request: BoardRequest) -> Response:
+    """Return the whole board as a picture."""
     return jpeg(board_picture(_board(workbench, request.key).pixels))
 
 
 @api.get("boards/preview")
-def preview(workbench: Workbench, request: AboutBoard) -> Response:
+def preview(workbench: Workbench, request: BoardRequest) -> Response:
+    """Return a small picture of the board."""
     return jpeg(board_picture(_board(workbench, request.key).pixels, _PREVIEW_SIDE))
 
 
 @api.get("boards/crop")
-def crop(workbench: Workbench, request: Crop) -> Response:
+def crop(workbench: Workbench, request: CropRequest) -> Response:
+    """Return a rectangle of the board as a picture."""
     pixels = _board(workbench, request.key).pixels
     pixels = pixels[request.top : request.top + request.height, request.left : request.left + request.width]
     if not pixels.size:
@@ -107,23 +120,25 @@ def crop(workbench: Workbench, request: Crop) -> Response:
 
 
 @api.post("samples")
-def samples(workbench: Workbench, request: Samples) -> Plain:
+def samples(workbench: Workbench, request: SamplesRequest) -> JsonObject:
+    """Return a page of the nodes' samples in the held images."""
     painting, inspector, _ = workbench.snapshot()
     request.check(painting)
     return node_samples(workbench.images, painting, inspector, request.map, request.nodes, request.offset)
 
 
 @api.get("score")
-def score(workbench: Workbench) -> Plain | None:
-    """None if a stroke came in between, or if the images are still being read."""
+def score(workbench: Workbench) -> JsonObject | None:
+    """Return the error rates, or None if a stroke came in between or the images are still being read."""
     painting, inspector, version = workbench.snapshot()
     library = workbench.images
-    verdicts = Verdicts.find(library, painting, inspector, lambda: library.reading or workbench.version != version)
-    workbench.verdicts = verdicts or workbench.verdicts
-    return verdicts.summary() | {"version": version} if verdicts else None
+    check = LabelCheck.find(library, painting, inspector, lambda: library.reading or workbench.version != version)
+    workbench.label_check = check or workbench.label_check
+    return check.summary() | {"version": version} if check else None
 
 
 @api.get("errors")
-def errors(workbench: Workbench, request: Errors) -> Plain:
-    verdicts = workbench.verdicts
-    return verdicts.errors(request.kind, request.offset) if verdicts else {"total": 0, "items": []}
+def errors(workbench: Workbench, request: ErrorsRequest) -> JsonObject:
+    """Return a page of the errors that the latest `score` counted."""
+    check = workbench.label_check
+    return check.errors(request.kind, request.offset) if check else {"total": 0, "items": []}

@@ -1,4 +1,4 @@
-"""Strokes, and the state that the page shows."""
+"""Routes for edits, saving and label corrections, and the state that the page shows."""
 
 import operator
 from pathlib import Path
@@ -23,7 +23,7 @@ from oksa_tools.studio.edits import (
 from oksa_tools.studio.labels import correct, corrected_dataset
 from oksa_tools.studio.painting import MAP_NAMES
 from oksa_tools.studio.routes import boards
-from oksa_tools.studio.routes.api import Api, Location, Plain
+from oksa_tools.studio.routes.api import Api, JsonObject, PathRequest
 from oksa_tools.studio.workbench import Workbench, unused_path
 from oksa_tools.training import Progress
 
@@ -32,28 +32,33 @@ _STALE_SHARE = 0.05  # of the detection nodes: when so many have changed, a new 
 
 
 class Look(Edit, tag="look"):
-    """Changes nothing."""
+    """Changes nothing, and only asks for the state."""
 
 
 class Undo(Edit, tag="undo"):
-    pass
+    """Takes the latest edit back."""
 
 
 class Redo(Edit, tag="redo"):
-    pass
+    """Makes the latest undone edit again."""
 
 
-class Step(Struct):
+class EditRequest(Struct):
+    """Carries one edit."""
+
     edit: Look | Undo | Redo | Paint | Weigh | Shift | SetScale | SetClass | RemoveClass
-    board: str | None = None  # its new result comes in the same answer
+    board: str | None = None  # the key of a board, whose new result comes in the same answer
 
 
-class Correction(OnNodes, kw_only=True, tag="label"):
+class RelabelRequest(OnNodes, kw_only=True, tag="label"):
+    """Asks that the samples on some recognition nodes be labelled with the class of index `value`."""
+
     value: ClassIndex
 
 
 @api.post("edit")
-def edit(workbench: Workbench, request: Step) -> Plain:
+def edit(workbench: Workbench, request: EditRequest) -> JsonObject:
+    """Apply the edit, and return the new state and the board's new result."""
     if not isinstance(request.edit, Look):
         with workbench.changing() as timeline:
             workbench.check_idle()
@@ -64,14 +69,14 @@ def edit(workbench: Workbench, request: Step) -> Plain:
             else:
                 timeline.advance(request.edit.apply(timeline.present), request.edit.gesture)
     try:
-        board = boards.result(workbench, boards.AboutBoard(request.board)) if request.board else None
+        board = boards.result(workbench, boards.BoardRequest(request.board)) if request.board else None
     except OksaError:
         board = None  # the edit stands; the page asks for the board again, and shows why it cannot be had
     with workbench.lock:
         return {"state": _state(workbench), "board": board}
 
 
-def _state(workbench: Workbench) -> Plain:
+def _state(workbench: Workbench) -> JsonObject:
     # The job and the reader of images are asked first: once they have ended, all that they did is in the rest.
     job = workbench.job if workbench.job and workbench.job.running else None
     data = _data(workbench)
@@ -79,14 +84,14 @@ def _state(workbench: Workbench) -> Plain:
     return {
         "job": job and {"title": job.title, "stage": job.stage, "share": job.share},
         "notices": notices,
-        "station": workbench.line and workbench.line.address,
+        "station": workbench.link and workbench.link.address,
         "data": data,
         "recipe": workbench.timeline and _recipe(workbench),
         "painting": _painting(workbench),
     }
 
 
-def _data(workbench: Workbench) -> Plain | None:
+def _data(workbench: Workbench) -> JsonObject | None:
     if not (library := workbench.library):
         return None
     corrected = library.corrected_images(workbench.painting) if workbench.timeline else 0
@@ -100,7 +105,7 @@ def _data(workbench: Workbench) -> Plain | None:
     }
 
 
-def _recipe(workbench: Workbench) -> Plain:
+def _recipe(workbench: Workbench) -> JsonObject:
     recipe, path = workbench.painting.recipe, workbench.path
     return {
         "name": path.name if path else "The station's recipe",
@@ -114,7 +119,7 @@ def _recipe(workbench: Workbench) -> Plain:
     }
 
 
-def _painting(workbench: Workbench) -> Plain | None:
+def _painting(workbench: Workbench) -> JsonObject | None:
     if not (timeline := workbench.timeline):
         return None
     painting = timeline.present
@@ -135,8 +140,8 @@ def _painting(workbench: Workbench) -> Plain | None:
 
 
 @api.get("files")
-def suggested_files(workbench: Workbench) -> Plain:
-    """Labels go beside the images' folder: within it, they would be read as a second set."""
+def suggested_files(workbench: Workbench) -> JsonObject:
+    """Suggest unused paths to save to. Labels go beside the images' folder, or they would be read as a second set."""
     folder = workbench.library.folder if workbench.library else Path.cwd()
     return {
         "recipe": str(unused_path(workbench.path or Path.cwd() / "station.oksa")),
@@ -145,13 +150,15 @@ def suggested_files(workbench: Workbench) -> Plain:
 
 
 @api.post("save")
-def save(workbench: Workbench, request: Location) -> None:
+def save(workbench: Workbench, request: PathRequest) -> None:
+    """Save the recipe at the path."""
     workbench.save(request.resolved())
     workbench.tell(f"Saved {workbench.path}")
 
 
 @api.post("labels/correct")
-def correct_labels(workbench: Workbench, request: Correction) -> None:
+def correct_labels(workbench: Workbench, request: RelabelRequest) -> None:
+    """Start the job that relabels the nodes' samples in every image of the folder."""
     painting, library = workbench.painting, workbench.images
     request.check(painting)
     if request.map != "recognition":
@@ -169,7 +176,8 @@ def correct_labels(workbench: Workbench, request: Correction) -> None:
 
 
 @api.post("labels/export")
-def export_labels(workbench: Workbench, request: Location) -> None:
+def export_labels(workbench: Workbench, request: PathRequest) -> None:
+    """Write the corrected labels to a new COCO file."""
     path, painting = request.resolved(), workbench.painting
     if path.exists():
         raise OksaError(f"{path} exists already; choose another name")

@@ -6,7 +6,7 @@ from oksa_daemon.api import feedback_calls as calls
 from oksa_daemon.api.protocol import Nothing
 from oksa_daemon.records.record import Query, Whole
 from oksa_fastpath.errors import OksaError
-from oksa_tools.studio.routes.api import Api, Plain
+from oksa_tools.studio.routes.api import Api, JsonObject
 from oksa_tools.studio.routes.line import announce, describe_piece
 from oksa_tools.studio.workbench import Workbench
 
@@ -14,17 +14,21 @@ api = Api()
 _QUEUE = 40
 
 
-class Reviewer(Struct):
+class ReviewQueueRequest(Struct):
+    """Names the operator who is reviewing, if known."""
+
     operator: calls.Name = ""
 
 
-class AboutPiece(Struct):
+class PieceRequest(Struct):
+    """Names a piece by its record number."""
+
     id: Whole
 
 
 @api.get("line/review")
-def review(workbench: Workbench, request: Reviewer) -> list[Plain]:
-    """A named operator also gets the pieces that only others have judged."""
+def review(workbench: Workbench, request: ReviewQueueRequest) -> list[JsonObject]:
+    """Return the pieces that wait for a verdict. A named operator also gets those that only others have judged."""
     wanted = calls.Review(count=_QUEUE, operator=request.operator.strip() or None, with_images=True)
     return [
         describe_piece(doubt.record) | {"leansToAccept": doubt.accept, "certainty": doubt.certainty}
@@ -33,7 +37,8 @@ def review(workbench: Workbench, request: Reviewer) -> list[Plain]:
 
 
 @api.get("line/piece")
-def piece(workbench: Workbench, request: AboutPiece) -> Plain:
+def piece(workbench: Workbench, request: PieceRequest) -> JsonObject:
+    """Return one recorded piece."""
     for record in workbench.station.client.pieces(Query(id=request.id, count=1)):
         return describe_piece(record)
     raise OksaError("the station no longer has a record of this piece")
@@ -41,11 +46,13 @@ def piece(workbench: Workbench, request: AboutPiece) -> Plain:
 
 @api.post("line/feedback")
 def feedback(workbench: Workbench, request: calls.Feedback) -> calls.Receipt:
+    """Give the station an operator's verdict on a piece."""
     return workbench.station.client.call(calls.FEEDBACK, request)
 
 
 @api.get("line/operators")
-def operators(workbench: Workbench) -> Plain:
+def operators(workbench: Workbench) -> JsonObject:
+    """Return where the operators disagree, and how well the learned decision and the rules agree with them."""
     client = workbench.station.client
     standing = client.call(calls.STANDING, Nothing())
     return {
@@ -57,4 +64,5 @@ def operators(workbench: Workbench) -> Plain:
 
 @api.post("line/mode")
 def mode(workbench: Workbench, request: calls.Mode) -> None:
+    """Switch the learned decision between shadow mode and sorting."""
     announce(workbench, workbench.station.client.call(calls.MODE, request))

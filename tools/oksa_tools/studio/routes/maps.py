@@ -1,3 +1,5 @@
+"""Routes for the maps: their layout, their pictures and the values that colour them."""
+
 from typing import Annotated
 
 import numpy as np
@@ -8,13 +10,15 @@ from oksa_fastpath.errors import OksaError
 from oksa_tools.studio import grid, mosaic
 from oksa_tools.studio.edits import Index
 from oksa_tools.studio.painting import MapName
-from oksa_tools.studio.routes.api import Api, Plain, jpeg
+from oksa_tools.studio.routes.api import Api, JsonObject, jpeg
 from oksa_tools.studio.workbench import Workbench
 
 api = Api()
 
 
-class AboutMap(Struct):
+class MapRequest(Struct):
+    """Names a map. `view` is for `values`, `node` for `loupe`, and `split` and `turn` for `thumbnails`."""
+
     map: MapName
     view: str = "hits"
     node: Index = 0
@@ -23,7 +27,8 @@ class AboutMap(Struct):
 
 
 @api.get("maps/{map}")
-def layout(workbench: Workbench, request: AboutMap) -> Plain:
+def layout(workbench: Workbench, request: MapRequest) -> JsonObject:
+    """Return the map's grid, each node's cell, neighbours and training hits, and the names of its features."""
     painting, inspector, _ = workbench.snapshot()
     trained = painting.map(request.map)
     node, neighbour = grid.neighbour_pairs(trained)
@@ -45,7 +50,8 @@ def layout(workbench: Workbench, request: AboutMap) -> Plain:
 
 
 @api.get("maps/{map}/values")
-def values(workbench: Workbench, request: AboutMap) -> list[float]:
+def values(workbench: Workbench, request: MapRequest) -> list[float]:
+    """Return a number for each node: its hits, suspicion, distance to its neighbours, or one feature."""
     trained = workbench.painting.map(request.map)
     views = {f"feature-{index}": column for index, column in enumerate(trained.typical.T)}
     views |= {"hits": trained.hits, "suspicion": trained.suspicion, "distances": grid.neighbour_distances(trained)}
@@ -55,12 +61,14 @@ def values(workbench: Workbench, request: AboutMap) -> list[float]:
 
 
 @api.get("maps/{map}/mosaic")
-def thumbnails(workbench: Workbench, request: AboutMap) -> Response:
+def thumbnails(workbench: Workbench, request: MapRequest) -> Response:
+    """Return the map as a mosaic of its thumbnails."""
     return jpeg(mosaic.mosaic(workbench.painting.map(request.map), request.split, request.turn))
 
 
 @api.get("maps/{map}/loupe")
-def loupe(workbench: Workbench, request: AboutMap) -> Response:
+def loupe(workbench: Workbench, request: MapRequest) -> Response:
+    """Return a picture of one node's thumbnails."""
     trained = workbench.painting.map(request.map)
     if request.node >= trained.nodes:
         raise OksaError(f"the {request.map} map has no node {request.node}")

@@ -1,4 +1,4 @@
-"""Opening images, training and retraining."""
+"""Routes for opening images, training and retraining."""
 
 import os
 from pathlib import Path
@@ -15,7 +15,7 @@ from oksa_fastpath.regions.zones import Zone
 from oksa_fastpath.result import SOUND, PixelSize
 from oksa_tools.studio.edits import Millimetres
 from oksa_tools.studio.painting import MapName, Painting
-from oksa_tools.studio.routes.api import Api, Location, Plain
+from oksa_tools.studio.routes.api import Api, JsonObject, PathRequest
 from oksa_tools.studio.workbench import Workbench, unused_path
 from oksa_tools.training import Progress, TrainingOptions, rebuild_recognition, retrain, run_training
 from oksa_tools.training.retraining import NoSuspects
@@ -24,7 +24,9 @@ api = Api()
 _LISTED_FOLDERS = 500
 
 
-class NewRecipe(Location, rename="camel"):
+class TrainRequest(PathRequest, rename="camel"):
+    """The form for a new recipe: its folder of images, the block in px, and the pixel size in mm."""
+
     features: str | None = None
     map_size: tuple[int, int] | None = None
     block: Annotated[int, Meta(ge=MIN_BLOCK, le=MAX_BLOCK)] | None = None
@@ -33,6 +35,7 @@ class NewRecipe(Location, rename="camel"):
     use_labels: bool = True
 
     def options(self) -> TrainingOptions:
+        """Return the form as training options."""
         if (self.across is None) != (self.along is None):
             raise OksaError("give the mm per pixel both across and along the belt, or neither")
         size: dict[str, Any] = {"detection_size": self.map_size} if self.map_size else {}
@@ -40,12 +43,15 @@ class NewRecipe(Location, rename="camel"):
         return TrainingOptions(features=self.features, block=self.block, pixel_size=pixel_size, **size)
 
 
-class Retraining(Struct):
+class RetrainRequest(Struct):
+    """Asks to retrain from this map on: "detection" builds both maps, and "recognition" only that one."""
+
     map: MapName
 
 
 @api.get("folders")
-def folders(workbench: Workbench, request: Location) -> Plain:
+def folders(workbench: Workbench, request: PathRequest) -> JsonObject:
+    """List a folder's sub-folders and count its images, for the folder chooser."""
     folder = request.resolved()
     try:
         entries = [entry for entry in folder.iterdir() if not entry.name.startswith(".") and entry.name.isprintable()]
@@ -61,18 +67,21 @@ def folders(workbench: Workbench, request: Location) -> Plain:
 
 
 @api.post("data")
-def open_images(workbench: Workbench, request: Location) -> None:
+def open_images(workbench: Workbench, request: PathRequest) -> None:
+    """Open the folder of images."""
     workbench.check_idle()
     workbench.open_images(request.resolved())
 
 
 @api.get("training")
-def choices(workbench: Workbench) -> Plain:
+def choices(workbench: Workbench) -> JsonObject:
+    """Return what the form for a new recipe offers."""
     return {"features": list(KINDS), "path": workbench.path and str(workbench.path), "useLabels": workbench.use_labels}
 
 
 @api.post("train")
-def train(workbench: Workbench, request: NewRecipe) -> None:
+def train(workbench: Workbench, request: TrainRequest) -> None:
+    """Start the job that trains, opens and saves a new recipe."""
     workbench.check_idle()
     if workbench.timeline:
         raise OksaError("a recipe is open already; reload the page")
@@ -91,7 +100,8 @@ def train(workbench: Workbench, request: NewRecipe) -> None:
 
 
 @api.post("retrain")
-def train_again(workbench: Workbench, request: Retraining) -> None:
+def train_again(workbench: Workbench, request: RetrainRequest) -> None:
+    """Start the job that builds the maps anew from the open images, and carries the painted classes over."""
     old, dataset = workbench.painting, workbench.images.dataset
 
     def work(progress: Progress) -> None:
@@ -120,7 +130,7 @@ def train_again(workbench: Workbench, request: Retraining) -> None:
 
 
 def _painted(recipe: Recipe) -> set[str]:
-    """The kinds of defect that some node has."""
+    """Return the defect classes that some node has, and "suspect" if some detection node is."""
     boundaries = recipe.boundaries
     names = {boundaries.class_names[index] for index in boundaries.recognition} - {SOUND}
     return names | {"suspect"} if Zone.SUSPECT in boundaries.detection else names
@@ -128,5 +138,6 @@ def _painted(recipe: Recipe) -> set[str]:
 
 @api.post("stop")
 def stop(workbench: Workbench) -> None:
+    """Stop the running job."""
     if workbench.job:
         workbench.job.stop()

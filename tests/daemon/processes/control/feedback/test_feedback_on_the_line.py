@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 
 import pytest
+from oksa_tools.studio.line import Line
 
 from oksa_daemon.api import feedback_calls as calls
 from oksa_daemon.api.feedback_calls import FEEDBACK, LEARN, MODE, STANDING, Feedback, Mode
@@ -15,7 +16,6 @@ from oksa_fastpath import OksaError, Recipe
 from oksa_tools.benchmarks.pushing import variant
 from oksa_tools.remote import StationClient
 from oksa_tools.simulators.station import RunningStation
-from oksa_tools.studio.line import Line
 from tests.fastpath.grading.pieces import grading
 from tests.waiting import eventually
 

@@ -16,7 +16,7 @@ def auroc(
     data: Annotated[Path, typer.Argument(metavar="DATA", help="Labelled images, of good and of flawed pieces.")],
     as_json: JsonOption = False,
 ) -> None:
-    """How well a recipe ranks flawed pieces above good ones: the area under its ROC curve."""
+    """Measure how well a recipe ranks flawed pieces above good ones, as the area under its ROC curve."""
     from sklearn.metrics import roc_auc_score
 
     from oksa_fastpath import Inspector, Recipe
@@ -36,8 +36,9 @@ def auroc(
             inspection.blocks.novelty.max()
         )
 
-    ratings = zip(("surest candidate", "strangest block"), zip(*parallel_map(rate, samples), strict=True), strict=True)
+    confidences, novelties = zip(*parallel_map(rate, samples), strict=True)
     rows: list[Row] = [
-        {"ranked by": name, "AUROC %": 100 * float(roc_auc_score(flawed, each))} for name, each in ratings
+        {"ranked by": name, "AUROC %": 100 * float(roc_auc_score(flawed, ratings))}
+        for name, ratings in (("surest candidate", confidences), ("strangest block", novelties))
     ]
     show(f"{sum(flawed)} flawed and {len(flawed) - sum(flawed)} good pieces", rows, as_json)

@@ -1,3 +1,4 @@
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -28,9 +29,9 @@ def capacity(
         Path | None, Argument(metavar="[IMAGE_OR_FOLDER]", help="Pieces from the camera. Default: a generated board.")
     ] = None,
     width: Annotated[
-        int | None, Option(min=64, max=65_536, help=f"Of the generated board. Default: {_WIDTH} px.")
+        int | None, Option(min=64, max=65_536, help=f"The generated board's width. Default: {_WIDTH} px.")
     ] = None,
-    length: Annotated[int | None, Option(min=64, help=f"Of the generated board. Default: {_LENGTH} px.")] = None,
+    length: Annotated[int | None, Option(min=64, help=f"Its length. Default: {_LENGTH} px.")] = None,
     mm_per_px: PixelSizeOption = None,
     station: StationOption = None,
     camera: CameraOption = 1,
@@ -39,10 +40,10 @@ def capacity(
     seconds: Annotated[float, Option(min=0, max=3600, help="How long to measure.")] = 3,
     as_json: JsonOption = False,
 ) -> None:
-    """What this machine can inspect with a recipe and a camera, in boards a minute and metres a second."""
+    """Measure what this machine can inspect with a recipe and a camera, in boards a minute and metres a second."""
     from oksa_daemon.config.loading import load_station
     from oksa_daemon.processes.supervisor.table import process_table
-    from oksa_tools.benchmarks.capacity import Load, run_together
+    from oksa_tools.benchmarks.capacity import CapacityRun, run_together
 
     if images and (width or length):
         raise OksaError("--width and --length are for a generated board; give those or images, not both")
@@ -52,7 +53,8 @@ def capacity(
         settings = load_station(station)
         cameras, planned = len(settings.cameras), sum(role.package == "worker" for role in process_table(settings))
     faces = _read(images) if images else [_generate(opened, width, length or _LENGTH)]
-    rates = run_together(Load(opened.recipe, opened.calibration, faces, strip_rows, seconds), workers or planned)
+    run = CapacityRun(opened.recipe, opened.calibration, faces, strip_rows, seconds)
+    rates = run_together(run, workers or planned)
     rows = sum(rate.rows for rate in rates) / cameras
     figures = {
         "workers": len(rates),
@@ -78,7 +80,7 @@ def _read(given: Path) -> list["np.ndarray"]:
         raise OksaError(f"{given}: no such image or folder")
     paths = list_images(given) if given.is_dir() else [given]
     faces: list[np.ndarray] = []
-    for path in paths[:: -(-len(paths) // _MOST_IMAGES)]:
+    for path in paths[:: math.ceil(len(paths) / _MOST_IMAGES)]:
         if sum(face.nbytes for face in faces) < _MOST_BYTES:
             faces.append(read_image(path))
     return faces

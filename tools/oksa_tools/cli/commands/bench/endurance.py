@@ -19,10 +19,10 @@ app = typer.Typer()
 def soak(
     pieces: Annotated[int, Option(min=1)] = 1_000_000, recipe: OwnRecipeOption = None, as_json: JsonOption = False
 ) -> None:
-    """Tiny pieces through one station: memory, descriptors and the wrapping of its counters."""
+    """Send a million tiny pieces through a station, and watch its memory, descriptors and counters."""
     from oksa_tools.benchmarks.line import soak
 
-    with _workshop(recipe) as (folder, recipe_file):
+    with _folder_and_recipe(recipe) as (folder, recipe_file):
         rows = []
         for row in soak.soak(folder, recipe_file, pieces):
             rows.append(row)
@@ -34,8 +34,8 @@ def soak(
 
 @app.command()
 def faults(
-    count: Annotated[int, Option(min=1, help="Of faults.")] = 300,
-    pieces: Annotated[int, Option(min=1, help="Graded ones, at least.")] = 100_000,
+    count: Annotated[int, Option(min=1, help="How many faults.")] = 300,
+    pieces: Annotated[int, Option(min=1, help="How many pieces to grade, at least.")] = 100_000,
     seed: int = 0,
     small_disk: Annotated[
         Path | None, Option(exists=True, file_okay=False, help="A folder on a disk of 1 GB or less, to be filled.")
@@ -49,27 +49,27 @@ def faults(
     """
     from oksa_tools.benchmarks.line.campaign import Campaign
 
-    with _workshop(recipe) as (folder, recipe_file):
+    with _folder_and_recipe(recipe) as (folder, recipe_file):
         campaign = Campaign(folder, recipe_file, seed, small_disk)
         signal.signal(signal.SIGTERM, lambda *_: setattr(campaign, "cut_short", True))
         campaign.run(count, pieces)
-    referee = campaign.referee
+    checker = campaign.checker
     show("Faults", [{"fault": name, "times": times} for name, times in sorted(campaign.faults.items())], as_json)
-    show("Results", [{"reason": name, "pieces": times} for name, times in referee.reasons.most_common()], as_json)
+    show("Results", [{"reason": name, "pieces": times} for name, times in checker.reasons.most_common()], as_json)
     totals = {
         "faults": campaign.faults.total(),
-        "pieces": referee.count,
+        "pieces": checker.count,
         "pushes": len(campaign.pushes),
         "feedback": len(campaign.overruled),
     }
-    show("Checked", [totals | {"violations": len(referee.violations)}], as_json)
-    if referee.violations:
-        raise OksaError("; ".join(referee.violations[:10]))
+    show("Checked", [totals | {"violations": len(checker.violations)}], as_json)
+    if checker.violations:
+        raise OksaError("; ".join(checker.violations[:10]))
 
 
 @contextmanager
-def _workshop(recipe: Path | None) -> Iterator[tuple[Path, Path]]:
-    """A scratch folder, and a recipe for generated boards."""
+def _folder_and_recipe(recipe: Path | None) -> Iterator[tuple[Path, Path]]:
+    """Yield a scratch folder and the recipe's path. Without a recipe, one is trained on generated boards."""
     with TemporaryDirectory() as name:
         folder = Path(name)
         if recipe is None:
@@ -78,5 +78,6 @@ def _workshop(recipe: Path | None) -> Iterator[tuple[Path, Path]]:
             from oksa_tools.training import TrainingOptions, train
 
             boards = write_boards(folder / "boards", 24, length=480, defects=4)
-            train(boards, TrainingOptions(features="context", pixel_size=PIXEL_SIZE)).save(recipe := folder / "r.oksa")
+            recipe = folder / "boards.oksa"
+            train(boards, TrainingOptions(features="context", pixel_size=PIXEL_SIZE)).save(recipe)
         yield folder, recipe

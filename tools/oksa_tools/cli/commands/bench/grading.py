@@ -8,7 +8,7 @@ app = typer.Typer()
 
 @app.command()
 def grading(as_json: JsonOption = False) -> None:
-    """Grading one piece, by rules and with a learned decision, and learning from one verdict."""
+    """Time the grading of one piece, by rules and with a learned decision, and learning from one verdict."""
     from oksa_tools.benchmarks.grading import grading_rows, update_rows
     from oksa_tools.benchmarks.timing import one_core
 

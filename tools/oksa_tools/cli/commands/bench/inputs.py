@@ -15,7 +15,7 @@ def inputs(
     ] = "classic,context",
     as_json: JsonOption = False,
 ) -> None:
-    """The inspector on awkward generated inputs: grey, wide, tiny, long, full of defects, and other block sizes."""
+    """Time the inspector on awkward generated inputs: grey, wide, tiny, long, full of defects, other block sizes."""
     from pathlib import Path
     from tempfile import TemporaryDirectory
 

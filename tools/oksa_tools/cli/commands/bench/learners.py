@@ -15,7 +15,7 @@ def learners(
     sets: Annotated[int, Option(min=0, max=5, help="With 0, only the stream whose rule changes.")] = 5,
     as_json: JsonOption = False,
 ) -> None:
-    """The learners of the decision on generated parts, as in Tables 3 to 9 of the paper. It takes a quarter hour."""
+    """Score the decision's learners on generated pieces, as in Tables 3 to 9 of the paper. It takes a quarter hour."""
     from oksa_tools.decision.generated.tables import changing_rule_table, paper_tables
 
     for title, rows in paper_tables(size, sets, lambda stage: typer.echo(stage, err=True)) if sets else ():

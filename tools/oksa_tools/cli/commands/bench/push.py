@@ -18,30 +18,31 @@ def push(
     deadline_ms: Annotated[int, typer.Option(min=1, max=60_000, help="From a trigger; the scan takes 24 ms.")] = 200,
     as_json: JsonOption = False,
 ) -> None:
-    """The time of `oksa push`, pushes to a running line, and kills during a push. Fails if a piece suffers."""
+    """Time `oksa push`, push to a running line, and kill it during pushes. Exits 1 if any piece gets a wrong result."""
     import tempfile
     from statistics import median
 
     from oksa_fastpath import Recipe
-    from oksa_tools.benchmarks.pushing import PushTrial
+    from oksa_tools.benchmarks.pushing import PushBenchmark
 
     harm = 0
     with tempfile.TemporaryDirectory() as folder:
         if recipe is None:
             _train(Path(folder) / "boards", recipe := Path(folder) / "trained.oksa")
-        trial = PushTrial(Path(folder), Recipe.load(recipe), deadline_ms)
+        benchmark = PushBenchmark(Path(folder), Recipe.load(recipe), deadline_ms)
         if runs:
-            times = {"waiting": trial.time_commands(runs, False), "flat out": trial.time_commands(runs, True)}
+            times = {"waiting": benchmark.time_commands(runs, False), "flat out": benchmark.time_commands(runs, True)}
             rows: list[Row] = [
-                {"line": line, "median, s": median(s), "longest, s": max(s)} for line, s in times.items()
+                {"line": state, "median, s": median(seconds), "longest, s": max(seconds)}
+                for state, seconds in times.items()
             ]
             show(f"`oksa push` of new boundaries in a recipe of {recipe.stat().st_size / 1e6:.1f} MB", rows, as_json)
         if pushes:
-            tally = trial.push_while_sorting(pushes)
+            tally = benchmark.push_while_sorting(pushes)
             show(f"Pushes while the line runs, with a deadline of {deadline_ms} ms", [tally], as_json)
             harm += tally["lost"] + tally["late"] + tally["misjudged"]
         if kills:
-            tally = trial.kill_while_pushing(kills)
+            tally = benchmark.kill_while_pushing(kills)
             show("The revision after a kill during a push", [tally], as_json)
             harm += tally["broken"]
     raise typer.Exit(int(harm > 0))
