@@ -21,13 +21,13 @@ def zones(workbench):
 
 
 def test_lasso_brush_fill_undo_reload_and_save(painter, workbench, path):
-    verdict = painter.page.locator("#verdict")
-    expect(verdict).to_contain_text(re.compile("· [1-9]"))
+    result = painter.page.locator("#result")
+    expect(result).to_contain_text(re.compile("· [1-9]"))
     painter.press("1")
     painter.lasso_all()
     expected = np.zeros((9, 12), np.uint8)
     assert (zones(workbench) == expected).all()
-    expect(verdict).to_contain_text("Accepted · 0 defects")
+    expect(result).to_contain_text("Accepted · 0 defects")
     expect(painter.page.locator(".rate").first).to_contain_text("100.0 %")
 
     painter.press("b", "3")

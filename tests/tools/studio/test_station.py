@@ -70,7 +70,7 @@ def test_train_without_labels_paint_push_and_roll_back(visit, boards_folder, tmp
 
         painter.press("1")
         painter.lasso_all()
-        expect(painter.page.locator("#verdict")).to_contain_text("· 0 defects")
+        expect(painter.page.locator("#result")).to_contain_text("· 0 defects")
         assert "1 of 1 recent piece would change grade" in push(painter)
         painter.await_toast("from its piece 2")
         pushed = plc.sort(2)

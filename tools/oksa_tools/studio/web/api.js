@@ -1,9 +1,12 @@
-// Addresses are relative: the page's own address holds the key to the studio.
+// Calls to the server. Addresses are relative, because the page's own address holds the key to the studio.
+
+/** An error whose message is for the user. */
 export class Refusal extends Error {}
 
+/** Returns the URL of an API route. */
 export const address = (path, query = {}) => `api/${path}?${new URLSearchParams(query)}`;
 
-/** `form` names the Response's method that reads the body. The studio may end in the middle of that too. */
+/** Fetches `url`, and reads the body with the Response's method named `form`. Any failure throws a Refusal. */
 async function request(url, form, options) {
   let response, body;
   try {
@@ -16,13 +19,21 @@ async function request(url, form, options) {
   return body;
 }
 
+/** Fetches JSON. */
 export const get = (path, query) => request(address(path, query), "json");
 
+/** Sends JSON, and returns the JSON answer. */
 export const post = (path, body = {}) =>
-  request(address(path), "json", { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) });
+  request(address(path), "json", {
+    method: "POST",
+    headers: { "content-type": "application/json" },
+    body: JSON.stringify(body),
+  });
 
+/** Fetches an ArrayBuffer. */
 export const bytes = (path, query) => request(address(path, query), "arrayBuffer");
 
+/** Fetches an ImageBitmap. */
 export const picture = async (path, query) => createImageBitmap(await request(address(path, query), "blob"));
 
 /** Wraps `load` so that only its newest call reaches `use`. */

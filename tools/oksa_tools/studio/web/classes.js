@@ -8,13 +8,22 @@ export const ZONES = [
 ];
 const UNKNOWN_COLOUR = "#ffffff";
 
+/** Returns what a map can be painted with: the zones, or the recipe's classes. */
 export const classesOf = (map) => (map === "detection" ? ZONES : store.painting.classes);
-export const currentPot = () => Math.min(store.pots[store.map], classesOf(store.map).length - 1);
+
+/** Returns the index of the class that the tools paint with on the shown map. */
+export const currentClass = () => Math.min(store.chosenClass[store.map], classesOf(store.map).length - 1);
+
+/** Returns the colour of a class name. */
 export const colourOf = (name) => store.painting.classes.find((known) => known.name === name)?.colour ?? UNKNOWN_COLOUR;
+
+/** Splits "#rrggbb" into [red, green, blue], each 0 to 255. */
 export const channels = (colour) => [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
 
-/** The class of each node, wet paint included. */
+/** Returns each node's class index, with the paint that the server has yet to confirm. */
 export function nodeClasses(map) {
   const classes = store.painting[map];
-  return map === store.map && store.wet.size ? classes.map((dry, node) => store.wet.get(node) ?? dry) : classes;
+  return map === store.map && store.pendingPaint.size
+    ? classes.map((confirmed, node) => store.pendingPaint.get(node) ?? confirmed)
+    : classes;
 }

@@ -1,3 +1,4 @@
+// Numbers and times as the page writes them. Shares are 0 to 1, and times are seconds since 1970.
 export const number = (value) => value.toLocaleString("en", { maximumSignificantDigits: 3 });
 export const count = (n, noun, plural = `${noun}s`) => `${n.toLocaleString("en")} ${n === 1 ? noun : plural}`;
 export const percent = (share, digits = 1) => (share === null ? "–" : `${(100 * share).toFixed(digits)} %`);

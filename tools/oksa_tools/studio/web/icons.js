@@ -19,6 +19,7 @@ const PATHS = {
   reject: "M6 6l12 12M18 6L6 18",
 };
 
+/** Makes the SVG element of a named icon. */
 export function icon(name) {
   const create = (tag) => document.createElementNS("http://www.w3.org/2000/svg", tag);
   const svg = create("svg");

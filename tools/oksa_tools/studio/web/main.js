@@ -31,7 +31,7 @@ function mountWorkspace() {
   listenForShortcuts(map);
 }
 
-for (const key of ["map", "tool", "brushSize", "pots", "split", "layers", "boardKey"]) remember(key);
+for (const key of ["map", "tool", "brushSize", "chosenClass", "split", "layers", "boardKey"]) remember(key);
 await connect();
 mountHeader();
 mountJob();

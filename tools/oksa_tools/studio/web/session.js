@@ -1,6 +1,6 @@
 // Keeps the page and the server in step. The server holds the painting and its history.
 import { bytes, get, newest, picture, post } from "./api.js";
-import { currentPot } from "./classes.js";
+import { currentClass } from "./classes.js";
 import { toast } from "./dom.js";
 import { merge, set, store, watch } from "./store.js";
 
@@ -16,14 +16,15 @@ async function adopt(state, changes = {}) {
     const [detection, recognition] = await Promise.all([get("maps/detection"), get("maps/recognition")]);
     set({ maps: { detection, recognition }, selection: new Set(), hover: null });
   }
-  const { notices, ...parts } = state;
+  const { notices, ...values } = state;
   for (const [text, failed] of notices) toast(text, failed ? "error" : "info");
-  merge(parts);
+  merge(values);
   set(changes);
   clearTimeout(poll);
   if (state.job || state.data?.reading) poll = setTimeout(refresh, BUSY_POLL_MS);
 }
 
+/** Fetches the state, once the edits before it are answered. */
 export const refresh = () => enqueue({ type: "look" });
 
 /** Asks for something that changes the state, such as a save or a training run. It must not overtake an edit. */
@@ -59,24 +60,38 @@ async function sendWaiting() {
     } catch (error) {
       reject(error);
     }
-    if (store.wet.size && !waiting.some((next) => next.edit.type === "paint")) set({ wet: new Map() });
+    if (store.pendingPaint.size && !waiting.some((next) => next.edit.type === "paint"))
+      set({ pendingPaint: new Map() });
   }
   sending = false;
 }
 
-export const onShownMap = (type, nodes, details) => ({ type, map: store.map, hash: store.maps[store.map].hash, nodes: [...nodes], ...details });
+/** Makes a request about some nodes of the shown map. */
+export const onShownMap = (type, nodes, details) => ({
+  type,
+  map: store.map,
+  hash: store.maps[store.map].hash,
+  nodes: [...nodes],
+  ...details,
+});
 
-export function paint(nodes, gesture = crypto.randomUUID(), value = currentPot()) {
-  const fresh = [...nodes].filter((node) => (store.wet.get(node) ?? store.painting[store.map][node]) !== value);
+/** Paints nodes at once on the page, and queues the edit for the server. */
+export function paint(nodes, gesture = crypto.randomUUID(), value = currentClass()) {
+  const fresh = [...nodes].filter(
+    (node) => (store.pendingPaint.get(node) ?? store.painting[store.map][node]) !== value,
+  );
   if (!fresh.length) return;
-  set({ wet: new Map([...store.wet, ...fresh.map((node) => [node, value])]) });
+  set({ pendingPaint: new Map([...store.pendingPaint, ...fresh.map((node) => [node, value])]) });
   enqueue(onShownMap("paint", fresh, { value, gesture }));
 }
 
-const loadSurface = newest(async (key, identity) => {
-  const [image, nodes] = await Promise.all([picture("boards/picture", { key }), bytes("boards/nodes", { key })]);
-  return { key, identity, image, nodes: new Int16Array(nodes) };
-}, (surface) => set({ surface }));
+const loadSurface = newest(
+  async (key, identity) => {
+    const [image, nodes] = await Promise.all([picture("boards/picture", { key }), bytes("boards/nodes", { key })]);
+    return { key, identity, image, nodes: new Int16Array(nodes) };
+  },
+  (surface) => set({ surface }),
+);
 
 const loadBoard = newest(async (key) => {
   try {
@@ -96,11 +111,14 @@ function followBoard() {
 
 let retriedKey;
 
-/** A station stores a piece's image a moment after its record. */
+/** Asks once more for a piece that had no image, since a station stores it a moment after the record. */
 function followLateImage() {
   const { boardKey, boardProblem, line } = store;
   const stored = line?.pieces.some(({ hasImages, boards }) => hasImages && boards.includes(boardKey));
-  if (boardProblem && stored && boardKey !== retriedKey) loadBoard((retriedKey = boardKey));
+  if (boardProblem && stored && boardKey !== retriedKey) {
+    retriedKey = boardKey;
+    loadBoard(boardKey);
+  }
 }
 
 function followSurface() {
@@ -109,7 +127,10 @@ function followSurface() {
 }
 
 let scoreTimer;
-const loadScore = newest(() => get("score"), (score) => score && set({ score }));
+const loadScore = newest(
+  () => get("score"),
+  (score) => score && set({ score }),
+);
 
 function followScore() {
   clearTimeout(scoreTimer);
@@ -117,6 +138,7 @@ function followScore() {
   else if (!store.data.reading) scoreTimer = setTimeout(loadScore, SCORE_DELAY_MS);
 }
 
+/** Loads the state, and from then on keeps the board and the error rates up to date. */
 export async function connect() {
   await refresh();
   watch(["boardKey", "painting", "data"], followBoard);
@@ -126,10 +148,12 @@ export async function connect() {
   addEventListener("focus", refresh); // another tab may have painted
 }
 
+/** Shows a board. `spot` is a box to point out, [x, y, width, height] in px; `piece` is its record, if any. */
 export function showBoard(boardKey, spot = null, piece = null) {
   set({ boardKey, spot, piece });
 }
 
+/** Shows a map, with one node picked or none. */
 export function showNode(map, node) {
   set({ map, selection: new Set(node === null ? [] : [node]), hover: null });
 }

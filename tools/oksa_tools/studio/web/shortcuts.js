@@ -4,7 +4,7 @@ import { save } from "./dialogs/files.js";
 import { h } from "./dom.js";
 import { nextSamples, resizeBrush, showMap, splitNodes } from "./map/toolbar.js";
 import { TOOLS } from "./map/tools.js";
-import { choosePot } from "./panels/sidebar.js";
+import { chooseClass } from "./panels/sidebar.js";
 import { enqueue } from "./session.js";
 import { set, store } from "./store.js";
 
@@ -28,17 +28,23 @@ const HELP = [
   ["?", "These shortcuts"],
 ];
 
+/** Opens the list of keys. */
 export function openShortcuts() {
   openDialog("Shortcuts", [
-    h("dl.shortcuts", {}, HELP.map(([keys, effect]) => [h("dt", {}, h("kbd", {}, keys)), h("dd", {}, effect)])),
+    h(
+      "dl.shortcuts",
+      {},
+      HELP.map(([keys, effect]) => [h("dt", {}, h("kbd", {}, keys)), h("dd", {}, effect)]),
+    ),
     h("p.muted", {}, "On a touch screen, one finger paints and two pan and zoom."),
   ]);
 }
 
+/** Makes the keys work, except while a dialog is open or text is being typed. */
 export function listenForShortcuts(mapViewport) {
   const plain = {
     ...Object.fromEntries(Object.entries(TOOLS).map(([tool, { key }]) => [key.toLowerCase(), () => set({ tool })])),
-    ...Object.fromEntries(Array.from({ length: 9 }, (_, index) => [index + 1, () => choosePot(index)])),
+    ...Object.fromEntries(Array.from({ length: 9 }, (_, index) => [index + 1, () => chooseClass(index)])),
     "[": () => resizeBrush(store.brushSize - 1),
     "]": () => resizeBrush(store.brushSize + 1),
     m: () => showMap(store.map === "detection" ? "recognition" : "detection"),
@@ -59,7 +65,8 @@ export function listenForShortcuts(mapViewport) {
     s: save,
   };
   addEventListener("keydown", (event) => {
-    if (document.querySelector("dialog[open]") || event.target.matches("input:not([type=range], [type=checkbox])")) return;
+    if (document.querySelector("dialog[open]") || event.target.matches("input:not([type=range], [type=checkbox])"))
+      return;
     // Many keyboards type brackets with AltGr, which Windows reports as Ctrl and Alt.
     const action = ((event.ctrlKey && !event.altKey) || event.metaKey ? withControl : plain)[event.key.toLowerCase()];
     if (!action) return;

@@ -10,18 +10,18 @@ export const store = {
   board: null, // the shown board's result
   boardProblem: null, // why it cannot be shown
   surface: null, // its picture, and the node of each block
-  score: null,
-  line: null,
+  score: null, // the error rates against the labels
+  line: null, // the station's status and its latest pieces
 
   // The user's choices
   map: "detection",
   tool: "brush",
   brushSize: 1,
-  pots: { detection: 2, recognition: 1 }, // the class that is painted with
+  chosenClass: { detection: 2, recognition: 1 }, // for each map, the index of the class to paint with
   view: "samples",
-  split: 1,
-  turn: 0,
-  peeking: false,
+  split: 1, // a node shows split x split thumbnails
+  turn: 0, // which set of its thumbnails
+  peeking: false, // the paint is hidden while a key is held
   layers: { blocks: true, defects: true, labels: true },
   tab: "samples",
   boardKey: null,
@@ -29,16 +29,17 @@ export const store = {
   piece: null, // the station's record, when the board is one of its pieces
   queue: [], // the pieces that wait for review
   operator: "",
-  overruled: 0, // counts the verdicts given here
+  verdictReloads: 0, // counts up to reload the tabs that show operators' verdicts
   selection: new Set(),
   hover: null,
-  wet: new Map(), // node -> class: painted here, and not yet confirmed by the server
+  pendingPaint: new Map(), // node -> class: painted here, and not yet confirmed by the server
   shading: null, // a value for each node, in views other than "samples"
 };
 
 const watchers = [];
 const due = new Set();
 
+/** Changes values, and wakes each of their watchers once, in a microtask. */
 export function set(changes) {
   const changed = Object.keys(changes).filter((key) => store[key] !== changes[key]);
   Object.assign(store, changes);
@@ -49,17 +50,22 @@ export function set(changes) {
   }
 }
 
-/** Like `set`, for plain data: parts that equal what is there disturb nobody. */
+/** Like `set`, for plain data: a value that equals the stored one wakes no watcher. */
 export function merge(changes) {
-  set(Object.fromEntries(Object.entries(changes).filter(([key, value]) => JSON.stringify(value) !== JSON.stringify(store[key]))));
+  set(
+    Object.fromEntries(
+      Object.entries(changes).filter(([key, value]) => JSON.stringify(value) !== JSON.stringify(store[key])),
+    ),
+  );
 }
 
+/** Calls `react` now, and whenever one of these keys changes. */
 export function watch(keys, react) {
   watchers.push({ keys, react });
   react();
 }
 
-/** A value that the browser keeps over a reload. */
+/** Makes the browser keep one of the store's values over a reload. */
 export function remember(key, storage = sessionStorage) {
   if (key in storage) set({ [key]: JSON.parse(storage[key]) });
   watch([key], () => storage.setItem(key, JSON.stringify(store[key])));

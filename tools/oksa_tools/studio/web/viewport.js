@@ -4,6 +4,7 @@ import { h } from "./dom.js";
 const DRAG_PIXELS = 4;
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
+/** Shows content in an element. A point (x, y) of the content is at (left + x * scale, top + y * scale) in CSS px. */
 export class Viewport {
   scale = 1;
   left = 0;
@@ -31,6 +32,7 @@ export class Viewport {
     element.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
   }
 
+  /** Sets the size of the content, and fits it into view if that is new. */
   show(width, height) {
     if (width === this.size?.width && height === this.size.height) return this.redraw();
     this.size = { width, height };
@@ -41,12 +43,14 @@ export class Viewport {
     return Math.min(this.width / this.size.width, this.height / this.size.height);
   }
 
+  /** Shows all of the content, or its whole width if `fitWidth` says so. */
   fit() {
     if (!this.size || !this.width) return;
     this.#place(this.fitWidth() ? this.width / this.size.width : this.#wholeScale, 0, 0);
     this.fitted = true;
   }
 
+  /** Zooms about a point, given in CSS px of the element. */
   zoom(factor, x = this.width / 2, y = this.height / 2) {
     const scale = clamp(this.scale * factor, this.#wholeScale, Math.max(this.maxScale, this.#wholeScale));
     const ratio = scale / this.scale;
@@ -54,6 +58,7 @@ export class Viewport {
     this.fitted = false;
   }
 
+  /** Puts a point of the content in the middle. */
   centre(x, y) {
     this.#place(this.scale, this.width / 2 - x * this.scale, this.height / 2 - y * this.scale);
   }
@@ -64,6 +69,7 @@ export class Viewport {
     if (screenX < 0 || screenY < 0 || screenX > this.width || screenY > this.height) this.centre(x, y);
   }
 
+  /** Converts a point of the content to [x, y] in CSS px of the element. */
   toScreen(x, y) {
     return [this.left + x * this.scale, this.top + y * this.scale];
   }
@@ -133,9 +139,18 @@ export class Viewport {
     const apart = (a, b) => Math.hypot(a.screenX - b.screenX, a.screenY - b.screenY);
     if (this.pressed && apart(point, this.pressed) > DRAG_PIXELS) this.pressed = null;
     const fingers = this.#pointers.size;
-    this.#place(this.scale, this.left + (point.screenX - before.screenX) / fingers, this.top + (point.screenY - before.screenY) / fingers);
+    this.#place(
+      this.scale,
+      this.left + (point.screenX - before.screenX) / fingers,
+      this.top + (point.screenY - before.screenY) / fingers,
+    );
     const other = [...this.#pointers.values()].find((finger) => finger !== point);
-    if (other) this.zoom(apart(point, other) / (apart(before, other) || 1), (point.screenX + other.screenX) / 2, (point.screenY + other.screenY) / 2);
+    if (other)
+      this.zoom(
+        apart(point, other) / (apart(before, other) || 1),
+        (point.screenX + other.screenX) / 2,
+        (point.screenY + other.screenY) / 2,
+      );
   }
 
   #up(event) {

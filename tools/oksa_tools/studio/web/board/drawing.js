@@ -7,19 +7,23 @@ const PICKED = [255, 255, 255, 170];
 const FONT = "600 11px Inter, system-ui, sans-serif";
 const blocks = document.createElement("canvas");
 
-export const isLoaded = () => store.board && store.surface?.identity === `${store.board.key} ${store.board.detectionMap}`;
+/** Tells whether the picture and the block nodes belong to the board's result. */
+export const isLoaded = () =>
+  store.board && store.surface?.identity === `${store.board.key} ${store.board.detectionMap}`;
 
 function screenBox(viewport, [x, y, width, height]) {
   const { stretch } = store.recipe;
   return [...viewport.toScreen(x, y * stretch), width * viewport.scale, height * stretch * viewport.scale];
 }
 
+/** Draws the board's image. */
 export function drawPicture(context, viewport) {
   context.imageSmoothingQuality = "medium";
-  if (isLoaded()) context.drawImage(store.surface.image, ...screenBox(viewport, [0, 0, store.board.width, store.board.height]));
+  if (isLoaded())
+    context.drawImage(store.surface.image, ...screenBox(viewport, [0, 0, store.board.width, store.board.height]));
 }
 
-/** One pixel for each block in sight, scaled up: this takes the same time however many blocks are suspect. */
+/** Tints the blocks in sight. Each is one pixel of a scaled image, so the time does not depend on their zones. */
 function drawBlocks(context, viewport) {
   const { columns, block } = store.board;
   const { nodes } = store.surface;
@@ -28,7 +32,9 @@ function drawBlocks(context, viewport) {
   const rows = Math.min(Math.ceil(rowAt(viewport.height)), nodes.length / columns) - first;
   if (!(rows > 0)) return; // not a number until the view has a size
   const word = (rgba) => new Uint32Array(Uint8Array.from(rgba).buffer)[0];
-  const zoneWords = ZONES.map(({ colour }, zone) => word([...channels(colour), store.layers.blocks ? BLOCK_ALPHA[zone] : 0]));
+  const zoneWords = ZONES.map(({ colour }, zone) =>
+    word([...channels(colour), store.layers.blocks ? BLOCK_ALPHA[zone] : 0]),
+  );
   const words = nodeClasses("detection").map((zone) => zoneWords[zone]);
   for (const node of store.selection) words[node] = word(PICKED);
   const image = new ImageData(columns, rows);
@@ -42,7 +48,10 @@ function drawBlocks(context, viewport) {
 function frame(context, box, colour, { width = 2, dash = [], margin = 0 } = {}) {
   const grown = [box[0] - margin, box[1] - margin, box[2] + 2 * margin, box[3] + 2 * margin];
   context.setLineDash(dash);
-  for (const [lineWidth, strokeStyle] of [[width + 1.5, "#0006"], [width, colour]]) {
+  for (const [lineWidth, strokeStyle] of [
+    [width + 1.5, "#0006"],
+    [width, colour],
+  ]) {
     Object.assign(context, { lineWidth, strokeStyle }).strokeRect(...grown);
   }
 }
@@ -60,11 +69,14 @@ function caption(context, viewport, [x, y, , height], text, colour, below) {
   context.fillText(text, left + 5, top + 12);
 }
 
+/** Draws the blocks, labels, candidates and defects over the board. */
 export function drawFindings(context, viewport) {
   if (!isLoaded() || store.board.detectionMap !== store.maps.detection.hash || store.peeking) return;
   const { board, layers, spot } = store;
-  const inSight = (items) => items.map((item) => ({ ...item, box: screenBox(viewport, item.bbox) }))
-    .filter(({ box }) => box[1] + box[3] > 0 && box[1] < viewport.height);
+  const inSight = (items) =>
+    items
+      .map((item) => ({ ...item, box: screenBox(viewport, item.bbox) }))
+      .filter(({ box }) => box[1] + box[3] > 0 && box[1] < viewport.height);
   context.font = FONT;
   context.beginPath();
   context.save();
@@ -77,7 +89,8 @@ export function drawFindings(context, viewport) {
     if (label.escaped) caption(context, viewport, label.box, `escaped: ${label.name}`, "#ffffff", true);
   }
   for (const { box, node, dismissed } of store.map === "recognition" ? inSight(board.candidates) : []) {
-    if (dismissed && layers.defects) frame(context, box, store.painting.classes[0].colour, { width: 1.5, dash: [3, 3] });
+    if (dismissed && layers.defects)
+      frame(context, box, store.painting.classes[0].colour, { width: 1.5, dash: [3, 3] });
     if (store.selection.has(node)) frame(context, box, "#fff", { margin: 4 });
   }
   const defects = layers.defects ? inSight(board.defects) : [];
@@ -86,7 +99,7 @@ export function drawFindings(context, viewport) {
   if (spot) frame(context, screenBox(viewport, spot), "#fff", { margin: 7 });
 }
 
-/** On a long board: a mark for each defect, and the part that is in sight. */
+/** Draws a mark for each defect of a long board, and frames the stretch that the `main` viewport shows. */
 export function drawOverview(context, viewport, main) {
   if (!isLoaded()) return;
   for (const { bbox, name } of store.board.defects) {

@@ -8,23 +8,44 @@ import { set, store, watch } from "../store.js";
 
 const LAYERS = { blocks: "Blocks", defects: "Defects", labels: "Labels" };
 
-const imageIndex = () => (store.data && store.boardKey?.startsWith(store.data.prefix) ? Number(store.boardKey.slice(store.data.prefix.length)) : null);
+const imageIndex = () =>
+  store.data && store.boardKey?.startsWith(store.data.prefix)
+    ? Number(store.boardKey.slice(store.data.prefix.length))
+    : null;
 
 function showImage(index) {
-  if (store.data) showBoard(store.data.prefix + (((index % store.data.images) + store.data.images) % store.data.images));
+  if (store.data)
+    showBoard(store.data.prefix + (((index % store.data.images) + store.data.images) % store.data.images));
 }
 
+/** Shows the next (1) or the previous (-1) image of the folder. */
 export const stepBoard = (step) => showImage(imageIndex() === null ? 0 : imageIndex() + step);
 
+/** Builds the bars above and below the board. */
 export function mountBoardPanel(viewport) {
   const name = h("span.grow.name");
   const position = h("input.position", {
-    type: "number", min: 1, "aria-label": "Image number", onchange: () => position.value && showImage(Math.round(position.valueAsNumber) - 1),
+    type: "number",
+    min: 1,
+    "aria-label": "Image number",
+    onchange: () => position.value && showImage(Math.round(position.valueAsNumber) - 1),
   });
   const total = h("span.figures");
-  const steps = h("span.row", {},
-    iconButton("previous", "Previous image (,)", () => stepBoard(-1)), position, total, iconButton("next", "Next image (.)", () => stepBoard(1)));
-  fill(byId("board-bar"), iconButton("folder", "Open a folder of images", openDataDialog), name, steps, iconButton("fit", "Fit the board", () => viewport.fit()));
+  const steps = h(
+    "span.row",
+    {},
+    iconButton("previous", "Previous image (,)", () => stepBoard(-1)),
+    position,
+    total,
+    iconButton("next", "Next image (.)", () => stepBoard(1)),
+  );
+  fill(
+    byId("board-bar"),
+    iconButton("folder", "Open a folder of images", openDataDialog),
+    name,
+    steps,
+    iconButton("fit", "Fit the board", () => viewport.fit()),
+  );
 
   watch(["board", "data", "boardKey"], () => {
     steps.hidden = !store.data;
@@ -32,23 +53,49 @@ export function mountBoardPanel(viewport) {
     if (position !== document.activeElement) position.value = imageIndex() === null ? "" : imageIndex() + 1;
     total.textContent = `/ ${store.data?.images}`;
   });
-  watch(["board", "boardKey", "boardProblem"], () => fill(byId("verdict"), verdict()));
-  const offered = (layer) => ({ blocks: store.map === "detection", defects: true, labels: store.data?.labelled })[layer];
-  watch(["data", "map"], () => fill(byId("board-layers"), Object.entries(LAYERS).map(([layer, label]) =>
-    offered(layer) && h("label.check", {}, h("input", {
-      type: "checkbox", checked: store.layers[layer], onchange: ({ target }) => set({ layers: { ...store.layers, [layer]: target.checked } }),
-    }), label)), h("span.grow"), h("span", {}, "Click a spot to find its node")));
+  watch(["board", "boardKey", "boardProblem"], () => fill(byId("result"), resultSummary()));
+  const offered = (layer) =>
+    ({ blocks: store.map === "detection", defects: true, labels: store.data?.labelled })[layer];
+  watch(["data", "map"], () =>
+    fill(
+      byId("board-layers"),
+      Object.entries(LAYERS).map(
+        ([layer, label]) =>
+          offered(layer) &&
+          h(
+            "label.check",
+            {},
+            h("input", {
+              type: "checkbox",
+              checked: store.layers[layer],
+              onchange: ({ target }) => set({ layers: { ...store.layers, [layer]: target.checked } }),
+            }),
+            label,
+          ),
+      ),
+      h("span.grow"),
+      h("span", {}, "Click a spot to find its node"),
+    ),
+  );
 }
 
-function verdict() {
+function resultSummary() {
   const { board, boardKey } = store;
-  if (!boardKey) return empty("See your strokes at work on a board. ", button("Open a folder of images", openDataDialog));
+  if (!boardKey)
+    return empty("See your strokes at work on a board. ", button("Open a folder of images", openDataDialog));
   if (!board) return empty(store.boardProblem);
   return [
     gradeBadge(board),
-    h("div.grow", {},
+    h(
+      "div.grow",
+      {},
       h("strong", {}, `${board.accept ? "Accepted" : "Rejected"} · ${count(board.defects.length, "defect")}`),
-      h("p", { title: board.reason }, board.reason)),
-    !board.sized && button("Set scale", openScaleDialog, { className: "tag", title: "The recipe has no pixel size, so a pixel counts as 1 mm" }),
+      h("p", { title: board.reason }, board.reason),
+    ),
+    !board.sized &&
+      button("Set scale", openScaleDialog, {
+        className: "tag",
+        title: "The recipe has no pixel size, so a pixel counts as 1 mm",
+      }),
   ];
 }

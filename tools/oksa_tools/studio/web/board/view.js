@@ -5,11 +5,11 @@ import { Viewport } from "../viewport.js";
 import { drawFindings, drawOverview, drawPicture, isLoaded } from "./drawing.js";
 
 const FINDINGS_LAYER = 1;
-const LONG = 2.5; // times its width: such a board scrolls
+const LONG = 2.5; // A board that is longer than this many times its width scrolls.
 
 const isLong = () => Boolean(store.board) && store.board.height * store.recipe.stretch > LONG * store.board.width;
 
-/** The node of the shown map under a point of the board, or null. */
+/** Returns the node of the shown map under a point of the board, or null. */
 function nodeUnder(point) {
   if (!isLoaded() || store.board.detectionMap !== store.maps.detection.hash) return null;
   const { width, height, block, columns, candidates } = store.board;
@@ -19,10 +19,14 @@ function nodeUnder(point) {
     const node = store.surface.nodes[Math.floor(y / block) * columns + Math.floor(x / block)];
     return node < 0 ? null : node;
   }
-  const around = candidates.filter(({ bbox: [left, top, across, along] }) => x >= left - 2 && y >= top - 2 && x <= left + across + 2 && y <= top + along + 2);
+  const around = candidates.filter(
+    ({ bbox: [left, top, across, along] }) =>
+      x >= left - 2 && y >= top - 2 && x <= left + across + 2 && y <= top + along + 2,
+  );
   return around.sort((a, b) => a.bbox[2] * a.bbox[3] - b.bbox[2] * b.bbox[3])[0]?.node ?? null;
 }
 
+/** Builds the board's view and its overview, and returns the board's Viewport. */
 export function mountBoard() {
   const viewport = new Viewport(byId("board"), [drawPicture, drawFindings], {
     maxScale: 12,
@@ -35,13 +39,17 @@ export function mountBoard() {
     },
   });
   const scrollTo = ({ x, y }) => viewport.centre(x, y);
-  const overview = new Viewport(byId("overview"), [drawPicture, (context) => drawOverview(context, overview, viewport)], {
-    maxScale: 0,
-    begin(point) {
-      scrollTo(point);
-      return { move: scrollTo };
+  const overview = new Viewport(
+    byId("overview"),
+    [drawPicture, (context) => drawOverview(context, overview, viewport)],
+    {
+      maxScale: 0,
+      begin(point) {
+        scrollTo(point);
+        return { move: scrollTo };
+      },
     },
-  });
+  );
 
   function revealSpot() {
     if (!store.spot || !isLoaded() || store.board.key !== store.boardKey) return;
@@ -53,7 +61,8 @@ export function mountBoard() {
   watch(["surface", "board", "recipe"], () => {
     const surface = isLoaded() && store.surface;
     if (surface === shown && store.recipe.stretch === stretch) return;
-    [shown, stretch] = [surface, store.recipe.stretch];
+    shown = surface;
+    stretch = store.recipe.stretch;
     byId("board").dataset.key = surface ? surface.key : "";
     if (!surface) return viewport.redraw();
     byId("overview").hidden = !isLong();

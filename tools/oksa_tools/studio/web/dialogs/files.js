@@ -10,8 +10,11 @@ async function askForFile(title, kind, hint, route) {
   openDialog(title, field("File", path, hint), [mainAction("Save")], () => command(route, { path: path.value }));
 }
 
-export const saveAs = () => askForFile("Save the recipe", "recipe", "Maps, boundaries and grading rules, in one file.", "save");
+/** Asks where to save the recipe, and saves it. */
+export const saveAs = () =>
+  askForFile("Save the recipe", "recipe", "Maps, boundaries and grading rules, in one file.", "save");
 
+/** Saves the recipe to its file. It asks for another if there is none, or if saving fails. */
 export async function save() {
   if (!store.recipe.path) return saveAs();
   try {
@@ -22,4 +25,11 @@ export async function save() {
   }
 }
 
-export const exportLabels = () => askForFile("Export labels as COCO", "labels", "Every image of the folder, with your corrections. No existing file is replaced.", "labels/export");
+/** Asks where to export the labels, and writes them. */
+export const exportLabels = () =>
+  askForFile(
+    "Export labels as COCO",
+    "labels",
+    "Every image of the folder, with your corrections. No existing file is replaced.",
+    "labels/export",
+  );

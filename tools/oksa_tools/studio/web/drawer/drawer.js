@@ -1,4 +1,5 @@
-// The tabs under the map. A tab reloads when its `identity` changes.
+// The tabs under the map. A tab has a `label`, says whether it is `shown`, and loads its `body` again whenever its
+// `identity` changes. It may also have a `badge` and `actions`.
 import { Refusal, newest } from "../api.js";
 import { button, byId, empty, fill, h } from "../dom.js";
 import { set, store, watch } from "../store.js";
@@ -21,36 +22,54 @@ function mountSplitter() {
   const splitter = byId("splitter");
   splitter.onpointerdown = ({ pointerId }) => splitter.setPointerCapture(pointerId);
   splitter.onpointermove = ({ pointerId, clientY }) => {
-    if (splitter.hasPointerCapture(pointerId)) byId("workspace").style.setProperty("--drawer", `${byId("drawer").getBoundingClientRect().bottom - clientY}px`);
+    if (splitter.hasPointerCapture(pointerId))
+      byId("workspace").style.setProperty("--drawer", `${byId("drawer").getBoundingClientRect().bottom - clientY}px`);
   };
 }
 
+/** Builds the tabs, and keeps the open one up to date. */
 export function mountDrawer() {
   mountSplitter();
-  const [tabs, summary, actions] = [h("div.tabs", { role: "tablist" }), h("span.grow.muted.name.summary"), h("div.row")];
+  const tabs = h("div.tabs", { role: "tablist" });
+  const summary = h("span.grow.muted.name.summary");
+  const actions = h("div.row");
   fill(byId("drawer-bar"), tabs, summary, actions);
 
-  const load = newest(async (tab) => {
-    try {
-      return await tab.body();
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      return { element: empty(error.message) };
-    }
-  }, (body) => {
-    fill(summary, body.summary);
-    fill(byId("drawer-body"), body.element);
-  });
+  const load = newest(
+    async (tab) => {
+      try {
+        return await tab.body();
+      } catch (error) {
+        if (!(error instanceof Refusal)) throw error;
+        return { element: empty(error.message) };
+      }
+    },
+    (body) => {
+      fill(summary, body.summary);
+      fill(byId("drawer-body"), body.element);
+    },
+  );
 
   watch(["tab", "data", "score"], () => {
     if (!TABS[store.tab].shown()) return set({ tab: "samples" });
-    fill(tabs, Object.entries(TABS).map(([tab, { label, badge, shown }]) => shown() &&
-      button([label, badge?.() >= 0 && h("span.badge", {}, badge())], () => set({ tab }), { role: "tab", ariaSelected: tab === store.tab })));
+    fill(
+      tabs,
+      Object.entries(TABS).map(
+        ([tab, { label, badge, shown }]) =>
+          shown() &&
+          button([label, badge?.() >= 0 && h("span.badge", {}, badge())], () => set({ tab }), {
+            role: "tab",
+            ariaSelected: tab === store.tab,
+          }),
+      ),
+    );
   });
-  watch(["tab", "map", "selection", "pots", "painting", "data"], () => fill(actions, TABS[store.tab].actions?.()));
+  watch(["tab", "map", "selection", "chosenClass", "painting", "data"], () =>
+    fill(actions, TABS[store.tab].actions?.()),
+  );
 
   let loaded;
-  watch(["tab", "map", "selection", "painting", "data", "score", "line", "overruled", "operator"], () => {
+  watch(["tab", "map", "selection", "painting", "data", "score", "line", "verdictReloads", "operator"], () => {
     const identity = JSON.stringify([store.tab, TABS[store.tab].identity()]);
     if (identity !== loaded) load(TABS[store.tab]);
     loaded = identity;

@@ -11,13 +11,19 @@ function visit({ board, bbox, nodes, cause }) {
   showNode(map, nodes[map] ?? null);
 }
 
+/** Makes the tab for one kind of error. */
 export const errorTab = (kind, label) => ({
   label,
   badge: () => store.score?.[kind].count,
   shown: () => store.data?.labelled,
   identity: () => [store.score?.version, store.data],
   actions: () => button("Export labels", exportLabels),
-  body: async () => (store.score
-    ? gallery(pagesOf("errors", { kind }), (error) => crop(error, store.recipe.stretch, error.caption, () => visit(error)), "None.")
-    : {}),
+  body: async () =>
+    store.score
+      ? gallery(
+          pagesOf("errors", { kind }),
+          (error) => crop(error, store.recipe.stretch, error.caption, () => visit(error)),
+          "None.",
+        )
+      : {},
 });

@@ -9,8 +9,10 @@ import { merge, set, store } from "../store.js";
 const POLL_MS = 1000;
 const SKETCH = 100; // px
 
+/** Fetches the station's status and latest pieces. */
 export const refreshLine = async () => merge({ line: await get("line") });
 
+/** Fetches them every POLL_MS while the page is visible. */
 export async function followLine() {
   try {
     if (!document.hidden) await refreshLine();
@@ -19,9 +21,10 @@ export async function followLine() {
   }
 }
 
+/** Shows a recorded piece's first face beside the map. */
 export const showPiece = (piece) => showBoard(piece.boards[0], null, piece);
 
-/** The piece's outline and defects, drawn from its record: no image has to leave the station for it. */
+/** Draws the piece's defects from its record, so that no image has to leave the station for it. */
 function sketch({ size, defects }) {
   const canvas = h("canvas", { width: SKETCH, height: SKETCH });
   const context = canvas.getContext("2d");
@@ -33,12 +36,29 @@ function sketch({ size, defects }) {
   return canvas;
 }
 
-const card = (piece, caption) => button([
-  sketch(piece),
-  h("span", {}, h("span.row", {}, gradeBadge(piece), h("span.name", {}, `#${piece.number}`)), h("small.name", {}, caption)),
-], () => showPiece(piece), { className: "piece", title: piece.reason });
+const card = (piece, caption) =>
+  button(
+    [
+      sketch(piece),
+      h(
+        "span",
+        {},
+        h("span.row", {}, gradeBadge(piece), h("span.name", {}, `#${piece.number}`)),
+        h("small.name", {}, caption),
+      ),
+    ],
+    () => showPiece(piece),
+    { className: "piece", title: piece.reason },
+  );
 
-const cards = (pieces, caption, whenEmpty) => (pieces.length ? h("div.pieces", {}, pieces.map((piece) => card(piece, caption(piece)))) : empty(whenEmpty));
+const cards = (pieces, caption, whenEmpty) =>
+  pieces.length
+    ? h(
+        "div.pieces",
+        {},
+        pieces.map((piece) => card(piece, caption(piece))),
+      )
+    : empty(whenEmpty);
 
 let shownPiece;
 
@@ -49,21 +69,29 @@ export const piecesTab = {
     if (!byId("drawer-body").querySelector(".piece:hover")) shownPiece = store.line?.pieces[0]?.id; // hold still under the pointer
     return [shownPiece, store.line?.problem];
   },
-  body: () => store.line ? {
-    summary: store.line.problem ?? `${number(store.line.rate ?? 0)} pieces a minute`,
-    element: cards(store.line.pieces, (piece) => `${clock(piece.time)} · ${count(piece.defects.length, "defect")}`, "No piece has passed yet."),
-  } : {},
+  body: () =>
+    store.line
+      ? {
+          summary: store.line.problem ?? `${number(store.line.rate ?? 0)} pieces a minute`,
+          element: cards(
+            store.line.pieces,
+            (piece) => `${clock(piece.time)} · ${count(piece.defects.length, "defect")}`,
+            "No piece has passed yet.",
+          ),
+        }
+      : {},
 };
 
 export const reviewTab = {
   label: "Review",
   shown: () => store.station,
-  identity: () => [store.overruled, store.operator],
-  actions: () => button("Refresh", () => set({ overruled: store.overruled + 1 })),
+  identity: () => [store.verdictReloads, store.operator],
+  actions: () => button("Refresh", () => set({ verdictReloads: store.verdictReloads + 1 })),
   async body() {
     const pieces = await get("line/review", { operator: store.operator });
     set({ queue: pieces });
-    const caption = ({ leansToAccept, certainty }) => `${leansToAccept ? "accept" : "reject"}, ${percent(certainty, 0)} sure`;
+    const caption = ({ leansToAccept, certainty }) =>
+      `${leansToAccept ? "accept" : "reject"}, ${percent(certainty, 0)} sure`;
     return { summary: "The least certain first", element: cards(pieces, caption, "Nothing is waiting for review.") };
   },
 };

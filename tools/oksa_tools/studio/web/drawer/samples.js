@@ -1,6 +1,6 @@
 // What lies on the picked nodes, and what can be done with it.
 import { address, post } from "../api.js";
-import { classesOf, currentPot } from "../classes.js";
+import { classesOf, currentClass } from "../classes.js";
 import { exportLabels } from "../dialogs/files.js";
 import { button, h, select } from "../dom.js";
 import { count } from "../format.js";
@@ -9,10 +9,16 @@ import { store } from "../store.js";
 import { crop, gallery } from "./gallery.js";
 
 const WEIGHTS = [1, 2, 5, 10, 25];
-const LOOK_CLOSER = ["Look closer", "Right-click a node, or click a spot on the board. The node's samples appear here, at true size."];
+const LOOK_CLOSER = [
+  "Look closer",
+  "Right-click a node, or click a spot on the board. The node's samples appear here, at true size.",
+];
 const GUIDES = {
   detection: [
-    ["Mark what is not sound", "Each picture stands for all blocks that look like its middle. When in doubt, paint it suspect."],
+    [
+      "Mark what is not sound",
+      "Each picture stands for all blocks that look like its middle. When in doubt, paint it suspect.",
+    ],
     LOOK_CLOSER,
     ["Then name the defects", "The recognition map sorts whatever this one finds."],
   ],
@@ -25,30 +31,55 @@ const GUIDES = {
 
 function actions() {
   const { selection, map, painting, data } = store;
-  const { name } = classesOf(map)[currentPot()];
+  const { name } = classesOf(map)[currentClass()];
   return [
     button(`Paint as ${name}`, () => paint(selection)),
-    data && map === "recognition" && button(`Label as ${name}`, () => command("labels/correct", onShownMap("label", selection, { value: currentPot() })), {
-      title: "Give every sample on these nodes this label, in all images of the folder",
-    }),
-    select(WEIGHTS.map((weight) => [weight, `Weight ×${weight}`]), {
-      title: "Nodes with more weight get more room when you retrain",
-      value: painting.weights[map][[...selection][0]] ?? 1,
-      onchange: ({ target }) => enqueue(onShownMap("weigh", selection, { weight: Number(target.value) })),
-    }),
+    data &&
+      map === "recognition" &&
+      button(
+        `Label as ${name}`,
+        () => command("labels/correct", onShownMap("label", selection, { value: currentClass() })),
+        { title: "Give every sample on these nodes this label, in all images of the folder" },
+      ),
+    select(
+      WEIGHTS.map((weight) => [weight, `Weight ×${weight}`]),
+      {
+        title: "Nodes with more weight get more room when you retrain",
+        value: painting.weights[map][[...selection][0]] ?? 1,
+        onchange: ({ target }) => enqueue(onShownMap("weigh", selection, { weight: Number(target.value) })),
+      },
+    ),
   ];
 }
 
 async function body() {
   const { selection, map, data, recipe } = store;
-  if (!selection.size) return { element: h("ol.steps.across", {}, GUIDES[map].map(([title, text]) => h("li", {}, h("strong", {}, title), h("p", {}, text)))) };
+  if (!selection.size)
+    return {
+      element: h(
+        "ol.steps.across",
+        {},
+        GUIDES[map].map(([title, text]) => h("li", {}, h("strong", {}, title), h("p", {}, text))),
+      ),
+    };
   const title = selection.size === 1 ? `Node ${[...selection]}` : count(selection.size, "node");
-  const kept = h("div.gallery", {}, [...selection].slice(0, 12).map((node) =>
-    h("img", { src: address(`maps/${map}/loupe`, { node, hash: recipe.maps[map] }), alt: `Thumbnails of node ${node}` })));
+  const kept = h(
+    "div.gallery",
+    {},
+    [...selection]
+      .slice(0, 12)
+      .map((node) =>
+        h("img", {
+          src: address(`maps/${map}/loupe`, { node, hash: recipe.maps[map] }),
+          alt: `Thumbnails of node ${node}`,
+        }),
+      ),
+  );
   if (!data) return { summary: `${title} · thumbnails from training`, element: kept };
   const { total, images, element } = await gallery(
     (offset) => post("samples", { ...onShownMap("samples", selection), offset }),
-    (sample) => crop(sample, recipe.stretch, sample.label, () => showBoard(sample.board, sample.bbox)));
+    (sample) => crop(sample, recipe.stretch, sample.label, () => showBoard(sample.board, sample.bbox)),
+  );
   if (!total) return { summary: `${title} · none in these images; thumbnails from training`, element: kept };
   const samples = count(total, "sample");
   return { summary: selection.size === 1 ? `${title} · ${samples} in ${count(images, "image")}` : samples, element };
@@ -57,7 +88,13 @@ async function body() {
 export const samplesTab = {
   label: "Samples",
   shown: () => true,
-  identity: () => [store.map, store.recipe.maps, [...store.selection], store.data, store.map === "recognition" && store.painting.version],
+  identity: () => [
+    store.map,
+    store.recipe.maps,
+    [...store.selection],
+    store.data,
+    store.map === "recognition" && store.painting.version,
+  ],
   actions: () => [
     store.selection.size > 0 && actions(),
     store.data?.corrected > 0 && button("Export labels", exportLabels),

@@ -1,5 +1,5 @@
 // The map's layers: thumbnails, paint and the pointer.
-import { classesOf, currentPot, nodeClasses } from "../classes.js";
+import { classesOf, currentClass, nodeClasses } from "../classes.js";
 import { store } from "../store.js";
 import { corner } from "./geometry.js";
 import { shade } from "./shading.js";
@@ -7,7 +7,7 @@ import { shade } from "./shading.js";
 const TINT = 0.15;
 const SHADE = 0.75;
 
-/** The cells' edges in whole screen pixels, so that tints meet without seams. */
+/** Returns the cells' edges, [xs, ys], in whole screen pixels, so that tints meet without seams. */
 const edges = ({ columns, rows }, { left, top, scale }) => [
   Array.from({ length: columns + 1 }, (_, column) => Math.round(left + column * scale)),
   Array.from({ length: rows + 1 }, (_, row) => Math.round(top + row * scale)),
@@ -33,9 +33,12 @@ function eachRun({ columns, rows }, values, visit) {
   }
 }
 
-/** Lines each patch of one value, on its inside, in `colourOf(value)` with a dark edge. */
+/** Outlines each patch of one value on its inside, in `colourOf(value)` with a dark edge. */
 function outline(context, layout, [xs, ys], values, thickness, colourOf) {
-  for (const [inset, colour] of [[thickness + 1, () => "#000a"], [thickness, colourOf]]) {
+  for (const [inset, colour] of [
+    [thickness + 1, () => "#000a"],
+    [thickness, colourOf],
+  ]) {
     eachRun(layout, values, (value, row, first, end) => {
       const [top, bottom] = [ys[row], ys[row + 1]];
       context.fillStyle = colour(value);
@@ -44,16 +47,20 @@ function outline(context, layout, [xs, ys], values, thickness, colourOf) {
       for (let column = first; column < end; column++) {
         const width = xs[column + 1] - xs[column];
         if (values[(row - 1) * layout.columns + column] !== value) context.fillRect(xs[column], top, width, inset);
-        if (values[(row + 1) * layout.columns + column] !== value) context.fillRect(xs[column], bottom - inset, width, inset);
+        if (values[(row + 1) * layout.columns + column] !== value)
+          context.fillRect(xs[column], bottom - inset, width, inset);
       }
     });
   }
 }
 
+/** Draws each node's thumbnails from the mosaic, an ImageBitmap of the whole map. */
 export function drawMosaic(context, viewport, mosaic) {
   if (!mosaic) return;
   const layout = store.maps[store.map];
-  const [boxOf, tile, gap] = [nodeBoxes(layout, viewport), mosaic.width / layout.columns, viewport.scale > 20 ? 2 * store.split - 1 : 0];
+  const boxOf = nodeBoxes(layout, viewport);
+  const tile = mosaic.width / layout.columns;
+  const gap = viewport.scale > 20 ? 2 * store.split - 1 : 0;
   context.imageSmoothingQuality = "medium";
   for (const node of layout.cells.keys()) {
     const [column, row] = corner(layout, node);
@@ -62,10 +69,12 @@ export function drawMosaic(context, viewport, mosaic) {
   }
 }
 
+/** Draws the classes' tints or the view's shading, the boundaries and the weights. */
 export function drawPaint(context, viewport) {
   if (store.peeking) return;
   const layout = store.maps[store.map];
-  const [classes, pots] = [nodeClasses(store.map), classesOf(store.map)];
+  const classes = nodeClasses(store.map);
+  const palette = classesOf(store.map);
   const values = layout.owners.map((node) => classes[node]);
   const [xs, ys] = edges(layout, viewport);
   const boxOf = nodeBoxes(layout, viewport);
@@ -78,12 +87,12 @@ export function drawPaint(context, viewport) {
   } else {
     context.globalAlpha = TINT;
     eachRun(layout, values, (value, row, first, end) => {
-      context.fillStyle = pots[value].colour;
+      context.fillStyle = palette[value].colour;
       context.fillRect(xs[first], ys[row], xs[end] - xs[first], ys[row + 1] - ys[row]);
     });
   }
   context.globalAlpha = 1;
-  outline(context, layout, [xs, ys], values, viewport.scale > 24 ? 3 : 2, (value) => pots[value].colour);
+  outline(context, layout, [xs, ys], values, viewport.scale > 24 ? 3 : 2, (value) => palette[value].colour);
   drawWeights(context, boxOf);
 }
 
@@ -98,9 +107,17 @@ function drawWeights(context, boxOf) {
   }
 }
 
+/** Draws the picked nodes, the node under the pointer, the brush and the lasso's trace. */
 export function drawPointer(context, viewport, { pointer, trace }) {
   const layout = store.maps[store.map];
-  outline(context, layout, edges(layout, viewport), layout.owners.map((node) => store.selection.has(node)), 3, () => "#fff");
+  outline(
+    context,
+    layout,
+    edges(layout, viewport),
+    layout.owners.map((node) => store.selection.has(node)),
+    3,
+    () => "#fff",
+  );
   const path = new Path2D();
   if (store.hover !== null) {
     const [x, y, width, height] = nodeBoxes(layout, viewport)(store.hover);
@@ -114,11 +131,14 @@ export function drawPointer(context, viewport, { pointer, trace }) {
   }
   if (trace) {
     const loop = new Path2D(`M${trace.map(({ x, y }) => viewport.toScreen(x, y)).join("L")}Z`);
-    context.fillStyle = store.tool === "pick" ? "#ffffff30" : `${classesOf(store.map)[currentPot()].colour}60`;
+    context.fillStyle = store.tool === "pick" ? "#ffffff30" : `${classesOf(store.map)[currentClass()].colour}60`;
     context.fill(loop, "evenodd");
     path.addPath(loop);
   }
-  for (const [width, colour] of [[3, "#0009"], [1.25, "#fff"]]) {
+  for (const [width, colour] of [
+    [3, "#0009"],
+    [1.25, "#fff"],
+  ]) {
     Object.assign(context, { lineWidth: width, strokeStyle: colour });
     context.stroke(path);
   }

@@ -7,6 +7,7 @@ import { set, store, watch } from "../store.js";
 export const RAMP = ["#440154", "#414487", "#2a788e", "#22a884", "#7ad151", "#fde725"];
 const COUNTS = ["hits", "live"];
 
+/** Lists a map's views as [name, label]. */
 export function viewsOf(layout) {
   return [
     ["samples", "Samples"],
@@ -18,6 +19,7 @@ export function viewsOf(layout) {
   ];
 }
 
+/** Returns a node's CSS colour on the ramp. */
 export function shade({ values, low, high, logarithmic }, node) {
   if (logarithmic && !values[node]) return "#101216";
   const scale = logarithmic ? Math.log1p : (value) => value;
@@ -27,6 +29,7 @@ export function shade({ values, low, high, logarithmic }, node) {
   return `rgb(${from.map((level, channel) => level + (to[channel] - level) * (position - stop))})`;
 }
 
+/** Returns each node's count of recent hits, if the station runs the shown map. */
 export const liveHits = () => store.line?.hits?.[store.maps[store.map].hash];
 
 async function load() {
@@ -34,9 +37,18 @@ async function load() {
   const layout = store.maps[map];
   if (view === "samples") return null;
   const values = view === "live" ? liveHits() : await get(`maps/${map}/values`, { view });
-  return values && { hash: layout.hash, values, low: Math.min(...values), high: Math.max(...values), logarithmic: COUNTS.includes(view) };
+  return (
+    values && {
+      hash: layout.hash,
+      values,
+      low: Math.min(...values),
+      high: Math.max(...values),
+      logarithmic: COUNTS.includes(view),
+    }
+  );
 }
 
+/** Keeps `store.shading` in step with the chosen view. */
 export function followShading() {
   const reload = newest(load, (shading) => set({ shading }));
   watch(["map", "maps", "view"], () => {

@@ -33,7 +33,10 @@ function brush(start, event) {
 function loop(start, trace, take) {
   const points = [start];
   return {
-    move: (point) => trace(points.push(point) && points),
+    move(point) {
+      points.push(point);
+      trace(points);
+    },
     cancel: () => trace(null),
     end() {
       trace(null);
@@ -54,8 +57,18 @@ function fill(start) {
 }
 
 export const TOOLS = {
-  pick: { key: "V", label: "Pick", begin: pick, hint: "Click a node, or draw around several, to see their samples. Shift adds." },
+  pick: {
+    key: "V",
+    label: "Pick",
+    begin: pick,
+    hint: "Click a node, or draw around several, to see their samples. Shift adds.",
+  },
   brush: { key: "B", label: "Brush", begin: brush, hint: "Drag to paint. Right-click a node to see its samples." },
-  lasso: { key: "L", label: "Lasso", begin: (start, _, trace) => loop(start, trace, paint), hint: "Draw around the nodes to paint." },
+  lasso: {
+    key: "L",
+    label: "Lasso",
+    begin: (start, _, trace) => loop(start, trace, paint),
+    hint: "Draw around the nodes to paint.",
+  },
   fill: { key: "F", label: "Fill", begin: fill, hint: "Click to paint a whole patch of one class." },
 };

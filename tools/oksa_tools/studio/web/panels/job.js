@@ -3,14 +3,29 @@ import { button, h } from "../dom.js";
 import { command } from "../session.js";
 import { store, watch } from "../store.js";
 
+/** Shows a modal progress bar while a job runs. */
 export function mountJob() {
-  const [title, stage, bar] = [h("h2"), h("p.muted"), h("progress", { max: 1 })];
-  const dialog = h("dialog.job", { oncancel: (event) => event.preventDefault() },
-    title, bar, stage, h("div.actions", {}, button("Stop", () => command("stop"))));
+  const title = h("h2");
+  const stage = h("p.muted");
+  const bar = h("progress", { max: 1 });
+  const dialog = h(
+    "dialog.job",
+    { oncancel: (event) => event.preventDefault() },
+    title,
+    bar,
+    stage,
+    h(
+      "div.actions",
+      {},
+      button("Stop", () => command("stop")),
+    ),
+  );
   document.body.append(dialog);
   watch(["job"], () => {
     if (!store.job) return dialog.close();
-    [title.textContent, stage.textContent, bar.value] = [store.job.title, store.job.stage, store.job.share];
+    title.textContent = store.job.title;
+    stage.textContent = store.job.stage;
+    bar.value = store.job.share;
     if (!dialog.open) dialog.showModal();
   });
 }

@@ -1,4 +1,4 @@
-import { classesOf, currentPot, nodeClasses } from "../classes.js";
+import { classesOf, currentClass, nodeClasses } from "../classes.js";
 import { openClassDialog } from "../dialogs/class.js";
 import { retrain } from "../dialogs/retrain.js";
 import { button, byId, fill, h, iconButton, select } from "../dom.js";
@@ -9,36 +9,66 @@ import { set, store, watch } from "../store.js";
 
 const heading = (text, ...rest) => h("div.heading", {}, h("h3.grow", {}, text), rest);
 
-export function choosePot(index) {
+/** Chooses the class to paint with, by its index. */
+export function chooseClass(index) {
   if (index >= classesOf(store.map).length) return;
-  set({ pots: { ...store.pots, [store.map]: index }, tool: store.tool === "pick" ? "brush" : store.tool });
+  set({
+    chosenClass: { ...store.chosenClass, [store.map]: index },
+    tool: store.tool === "pick" ? "brush" : store.tool,
+  });
 }
 
 function drawClasses() {
   const editable = store.map === "recognition";
   const painted = nodeClasses(store.map);
-  fill(byId("classes"),
+  fill(
+    byId("classes"),
     heading("Paint with", editable && iconButton("add", "Add a class", () => openClassDialog())),
-    classesOf(store.map).map(({ name, colour, hint }, index) => h("div.pot", {},
-      button([
-        h(`span.swatch${index ? "" : ".clear"}`, { "--colour": colour }, index < 9 && index + 1),
-        h("span.grow", {}, h("span.name", { title: name }, name), hint && h("small", {}, hint)),
-        h("span.figures", { title: "Nodes" }, painted.filter((value) => value === index).length),
-      ], () => choosePot(index), { ariaPressed: index === currentPot(), "aria-label": name }),
-      editable && iconButton("edit", `Edit ${name}`, () => openClassDialog(index)))),
-    editable && store.painting.recognitionIsStale && h("div.advice", {},
-      "The detection boundary has moved since this map was built.", button("Rebuild the map", () => retrain("recognition"))));
+    classesOf(store.map).map(({ name, colour, hint }, index) =>
+      h(
+        "div.class-row",
+        {},
+        button(
+          [
+            h(`span.swatch${index ? "" : ".clear"}`, { "--colour": colour }, index < 9 && index + 1),
+            h("span.grow", {}, h("span.name", { title: name }, name), hint && h("small", {}, hint)),
+            h("span.figures", { title: "Nodes" }, painted.filter((value) => value === index).length),
+          ],
+          () => chooseClass(index),
+          { ariaPressed: index === currentClass(), "aria-label": name },
+        ),
+        editable && iconButton("edit", `Edit ${name}`, () => openClassDialog(index)),
+      ),
+    ),
+    editable &&
+      store.painting.recognitionIsStale &&
+      h(
+        "div.advice",
+        {},
+        "The detection boundary has moved since this map was built.",
+        button("Rebuild the map", () => retrain("recognition")),
+      ),
+  );
 }
 
 function mountSlider() {
   let gesture = null;
   const slider = h("input", {
-    type: "range", min: -1, max: 1, step: 0.02, "aria-label": "Boundary",
+    type: "range",
+    min: -1,
+    max: 1,
+    step: 0.02,
+    "aria-label": "Boundary",
     oninput: () => enqueue({ type: "shift", shift: slider.valueAsNumber, gesture: (gesture ??= crypto.randomUUID()) }),
     onchange: () => (gesture = null),
   });
   const reset = button("As painted", () => enqueue({ type: "shift", shift: 0 }), { className: "plain" });
-  fill(byId("sensitivity"), heading("Boundary", reset), slider, h("div.ends", {}, h("span", {}, "Optimistic"), h("span", {}, "Pessimistic")));
+  fill(
+    byId("sensitivity"),
+    heading("Boundary", reset),
+    slider,
+    h("div.ends", {}, h("span", {}, "Optimistic"), h("span", {}, "Pessimistic")),
+  );
   watch(["painting", "map"], () => {
     byId("sensitivity").hidden = store.map !== "detection";
     reset.disabled = !store.painting.shift;
@@ -46,35 +76,69 @@ function mountSlider() {
   });
 }
 
-const RATES = [["escapes", "Escape"], ["falseAlarms", "False alarm"], ["wrongClass", "Wrong class"]];
+const RATES = [
+  ["escapes", "Escape"],
+  ["falseAlarms", "False alarm"],
+  ["wrongClass", "Wrong class"],
+];
 
 function drawRates() {
   const { data, score, painting } = store;
   byId("rates").hidden = !data?.labelled;
   byId("rates").ariaBusy = score?.version !== painting.version;
-  fill(byId("rates"), heading("Against the labels"),
-    RATES.map(([kind, label]) => button([
-      h("span.grow", {}, label), h("strong", {}, percent(score?.[kind].share ?? null)),
-      h("span.meter", { "--share": score?.[kind].share ?? 0 }),
-    ], () => set({ tab: kind }), { className: "rate" })),
-    h("small", { title: "On images that the recipe was trained on, these rates are better than the line's will be" }, score ? `${count(score.labels, "label")} on ${count(score.images, "image")}` : "Reading the images…"));
+  fill(
+    byId("rates"),
+    heading("Against the labels"),
+    RATES.map(([kind, label]) =>
+      button(
+        [
+          h("span.grow", {}, label),
+          h("strong", {}, percent(score?.[kind].share ?? null)),
+          h("span.meter", { "--share": score?.[kind].share ?? 0 }),
+        ],
+        () => set({ tab: kind }),
+        { className: "rate" },
+      ),
+    ),
+    h(
+      "small",
+      { title: "On images that the recipe was trained on, these rates are better than the line's will be" },
+      score ? `${count(score.labels, "label")} on ${count(score.images, "image")}` : "Reading the images…",
+    ),
+  );
 }
 
 function mountViews() {
-  const [chooser, legend] = [h("div"), h("div.legend")];
+  const chooser = h("div");
+  const legend = h("div.legend");
   fill(byId("views"), heading("Show"), chooser, legend);
-  watch(["map", "maps"], () => fill(chooser, select(viewsOf(store.maps[store.map]), {
-    "aria-label": "View", value: store.view, onchange: ({ target }) => set({ view: target.value }),
-  })));
+  watch(["map", "maps"], () =>
+    fill(
+      chooser,
+      select(viewsOf(store.maps[store.map]), {
+        "aria-label": "View",
+        value: store.view,
+        onchange: ({ target }) => set({ view: target.value }),
+      }),
+    ),
+  );
   watch(["view"], () => (chooser.firstChild.value = store.view));
-  watch(["shading", "view"], () => fill(legend, store.shading ? [
-    h("div.ramp", { "--ramp": RAMP.join() }),
-    h("div.ends", {}, h("span", {}, number(store.shading.low)), h("span", {}, number(store.shading.high))),
-  ] : store.view === "live" && h("small", {}, "No hits yet. They show while the station runs this map.")));
+  watch(["shading", "view"], () =>
+    fill(
+      legend,
+      store.shading
+        ? [
+            h("div.ramp", { "--ramp": RAMP.join() }),
+            h("div.ends", {}, h("span", {}, number(store.shading.low)), h("span", {}, number(store.shading.high))),
+          ]
+        : store.view === "live" && h("small", {}, "No hits yet. They show while the station runs this map."),
+    ),
+  );
 }
 
+/** Builds the classes, the boundary's slider, the error rates and the choice of view. */
 export function mountSidebar() {
-  watch(["map", "painting", "pots"], drawClasses);
+  watch(["map", "painting", "chosenClass"], drawClasses);
   watch(["data", "score", "painting"], drawRates);
   mountSlider();
   mountViews();

@@ -12,6 +12,7 @@ const STEPS = [
   ["Push", "Send your boundaries to the running line. They apply from the next piece."],
 ];
 
+/** Builds the form that trains a new recipe. */
 export function mountStart({ features, path: recipePath, useLabels }) {
   const { path, element: chooser } = folderChooser();
   const kind = select([["", "automatic"], ...features.map((name) => [name, name])], { name: "features" });
@@ -20,18 +21,50 @@ export function mountStart({ features, path: recipePath, useLabels }) {
   const scale = scaleFields({ placeholder: "not known" });
   const labels = h("input", { type: "checkbox", checked: true, name: "labels" });
 
-  fill(byId("start"), h("div.welcome", {},
-    h("div", {},
-      h("h1", {}, "Teach the line by painting a map"),
-      h("ol.steps", {}, STEPS.map(([title, text]) => h("li", {}, h("strong", {}, title), h("p", {}, text))))),
-    h("div.panel", {}, h("h2", {}, "New recipe"), recipePath && h("small", {}, `${recipePath} does not exist yet. Training makes it.`), form([
-      chooser,
-      scale.element,
-      h("details", {}, h("summary", {}, "More options"),
-        h("div.pair", {}, field("Features", kind), field("Detection map", size), field("Block, px", block)),
-        useLabels && h("label.check", {}, labels, "Learn from labels, if the folder has them")),
-    ], mainAction("Train"), () => command("train", {
-      path: path.value, features: kind.value || null, mapSize: size.value ? size.value.split(" × ").map(Number) : null,
-      block: block.valueAsNumber || null, ...scale.read(), useLabels: labels.checked,
-    })))));
+  fill(
+    byId("start"),
+    h(
+      "div.welcome",
+      {},
+      h(
+        "div",
+        {},
+        h("h1", {}, "Teach the line by painting a map"),
+        h(
+          "ol.steps",
+          {},
+          STEPS.map(([title, text]) => h("li", {}, h("strong", {}, title), h("p", {}, text))),
+        ),
+      ),
+      h(
+        "div.panel",
+        {},
+        h("h2", {}, "New recipe"),
+        recipePath && h("small", {}, `${recipePath} does not exist yet. Training makes it.`),
+        form(
+          [
+            chooser,
+            scale.element,
+            h(
+              "details",
+              {},
+              h("summary", {}, "More options"),
+              h("div.pair", {}, field("Features", kind), field("Detection map", size), field("Block, px", block)),
+              useLabels && h("label.check", {}, labels, "Learn from labels, if the folder has them"),
+            ),
+          ],
+          mainAction("Train"),
+          () =>
+            command("train", {
+              path: path.value,
+              features: kind.value || null,
+              mapSize: size.value ? size.value.split(" × ").map(Number) : null,
+              block: block.valueAsNumber || null,
+              ...scale.read(),
+              useLabels: labels.checked,
+            }),
+        ),
+      ),
+    ),
+  );
 }
