@@ -25,8 +25,6 @@ from oksa_tools.evaluation.file_inspector import FileInspector
 from oksa_tools.evaluation.galleries import LABEL_COLOUR, SIDE, close_ups
 from oksa_tools.pictures.lettering import class_colours
 from oksa_tools.pictures.piece import place_tag
-from oksa_tools.training.options import silent
-from oksa_tools.training.passes import Passes
 
 HOSTILE = "<script>document.title='x'</script> $\\x$ [/b]"
 
@@ -144,7 +142,7 @@ def test_the_curve_trades_escapes_for_detections(recipe, new_boards):
     maps = {name: structs.replace(each, suspicion=each.suspicion / 2) for name, each in maps.items()}  # none is sure
     boundaries = structs.replace(recipe.boundaries, **{f"{name}_map": each.hash for name, each in maps.items()})
     inspector = FileInspector(recipe.replace(boundaries=boundaries, **maps))
-    for curve in trace_curves(inspector, load_dataset(new_boards).samples, Passes(silent)).values():
+    for curve in trace_curves(inspector, load_dataset(new_boards).samples).values():
         assert curve[0].escape > 80 and curve[-1].escape < 20
 
 

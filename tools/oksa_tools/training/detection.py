@@ -8,7 +8,6 @@ from oksa_fastpath.networks.dense import DenseNetwork
 from oksa_fastpath.networks.layers import Layer
 from oksa_fastpath.recipe.maps import Map
 from oksa_fastpath.regions.region import PixelBox
-from oksa_fastpath.regions.zones import Zone
 from oksa_tools.datasets import Sample
 from oksa_tools.training.blocks import SOUND, UNSURE, Blocks
 from oksa_tools.training.distance import affine, fit_perceptron, plain_space, principal_axes, whitened_space
@@ -18,7 +17,6 @@ from oksa_tools.training.thumbnails import DETECTION_SIDE, around_block, with_th
 
 _LEARNED_DIMENSIONS, _PLAIN_DIMENSIONS = 8, 16
 _LOOKS = 0.45  # the spread of the looks on a learned map, against that of the suspicion
-_DOUBTFUL = 0.5  # of the suspect threshold
 _UNUSUAL_SHARE = 0.019  # of the surface is proposed as suspect when there are no labels
 UNUSUAL_THRESHOLD = 0.5
 
@@ -84,12 +82,6 @@ def unusual_suspicion(layout: Layout, blocks: Blocks, unusualness: np.ndarray) -
     rarer = np.empty(len(order))
     rarer[order] = (np.cumsum(hits) - hits / 2) / hits.sum()
     return 1 / (1 + rarer / _UNUSUAL_SHARE)
-
-
-def zones_at(suspicion: np.ndarray, threshold: float) -> bytes:
-    """Return each node's Zone: suspect from the threshold up, and doubtful from half of it."""
-    levels = [suspicion >= threshold, suspicion >= _DOUBTFUL * threshold]
-    return np.select(levels, [Zone.SUSPECT, Zone.DOUBTFUL], Zone.SOUND).astype(np.uint8).tobytes()
 
 
 def with_block_thumbnails(

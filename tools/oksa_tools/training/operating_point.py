@@ -11,9 +11,9 @@ from oksa_fastpath import Recipe
 from oksa_fastpath.images import read_image
 from oksa_tools.datasets import Sample
 from oksa_tools.evaluation import Matching, Scores, match, score
+from oksa_tools.evaluation.curves import zones_at
 from oksa_tools.evaluation.file_inspector import FileInspector, match_under_each
 from oksa_tools.training.candidates import OutlineFinder, Unnamed
-from oksa_tools.training.detection import zones_at
 from oksa_tools.training.passes import Passes
 from oksa_tools.training.recognition import name_nodes
 

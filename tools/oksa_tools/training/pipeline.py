@@ -14,6 +14,7 @@ from oksa_fastpath.recipe.maps import Map
 from oksa_fastpath.recipe.recipe import CrackJoining
 from oksa_tools.datasets import Dataset
 from oksa_tools.evaluation import Scores
+from oksa_tools.evaluation.curves import zones_at
 from oksa_tools.training import detection, operating_point, recognition
 from oksa_tools.training.candidates import Candidates, OutlineFinder, collect_candidates
 from oksa_tools.training.mapping import Layout, share_with_the_rare
@@ -71,7 +72,7 @@ def run_training(dataset: Dataset, options: TrainingOptions | None = None, progr
             detection_map=detection_map.hash,
             recognition_map=recognition_map.hash,
             classes=plan.surface_classes,
-            detection=detection.zones_at(detection_map.suspicion, never if options.good_only else threshold),
+            detection=zones_at(detection_map.suspicion, never if options.good_only else threshold),
             recognition=recognition.name_nodes(shares, never if options.good_only else 0),
         ),
         grading=plan.grading,
@@ -106,7 +107,7 @@ def _detection_map(plan: Plan, trainer: Trainer, space: BlockSpace, passes: Pass
 def _candidates(plan: Plan, finder: OutlineFinder, threshold: float, passes: Passes) -> Candidates:
     """Collect candidates at the threshold and at half of it. A map needs samples, so whole pieces are a last resort."""
     for thresholds in (threshold, threshold / 2), (0,):
-        boundaries = [detection.zones_at(finder.detection.suspicion, each) for each in thresholds]
+        boundaries = [zones_at(finder.detection.suspicion, each) for each in thresholds]
         if found := collect_candidates(plan.fit, plan.classes if plan.labelled else [], finder, boundaries, passes):
             return found
     raise OksaError("the images show no piece to train on")

@@ -71,9 +71,8 @@ def evaluate(
         if report:
             from oksa_tools.evaluation.curves import trace_curves
             from oksa_tools.evaluation.report import write_report
-            from oksa_tools.training.passes import Passes
 
-            curves = trace_curves(inspector, samples, Passes(progress, cluster))
+            curves = trace_curves(inspector, samples, partial(progress, "Moving the boundaries"), cluster)
             write_report(report, f"{recipe.name} on {data}", inspector.recipe, evaluation, curves, compared, notes)
     for text in notes:
         note(text)
