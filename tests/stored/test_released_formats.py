@@ -9,7 +9,7 @@ import msgspec
 import pytest
 
 from oksa_daemon.config.loading import load_station
-from oksa_daemon.processes.recorder.lighting import Lighting
+from oksa_daemon.processes.recorder.lighting import LightingMonitor
 from oksa_daemon.store.keys import GRANT_FILE, KEY_PAIR_FILE, KeyPair, Keyring
 from oksa_daemon.store.packed_repaint import PACKED_REPAINT_FILE
 from oksa_daemon.store.repaint import REPAINT_FILE
@@ -17,7 +17,7 @@ from oksa_fastpath import Calibration, Inspector, OksaError, Recipe
 from oksa_fastpath.images import read_image
 from oksa_fastpath.recipe.boundaries import BOUNDARIES_FILE
 from oksa_tools.remote import stations
-from oksa_tools.remote.bases import BASE_FILE, Bases
+from oksa_tools.remote.bases import BASE_FILE, BaseRevisions
 from oksa_tools.reports.backup import MANIFEST_FILE
 from oksa_tools.simulators.station import RunningStation
 
@@ -56,7 +56,7 @@ def test_a_pairing_holds_on_both_sides(folder, monkeypatch):
     keyring, address = Keyring(folder / "state"), stations.find("planer-1")
     grant = keyring.grant_for(KeyPair.from_secret(address.secret).public)
     assert (address.station_key, grant.name, grant.may_push) == (keyring.own().public, "Anna", True)
-    assert Bases(address.station_key).get(Path("/recipes/pine.oksa")) == "0123456789abcdef"
+    assert BaseRevisions(address.station_key).get(Path("/recipes/pine.oksa")) == "0123456789abcdef"
 
 
 def small_files(folder):
@@ -85,8 +85,8 @@ def test_small_files_keep_their_bytes_and_refuse_an_unknown_field_by_name(folder
 
 
 def test_the_lighting_keeps_its_reference(folder, tmp_path):
-    lighting = Lighting(Path(shutil.copy(folder / "state/lighting", tmp_path)), window=1)
-    lighting.see(0, "maps calibration", 75)
+    lighting = LightingMonitor(Path(shutil.copy(folder / "state/lighting", tmp_path)), window=1)
+    lighting.observe(0, "maps calibration", 75)
     assert lighting.ratios() == {0: 0.5}
 
 

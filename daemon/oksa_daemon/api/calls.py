@@ -17,17 +17,17 @@ Note = Annotated[str, Meta(max_length=MAX_NOTE)]
 Hash = Annotated[str, Meta(max_length=64)]
 
 
-class Pair(Struct):
+class PairRequest(Struct):
     public: Annotated[bytes, Meta(min_length=32, max_length=32)]
 
 
-class Paired(Struct):
+class PairReply(Struct):
     station: str
     name: str
     may_push: bool
 
 
-class Status(Struct, kw_only=True):
+class StationStatus(Struct, kw_only=True):
     station: str
     time: float
     active: Change
@@ -36,7 +36,7 @@ class Status(Struct, kw_only=True):
     processes: list[ProcessStatus]
 
 
-class Push(Struct, kw_only=True):
+class PushRequest(Struct, kw_only=True):
     """Holds one of the first four, as a file with its version and checksum."""
 
     recipe: bytes | None = None
@@ -48,7 +48,7 @@ class Push(Struct, kw_only=True):
     note: Note = ""
 
 
-class Rollback(Struct, kw_only=True):
+class RollbackRequest(Struct, kw_only=True):
     to: Hash | None = None  # None undoes the last change
     note: Note = ""
 
@@ -64,28 +64,29 @@ class Activation(Struct, kw_only=True):
     kept_learning: bool = False  # the station's learned decision was newer than the pushed one, and stays
 
 
-class Pull(Struct):
+class PullRequest(Struct):
     revision: Hash | None = None  # None: the running one
 
 
-class Count(Struct):
+class HistoryRequest(Struct):
     count: Annotated[int, Meta(ge=1, le=100_000)]
 
 
-class ImageOf(Struct):
+class ImageRequest(Struct):
     record: Whole
     face: Whole
 
 
-PAIR = Call("pair", Pair, Paired)
-STATUS = Call("status", Nothing, Status)
-HISTORY = Call("history", Count, list[Change])
-PULL = Call("pull", Pull, bytes)
-PUSH: Call[Push, Activation | None] = Call("push", Push, Activation | None, writes=True)  # None: send the maps too
-AS_PUSHED = Call("as pushed", bytes, bytes)  # a repaint, and what a push of it would run
-ROLLBACK = Call("rollback", Rollback, Activation, writes=True)
+PAIR = Call("pair", PairRequest, PairReply)
+STATUS = Call("status", Nothing, StationStatus)
+HISTORY = Call("history", HistoryRequest, list[Change])
+PULL = Call("pull", PullRequest, bytes)
+# The reply is None if the station lacks the maps of a repaint, and so needs the whole recipe.
+PUSH: Call[PushRequest, Activation | None] = Call("push", PushRequest, Activation | None, writes=True)
+AS_PUSHED = Call("as pushed", bytes, bytes)  # takes a repaint, and returns the one that pushing it would run
+ROLLBACK = Call("rollback", RollbackRequest, Activation, writes=True)
 HITS: Call[Nothing, Hits | None] = Call("hits", Nothing, Hits | None)
 PIECES = Call("pieces", Query, list[Record])
 ROWS = Call("rows", Query, list[Row])
 SUMMARY = Call("summary", Period, Summary)
-IMAGE: Call[ImageOf, bytes | None] = Call("image", ImageOf, bytes | None)
+IMAGE: Call[ImageRequest, bytes | None] = Call("image", ImageRequest, bytes | None)

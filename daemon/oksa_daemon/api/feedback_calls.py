@@ -30,26 +30,26 @@ class Receipt(Struct, kw_only=True):
     warning: str | None = None  # why the line cannot follow this verdict
 
 
-class Review(Struct, kw_only=True):
+class ReviewRequest(Struct, kw_only=True):
     count: Annotated[int, Meta(ge=1, le=200)] = 20
     operator: Name | None = None  # leaves out only what this operator has judged, not what anyone has
     with_images: bool = False
 
 
-class Doubt(Struct, kw_only=True):
+class ReviewItem(Struct, kw_only=True):
     record: Record
     accept: bool  # as the running revision sees it now
     certainty: float  # 0 to 1: the learned decision's, or without one the rules' distance from a limit
 
 
-class Operator(Struct, kw_only=True):
+class OperatorCounts(Struct, kw_only=True):
     name: str
     verdicts: int
     rejected: int
     overruled: int  # verdicts that differ from the line's accept or reject
 
 
-class Pair(Struct, kw_only=True):
+class OperatorPair(Struct, kw_only=True):
     first: str
     second: str
     both_judged: int
@@ -58,12 +58,12 @@ class Pair(Struct, kw_only=True):
 
 
 class Disagreement(Struct, kw_only=True):
-    operators: list[Operator]
-    pairs: list[Pair]
+    operators: list[OperatorCounts]
+    pairs: list[OperatorPair]
     disputes: list[list[Verdict]]  # the verdicts on each piece that one accepted and another rejected, newest first
 
 
-class Standing(Struct, kw_only=True):
+class DecisionStatus(Struct, kw_only=True):
     mode: Literal["none", "shadow", "sort"]
     revision: str
     model: str | None  # trained in batch
@@ -74,20 +74,20 @@ class Standing(Struct, kw_only=True):
     waiting: int  # verdicts that are stored and not yet in a revision
 
 
-class Mode(Struct):
+class ModeRequest(Struct):
     sort: bool
 
 
-class Reset(Struct, kw_only=True):
+class ResetRequest(Struct, kw_only=True):
     learner: Name = DEFAULT_LEARNER
     fusion: Name = DEFAULT_FUSION
     keep_model: bool = True
 
 
 FEEDBACK = Call("feedback", Feedback, Receipt, writes=True)
-REVIEW = Call("review", Review, list[Doubt])  # the least certain first
+REVIEW = Call("review", ReviewRequest, list[ReviewItem])  # the least certain first
 DISAGREEMENT = Call("disagreement", Nothing, Disagreement)
-STANDING = Call("decision", Nothing, Standing)
+DECISION_STATUS = Call("decision", Nothing, DecisionStatus)
 LEARN = Call("decision learn", Nothing, Activation, writes=True)
-MODE = Call("decision mode", Mode, Activation, writes=True)
-RESET = Call("decision reset", Reset, Activation, writes=True)
+MODE = Call("decision mode", ModeRequest, Activation, writes=True)
+RESET = Call("decision reset", ResetRequest, Activation, writes=True)

@@ -26,14 +26,14 @@ class TrueDefect:
 
 
 @dataclass(frozen=True)
-class Board:
+class GeneratedBoard:
     pixels: np.ndarray  # uint8 [length, width, 3], RGB, with the belt at both sides
     defects: list[TrueDefect]
 
 
 def generate_board(
     seed: int | Sequence[int], width: int = 640, length: int = 960, defects: float | None = None
-) -> Board:
+) -> GeneratedBoard:
     """`defects` is their mean count; 0 gives clear wood, and None one for each PIXELS_PER_DEFECT."""
     random = np.random.default_rng(seed)
     margins = random.uniform(0.045, 0.085, 2) * width
@@ -44,7 +44,7 @@ def generate_board(
     _cover_with_belt(random, pixels, margins[0])
     _cover_with_belt(random, pixels[:, ::-1], margins[1])
     noise = np.frombuffer(random.bytes(pixels.size), np.uint8).reshape(pixels.shape) & 3  # the sensor's
-    return Board(cv2.add(pixels, noise), sorted(truth, key=lambda defect: defect.bbox[1]))
+    return GeneratedBoard(cv2.add(pixels, noise), sorted(truth, key=lambda defect: defect.bbox[1]))
 
 
 def _scatter(random: np.random.Generator, count: int, left: float, right: float, length: int) -> list[Flaw]:

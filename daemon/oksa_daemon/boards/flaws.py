@@ -42,8 +42,8 @@ class Flaw:
         raise NotImplementedError
 
 
-def _span(centre: float, reach: float, size: int) -> slice:
-    return slice(max(int(centre - reach), 0), min(int(centre + reach) + 1, size))
+def _span(centre: float, half_size: float, size: int) -> slice:
+    return slice(max(int(centre - half_size), 0), min(int(centre + half_size) + 1, size))
 
 
 def _shades(value: np.ndarray, stops: dict[float, tuple[int, int, int]]) -> np.ndarray:

@@ -14,7 +14,7 @@ LOST = Fault(Reason.LOST_FRAME, "the camera lost rows")
 _BELT_SAMPLES = 128  # columns that "arrival" looks at
 
 
-class Faces(Protocol):
+class FaceSink(Protocol):
     """Where the faces go. A spoiled face stays open to its end, so that the next one starts in the right place."""
 
     is_open: bool
@@ -26,7 +26,7 @@ class Faces(Protocol):
 
 
 class Cutter(ABC):
-    def __init__(self, settings: PieceSettings, faces: Faces, on_demand: bool) -> None:
+    def __init__(self, settings: PieceSettings, faces: FaceSink, on_demand: bool) -> None:
         self.settings, self.faces, self.on_demand = settings, faces, on_demand
         self.gate_closed = False
 
@@ -91,7 +91,7 @@ class ByLength(Cutter):
 class ByArrival(Cutter):
     """From the first row that is not belt to the last one before a gap."""
 
-    def __init__(self, settings: PieceSettings, faces: Faces, on_demand: bool) -> None:
+    def __init__(self, settings: PieceSettings, faces: FaceSink, on_demand: bool) -> None:
         super().__init__(settings, faces, on_demand)
         self._belt_rows = 0  # since the last row of a piece, a loss or the start
         self._held: list[np.ndarray] = []  # belt rows that belong to the open piece only if it goes on

@@ -9,7 +9,7 @@ from genicam import gentl
 from harvesters.core import Callback
 
 from oksa_daemon.cameras.camera import Camera, CameraError, Strip
-from oksa_daemon.cameras.genicam_device import configure, connect, failing, load_producer
+from oksa_daemon.cameras.genicam_device import camera_errors, configure, connect, load_producer
 from oksa_daemon.cameras.genicam_pixels import PixelFormat
 from oksa_daemon.cameras.genicam_sequence import STALL_SECONDS, FrameSequence
 from oksa_daemon.config.genicam import GenicamSettings
@@ -44,7 +44,7 @@ class GenicamCamera(Camera):
     def _start(self) -> None:
         self._acquirer = acquirer = connect(self._harvester, self._settings.serial)
         self._nodes = nodes = acquirer.remote_device.node_map
-        with failing("start the camera"):
+        with camera_errors("start the camera"):
             configure(nodes, self._settings)
             self._format = PixelFormat.named(nodes.PixelFormat.value)
             self._size = nodes.Width.value, nodes.Height.value
@@ -54,7 +54,7 @@ class GenicamCamera(Camera):
 
     def trigger(self, piece: int, at: float) -> None:
         settings, now = self._settings, time.monotonic()
-        with failing("trigger the camera"):
+        with camera_errors("trigger the camera"):
             if settings.trigger == "hardware":
                 self._sequence.trigger(now)
             elif self.on_demand or settings.scan == "area":
@@ -66,7 +66,7 @@ class GenicamCamera(Camera):
 
     def read(self, timeout: float) -> Strip | None:
         ready = self._sequence.ready
-        with failing("read from the camera"):
+        with camera_errors("read from the camera"):
             if not ready:
                 self._poll(timeout)
             if not ready and self._frames_wait:  # harvesters takes a stall within its wait for a timeout
@@ -80,7 +80,7 @@ class GenicamCamera(Camera):
 
     def close(self) -> None:
         self._lent = None
-        with suppress(CameraError), failing("close the camera"):
+        with suppress(CameraError), camera_errors("close the camera"):
             self._harvester.reset()
 
     @property
@@ -119,7 +119,7 @@ class GenicamCamera(Camera):
     def _probe(self, now: float) -> None:
         """A pulled cable only brings silence, and so does a belt at rest. A register's answer tells them apart."""
         self._probed = now
-        with failing("reach the camera; check its power and cable"):
+        with camera_errors("reach the camera; check its power and cable"):
             self._nodes.Width.get_value(False, True)  # past GenApi's cache
         settings = self._settings
         if (settings.scan, settings.trigger) == ("area", "free") and now - self._heard > settings.timeout_ms / 1000:

@@ -20,7 +20,7 @@ _SILENT = logging.Logger("harvesters", logging.CRITICAL)
 
 
 @contextmanager
-def failing(doing: str) -> Iterator[None]:
+def camera_errors(doing: str) -> Iterator[None]:
     """GenApi and GenTL errors share no base class."""
     try:
         yield
@@ -54,7 +54,7 @@ def connect(harvester: Harvester, serial: str | int | None) -> ImageAcquirer:
         raise CameraError(f"{fault}; set serial to one of: " + ", ".join(f'"{n}" ({model})' for n, model in devices))
     handler = signal.getsignal(signal.SIGINT)
     try:
-        with failing(f"open camera {devices[fitting[0]][0]}, which another program may be using"):
+        with camera_errors(f"open camera {devices[fitting[0]][0]}, which another program may be using"):
             return harvester.create(
                 fitting[0], config=ParameterSet({ParameterKey.ENABLE_AUTO_CHUNK_DATA_UPDATE: False})
             )
@@ -90,8 +90,8 @@ def set_feature(nodes: Any, name: str, value: bool | int | float | str) -> None:
         raise CameraError(
             f"the camera has no feature {name}" + (f"; did you mean {' or '.join(near)}?" if near else "")
         )
-    with failing(f"set {name} to {value!r}"):
-        if wanted := _misfit(feature, value):
+    with camera_errors(f"set {name} to {value!r}"):
+        if wanted := _allowed_values(feature, value):
             raise CameraError(f"cannot set {name} to {value!r}; use {wanted}")
         if isinstance(feature, genapi.ICommand):
             feature.execute()
@@ -101,7 +101,7 @@ def set_feature(nodes: Any, name: str, value: bool | int | float | str) -> None:
             raise CameraError(f"cannot set {name}: it is read-only, or locked by a feature that must be set before it")
 
 
-def _misfit(feature: Any, value: bool | int | float | str) -> str | None:
+def _allowed_values(feature: Any, value: bool | int | float | str) -> str | None:
     """What the feature takes, unless it takes this value."""
     if not genapi.is_available(feature):
         return None

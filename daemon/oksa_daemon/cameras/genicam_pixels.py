@@ -33,14 +33,14 @@ class PixelFormat:
     @classmethod
     def named(cls, name: str) -> "PixelFormat":
         old = _OLD_NAME.fullmatch(name)
-        parts = _NAME.fullmatch(f"{old[1]}{old[2].lower()}{old[3]}" if old else name)
-        if not parts:
+        match = _NAME.fullmatch(f"{old[1]}{old[2].lower()}{old[3]}" if old else name)
+        if not match:
             raise CameraError(
                 f"the camera sends {name}; set features.PixelFormat to an unpacked Mono, RGB, BGR, RGBa, BGRa or "
                 "Bayer format of 8 to 16 bits"
             )
-        channels, conversion = _FAMILIES[parts[1]]
-        return cls(channels, int(parts[2]), conversion)
+        channels, conversion = _FAMILIES[match[1]]
+        return cls(channels, int(match[2]), conversion)
 
     def decode(self, data: bytes, width: int, height: int, padding: int = 0, offset: int = 0) -> np.ndarray:
         """uint8 [height, width, 1 or 3]. `padding` is the bytes after each row. Mono8 and RGB8 are not copied."""

@@ -155,7 +155,7 @@ class Activate(Question):
     number: int  # what the PLC reads as the active recipe
 
 
-class Prepared(Answer):
+class RevisionReady(Answer, tag="Prepared"):
     """The answer to `Prepare` and `Activate`. After `Activate`, the revision judges all pieces from this one on."""
 
     boot: int
@@ -269,7 +269,7 @@ class Track(Message):
     began: float
 
 
-class Verdict(Message):
+class Graded(Message, tag="Verdict"):
     boot: int
     piece: int
     grade_number: int
@@ -296,7 +296,7 @@ class EjectorFault(Message):
 
 AnyMessage = (
     Stop | Capture | CloseGate | Captured | Arrived | Assign | Rows | FaceEnd | Spoiled | Release | Inspected | Hold
-    | Holding | Prepare | Activate | Prepared | AskStatus | LineStatus | SelectRecipe | Overrule | Done | Sorted
+    | Holding | Prepare | Activate | RevisionReady | AskStatus | LineStatus | SelectRecipe | Overrule | Done | Sorted
     | AskPixels | Pixels | AskCondition | RecorderCondition | AskHits | RecorderHits | Alarms
-    | Track | Verdict | Watching | Unseen | Missed | EjectorFault
+    | Track | Graded | Watching | Unseen | Missed | EjectorFault
 )  # fmt: skip

@@ -31,13 +31,16 @@ class Roster:
     def generation(self, name: str) -> int:
         """0 unless the process is ready."""
         row = self._rows.get(name)
-        return 0 if row is None or self._words[row + _READY] != self._words[row] else self._words[row + _STARTED]
+        if row is None:
+            return 0
+        ready, started = self._words[row + _READY], self._words[row + _STARTED]
+        return ready if ready == started else 0
 
-    def silence(self, name: str) -> float:
+    def seconds_since_beat(self, name: str) -> float:
         """Seconds since the process last came round its loop."""
         return self._age(name, _BEAT)
 
-    def standstill(self, name: str) -> float:
+    def seconds_since_progress(self, name: str) -> float:
         """Seconds since the process last said that its work is getting done."""
         return self._age(name, _PROGRESS)
 

@@ -26,7 +26,7 @@ _NO_RESULT = [0] * RESULT_BLOCK.words
 
 
 @dataclass
-class Request:
+class PlcRequest:
     """Work that the PLC asks for with a bit. Its outcome shows until the PLC drops that bit."""
 
     done: StatusBit
@@ -43,15 +43,15 @@ class Handshake:
     settings: PlcSettings
     boot: int
     commands: list[int] = field(default_factory=lambda: [0] * COMMAND_BLOCK.words)
-    greeted: bool = False  # the PLC has written `control` in this boot, so a change in it is an edge
+    control_written: bool = False  # the PLC has written `control` in this boot, so a change in it is an edge
     error: ErrorCode = ErrorCode.NONE
     error_text: str = ""
     latched: int = 0  # status bits that stay until a reset
     trigger_ack: bool = False
     shown: list[int] | None = None
     waiting: deque[list[int]] = field(default_factory=deque)
-    recipe: Request = field(default_factory=lambda: Request(StatusBit.RECIPE_DONE, StatusBit.RECIPE_FAILED))
-    overrule: Request = field(default_factory=lambda: Request(StatusBit.OVERRULE_DONE, StatusBit.OVERRULE_FAILED))
+    recipe: PlcRequest = field(default_factory=lambda: PlcRequest(StatusBit.RECIPE_DONE, StatusBit.RECIPE_FAILED))
+    overrule: PlcRequest = field(default_factory=lambda: PlcRequest(StatusBit.OVERRULE_DONE, StatusBit.OVERRULE_FAILED))
     heartbeat_at: float | None = None  # when the PLC's heartbeat last changed
     written_at: float = -math.inf  # when the PLC last wrote `control`
 
@@ -65,10 +65,10 @@ class Handshake:
         self.commands[address : address + len(words)] = words
         if address == 0:
             self.written_at = now
-        if self.commands[1] != heartbeat and self.greeted:
+        if self.commands[1] != heartbeat and self.control_written:
             self.heartbeat_at = now
         rose, fell = self.commands[0] & ~control, control & ~self.commands[0]
-        if address == 0 and not self.greeted:
+        if address == 0 and not self.control_written:
             # These bits were meant for the boot before. A trigger among them is answered as a missed one.
             return rose & ~ControlBit.RESULT_ACK, 0
         if rose & ControlBit.RESULT_ACK:
@@ -110,13 +110,14 @@ class Handshake:
 
     def has_room(self, in_flight: int) -> bool:
         """For one more piece's result, so that a PLC which waits for `ready` never sees an overrun."""
-        return in_flight + self.results_waiting * self.settings.acknowledge < self.settings.queue
+        unread = self.results_waiting if self.settings.acknowledge else 0
+        return in_flight + unread < self.settings.queue
 
     def heartbeat_lost(self, now: float) -> bool:
         """A PLC that has never beaten is not watched."""
         return self.heartbeat_at is not None and now - self.heartbeat_at > self.settings.heartbeat_timeout_ms / 1000
 
-    def vouched_until(self, now: float) -> float | None:
+    def triggering_until(self, now: float) -> float | None:
         """Until when every passing piece was triggered. An open connection proves nothing: its cable may be cut."""
         return self.written_at if now - self.written_at < _SCAN_SECONDS and not self.heartbeat_lost(now) else None
 
@@ -125,9 +126,9 @@ class Handshake:
         if not self.error:
             self.error, self.error_text = code, text
 
-    def read(self, line_bits: int, pieces: int, recipe_number: int, now: float) -> list[int]:
+    def read(self, station_bits: int, pieces: int, recipe_number: int, now: float) -> list[int]:
         """The whole of READ_BLOCK."""
-        status = line_bits | self.latched | self.recipe.outcome | self.overrule.outcome
+        status = station_bits | self.latched | self.recipe.outcome | self.overrule.outcome
         status |= StatusBit.TRIGGER_ACK * self.trigger_ack | StatusBit.RESULT_VALID * (self.shown is not None)
         status |= StatusBit.ERROR * bool(self.error) | StatusBit.FORCING * self.forcing
         fields = {

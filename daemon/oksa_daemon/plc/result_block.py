@@ -58,4 +58,4 @@ def _defect_words(defect: Defect, classes: dict[str, int], deciding: bool) -> li
 
 
 def _word(value: int) -> int:
-    return 0 if value < 0 else value if value < 0xFFFF else 0xFFFF
+    return 0 if value < 0 else value if value < 0xFFFF else 0xFFFF  # clamped; min and max take longer

@@ -57,7 +57,8 @@ class PlcServer(ModbusTcpServer):
     def admit(self, host: str) -> bool:
         """When full, the connection that has been silent longest gives way, so idle ones cannot lock the PLC out."""
         address = ip_address(host.partition("%")[0])
-        address = address.ipv4_mapped or address if isinstance(address, IPv6Address) else address
+        if isinstance(address, IPv6Address) and address.ipv4_mapped:
+            address = address.ipv4_mapped
         if self._allowed and not any(address in network for network in self._allowed):
             if time.monotonic() > self._next_complaint:
                 self._next_complaint = time.monotonic() + 10

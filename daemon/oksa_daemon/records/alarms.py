@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from oksa_daemon.records.condition import ActiveAlarm
 
-CLEAR_SHARE = 0.7  # of its limit, below which a measure must fall to clear its alarm
+CLEAR_SHARE = 0.7  # an alarm clears when its measure falls below this share of its limit
 
 
 class Alarm(StrEnum):
@@ -25,7 +25,7 @@ REMEDIES = {
 }
 
 
-class Alarms:
+class AlarmState:
     def __init__(self, on_change: Callable[[float, Alarm, bool, str], None]) -> None:
         self._on_change = on_change
         self._active: dict[Alarm, ActiveAlarm] = {}
@@ -35,7 +35,8 @@ class Alarms:
         return list(self._active.values())
 
     def compare(self, alarm: Alarm, value: float, limit: float, now: float, text: str) -> None:
-        self.set(alarm, value >= limit * (CLEAR_SHARE if alarm in self._active else 1), now, text)
+        threshold = limit * CLEAR_SHARE if alarm in self._active else limit
+        self.set(alarm, value >= threshold, now, text)
 
     def set(self, alarm: Alarm, on: bool, now: float, text: str) -> None:
         before = self._active.get(alarm)

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from oksa_fastpath.result import Face, PixelSize, Result
 
@@ -42,7 +42,7 @@ class Record(Struct, kw_only=True):
     result: Result
     faces: list[Face | None]  # one for each camera; None where it found nothing out
     pixel_sizes: list[PixelSize | None]  # of each camera
-    finder: str = ""  # see `finder_hash`
+    inspection: str = field(default="", name="finder")  # the revision's `inspection_hash`
     images: list[int] = []  # the faces whose calibrated pixels are stored
 
     @property

@@ -15,7 +15,7 @@ from oksa_fastpath.storage import pack
 
 GB = 10**9
 SAMPLED = "sampled"
-SAMPLED_SHARE = 0.25  # of a full budget, so that rejects cannot crowd out all the good pieces, nor those the rejects
+SAMPLED_SHARE = 0.25  # of a full budget goes to sampled images, so that neither kind can crowd out the other
 _TRIM_ROWS = 256
 
 
@@ -112,8 +112,10 @@ class RecordStore:
         ):
             if not self.image_bytes:
                 return False
-            crowded = self._image_bytes[SAMPLED] > SAMPLED_SHARE * self.image_bytes
-            kinds = [kind for kind, used in self._image_bytes.items() if used and (kind == SAMPLED) == crowded]
+            if self._image_bytes[SAMPLED] > SAMPLED_SHARE * self.image_bytes:
+                kinds = [SAMPLED]
+            else:
+                kinds = [kind for kind, used in self._image_bytes.items() if used and kind != SAMPLED]
             oldest = "SELECT min(id) FROM images WHERE kind = ?"
             self._delete_images("id = ?", min(self._database.execute(oldest, (kind,)).fetchone()[0] for kind in kinds))
         return True
@@ -134,9 +136,8 @@ class RecordStore:
         files = {path.name: path.stat().st_size for path in folder.glob("[0-9]*-[0-9].png")}
         used = Counter[str]()
         with self._database:
-            for record, face, kind, size in self._database.execute(
-                "SELECT id, face, kind, bytes FROM images"
-            ).fetchall():
+            rows = self._database.execute("SELECT id, face, kind, bytes FROM images").fetchall()
+            for record, face, kind, size in rows:
                 name = schema.image_path(self._state_dir, record, face).name
                 if files.get(name) == size:
                     used[kind] += files.pop(name)

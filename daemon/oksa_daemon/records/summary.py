@@ -17,7 +17,7 @@ class Period(Struct, frozen=True):
     utc_offset: Annotated[int, Meta(ge=-86400, le=86400)] = 0  # seconds: the timeline's days start at local midnight
 
 
-class Tally(Struct):
+class PieceCounts(Struct):
     accepted: int = 0
     rejected: int = 0
     uninspected: int = 0
@@ -27,8 +27,12 @@ class Tally(Struct):
         return self.accepted + self.rejected + self.uninspected
 
     def add(self, grade_number: int, accept: bool, count: int) -> None:
-        name = "uninspected" if grade_number == 0 else "accepted" if accept else "rejected"
-        setattr(self, name, getattr(self, name) + count)
+        if grade_number == 0:
+            self.uninspected += count
+        elif accept:
+            self.accepted += count
+        else:
+            self.rejected += count
 
 
 class Summary(Struct, kw_only=True):
@@ -36,18 +40,18 @@ class Summary(Struct, kw_only=True):
 
     first: float | None
     last: float | None
-    total: Tally
+    total: PieceCounts
     forced: int
     unrecorded: int  # gaps in the piece numbers
     mean_latency_ms: float | None
     max_latency_ms: float | None
     step: int  # seconds
-    timeline: dict[int, Tally]  # by the start of each step
+    timeline: dict[int, PieceCounts]  # by the start of each step
     grades: list[tuple[str, bool, int]]  # name, accept, pieces; the best first
     downgrades: list[tuple[str, str, int]]  # rule, the grade given, pieces; the commonest first
     uninspected: list[tuple[str, str, int]]  # outcome, a reason given, pieces
     defects: list[tuple[str, int, int]]  # class, defects, pieces
-    revisions: list[tuple[str, float, Tally]]  # revision, its first piece's time; the latest
+    revisions: list[tuple[str, float, PieceCounts]]  # revision, its first piece's time; the latest
     alarms: list[tuple[float, str, bool, str]]  # time, name, raised or cleared, text; the latest
 
 
@@ -81,8 +85,10 @@ def summarise(database: sqlite3.Connection, period: Period) -> Summary:
         statement = f"SELECT {what} FROM {table} WHERE time >= ? AND time < ? {rest}"
         return [tuple(row) for row in database.execute(statement, (since, until))]
 
-    [(first,)], [(last,)] = select("min(time)"), select("max(time)")
-    step = next((step for step in STEPS if ((last or 0) - (first or 0)) / step < MAX_BARS), STEPS[-1])
+    [(first,)] = select("min(time)")  # asked apart, each is one look-up in the index
+    [(last,)] = select("max(time)")
+    seconds = (last or 0) - (first or 0)
+    step = next((step for step in STEPS if seconds / step < MAX_BARS), STEPS[-1])
     start = f"CAST((time + {period.utc_offset}) / {step} AS INTEGER) * {step} - {period.utc_offset}"
     of_group = f"{start}, revision, grade_number, grade, accept, rule, outcome, count(*), min(time), min(reason)"
     groups = [_Group(*row) for row in select(of_group, "GROUP BY 1, 2, 3, 4, 5, 6, 7")]
@@ -93,7 +99,7 @@ def summarise(database: sqlite3.Connection, period: Period) -> Summary:
     summary = Summary(
         first=first,
         last=last,
-        total=Tally(),
+        total=PieceCounts(),
         forced=sum(group.pieces for group in groups if group.outcome == "forced"),
         unrecorded=sum(max(0, boot.unrecorded) for boot in boots),
         mean_latency_ms=sum(boot.total_ms for boot in boots) / timed if timed else None,
@@ -118,11 +124,11 @@ def summarise(database: sqlite3.Connection, period: Period) -> Summary:
 def _add_groups(summary: Summary, groups: list[_Group]) -> None:
     grades, downgrades, outcomes = Counter[Any](), Counter[Any](), Counter[str]()
     reasons: dict[str, str] = {}
-    revisions: dict[str, tuple[str, float, Tally]] = {}
+    revisions: dict[str, tuple[str, float, PieceCounts]] = {}
     for group in sorted(groups, key=lambda group: group.first):
-        _, _, of_revision = revisions.setdefault(group.revision, (group.revision, group.first, Tally()))
-        for tally in summary.total, summary.timeline.setdefault(group.start, Tally()), of_revision:
-            tally.add(group.grade_number, group.accept, group.pieces)
+        _, _, of_revision = revisions.setdefault(group.revision, (group.revision, group.first, PieceCounts()))
+        for counts in summary.total, summary.timeline.setdefault(group.start, PieceCounts()), of_revision:
+            counts.add(group.grade_number, group.accept, group.pieces)
         if group.grade_number == 0:
             outcomes[group.outcome] += group.pieces
             reasons[group.outcome] = group.reason

@@ -26,7 +26,7 @@ REPAINT_FILE = PACKED_REPAINT_FILE.read_as(Repaint)
 RULES_FILE = FileFormat("rules", Rules, max_bytes=4 << 20)
 
 
-def finder_hash(recipe: Recipe) -> str:
+def inspection_hash(recipe: Recipe) -> str:
     """Of all that finds and names defects: recipes that share it differ only in how they grade."""
     painted = recipe.boundaries
     return content_hash((recipe.core_hash, painted.detection, painted.recognition, painted.class_names))
@@ -40,18 +40,17 @@ def learned_hash(recipe: Recipe) -> str:
 def describe_change(old: Recipe, new: Recipe) -> str:
     """For the history: `12 detection nodes, rules`."""
     if old.core_hash != new.core_hash:
-        return "whole recipe" + (
-            ", learned decision dropped" if old.grading.decision and not new.grading.decision else ""
-        )
-    parts = []
+        dropped = old.grading.decision and not new.grading.decision
+        return "whole recipe, learned decision dropped" if dropped else "whole recipe"
+    changes = []
     for name in "detection", "recognition":
         nodes = zip(getattr(old.boundaries, name), getattr(new.boundaries, name), strict=True)
         if count := sum(before != after for before, after in nodes):
-            parts.append(f"{count} {name} node{'s' * (count > 1)}")
+            changes.append(f"{count} {name} node{'s' * (count > 1)}")
     if old.boundaries.classes != new.boundaries.classes:
-        parts.append("classes")
+        changes.append("classes")
     if content_hash(old.grading.rules) != content_hash(new.grading.rules):
-        parts.append("rules")
+        changes.append("rules")
     if learned_hash(old) != learned_hash(new):
-        parts.append("learned decision")
-    return ", ".join(parts) or "nothing"
+        changes.append("learned decision")
+    return ", ".join(changes) or "nothing"

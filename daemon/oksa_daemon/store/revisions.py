@@ -25,21 +25,29 @@ class RevisionStore:
         self._load_core = lru_cache(maxsize=4)(Recipe.load)
 
     def boot(self, recipes: Mapping[int, Recipe]) -> Change:
-        """Takes in the config's recipes, by number. What was pushed stays, unless the file has changed since."""
+        """Store the station file's recipes, given by number, and return the change that is now active.
+
+        What was pushed stays in force, unless the recipe's file has changed since. So does the selected number.
+        """
         self.folder.mkdir(parents=True, exist_ok=True)
         for draft in self.folder.glob(".*.draft"):
             draft.unlink()
         before = self.history.last()
+        selected = before.number if before and before.number in recipes else min(recipes)
+
         changes = []
         for number, recipe in recipes.items():
-            if self._is_news(number, self.add(recipe)):
+            if self._file_has_changed(number, self.add(recipe)):
                 last = self.history.last(number=number)
-                fields = {"number": number, "undo": last and last.id, "summary": "recipe file"}
-                changes.append(change_to(recipe, who="config", action="config", **fields))
-        wanted = before.number if before and before.number in recipes else min(recipes)
-        changes.sort(key=lambda change: change.number == wanted)
-        if (changes[-1] if changes else self.active()).number != wanted:
-            changes.append(self.selection(wanted, "config"))
+                undo = last.id if last else None
+                changes.append(
+                    change_to(recipe, who="config", action="config", number=number, undo=undo, summary="recipe file")
+                )
+        # The history's last change names the running revision, so it must be one of the selected number.
+        changes.sort(key=lambda change: change.number == selected)
+        newest = changes[-1] if changes else self.active()
+        if newest.number != selected:
+            changes.append(self.selection(selected, "config"))
         if changes:
             self.history.append(*changes)
         return self.active()
@@ -100,16 +108,20 @@ class RevisionStore:
         for path in unused:
             path.unlink()
         if unused and len(cores := set(self.folder.glob("*.oksa"))) > 1:
-            for path in cores - {
-                self._core_path(PACKED_REPAINT_FILE.load(path).core) for path in kept if path.exists()
-            }:
+            used_cores = {self._core_path(PACKED_REPAINT_FILE.load(path).core) for path in kept if path.exists()}
+            for path in cores - used_cores:
                 path.unlink()
 
-    def _is_news(self, number: int, revision: str) -> bool:
-        """Whether a recipe file says something new. On an engineer's own machine it is also the file that is pushed."""
+    def _file_has_changed(self, number: int, revision: str) -> bool:
+        """Whether a recipe file's revision should take over. It should not if it has been pushed since the last start.
+
+        That happens on an engineer's own machine, where the station's recipe file is also the one that is pushed.
+        """
         configured = self.history.last(number=number, action="config")
         seen = self.history.last(number=number, revision=revision)
-        return configured is None or seen is None or (revision != configured.revision and seen.id < configured.id)
+        if configured is None or seen is None:
+            return True
+        return revision != configured.revision and seen.id < configured.id
 
     def _core_path(self, core: str) -> Path:
         return self.folder / f"{core}.oksa"

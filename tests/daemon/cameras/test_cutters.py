@@ -11,7 +11,7 @@ from oksa_daemon.config.pieces import PieceSettings
 INCOMPLETE = Strip(np.zeros((0, 1, 1), np.uint8), lost=True)
 
 
-class Line:
+class Rig:
     """Each row is one level, so a face is a list of levels, or None if it was spoiled."""
 
     def __init__(self, on_demand=False, **settings):
@@ -51,56 +51,56 @@ piece = st.lists(st.sampled_from([[90], [200], [90, 1, 91], [90, 1, 2, 91]]), mi
 @given(st.lists(st.tuples(piece, st.integers(3, 9)), max_size=6), cuts)
 def test_arrival_finds_each_piece_however_the_rows_are_cut(pieces, cuts):
     levels = [0] * 3 + [level for rows, gap in pieces for level in rows + [0] * gap]
-    assert Line(by="arrival", gap_rows=3).play(levels, cuts) == [rows for rows, _ in pieces]
+    assert Rig(by="arrival", gap_rows=3).play(levels, cuts) == [rows for rows, _ in pieces]
 
 
 def test_arrival_spoils_a_piece_that_began_unseen_or_lost_rows():
-    line = Line(by="arrival", gap_rows=2)
-    line.play([99, 0, 0, 98, 0, 0])
-    line.play([97, 0, 0, 96], lost=True)
-    line.cutter.cut(INCOMPLETE)
-    assert line.play([96, 0, 0, 95, 0, 0]) == [None, [98], None, None, [95]]
+    rig = Rig(by="arrival", gap_rows=2)
+    rig.play([99, 0, 0, 98, 0, 0])
+    rig.play([97, 0, 0, 96], lost=True)
+    rig.cutter.cut(INCOMPLETE)
+    assert rig.play([96, 0, 0, 95, 0, 0]) == [None, [98], None, None, [95]]
 
 
 @given(st.integers(1, 30), st.integers(0, 200), cuts)
 def test_length_loses_and_doubles_no_row(rows, total, cuts):
     wanted = [list(range(first, first + rows)) for first in range(0, total - rows + 1, rows)]
-    assert Line(by="length", rows=rows).play(list(range(total)), cuts) == wanted
+    assert Rig(by="length", rows=rows).play(list(range(total)), cuts) == wanted
 
 
 def test_rows_lost_between_two_lengths_spoil_the_next():
-    line = Line(by="length", rows=2)
-    line.play([1, 2])
-    line.cutter.cut(INCOMPLETE)
-    assert line.play([3, 4, 5, 6]) == [[1, 2], None, [5, 6]]
+    rig = Rig(by="length", rows=2)
+    rig.play([1, 2])
+    rig.cutter.cut(INCOMPLETE)
+    assert rig.play([3, 4, 5, 6]) == [[1, 2], None, [5, 6]]
 
 
 def test_trigger_takes_its_rows_from_a_running_camera():
-    line = Line(by="trigger", rows=3)
-    line.play([1, 2])
-    line.begin()
-    assert line.play([3, 4, 5, 6, 7], {2, 4}) == [[3, 4, 5]]
+    rig = Rig(by="trigger", rows=3)
+    rig.play([1, 2])
+    rig.begin()
+    assert rig.play([3, 4, 5, 6, 7], {2, 4}) == [[3, 4, 5]]
 
 
 def test_gate_keeps_the_strip_in_which_it_closed():
-    line = Line(by="gate")
-    line.begin()
-    line.play([1, 2])
-    line.cutter.gate_closed = True
-    line.play([3, 4], {1}, more=True)  # these were waiting in the driver
-    assert line.play([5, 6, 7], {2}) == [[1, 2, 3, 4, 5, 6]]
+    rig = Rig(by="gate")
+    rig.begin()
+    rig.play([1, 2])
+    rig.cutter.gate_closed = True
+    rig.play([3, 4], {1}, more=True)  # these were waiting in the driver
+    assert rig.play([5, 6, 7], {2}) == [[1, 2, 3, 4, 5, 6]]
 
 
 def test_rows_lost_over_an_empty_belt_count_as_a_piece():
-    line = Line(by="arrival", gap_rows=2)
-    line.play([0, 0])
+    rig = Rig(by="arrival", gap_rows=2)
+    rig.play([0, 0])
     for _ in range(3):
-        line.cutter.cut(INCOMPLETE)
-    assert line.play([0, 0, 99, 0, 0]) == [None, [99]]
+        rig.cutter.cut(INCOMPLETE)
+    assert rig.play([0, 0, 99, 0, 0]) == [None, [99]]
 
 
 def test_an_incomplete_image_is_a_spoiled_piece_of_its_own():
-    line = Line(by="image")
-    line.play([1])
-    line.cutter.cut(INCOMPLETE)
-    assert line.play([2]) == [[1], None, [2]]
+    rig = Rig(by="image")
+    rig.play([1])
+    rig.cutter.cut(INCOMPLETE)
+    assert rig.play([2]) == [[1], None, [2]]

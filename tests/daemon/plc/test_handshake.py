@@ -8,17 +8,17 @@ from oksa_daemon.plc.handshake import Handshake
 from oksa_daemon.plc.registers import RESULT_BLOCK, ControlBit, ResultFlag, StatusBit
 from oksa_daemon.plc.result_block import class_numbers, encode_result
 from oksa_fastpath.result import Cause, Defect, Result
-from oksa_tools.simulators.plc import PlcResult, Reading
+from oksa_tools.simulators.plc import PlcResult, RegisterSnapshot
 
 REVISION = "89abcdef01234567"
 
 
-def handshake(boot=1, greeted=True, **settings):
-    return Handshake(PlcSettings(**settings), boot, greeted=greeted)
+def handshake(boot=1, control_written=True, **settings):
+    return Handshake(PlcSettings(**settings), boot, control_written=control_written)
 
 
 def read(plc, pieces=0):
-    return Reading(plc.read(0, pieces, 1, 0.0))
+    return RegisterSnapshot(plc.read(0, pieces, 1, 0.0))
 
 
 def result(number):
@@ -43,7 +43,7 @@ def test_each_result_is_shown_once_in_order_or_the_overrun_flag_is_up(script):
 
 
 def test_an_acknowledgement_left_from_the_boot_before_takes_no_result():
-    plc = handshake(greeted=False)
+    plc = handshake(control_written=False)
     plc.publish(result(1))
     plc.write(0, [ControlBit.RESULT_ACK], 0)
     assert read(plc)["result_number"] == 1
@@ -77,7 +77,7 @@ def test_only_a_plc_that_goes_on_writing_vouches_for_the_belt():
     plc = handshake()
     plc.write(0, [0], 5.0)
     plc.write(9, [1], 6.0)  # an operator's panel
-    assert (plc.vouched_until(5.1), plc.vouched_until(6.0)) == (5.0, None)
+    assert (plc.triggering_until(5.1), plc.triggering_until(6.0)) == (5.0, None)
 
 
 def test_forcing_needs_the_stations_consent():
@@ -102,7 +102,7 @@ def test_defects_are_rounded_outwards_and_the_deciding_one_leads():
     cause = Cause(grade="A", rule="", measure="count", value=1, limit=0, unit="", defects=[0], rule_number=4)
     graded = Result(grade="B", grade_number=2, accept=True, reason="", defects=defects, revision=REVISION, cause=cause)
     words = encode_result(graded, Reason.GRADED, 1, 9, class_numbers(["sound", "knot", "crack"]), "high-first")
-    seen = PlcResult(9, Reading([0] * 12 + words))
+    seen = PlcResult(9, RegisterSnapshot([0] * 12 + words))
     assert list(seen.defects[0].values()) == [2, 1, 70, 2, 1, 4, 1, 1]
     assert [(each["class"], each["area_mm2"]) for each in seen.defects[1:3]] == [(255, 65_535), (1, 20)]
     assert seen.reading.block("class_counts") == [11, 1, *[0] * 13, 1]

@@ -14,7 +14,7 @@ from oksa_daemon.records import schema
 from oksa_daemon.records.reader import Records
 from oksa_daemon.records.record import Query
 from oksa_daemon.records.store import GB, RecordStore
-from oksa_daemon.records.summary import Period, Tally
+from oksa_daemon.records.summary import Period, PieceCounts
 from oksa_fastpath import OksaError
 from oksa_tools.remote.source import pages
 from tests.daemon.records.samples import START, late, record_of
@@ -75,15 +75,15 @@ def test_a_summary_counts_each_piece_once(tmp_path):
         store.add([*records, record_of(1, boot=2, time=START + 600, latency_ms=7.0)])
         store.add_alarm(START + 3, "disk_low", True, "full")
     summary = Records(tmp_path).summary(Period())
-    assert (summary.total, summary.forced, summary.unrecorded) == (Tally(4, 1, 1), 1, 3)
+    assert (summary.total, summary.forced, summary.unrecorded) == (PieceCounts(4, 1, 1), 1, 3)
     assert summary.grades == [("A", True, 2), ("B", True, 2), ("reject", False, 1)]
     assert summary.downgrades == [("count of defects", "B", 2), ("largest size of defects", "reject", 1)]
     assert summary.uninspected == [("late", "too late", 1)]
     assert summary.defects == [("knot", 3, 2), ("crack", 1, 1)]
-    assert summary.timeline == {START: Tally(3, 1, 1), START + 600: Tally(1, 0, 0)}
+    assert summary.timeline == {START: PieceCounts(3, 1, 1), START + 600: PieceCounts(1, 0, 0)}
     assert (summary.mean_latency_ms, summary.max_latency_ms) == (3.0, 7.0)
     assert summary.alarms == [(START + 3, "disk_low", True, "full")]
-    assert Records(tmp_path).summary(Period(START + 2, START + 4)).total == Tally(2, 0, 0)
+    assert Records(tmp_path).summary(Period(START + 2, START + 4)).total == PieceCounts(2, 0, 0)
     assert Records(tmp_path).summary(Period(0, 1)).first is None
 
 
@@ -156,7 +156,7 @@ def test_a_later_format_is_refused_and_left_alone(tmp_path):
 def test_the_writer_counts_losses_and_recovers_once_a_damaged_database_is_moved(tmp_path, monkeypatch):
     monkeypatch.setattr(writer, "REOPEN_SECONDS", 0)
     schema.database_path(tmp_path).write_bytes(b"damaged" * 1000)
-    disk = writer.Writer(tmp_path, RecordsSettings())
+    disk = writer.RecordWriter(tmp_path, RecordsSettings())
     disk.add(record_of(1))
     eventually(lambda: disk.records_lost)
     assert "not a database" in disk.failure

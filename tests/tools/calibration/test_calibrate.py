@@ -13,7 +13,7 @@ from oksa_fastpath import Calibration
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.images import read_image
 from oksa_fastpath.pipeline.intake import Intake
-from oksa_tools.calibration.aid import read_strip
+from oksa_tools.calibration.focus import read_strip
 from oksa_tools.calibration.profiles import make_calibration, measure_profile
 from oksa_tools.calibration.scale import measure_scale
 from oksa_tools.cli.main import build_app

@@ -76,9 +76,9 @@ def test_a_truncated_or_oversized_recipe(client, recipe):
     data = RECIPE_FILE.encode(variant(recipe, 1, new_maps=True))
     for sent, message in (data[:-1], "truncated"), (b"", "not an Oksa"), (bytes(RECIPE_FILE.max_bytes + 1), "64 MB"):
         with pytest.raises(OksaError, match=message):
-            client.call(calls.PUSH, calls.Push(recipe=sent, force=True))
+            client.call(calls.PUSH, calls.PushRequest(recipe=sent, force=True))
     with closing(connection.Connection(client.address)) as unchecked:
-        outcome, body = unchecked.exchange("push", pack(calls.Push(recipe=bytes(protocol.MAX_REQUEST_BYTES))))
+        outcome, body = unchecked.exchange("push", pack(calls.PushRequest(recipe=bytes(protocol.MAX_REQUEST_BYTES))))
     assert outcome == protocol.REFUSED and b"65 MB" in body
 
 

@@ -8,7 +8,15 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect
 
-from oksa_daemon.api.feedback_calls import DISAGREEMENT, FEEDBACK, LEARN, REVIEW, STANDING, Feedback, Review
+from oksa_daemon.api.feedback_calls import (
+    DECISION_STATUS,
+    DISAGREEMENT,
+    FEEDBACK,
+    LEARN,
+    REVIEW,
+    Feedback,
+    ReviewRequest,
+)
 from oksa_daemon.api.protocol import Nothing
 from oksa_daemon.records.record import Query
 from oksa_fastpath import Recipe
@@ -139,7 +147,7 @@ def test_the_learned_decision_is_let_to_sort_once_it_agrees_and_is_taken_back(tm
         expect(painter.page.locator(".standing")).to_contain_text("it needs 50 verdicts")
         expect(painter.button("Let it sort")).to_be_disabled()
         reject_every_other(range(11, 81))
-        assert client.call(STANDING, Nothing()).agreement.objection is None
+        assert client.call(DECISION_STATUS, Nothing()).agreement.objection is None
         painter.button("Refresh").click()
         switch("Let it sort", "Sorting")
         assert accepted(81, 82) == [True, False]
@@ -174,8 +182,8 @@ def test_two_operators_review_the_least_certain_piece_and_their_dispute_shows(li
     with station.plc() as plc:
         for number in range(1, 7):  # one by one, as a station that falls behind skips images
             plc.sort(number)
-            eventually(lambda number=number: len(client.call(REVIEW, Review(with_images=True))) == number)
-    doubts = client.call(REVIEW, Review(with_images=True))
+            eventually(lambda number=number: len(client.call(REVIEW, ReviewRequest(with_images=True))) == number)
+    doubts = client.call(REVIEW, ReviewRequest(with_images=True))
     piece = min(doubts, key=lambda doubt: doubt.certainty).record.plc_id
     painter.tab("Review")
     first = painter.page.locator(".piece").first

@@ -52,5 +52,5 @@ def _find_plate(image: np.ndarray) -> np.ndarray:
 def _middle_chord(chords: np.ndarray) -> float:
     """The mean of the tenth of them that lies nearest the centre."""
     covered = np.flatnonzero(chords)
-    centre, reach = (covered[0] + covered[-1]) // 2, len(covered) // 20
-    return float(chords[centre - reach : centre + reach + 1].mean())
+    centre, margin = (covered[0] + covered[-1]) // 2, len(covered) // 20
+    return float(chords[centre - margin : centre + margin + 1].mean())

@@ -88,7 +88,7 @@ class _Collector:
 
     def begin(self) -> None:
         self.is_open, self.rows = True, 0
-        self._parts: list[np.ndarray] = []
+        self._strips: list[np.ndarray] = []
         self._fault: Fault | None = None
 
     def spoil(self, fault: Fault) -> None:
@@ -97,11 +97,11 @@ class _Collector:
     def write(self, pixels: np.ndarray, last: bool) -> None:
         if len(pixels):
             self.rows += len(pixels)
-            self._parts.append(pixels.copy())
+            self._strips.append(pixels.copy())
             if self.rows * pixels[0].nbytes > self._max_megabytes << 20:
                 raise OksaError(
                     f"a piece is longer than {self._max_megabytes} MB; check that pieces.belt fits the belt"
                 )
         if last:
             self.is_open = False
-            self.finished.append(self._fault or np.concatenate(self._parts))
+            self.finished.append(self._fault or np.concatenate(self._strips))

@@ -8,14 +8,14 @@ from oksa_fastpath.storage import FileFormat, Stored, content_hash
 from oksa_tools.remote.stations import home, private_folder
 
 
-class Base(Stored, frozen=True):
+class BaseRevision(Stored, frozen=True):
     revision: str
 
 
-BASE_FILE = FileFormat("base", Base, max_bytes=1 << 20)
+BASE_FILE = FileFormat("base", BaseRevision, max_bytes=1 << 20)
 
 
-class Bases:
+class BaseRevisions:
     """For one station. A file for each copy, so that commands running side by side lose nothing."""
 
     def __init__(self, station_key: bytes) -> None:
@@ -27,13 +27,13 @@ class Bases:
 
     def set(self, copy: Path, revision: str) -> None:
         private_folder("bases")
-        BASE_FILE.save(Base(revision), self._path(copy))
+        BASE_FILE.save(BaseRevision(revision), self._path(copy))
 
     def follow(self, old: str, new: str) -> None:
         """A user's own rollback is no surprise to that user."""
         for path in (home() / "bases").glob(f"{self._station}-*"):
             if BASE_FILE.load(path).revision == old:
-                BASE_FILE.save(Base(new), path)
+                BASE_FILE.save(BaseRevision(new), path)
 
     def _path(self, copy: Path) -> Path:
         return home() / "bases" / f"{self._station}-{content_hash(os.fsencode(copy.resolve()))}"

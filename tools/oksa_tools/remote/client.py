@@ -17,9 +17,9 @@ from oksa_daemon.store.history import Change
 from oksa_daemon.store.keys import Invitation, KeyPair
 from oksa_fastpath.errors import OksaError
 from oksa_tools.remote import stations
-from oksa_tools.remote.bases import Bases
+from oksa_tools.remote.bases import BaseRevisions
 from oksa_tools.remote.connection import Address, Connection, UnknownKeyError, decode_reply, encode_request
-from oksa_tools.remote.parcel import Parcel
+from oksa_tools.remote.payload import PushPayload
 
 if TYPE_CHECKING:
     import numpy as np
@@ -37,12 +37,12 @@ class StationClient:
     def __init__(self, station: Address | str | Path | None = None) -> None:
         """A paired station's name or host, or the station file of one on this machine. None is the only paired one."""
         self.address = station if isinstance(station, Address) else stations.find(station)
-        self.bases = Bases(self.address.station_key)
+        self.bases = BaseRevisions(self.address.station_key)
         self._spare: list[Connection] = []
         self._lock = threading.Lock()
 
     @classmethod
-    def pair(cls, host: str, code: str) -> tuple[Address, calls.Paired]:
+    def pair(cls, host: str, code: str) -> tuple[Address, calls.PairReply]:
         """Trades a pairing code for a lasting key, which it keeps."""
         invitation, keys = Invitation.from_code(code), KeyPair.new()
         named = re.fullmatch(r"([^:]+|\[.+\]):(\d{1,5})", host)
@@ -51,27 +51,29 @@ class StationClient:
         stations.private_folder("stations")  # before the code is used up
         with cls(Address("the station", *place, invitation.secret)) as client:
             try:
-                answer = client.call(calls.PAIR, calls.Pair(keys.public))
+                answer = client.call(calls.PAIR, calls.PairRequest(keys.public))
             except UnknownKeyError:
                 raise OksaError("the pairing code has been used or has expired; ask for a new one") from None
         stations.remember(address := Address(answer.station, *place, keys.secret))
         return address, answer
 
-    def status(self) -> calls.Status:
+    def status(self) -> calls.StationStatus:
         return self.call(calls.STATUS, Nothing())
 
     def history(self, count: int = 20) -> list[Change]:
         """The newest first."""
-        return self.call(calls.HISTORY, calls.Count(count))
+        return self.call(calls.HISTORY, calls.HistoryRequest(count))
 
     def pull(self, revision: str | None = None) -> "Recipe":
         from oksa_fastpath.recipe.recipe import RECIPE_FILE
 
-        return RECIPE_FILE.decode(self.call(calls.PULL, calls.Pull(revision)), f"the recipe of {self.address.name}")
+        return RECIPE_FILE.decode(
+            self.call(calls.PULL, calls.PullRequest(revision)), f"the recipe of {self.address.name}"
+        )
 
     def push(
         self,
-        content: "Recipe | Boundaries | Rules | Parcel",
+        content: "Recipe | Boundaries | Rules | PushPayload",
         *,
         copy: Path | None = None,
         based_on: str | None = None,
@@ -84,7 +86,7 @@ class StationClient:
         in the station's config. A recipe's maps are sent only if the station lacks them.
         """
         based_on = based_on or (self.bases.get(copy) if copy else None)
-        pushes = (content if isinstance(content, Parcel) else Parcel.of(content)).pushes
+        pushes = (content if isinstance(content, PushPayload) else PushPayload.of(content)).pushes
         answers = (
             self.call(calls.PUSH, structs.replace(push, based_on=based_on, force=force, note=note)) for push in pushes
         )
@@ -104,7 +106,7 @@ class StationClient:
 
     def rollback(self, to: str | None = None, note: str = "") -> calls.Activation:
         """Undoes the last change, or returns to the revision that starts with `to`."""
-        activation = self.call(calls.ROLLBACK, calls.Rollback(to=to, note=note))
+        activation = self.call(calls.ROLLBACK, calls.RollbackRequest(to=to, note=note))
         self.bases.follow(activation.previous, activation.revision)
         return activation
 
@@ -123,7 +125,7 @@ class StationClient:
 
     def image_file(self, record: int, face: int = 0) -> bytes | None:
         """A PNG file, or None if it was not kept or has made room for newer ones."""
-        return self.call(calls.IMAGE, calls.ImageOf(record, face))
+        return self.call(calls.IMAGE, calls.ImageRequest(record, face))
 
     def image(self, record: int, face: int = 0) -> "np.ndarray | None":
         """Calibrated pixels: inspect them with the record's pixel size, and no calibration."""

@@ -97,11 +97,11 @@ class Connection:
             if self._socket not in ready:
                 self._take_event(self._next_event())
                 continue
-            outcome, *parts = self._socket.recv_multipart()
+            outcome, *frames = self._socket.recv_multipart()
             self._connected = True
             if outcome != protocol.WAIT:
-                return outcome, b"".join(parts)
-            silence, allowance = 0.0, int(parts[0]) / SLOWEST_LINK
+                return outcome, b"".join(frames)
+            silence, allowance = 0.0, int(frames[0]) / SLOWEST_LINK
         raise self._silence()
 
     def close(self) -> None:

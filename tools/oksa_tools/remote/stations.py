@@ -53,7 +53,11 @@ def find(station: str | Path | None = None) -> Address:
     if station is not None and is_station_file(station):
         return local(Path(station))
     known, wanted = paired(), str(station).casefold()
-    found = [a for a in known if station is None or wanted in map(str.casefold, (a.name, a.host, a.place))]
+    found = [
+        address
+        for address in known
+        if station is None or wanted in map(str.casefold, (address.name, address.host, address.place))
+    ]
     if len(found) == 1:
         return found[0]
     if found:

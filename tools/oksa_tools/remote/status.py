@@ -2,13 +2,13 @@
 
 from msgspec import json, structs
 
-from oksa_daemon.api.calls import Status
+from oksa_daemon.api.calls import StationStatus
 from oksa_daemon.plc import errors
 from oksa_daemon.records import alarms
 from oksa_tools.remote.options import local_time, table
 
 
-def status_as_json(status: Status) -> str:
+def status_as_json(status: StationStatus) -> str:
     fields = structs.asdict(status)
     if status.line:  # it travels as an array
         fields["line"] = {
@@ -17,11 +17,12 @@ def status_as_json(status: Status) -> str:
     return json.encode(fields).decode()
 
 
-def describe_status(status: Status) -> str:
+def describe_status(status: StationStatus) -> str:
     active, line, records = status.active, status.line, status.records
-    state = (
-        "output is down" if line is None else "online" if line.online else "offline: a camera or the workers are down"
-    )
+    if line is None:
+        state = "output is down"
+    else:
+        state = "online" if line.online else "offline: a camera or the workers are down"
     rows: list[list[object]] = [
         ["Station", f"{status.station}, {state}"],
         [
@@ -37,7 +38,8 @@ def describe_status(status: Status) -> str:
             ["PLC", f"{line.plc_connections} connected" if line.plc_connections else "not connected"],
             ["Pieces", f"{line.pieces} in boot {line.boot}{share}"],
         ]
-        rows += [["Grades", _counts(line.grades)]] if line.grades else []
+        if line.grades:
+            rows.append(["Grades", _counts(line.grades)])
         if faults := {name: count for name, count in line.reasons.items() if name not in ("graded", "forced")}:
             rows.append(["Not inspected", _counts(faults)])
         if line.error_code:

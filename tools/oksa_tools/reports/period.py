@@ -34,9 +34,8 @@ def _moment(written: str, now: datetime, days_on: int) -> float:
     days = {"today": now.date(), "yesterday": now.date() - timedelta(1)}
     try:
         if text in days or len(text) <= len("2027-01-31"):
-            return datetime.combine(
-                (days.get(text) or date.fromisoformat(text)) + timedelta(days_on), time()
-            ).timestamp()
+            day = days.get(text) or date.fromisoformat(text)
+            return datetime.combine(day + timedelta(days_on), time()).timestamp()
         return datetime.fromisoformat(text.upper()).timestamp()
     except (ValueError, OverflowError):
         raise OksaError(f"{written!r} is not a time that can be read one way only; write {_FORMS}") from None

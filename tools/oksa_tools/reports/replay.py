@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 from oksa_daemon.records.record import Record
-from oksa_daemon.store.repaint import finder_hash
+from oksa_daemon.store.repaint import inspection_hash
 from oksa_fastpath import Recipe
 from oksa_fastpath.grading import grade
 from oksa_fastpath.result import PixelSize, Result
@@ -24,20 +24,20 @@ def replay(
 
     A recipe that differs only in its grading needs no image.
     """
-    finder = finder_hash(recipe)
+    inspection = inspection_hash(recipe)
 
     def gather(record: Record) -> tuple[Record, list[bytes] | None]:
-        if record.outcome == "graded" and record.finder == finder:
+        if record.outcome == "graded" and record.inspection == inspection:
             return record, []
         if record.has_images:
             files = [png for face in record.images if (png := source.image_file(record.id, face))]
             return record, files if len(files) == len(record.faces) else None
         return record, None
 
-    return parallel_map(partial(_judge, recipe), map(gather, records), jobs=jobs, cluster=cluster)
+    return parallel_map(partial(_replay_piece, recipe), map(gather, records), jobs=jobs, cluster=cluster)
 
 
-def _judge(recipe: Recipe, piece: tuple[Record, list[bytes] | None]) -> tuple[Record, Result | None]:
+def _replay_piece(recipe: Recipe, piece: tuple[Record, list[bytes] | None]) -> tuple[Record, Result | None]:
     record, files = piece
     if files is None:
         return record, None

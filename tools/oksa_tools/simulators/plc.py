@@ -33,7 +33,7 @@ _HEADER = 0, 0, _REQUEST.size - 6, 1, 23, *astuple(READ_BLOCK), *astuple(COMMAND
 
 
 @dataclass(frozen=True)
-class Reading:
+class RegisterSnapshot:
     """Status and result, from one read. Index it by a register's name."""
 
     words: list[int]
@@ -54,7 +54,7 @@ class PlcResult:
     """What the PLC knows of a piece. All but the id is 0 if the station restarted before the result was read."""
 
     piece_id: int
-    reading: Reading
+    reading: RegisterSnapshot
 
     def __getitem__(self, name: str) -> int:
         return self.reading[name]
@@ -91,7 +91,7 @@ class SimulatedPlc:
         self._order, self._scan_seconds, self._patience = word_order, scan_seconds, patience
         self._commands = [0] * COMMAND_BLOCK.words
         self._boot = 0
-        self.reading = self._blank = Reading([0] * READ_BLOCK.words, word_order)
+        self.reading = self._blank = RegisterSnapshot([0] * READ_BLOCK.words, word_order)
         self.awaited: deque[int] = deque()  # ids of triggered pieces
         self.results: deque[PlcResult] = deque()  # read, and not yet taken
         self.acknowledges = True
@@ -129,7 +129,7 @@ class SimulatedPlc:
             time.sleep(0.01)
             return False
         control = self._commands[0]
-        self._run_program(Reading(words, self._order))
+        self._run_program(RegisterSnapshot(words, self._order))
         return self._commands[0] != control
 
     def wait(self, holds: Callable[[], object], what: str) -> None:
@@ -218,7 +218,7 @@ class SimulatedPlc:
         self.wait_for(done if succeeded else failed, on=False)
         return succeeded
 
-    def _run_program(self, reading: Reading) -> None:
+    def _run_program(self, reading: RegisterSnapshot) -> None:
         self.reading, control = reading, self._commands[0]
         if reading["boot_count"] != self._boot:
             self._boot = reading["boot_count"]

@@ -112,8 +112,10 @@ class RunningStation:
         if self.process.poll() is not None:
             return {}
         everyone = (int(path.name) for path in Path("/proc").iterdir() if path.name.isdigit())
-        lines = {pid: _command_line(pid) for pid in everyone if _parent(pid) == self.process.pid}
-        return {line[-1]: pid for pid, line in lines.items() if "oksa_daemon.processes.supervisor.child" in line}
+        commands = {pid: _command_line(pid) for pid in everyone if _parent(pid) == self.process.pid}
+        return {
+            command[-1]: pid for pid, command in commands.items() if "oksa_daemon.processes.supervisor.child" in command
+        }
 
     def send_signal(self, name: str, number: int = signal.SIGKILL) -> bool:
         """To the supervisor or one of `pids`. Whether that process was running."""

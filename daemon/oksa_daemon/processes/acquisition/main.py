@@ -29,11 +29,11 @@ class Acquisition:
         self._cutter = CUTTERS[link.station.pieces.by](link.station.pieces, faces, camera.on_demand)
         self._timeout = link.station.cameras[face].timeout_ms / 1000
         self._boot = 0  # of the last trigger
-        self._current = time.monotonic()  # when the camera was last known to hold nothing back
-        self._whole = self._current  # when it last gave rows with none lost
+        self._caught_up_at = time.monotonic()  # when the camera was last known to hold nothing back
+        self._lossless_at = self._caught_up_at  # when it last gave rows with none lost
         ejector = None if link.station.pieces.by_plc else link.station.ejector
         self._max_lag = min(output.tolerance for output in ejector.outputs) if ejector else math.inf
-        self._heard = 0.0  # when the camera last gave rows, or was triggered
+        self._active_at = 0.0  # when the camera last gave rows, or was triggered
 
     def run(self) -> None:
         link, faces = self._link, self._faces
@@ -62,7 +62,7 @@ class Acquisition:
                 self._faces.begin(ticket)
                 self._cutter.gate_closed, self._boot = False, ticket.boot
                 self._camera.trigger(ticket.piece, at)
-                self._heard = time.monotonic()
+                self._active_at = time.monotonic()
             case Missed() if self._camera.wired:  # Its image comes all the same, and must not pass for another's.
                 if self._faces.is_open:
                     self._faces.spoil(Fault(Reason.LOST_FRAME, "the next piece came before this one's image"))
@@ -72,23 +72,23 @@ class Acquisition:
             case Assign(arrival, ticket):
                 self._faces.assign(arrival, ticket)
 
-    def _own_up(self, strip: Strip | None, now: float) -> None:
+    def _report_missed_rows(self, strip: Strip | None, now: float) -> None:
         """The ejector times a piece from its first rows, so it has to know of rows that were lost or read late."""
         if strip is not None and self._max_lag < math.inf:
-            if strip.lost or now - self._current > self._max_lag:
-                self._link.send(EJECTOR, Unseen(self._whole if strip.lost else self._current, now))
+            if strip.lost or now - self._caught_up_at > self._max_lag:
+                self._link.send(EJECTOR, Unseen(self._lossless_at if strip.lost else self._caught_up_at, now))
             if not strip.lost:
-                self._whole = self._current if strip.more else now
+                self._lossless_at = self._caught_up_at if strip.more else now
         if strip is None or not strip.more:
-            self._current = now
+            self._caught_up_at = now
 
     def _read(self) -> None:
         strip = self._camera.read(_READ_SECONDS)
-        self._own_up(strip, time.monotonic())
+        self._report_missed_rows(strip, time.monotonic())
         if strip is not None:
             self._cutter.cut(strip)
-            self._heard = time.monotonic()
-        elif self._faces.is_open and time.monotonic() - self._heard > self._timeout:
+            self._active_at = time.monotonic()
+        elif self._faces.is_open and time.monotonic() - self._active_at > self._timeout:
             # An image that came now could be taken for the next piece's, so only a new connection is safe.
             text = f"the camera sent nothing for {self._timeout:g} s"
             self._faces.spoil(Fault(Reason.CAMERA_DOWN, text))

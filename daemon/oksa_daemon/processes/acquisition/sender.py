@@ -99,11 +99,11 @@ class FaceSender:
             return self.spoil(Fault(Reason.TOO_LONG, "the piece is larger than pieces.max_megabytes"))
         step = self._ring.slot_bytes // row_bytes
         for first in range(0, len(pixels), step):
-            part = pixels[first : first + step]
-            if (place := self._ring.put(part)) is None:
+            rows = pixels[first : first + step]
+            if (place := self._ring.put(rows)) is None:
                 return self.spoil(Fault(Reason.RING_FULL, "the ring was full"))
             ends = last and first + step >= len(pixels)
-            self._send(face, Rows(face.ticket, *place, part.shape, self.rows + first, arrived if ends else None))
+            self._send(face, Rows(face.ticket, *place, rows.shape, self.rows + first, arrived if ends else None))
         return None
 
     def _send(self, face: _Outgoing, message: Rows | FaceEnd | Spoiled) -> None:

@@ -13,7 +13,7 @@ DOMAIN = b"oksa"
 log = logging.getLogger(__name__)
 
 
-def guard(socket: zmq.Socket, secret: bytes) -> None:
+def require_keys(socket: zmq.Socket, secret: bytes) -> None:
     """Without the enforced domain, libzmq lets any key in while no authenticator runs."""
     socket.curve_server = True
     socket.curve_secretkey = secret

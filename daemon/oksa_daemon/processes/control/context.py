@@ -6,22 +6,22 @@ from typing import Any
 
 from oksa_daemon.config.station import Station
 from oksa_daemon.ipc.messages import Question
-from oksa_daemon.processes.control.revision_manager import Changer
+from oksa_daemon.processes.control.revision_manager import RevisionManager
 from oksa_daemon.processes.control.server import ControlServer
 from oksa_daemon.records.reader import Records
 from oksa_daemon.store.revisions import RevisionStore
 
 
 @dataclass
-class Desk:
+class ControlContext:
     """All that is registered here runs in threads, several at a time."""
 
     station: Station
     server: ControlServer  # `server.add(call, handler)`
     revisions: RevisionStore
-    changer: Changer
+    revision_manager: RevisionManager
     records: Records
     last_sorted: Callable[[], tuple[int, int]]  # boot and piece, as output knows them; piece 0 for none
     # The PLC is answered `Done` when the handler returns, with the message of an OksaError as its error.
     plc_handlers: dict[type[Question], Callable[[Any], None]] = field(default_factory=dict)
-    chores: list[Callable[[], None]] = field(default_factory=list)  # each is called about once a second
+    periodic_tasks: list[Callable[[], None]] = field(default_factory=list)  # each is called about once a second

@@ -23,20 +23,20 @@ from oksa_daemon.ipc.messages import (
     RecorderHits,
     SelectRecipe,
 )
-from oksa_daemon.processes.control.context import Desk
-from oksa_daemon.processes.control.feedback.service import offer_feedback
-from oksa_daemon.processes.control.revision_manager import Changer
+from oksa_daemon.processes.control.context import ControlContext
+from oksa_daemon.processes.control.feedback.handlers import add_feedback_handlers
+from oksa_daemon.processes.control.process_client import ANSWER_SECONDS, ProcessClient
+from oksa_daemon.processes.control.revision_manager import RevisionManager
 from oksa_daemon.processes.control.server import MAX_REQUESTS, Caller, ControlServer
-from oksa_daemon.processes.control.switchboard import ANSWER_SECONDS, Switchboard
 from oksa_daemon.records.reader import Records
 from oksa_daemon.store.keys import Keyring
 from oksa_daemon.store.revisions import RevisionStore
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.recipe.recipe import RECIPE_FILE
 
-CHORE_SECONDS = 1
+TASK_INTERVAL_SECONDS = 1
 MEMORY_BYTES = 2 << 30
-STATUS_SECONDS = 5  # after which the status goes without that process's part
+STATUS_SECONDS = 5  # the status leaves out a process that takes longer to answer
 _FAILURES = (OksaError, OSError, sqlite3.Error)
 
 log = logging.getLogger(__name__)
@@ -44,7 +44,8 @@ log = logging.getLogger(__name__)
 
 def main(link: Link) -> None:
     # ZeroMQ limits a frame but not a message, so a key holder's endless one must end this process and no other.
-    limit = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize() + MEMORY_BYTES
+    data_pages = int(Path("/proc/self/statm").read_text().split()[5])
+    limit = data_pages * resource.getpagesize() + MEMORY_BYTES
     if resource.getrlimit(resource.RLIMIT_DATA)[1] == resource.RLIM_INFINITY:
         resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
     asyncio.run(_serve(link))
@@ -52,73 +53,86 @@ def main(link: Link) -> None:
 
 async def _serve(link: Link) -> None:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(2 * MAX_REQUESTS))
-    station, switchboard = link.station, Switchboard(link)
-    keyring, revisions = Keyring(station.state), RevisionStore(station.state)
-    changer = Changer(
-        revisions, switchboard, list(station.recipes), all(camera.pixel_size for camera in station.cameras)
+    station = link.station
+    processes = ProcessClient(link)
+    keyring = Keyring(station.state)
+    revisions = RevisionStore(station.state)
+    knows_pixel_size = all(camera.pixel_size for camera in station.cameras)
+    context = ControlContext(
+        station=station,
+        server=ControlServer(station.control, keyring),
+        revisions=revisions,
+        revision_manager=RevisionManager(revisions, processes, list(station.recipes), knows_pixel_size),
+        records=Records(station.state),
+        last_sorted=processes.last_sorted,
     )
-    server = ControlServer(station.control, keyring)
-    desk = Desk(station, server, revisions, changer, Records(station.state), switchboard.last_sorted)
-    _offer_changes(desk, keyring)
-    _offer_views(desk, link, switchboard)
-    offer_feedback(desk)
-    desk.chores.append(lambda: changer.settle() if link.roster.generation(OUTPUT) else None)
-    desk.server.bind()
+
+    def reconcile_revisions() -> None:
+        if link.roster.generation(OUTPUT):
+            context.revision_manager.reconcile()
+
+    _add_change_handlers(context, keyring)
+    _add_query_handlers(context, link, processes)
+    add_feedback_handlers(context)
+    context.periodic_tasks.append(reconcile_revisions)
+    context.server.bind()
     link.ready()
     async with asyncio.TaskGroup() as tasks:
-        background = [tasks.create_task(job) for job in (desk.server.serve(), *map(_repeat, desk.chores))]
-        await switchboard.run(lambda question: tasks.create_task(_answer_plc(desk, link, question)))
+        background = [tasks.create_task(context.server.serve())]
+        background += [tasks.create_task(_repeat(periodic)) for periodic in context.periodic_tasks]
+        await processes.run(lambda question: tasks.create_task(_answer_plc(context, link, question)))
         for task in background:
             task.cancel()
 
 
-def _offer_changes(desk: Desk, keyring: Keyring) -> None:
-    def pair(request: calls.Pair, caller: Caller) -> calls.Paired:
+def _add_change_handlers(context: ControlContext, keyring: Keyring) -> None:
+    def pair(request: calls.PairRequest, caller: Caller) -> calls.PairReply:
         grant = keyring.pair(caller.key, request.public)
         log.info("paired with %s", grant.name)
-        return calls.Paired(desk.station.name, grant.name, grant.may_push)
+        return calls.PairReply(context.station.name, grant.name, grant.may_push)
 
-    desk.server.add(calls.PAIR, pair)
-    desk.server.add(calls.PUSH, lambda push, caller: desk.changer.push(push, caller.name))
-    desk.server.add(calls.AS_PUSHED, lambda repaint, _: desk.changer.as_pushed(repaint))
-    desk.server.add(calls.ROLLBACK, lambda rollback, caller: desk.changer.roll_back(rollback, caller.name))
-    desk.plc_handlers[SelectRecipe] = lambda question: desk.changer.select(question.number, "PLC")
+    server, manager = context.server, context.revision_manager
+    server.add(calls.PAIR, pair)
+    server.add(calls.PUSH, lambda push, caller: manager.push(push, caller.name))
+    server.add(calls.AS_PUSHED, lambda repaint, _: manager.as_pushed(repaint))
+    server.add(calls.ROLLBACK, lambda rollback, caller: manager.roll_back(rollback, caller.name))
+    context.plc_handlers[SelectRecipe] = lambda question: manager.select(question.number, "PLC")
 
 
-def _offer_views(desk: Desk, link: Link, switchboard: Switchboard) -> None:
-    def status(*_: object) -> calls.Status:
+def _add_query_handlers(context: ControlContext, link: Link, processes: ProcessClient) -> None:
+    def status(*_: object) -> calls.StationStatus:
         line = records = None
         with suppress(OksaError):
-            line = switchboard.ask(OUTPUT, AskStatus(), LineStatus, STATUS_SECONDS)
+            line = processes.ask(OUTPUT, AskStatus(), LineStatus, STATUS_SECONDS)
         with suppress(OksaError):
-            records = switchboard.ask(RECORDER, AskCondition(), RecorderCondition, STATUS_SECONDS).condition
-        return calls.Status(
-            station=desk.station.name,
+            records = processes.ask(RECORDER, AskCondition(), RecorderCondition, STATUS_SECONDS).condition
+        return calls.StationStatus(
+            station=context.station.name,
             time=time.time(),
-            active=desk.revisions.active(),
+            active=context.revisions.active(),
             line=line,
             records=records,
             processes=link.roster.processes(),
         )
 
-    def pull(request: calls.Pull, _: Caller) -> bytes:
-        revision = desk.revisions.find(request.revision) if request.revision else desk.revisions.active().revision
-        return RECIPE_FILE.encode(desk.revisions.load(revision))
+    def pull(request: calls.PullRequest, _: Caller) -> bytes:
+        revision = context.revisions.find(request.revision) if request.revision else context.revisions.active().revision
+        return RECIPE_FILE.encode(context.revisions.load(revision))
 
-    desk.server.add(calls.STATUS, status)
-    desk.server.add(calls.PULL, pull)
-    desk.server.add(calls.HISTORY, lambda request, _: desk.revisions.history.latest(request.count))
-    desk.server.add(calls.HITS, lambda *_: switchboard.ask(RECORDER, AskHits(), RecorderHits, ANSWER_SECONDS).hits)
-    desk.server.add(calls.PIECES, lambda query, _: desk.records.pieces(query))
-    desk.server.add(calls.ROWS, lambda query, _: desk.records.rows(query))
-    desk.server.add(calls.SUMMARY, lambda period, _: desk.records.summary(period))
-    desk.server.add(calls.IMAGE, lambda image, _: desk.records.image_file(image.record, image.face))
+    context.server.add(calls.STATUS, status)
+    context.server.add(calls.PULL, pull)
+    context.server.add(calls.HISTORY, lambda request, _: context.revisions.history.latest(request.count))
+    context.server.add(calls.HITS, lambda *_: processes.ask(RECORDER, AskHits(), RecorderHits, ANSWER_SECONDS).hits)
+    context.server.add(calls.PIECES, lambda query, _: context.records.pieces(query))
+    context.server.add(calls.ROWS, lambda query, _: context.records.rows(query))
+    context.server.add(calls.SUMMARY, lambda period, _: context.records.summary(period))
+    context.server.add(calls.IMAGE, lambda image, _: context.records.image_file(image.record, image.face))
 
 
-async def _answer_plc(desk: Desk, link: Link, question: Question) -> None:
+async def _answer_plc(context: ControlContext, link: Link, question: Question) -> None:
     done = Done()
     try:
-        await asyncio.to_thread(desk.plc_handlers[type(question)], question)
+        await asyncio.to_thread(context.plc_handlers[type(question)], question)
     except _FAILURES as error:
         log.error("refused the PLC's request: %s", error)
         done.error = str(error)
@@ -128,13 +142,14 @@ async def _answer_plc(desk: Desk, link: Link, question: Question) -> None:
     link.answer(question, done)
 
 
-async def _repeat(chore: Callable[[], None]) -> None:
-    complaint = ""
+async def _repeat(task: Callable[[], None]) -> None:
+    last_error = ""
     while True:
         try:
-            await asyncio.to_thread(chore)
-            complaint = ""
+            await asyncio.to_thread(task)
+            last_error = ""
         except _FAILURES as error:
-            if complaint != (complaint := str(error)):
+            if str(error) != last_error:
                 log.warning("%s", error)
-        await asyncio.sleep(CHORE_SECONDS)
+            last_error = str(error)
+        await asyncio.sleep(TASK_INTERVAL_SECONDS)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import dropwhile
 from typing import Protocol
 
-from oksa_daemon.api.calls import Activation, Push, Rollback
+from oksa_daemon.api.calls import Activation, PushRequest, RollbackRequest
 from oksa_daemon.api.protocol import StaleError
 from oksa_daemon.store.history import Change
 from oksa_daemon.store.repaint import REPAINT_FILE, RULES_FILE, Repaint, describe_change, learned_hash
@@ -23,7 +23,7 @@ from oksa_fastpath.storage import content_hash
 log = logging.getLogger(__name__)
 
 
-class Line(Protocol):
+class RevisionRunner(Protocol):
     def prepare(self, revision: str) -> None:
         """Raises OksaError if the revision cannot run here."""
 
@@ -31,19 +31,21 @@ class Line(Protocol):
         """The boot and the first piece that it judges."""
 
 
-class Changer:
+class RevisionManager:
     """Threads may share it: changes take turns."""
 
-    def __init__(self, store: RevisionStore, line: Line, numbers: list[int], knows_pixel_size: bool = True) -> None:
-        self._store, self._history, self._line, self._numbers = store, store.history, line, numbers
+    def __init__(
+        self, store: RevisionStore, runner: RevisionRunner, numbers: list[int], knows_pixel_size: bool = True
+    ) -> None:
+        self._store, self._history, self._runner, self._numbers = store, store.history, runner, numbers
         self._knows_pixel_size = knows_pixel_size  # of every camera
-        self._turn = threading.Lock()
-        self._settled = False  # the line is known to run what the history says
-        self._untidy = True
+        self._lock = threading.Lock()
+        self._in_sync = False  # the processes are known to run the revision that the history names
+        self._needs_pruning = True
 
-    def push(self, push: Push, who: str) -> Activation | None:
+    def push(self, push: PushRequest, who: str) -> Activation | None:
         """None if it is a repaint of maps that the station lacks."""
-        with self._turn:
+        with self._lock:
             active = self._store.active()
             running = self._store.load(active.revision)
             pushed = self._assemble(push, running)
@@ -63,19 +65,19 @@ class Changer:
         """The repaint that a push of this one would run. It changes nothing, and so waits for no turn."""
         active = self._store.active()
         running = self._store.load(active.revision)
-        pushed = self._assemble(Push(repaint=repaint), running)
+        pushed = self._assemble(PushRequest(repaint=repaint), running)
         if pushed is None:
             return repaint
         return REPAINT_FILE.encode(Repaint.of(self._with_latest_learning(pushed, running, active)))
 
     def amend(self, edit: Callable[[Recipe], Recipe], who: str, action: str = "learn", note: str = "") -> Activation:
         """Replaces the running recipe with `edit(running)`. Changes whose action is `learn` make no push stale."""
-        with self._turn:
+        with self._lock:
             active = self._store.active()
             return self._change(edit(self._store.load(active.revision)), active, who, action, note, undo=active.id)
 
-    def roll_back(self, rollback: Rollback, who: str) -> Activation:
-        with self._turn:
+    def roll_back(self, rollback: RollbackRequest, who: str) -> Activation:
+        with self._lock:
             active = self._store.active()
             undo: int | None = active.id
             if rollback.to is not None:
@@ -89,23 +91,23 @@ class Changer:
     def select(self, number: int, who: str) -> None:
         if number not in self._numbers:
             raise OksaError(f"there is no recipe number {number}; add it to other_recipes in the station file")
-        with self._turn:
+        with self._lock:
             change = self._store.active()
             if change.number != number:
                 change = self._store.selection(number, who)
                 self._commit(change)
             self._activate(change)
 
-    def settle(self) -> None:
+    def reconcile(self) -> None:
         """Call now and then: finishes a change cut short between the history and the swap, and deletes old files."""
-        with self._turn:
-            if not self._settled:
+        with self._lock:
+            if not self._in_sync:
                 self._activate(self._store.active())
-            if self._untidy:
-                self._untidy = False
+            if self._needs_pruning:
+                self._needs_pruning = False
                 self._store.prune()
 
-    def _assemble(self, push: Push, running: Recipe) -> Recipe | None:
+    def _assemble(self, push: PushRequest, running: Recipe) -> Recipe | None:
         match push.recipe, push.repaint, push.boundaries, push.rules:
             case bytes(data), None, None, None:
                 return RECIPE_FILE.decode(data, "the pushed recipe")
@@ -123,16 +125,15 @@ class Changer:
     def _with_latest_learning(self, pushed: Recipe, running: Recipe, active: Change) -> Recipe:
         """A copy made before the operators' latest feedback must not undo what they taught. It fits no other maps."""
         learned = learned_hash(pushed)
-        if (
-            learned != active.learned
-            and pushed.core_hash == running.core_hash
-            and self._history.last(number=active.number, learned=learned)
-            and self._history.last(number=active.number, learned=active.learned, action="learn")
-        ):
+        if learned == active.learned or pushed.core_hash != running.core_hash:
+            return pushed
+        ran_here_before = self._history.last(number=active.number, learned=learned)
+        was_taught_since = self._history.last(number=active.number, learned=active.learned, action="learn")
+        if ran_here_before and was_taught_since:
             return pushed.replace(grading=running.grading.with_rules(pushed.grading.rules))
         return pushed
 
-    def _check_base(self, push: Push, recipe: Recipe, running: Recipe, active: Change) -> None:
+    def _check_base(self, push: PushRequest, recipe: Recipe, running: Recipe, active: Change) -> None:
         changes = self._history.since_last_edit(active.number)
         if learned_hash(recipe) != active.learned:  # then it must know of the latest learning too
             changes = list(dropwhile(lambda change: change.learned != active.learned, changes))
@@ -154,7 +155,10 @@ class Changer:
 
     def _rules_are_untouched(self, based_on: str | None, running: Recipe, active: Change) -> bool:
         """A file of rules is not made stale by painting."""
-        base = self._history.last(number=active.number, **{"revision": based_on} if based_on else {"action": "config"})
+        if based_on:
+            base = self._history.last(number=active.number, revision=based_on)
+        else:
+            base = self._history.last(number=active.number, action="config")
         if base is None or not self._store.has(base.revision):
             return False
         return content_hash(self._store.load(base.revision).grading.rules) == content_hash(running.grading.rules)
@@ -171,7 +175,7 @@ class Changer:
             change = change_to(
                 recipe, who=who, action=action, number=active.number, undo=undo, summary=summary, note=note
             )
-            self._untidy = True
+            self._needs_pruning = True
             self._store.add(recipe)
             self._commit(change)
         try:
@@ -185,14 +189,14 @@ class Changer:
         )
 
     def _commit(self, change: Change) -> None:
-        self._line.prepare(change.revision)
-        self._settled = False
+        self._runner.prepare(change.revision)
+        self._in_sync = False
         self._history.append(change)
         log.info("%s by %s: revision %s (%s)", change.action, change.who, change.revision, change.summary)
 
     def _activate(self, change: Change) -> tuple[int, int]:
-        boot, piece = self._line.activate(change.revision, change.number)
-        self._settled = True
+        boot, piece = self._runner.activate(change.revision, change.number)
+        self._in_sync = True
         try:
             if change.first_piece is None:
                 change.boot, change.first_piece = boot, piece

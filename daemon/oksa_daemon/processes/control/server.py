@@ -15,7 +15,7 @@ from oksa_daemon.api import protocol
 from oksa_daemon.api.calls import PAIR
 from oksa_daemon.api.protocol import Call, Q, R, Refusal, StaleError
 from oksa_daemon.config.control import ControlSettings
-from oksa_daemon.processes.control.authenticator import authenticate, guard, listen
+from oksa_daemon.processes.control.authenticator import authenticate, listen, require_keys
 from oksa_daemon.store.keys import Keyring
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.storage import pack, unpack
@@ -38,7 +38,7 @@ class ControlServer:
         self._context = zmq.asyncio.Context()
         self._context.linger = 0
         self._socket = self._context.socket(zmq.ROUTER)
-        self._questions = listen(self._context)
+        self._zap_socket = listen(self._context)
 
     def add(self, call: Call[Q, R], handler: Callable[[Q, Caller], R]) -> None:
         """Handlers run in threads, several at a time. The message of an OksaError goes to the caller."""
@@ -46,7 +46,7 @@ class ControlServer:
 
     def bind(self) -> None:
         host, port = self._settings.host, self._settings.port
-        guard(self._socket, self._keyring.create().secret)
+        require_keys(self._socket, self._keyring.create().secret)
         self._socket.maxmsgsize = protocol.FRAME_BYTES + 1024  # CURVE adds a few bytes
         self._socket.handshake_ivl = 5000
         self._socket.rcvhwm = self._socket.sndhwm = MAX_REQUESTS
@@ -62,15 +62,15 @@ class ControlServer:
         """Runs until cancelled."""
         try:
             async with asyncio.TaskGroup() as tasks:
-                self.authenticator = tasks.create_task(authenticate(self._questions, self._keyring))
+                self.authenticator = tasks.create_task(authenticate(self._zap_socket, self._keyring))
                 room = asyncio.Semaphore(MAX_REQUESTS)
                 while await room.acquire():
                     frames: Any = await self._socket.recv_multipart(copy=False)
-                    tasks.create_task(self._attend(frames)).add_done_callback(lambda _: room.release())
+                    tasks.create_task(self._answer(frames)).add_done_callback(lambda _: room.release())
         finally:
             self._context.destroy()
 
-    async def _attend(self, frames: list[zmq.Frame]) -> None:
+    async def _answer(self, frames: list[zmq.Frame]) -> None:
         peer, key = frames[0].bytes, bytes.fromhex(str(frames[-1].get("User-Id")))
         work = asyncio.ensure_future(asyncio.to_thread(self._reply, key, frames[1:]))
         while not (await asyncio.wait([work], timeout=protocol.WAIT_SECONDS))[0]:

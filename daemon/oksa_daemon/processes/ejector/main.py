@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from oksa_daemon.config.ejector import EjectorSettings
 from oksa_daemon.ipc.link import OUTPUT, TICK, Link
-from oksa_daemon.ipc.messages import EjectorFault, Stop, Track, Unseen, Verdict, Watching
+from oksa_daemon.ipc.messages import EjectorFault, Graded, Stop, Track, Unseen, Watching
 from oksa_daemon.processes.ejector.module import IoModule
-from oksa_daemon.processes.ejector.schedule import Schedule
+from oksa_daemon.processes.ejector.schedule import CoilSchedule
 from oksa_fastpath.errors import OksaError
 
 _CYCLE = 0.002  # seconds
@@ -27,10 +27,10 @@ def main(link: Link) -> None:
 class Ejector:
     def __init__(self, link: Link, settings: EjectorSettings) -> None:
         self._link, self._settings = link, settings
-        self._module, self._schedule = IoModule(settings), Schedule(settings)
+        self._module, self._schedule = IoModule(settings), CoilSchedule(settings)
         self._written: dict[int, tuple[bool, float]] = {}  # by coil: state, time
         self._leave_at = math.inf
-        self._logged = "", -math.inf  # the last complaint, and when
+        self._logged = "", -math.inf  # the last fault that was logged, and when
 
     def run(self) -> None:
         rest = _CYCLE
@@ -42,7 +42,7 @@ class Ejector:
             except OksaError as error:
                 rest = TICK
                 self._written.clear()
-                self._complain(str(error))
+                self._report_fault(str(error))
         with suppress(OksaError):
             for output in self._settings.outputs:
                 self._module.write(output.coil, output.safe)
@@ -53,13 +53,13 @@ class Ejector:
             match message:
                 case Track(boot, piece, began):
                     self._schedule.track((boot, piece), began)
-                case Verdict(boot, piece, grade_number, accept):
-                    self._schedule.decide((boot, piece), grade_number, accept)
+                case Graded(boot, piece, grade_number, accept):
+                    self._schedule.set_grade((boot, piece), grade_number, accept)
                 case Watching(since, at):
-                    self._schedule.watch(since, at)
+                    self._schedule.mark_watched(since, at)
                 case Unseen(since, until):
-                    self._schedule.doubt(since, until)
-                    self._complain("a camera's rows were lost or read late, so that stretch meets the safe state")
+                    self._schedule.mark_unseen(since, until)
+                    self._report_fault("a camera's rows were lost or read late, so that stretch meets the safe state")
                 case Stop():
                     self._leave_at = time.monotonic() + self._settings.drain_seconds
 
@@ -69,18 +69,18 @@ class Ejector:
             schedule.odometer.sample(self._module.count(encoder), time.monotonic())
         now = time.monotonic()
         states = schedule.step(now)
-        changed = [coil for coil, on in states.items() if self._written.get(coil, (None,))[0] != on]
+        changed = [coil for coil, on in states.items() if coil not in self._written or self._written[coil][0] != on]
         stale = [coil for coil, (_, at) in self._written.items() if now - at > _REFRESH]
         for coil in changed or stale[:1]:
             self._link.beat()
             self._module.write(coil, states[coil])
             self._written[coil] = states[coil], now
         if schedule.stuck > stuck:
-            self._complain("the encoder stands still while pieces come; check its wheel and cable")
+            self._report_fault("the encoder stands still while pieces come; check its wheel and cable")
         elif schedule.missed > missed:
-            self._complain(f"{schedule.missed - missed} pieces had passed the ejector before it could fire")
+            self._report_fault(f"{schedule.missed - missed} pieces had passed the ejector before it could fire")
 
-    def _complain(self, text: str) -> None:
+    def _report_fault(self, text: str) -> None:
         (last_text, last_at), now = self._logged, time.monotonic()
         if text != last_text or now > last_at + _LOG_AGAIN:
             log.error("%s", text)

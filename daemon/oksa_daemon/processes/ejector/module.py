@@ -19,10 +19,11 @@ class IoModule:
         logging.getLogger("pymodbus").setLevel(logging.CRITICAL)  # it would log every attempt to reconnect
         self._unit, timeout = settings.unit, settings.timeout_ms / 1000
         self._place = f"{settings.host} port {settings.port}" if settings.host else str(settings.device)
-        self._client = (
-            ModbusTcpClient(settings.host, port=settings.port, timeout=timeout, retries=0)
-            if settings.host
-            else ModbusSerialClient(
+        self._client: ModbusTcpClient | ModbusSerialClient
+        if settings.host:
+            self._client = ModbusTcpClient(settings.host, port=settings.port, timeout=timeout, retries=0)
+        else:
+            self._client = ModbusSerialClient(
                 self._place,
                 baudrate=settings.baud,
                 parity=settings.parity[0].upper(),
@@ -30,7 +31,6 @@ class IoModule:
                 timeout=timeout,
                 retries=0,
             )
-        )
 
     def write(self, coil: int, on: bool) -> None:
         self._request(f"coil {coil}", lambda: self._client.write_coil(coil, on, device_id=self._unit))

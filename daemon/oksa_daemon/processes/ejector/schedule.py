@@ -20,7 +20,7 @@ MAX_TRACKED = 100_000
 class _Tracked:
     key: tuple[int, int]
     began: float
-    verdict: tuple[int, bool] = (0, False)  # not inspected, unless output says otherwise in time
+    grade: tuple[int, bool] = (0, False)  # not inspected, unless output says otherwise in time
 
 
 @dataclass
@@ -34,8 +34,8 @@ class _Coil:
 class Odometer:
     """The times at which the conveyor reached each count. Rocking back and forth adds no distance."""
 
-    def __init__(self, bits: int, reach: int) -> None:
-        self._wrap, self._reach = 1 << bits, reach
+    def __init__(self, bits: int, longest_delay: int) -> None:
+        self._wrap, self._longest_delay = 1 << bits, longest_delay
         self._marks: deque[tuple[int, float]] = deque()  # distance, time
         self._count = self._distance = 0
         self._sampled = -math.inf
@@ -45,11 +45,12 @@ class Odometer:
         self.gap = now - self._sampled
         if self.gap > _MAX_SAMPLE_GAP:
             self.forget()
-        self._distance += (count - self._count + self._wrap // 2) % self._wrap - self._wrap // 2
+        half = self._wrap // 2
+        self._distance += (count - self._count + half) % self._wrap - half  # the shorter way round the counter
         self._count, self._sampled = count, now
         if not self._marks or self._distance > self._marks[-1][0]:
             self._marks.append((self._distance, now))
-        while len(self._marks) > 1 and self._marks[1][0] <= self._marks[-1][0] - self._reach:
+        while len(self._marks) > 1 and self._marks[1][0] <= self._marks[-1][0] - self._longest_delay:
             self._marks.popleft()
 
     def forget(self) -> None:
@@ -68,12 +69,12 @@ class Odometer:
         return self._marks[index][1] if index else -math.inf
 
 
-class Schedule:
+class CoilSchedule:
     def __init__(self, settings: EjectorSettings) -> None:
         self._coils = [_Coil(output) for output in settings.outputs]
-        reach = max(output.delay_counts or 0 for output in settings.outputs)
-        self.odometer = Odometer(settings.encoder.bits if settings.encoder else 32, reach)
-        self._undecided: dict[tuple[int, int], _Tracked] = {}
+        longest_delay = max(output.delay_counts or 0 for output in settings.outputs)
+        self.odometer = Odometer(settings.encoder.bits if settings.encoder else 32, longest_delay)
+        self._ungraded: dict[tuple[int, int], _Tracked] = {}
         self._watched: deque[list[float]] = deque()  # spans of time, in which each piece was tracked
         self._since = math.nan  # as output gave it for the last span
         self._unseen: deque[tuple[float, float]] = deque(maxlen=MAX_TRACKED)  # spans of time, whatever output says
@@ -86,16 +87,16 @@ class Schedule:
         return any(coil.coming or coil.pulse_ends > -math.inf for coil in self._coils)
 
     def track(self, key: tuple[int, int], began: float) -> None:
-        piece = self._undecided[key] = _Tracked(key, began)
+        piece = self._ungraded[key] = _Tracked(key, began)
         self._latest.append(began)
         for coil in self._coils:
             coil.coming.append(piece)
 
-    def decide(self, key: tuple[int, int], grade_number: int, accept: bool) -> None:
-        if piece := self._undecided.pop(key, None):
-            piece.verdict = grade_number, accept
+    def set_grade(self, key: tuple[int, int], grade_number: int, accept: bool) -> None:
+        if piece := self._ungraded.pop(key, None):
+            piece.grade = grade_number, accept
 
-    def watch(self, since: float, at: float) -> None:
+    def mark_watched(self, since: float, at: float) -> None:
         """A span starts when we first hear of it: pieces tracked earlier may have gone to our predecessor."""
         if since == self._since and self._watched and at - self._watched[-1][1] <= _GRACE:
             self._watched[-1][1] = at
@@ -103,7 +104,7 @@ class Schedule:
             self._watched.append([at, at])
             self._since = since
 
-    def doubt(self, since: float, until: float) -> None:
+    def mark_unseen(self, since: float, until: float) -> None:
         if self._unseen and since <= self._unseen[-1][1]:
             since = min(since, self._unseen.pop()[0])
         self._unseen.append((since, until))
@@ -135,8 +136,8 @@ class Schedule:
         coil.origin = origin
         while coil.coming and coil.coming[0].began < max(origin, too_late):
             piece = coil.coming.popleft()
-            self._undecided.pop(piece.key, None)
-            if output.fires(*piece.verdict):
+            self._ungraded.pop(piece.key, None)
+            if output.fires(*piece.grade):
                 if piece.began < too_late:
                     self.missed += 1
                 else:

@@ -5,15 +5,15 @@ from oksa_daemon.ipc.link import EJECTOR, Link, camera_name
 from oksa_daemon.ipc.messages import Arrived, Assign, Capture, CloseGate, Missed, Ticket, Track
 from oksa_daemon.plc.handshake import Handshake
 from oksa_daemon.plc.registers import ControlBit, StatusBit
-from oksa_daemon.processes.output.pieces import Piece, Pieces
-from oksa_daemon.processes.output.recipes import Recipes
+from oksa_daemon.processes.output.pieces import Piece, PieceTracker
+from oksa_daemon.processes.output.revision_switch import RevisionSwitch
 
 _NO_WORKER = Fault(Reason.WORKER_DOWN, "no worker was running")
 
 
-class Dispatch:
-    def __init__(self, link: Link, plc: Handshake, pieces: Pieces, recipes: Recipes) -> None:
-        self._link, self._plc, self._pieces, self._recipes = link, plc, pieces, recipes
+class Dispatcher:
+    def __init__(self, link: Link, plc: Handshake, pieces: PieceTracker, revisions: RevisionSwitch) -> None:
+        self._link, self._plc, self._pieces, self._revisions = link, plc, pieces, revisions
         self._cameras = link.cameras
         self._capturing: dict[int, tuple[Ticket, int]] = {}  # by face, with the camera's generation
         self._started = False
@@ -25,7 +25,7 @@ class Dispatch:
 
     @property
     def online(self) -> bool:
-        return not (self.stopping or self.cameras_down) and bool(self._recipes.workers_for(self._recipes.active))
+        return not (self.stopping or self.cameras_down) and bool(self._revisions.workers_for(self._revisions.active))
 
     @property
     def takes_arrivals(self) -> bool:
@@ -38,7 +38,7 @@ class Dispatch:
         """For a trigger."""
         plc = self._plc
         can_serve = not self.stopping if plc.forcing else self.online and not self._capturing
-        return can_serve and plc.greeted and plc.has_room(len(self._pieces.in_flight))
+        return can_serve and plc.control_written and plc.has_room(len(self._pieces.in_flight))
 
     def trigger(self, now: float) -> None:
         """A trigger that cannot be served is still a piece, and gets its result in turn."""
@@ -87,14 +87,14 @@ class Dispatch:
 
     def _begin(self, began: float) -> Piece:
         plc = self._plc
-        piece = self._pieces.begin(plc.command("piece_id"), self._recipes.active, began)
+        piece = self._pieces.begin(plc.command("piece_id"), self._revisions.active, began)
         if plc.forcing:
             piece.forced = plc.command("forced_grade"), bool(plc.command("control") & ControlBit.FORCE_ACCEPT)
         self._link.send(EJECTOR, Track(plc.boot, piece.number, began))
         return piece
 
     def _issue(self, piece: Piece, face: int) -> Ticket:
-        workers = self._recipes.workers_for(piece.revision)
+        workers = self._revisions.workers_for(piece.revision)
         worker = workers[0] if len(workers) == 1 else min(workers, key=self._pieces.load, default="")
         if not piece.forced:
             if not worker:
@@ -107,7 +107,7 @@ class Dispatch:
     def _why_not_ready(self) -> str:
         causes = (
             (self.stopping, "the station is stopping"),
-            (not self._plc.greeted, "the station had just started"),
+            (not self._plc.control_written, "the station had just started"),
             (self.cameras_down, "a camera was down"),
             (not self.online, _NO_WORKER.text),
             (self._capturing, "the camera was busy with the piece before"),

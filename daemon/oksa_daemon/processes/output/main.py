@@ -9,17 +9,19 @@ import zmq
 from oksa_daemon.ipc import messages
 from oksa_daemon.ipc.link import CONTROL, EJECTOR, RECORDER, TICK, Link
 from oksa_daemon.plc.errors import ErrorCode
-from oksa_daemon.plc.handshake import Handshake, Request
+from oksa_daemon.plc.handshake import Handshake, PlcRequest
 from oksa_daemon.plc.registers import ControlBit, StatusBit
 from oksa_daemon.plc.server import PlcServer
-from oksa_daemon.processes.output.dispatch import Dispatch
-from oksa_daemon.processes.output.pieces import Pieces
-from oksa_daemon.processes.output.recipes import Recipes
-from oksa_daemon.processes.output.results import Results
+from oksa_daemon.processes.output.dispatch import Dispatcher
+from oksa_daemon.processes.output.pieces import PieceTracker
+from oksa_daemon.processes.output.results import ResultPublisher
+from oksa_daemon.processes.output.revision_switch import RevisionSwitch
 
 READ_GRACE = 2.0  # seconds that a stopping station gives the PLC to read the last results
-_STALLED_PIECES, _STALLED_SECONDS = 3, 10.0  # so many late in a row, the last so recently: the line makes no progress
-_LAST_RECORDS_MS = 2000  # that a stopping station waits for a slow recorder to take them
+_STALLED_PIECES = 3  # the line has stalled when this many pieces in a row were late,
+_STALLED_SECONDS = 10.0  # and the last of them this recently
+_LAST_RECORDS_MS = 2000  # a stopping station waits this long for a slow recorder to take the last results
+_NOT_SENT = -1  # stands for the number of a question that could not be sent
 _BATCH = 64  # messages before the PLC gets a turn
 
 log = logging.getLogger(__name__)
@@ -34,22 +36,22 @@ class Output:
         station, boot = link.station, link.launch.generation
         self._link = link
         self._plc = Handshake(station.plc, boot)
-        self._pieces = Pieces(boot, len(station.cameras), station.plc.deadline_ms / 1000, station.pieces.join_ms / 1000)
-        self._recipes = Recipes(link, self._pieces)
-        self._dispatch = Dispatch(link, self._plc, self._pieces, self._recipes)
-        self._results = Results(link, self._plc)
+        self._pieces = PieceTracker(
+            boot, len(station.cameras), station.plc.deadline_ms / 1000, station.pieces.join_ms / 1000
+        )
+        self._revisions = RevisionSwitch(link, self._pieces)
+        self._dispatcher = Dispatcher(link, self._plc, self._pieces, self._revisions)
+        self._results = ResultPublisher(link, self._plc)
         self._down_codes = {
             EJECTOR: ErrorCode.EJECTOR,
             **dict.fromkeys(link.cameras, ErrorCode.CAMERA_DOWN),
             **dict.fromkeys(link.workers, ErrorCode.WORKER_DOWN),
         }
-        self._restarts = {
-            process.name: process.restarts for process in link.roster.processes()
-        }  # that the PLC knows of
+        self._reported_restarts = {process.name: process.restarts for process in link.roster.processes()}
         self._alarm = False
-        self._control = 0  # its generation when the PLC last asked something of it
+        self._control_generation = 0  # of the control process, when the PLC last asked something of it
         self._watching_since: float | None = None
-        self._emptied_at: float | None = None  # when stopping
+        self._emptied_at: float | None = None  # when the last piece left a stopping station
         self._wake = asyncio.Event()
 
     async def run(self) -> None:
@@ -63,7 +65,7 @@ class Output:
         self._link.ready()
         while not self._tick(time.monotonic()):
             self._wake.clear()
-            timer = loop.call_later(self._rest(), self._wake.set)
+            timer = loop.call_later(self._sleep_seconds(), self._wake.set)
             await self._wake.wait()
             timer.cancel()
             if failure.done():
@@ -77,45 +79,51 @@ class Output:
         if "transport" not in context and "exception" in context and not failure.done():
             failure.set_exception(context["exception"])
 
-    def _rest(self) -> float:
+    def _sleep_seconds(self) -> float:
         """Until the next tick, or the next deadline. A piece that begins meanwhile must not miss its own."""
-        rest = min(0.002 if self._recipes.changing else TICK, self._plc.settings.deadline_ms / 2000)
+        rest = min(0.002 if self._revisions.changing else TICK, self._plc.settings.deadline_ms / 2000)
         return min(rest, self._pieces.in_flight[0].deadline - time.monotonic()) if self._pieces.in_flight else rest
 
     def _tick(self, now: float) -> bool:
         """Whether to exit."""
         self._receive()
-        self._dispatch.notice_deaths()
+        self._dispatcher.notice_deaths()
         self._deliver()
-        self._recipes.advance()
-        self._watch(now)
-        if self._dispatch.stopping and not self._pieces.in_flight:
+        self._revisions.advance()
+        self._check_health(now)
+        if self._dispatcher.stopping and not self._pieces.in_flight:
             self._emptied_at = self._emptied_at or now
             unread = self._plc.results_waiting and self._server.talking
             return not unread or now > self._emptied_at + READ_GRACE
         return False
 
-    def _watch(self, now: float) -> None:
+    def _check_health(self, now: float) -> None:
         link, plc, results = self._link, self._plc, self._results
         for process in link.roster.processes():
-            if process.restarts > self._restarts[process.name] or (process.restarts and not process.up):
-                self._restarts[process.name] = process.restarts
+            if process.restarts > self._reported_restarts[process.name] or (process.restarts and not process.up):
+                self._reported_restarts[process.name] = process.restarts
                 self._report_down(process.name)
         if plc.heartbeat_lost(now):
             plc.raise_error(ErrorCode.PLC_HEARTBEAT, "the PLC's heartbeat has stopped")
-        if link.roster.generation(CONTROL) != self._control:
+        if link.roster.generation(CONTROL) != self._control_generation:
             for request in plc.recipe, plc.overrule:
                 self._finish(request, request.awaited, "the control process stopped")
-        if link.station.pieces.by_plc:
-            until = plc.vouched_until(now)
-        else:
-            until = now if self._dispatch.takes_arrivals and not self._dispatch.cameras_down else None
-        self._watching_since = (self._watching_since or until) if until else None
-        if self._watching_since and until:
-            link.send(EJECTOR, messages.Watching(self._watching_since, until))
+        self._tell_ejector_watched_span(now)
         stalled = results.late_in_a_row >= _STALLED_PIECES and now < results.last_late_at + _STALLED_SECONDS
-        if self._recipes.workers_for(self._recipes.active) and not stalled:
+        if self._revisions.workers_for(self._revisions.active) and not stalled:
             link.roster.mark_progress(link.name)
+
+    def _tell_ejector_watched_span(self, now: float) -> None:
+        """Tell the ejector since when no piece can have passed unnoticed. Without word, it takes the safe state."""
+        if self._link.station.pieces.by_plc:
+            until = self._plc.triggering_until(now)
+        else:
+            until = now if self._dispatcher.takes_arrivals and not self._dispatcher.cameras_down else None
+        if until:
+            self._watching_since = self._watching_since or until
+            self._link.send(EJECTOR, messages.Watching(self._watching_since, until))
+        else:
+            self._watching_since = None
 
     def _report_down(self, name: str) -> None:
         if name == RECORDER:
@@ -125,37 +133,38 @@ class Output:
 
     def _deliver(self) -> None:
         for piece in self._pieces.finished(time.monotonic()):
-            self._results.deliver(piece, self._recipes.loaded[piece.revision])
+            self._results.deliver(piece, self._revisions.loaded[piece.revision])
 
     # The PLC
 
     def _read(self) -> list[int]:
-        dispatch = self._dispatch
-        bits = StatusBit.ONLINE * dispatch.online | StatusBit.READY * dispatch.ready | StatusBit.ALARM * self._alarm
-        return self._plc.read(bits, self._pieces.count, self._recipes.number, time.monotonic())
+        dispatcher = self._dispatcher
+        bits = StatusBit.ONLINE * dispatcher.online | StatusBit.READY * dispatcher.ready | StatusBit.ALARM * self._alarm
+        return self._plc.read(bits, self._pieces.count, self._revisions.number, time.monotonic())
 
     def _write(self, address: int, words: list[int]) -> None:
         plc, pieces, now = self._plc, self._link.station.pieces, time.monotonic()
         rose, fell = plc.write(address, words, now)
         if rose & ControlBit.TRIGGER and pieces.by_plc:
-            self._dispatch.trigger(now)
+            self._dispatcher.trigger(now)
             self._deliver()
         if fell & ControlBit.TRIGGER and pieces.by == "gate":
-            self._dispatch.close_gate()
+            self._dispatcher.close_gate()
         if rose & ControlBit.SELECT_RECIPE:
             self._ask_control(plc.recipe, messages.SelectRecipe(plc.command("recipe_number")))
         if rose & ControlBit.OVERRULE:
             plc_id, grade, operator = map(plc.command, ("overrule_piece_id", "overrule_grade", "operator"))
             piece = self._results.latest_with(plc_id)
             self._ask_control(plc.overrule, messages.Overrule(plc_id, grade, operator, plc.boot, piece))
-        plc.greeted |= address == 0
+        plc.control_written |= address == 0
 
-    def _ask_control(self, request: Request, question: messages.Question) -> None:
-        self._control = self._link.roster.generation(CONTROL)
-        request.awaited = self._link.post(CONTROL, question) or -1
-        self._finish(request, -1, "the control process is restarting")
+    def _ask_control(self, request: PlcRequest, question: messages.Question) -> None:
+        self._control_generation = self._link.roster.generation(CONTROL)
+        request.awaited = self._link.post(CONTROL, question) or _NOT_SENT
+        if request.awaited == _NOT_SENT:
+            self._finish(request, _NOT_SENT, "the control process is restarting")
 
-    def _finish(self, request: Request, question: int | None, error: str | None) -> None:
+    def _finish(self, request: PlcRequest, question: int | None, error: str | None) -> None:
         if question is not None and question == request.awaited:
             request.finish(error is None)
             if error:
@@ -179,18 +188,18 @@ class Output:
                 self._pieces.report(ticket, report, last_row_at)
                 self._deliver()
             case messages.Captured(ticket):
-                self._dispatch.captured(ticket)
+                self._dispatcher.captured(ticket)
             case messages.Arrived():
-                self._dispatch.arrived(message)
+                self._dispatcher.arrived(message)
                 self._deliver()
             case messages.Spoiled(ticket, fault):
                 self._pieces.spoil(ticket, fault)
                 self._deliver()
             case messages.Prepare() | messages.Activate():
-                self._recipes.ask(message)
+                self._revisions.ask(message)
                 self._wake.set()
             case messages.Holding():
-                self._recipes.hear(message)
+                self._revisions.note_holding(message)
             case messages.Done():
                 for request in self._plc.recipe, self._plc.overrule:
                     self._finish(request, message.request, message.error)
@@ -201,15 +210,15 @@ class Output:
             case messages.EjectorFault(text):
                 self._plc.raise_error(ErrorCode.EJECTOR, text)
             case messages.Stop():
-                self._dispatch.stopping = True
+                self._dispatcher.stopping = True
 
     def _status(self) -> messages.LineStatus:
         results = self._results
         return messages.LineStatus(
             boot=self._plc.boot,
-            revision=self._recipes.active,
-            recipe_number=self._recipes.number,
-            online=self._dispatch.online,
+            revision=self._revisions.active,
+            recipe_number=self._revisions.number,
+            online=self._dispatcher.online,
             error_code=self._plc.error,
             error_text=self._plc.error_text,
             plc_connections=self._server.talking,

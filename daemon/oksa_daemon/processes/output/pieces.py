@@ -31,7 +31,7 @@ class Piece:
         self.fault = self.fault or fault
 
 
-class Pieces:
+class PieceTracker:
     def __init__(self, boot: int, faces: int, deadline: float, join: float) -> None:
         self._boot, self._faces, self._join = boot, faces, join
         self._margin = min(DEADLINE_MARGIN, deadline / 10)
@@ -43,7 +43,13 @@ class Pieces:
     def begin(self, plc_id: int, revision: str, began: float) -> Piece:
         self.count += 1
         piece = Piece(
-            self.count, plc_id, revision, began, began + self._allowed, [None] * self._faces, [None] * self._faces
+            number=self.count,
+            plc_id=plc_id,
+            revision=revision,
+            began=began,
+            deadline=began + self._allowed,
+            tickets=[None] * self._faces,
+            reports=[None] * self._faces,
         )
         self.in_flight.append(piece)
         return piece
@@ -54,8 +60,10 @@ class Pieces:
 
     def joinable(self, face: int, began: float) -> Piece | None:
         """The oldest piece that began at about that time and lacks this face."""
-        fitting = (p for p in self._joining if p.tickets[face] is None and abs(began - p.began) <= self._join)
-        return next(fitting, None)
+        for piece in self._joining:
+            if piece.tickets[face] is None and abs(began - piece.began) <= self._join:
+                return piece
+        return None
 
     def issue(self, piece: Piece, face: int, worker: str) -> Ticket:
         ticket = piece.tickets[face] = Ticket(self._boot, piece.number, face, piece.revision, worker, piece.deadline)
@@ -87,13 +95,18 @@ class Pieces:
         while self.in_flight:
             piece = self.in_flight[0]
             whole = piece.forced or all(piece.reports)
-            if now > piece.deadline + self._margin if whole else now >= piece.deadline:
+            # A piece that is ready needs no margin, so it may use the time up to the PLC's own deadline.
+            late = now > piece.deadline + self._margin if whole else now >= piece.deadline
+            if late:
                 piece.spoil(Fault(Reason.LATE, "no result by the deadline"))
             if not (piece.fault or whole):
                 return
             yield self.in_flight.popleft()
 
     def _find(self, ticket: Ticket) -> Piece | None:
-        index = ticket.piece - self.in_flight[0].number if self.in_flight else -1
-        piece = self.in_flight[index] if 0 <= index < len(self.in_flight) else None
-        return piece if piece and ticket in piece.tickets else None
+        if not self.in_flight:
+            return None
+        index = ticket.piece - self.in_flight[0].number
+        if 0 <= index < len(self.in_flight) and ticket in self.in_flight[index].tickets:
+            return self.in_flight[index]
+        return None

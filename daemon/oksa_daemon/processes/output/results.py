@@ -6,12 +6,12 @@ from collections import Counter, deque
 
 from oksa_daemon.faults import Reason
 from oksa_daemon.ipc.link import EJECTOR, RECORDER, Link
-from oksa_daemon.ipc.messages import Sorted, Verdict
+from oksa_daemon.ipc.messages import Graded, Sorted
 from oksa_daemon.plc.errors import ErrorCode
 from oksa_daemon.plc.handshake import Handshake
 from oksa_daemon.plc.result_block import encode_result
 from oksa_daemon.processes.output.pieces import Piece
-from oksa_daemon.processes.output.recipes import Loaded
+from oksa_daemon.processes.output.revision_switch import LoadedRevision
 from oksa_fastpath.grading import grade
 from oksa_fastpath.result import Result
 
@@ -21,7 +21,7 @@ _LOG_EVERY = 1.0  # seconds between lines about one reason: the records name eve
 log = logging.getLogger(__name__)
 
 
-class Results:
+class ResultPublisher:
     def __init__(self, link: Link, plc: Handshake) -> None:
         self._link, self._plc = link, plc
         self.grades: Counter[str] = Counter()
@@ -31,10 +31,10 @@ class Results:
         self._latest: deque[tuple[int, int]] = deque(maxlen=_REMEMBERED)  # PLC id, piece
         self._logged: dict[Reason, float] = {}
 
-    def deliver(self, piece: Piece, recipe: Loaded) -> None:
+    def deliver(self, piece: Piece, recipe: LoadedRevision) -> None:
         link, boot = self._link, self._plc.boot
         try:
-            reason, result = _judge(piece, recipe)
+            reason, result = _grade_piece(piece, recipe)
             words = self._encode(piece, recipe, reason, result)
         except Exception as error:
             log.exception("grading of piece %d failed", piece.number)
@@ -42,7 +42,7 @@ class Results:
             words = self._encode(piece, recipe, reason, result)
         self._plc.publish(words)
         now = time.monotonic()
-        link.send(EJECTOR, Verdict(boot, piece.number, result.grade_number, result.accept))
+        link.send(EJECTOR, Graded(boot, piece.number, result.grade_number, result.accept))
         latency = now - piece.last_row_at if piece.last_row_at and reason == Reason.GRADED else None
         began = time.time() - (now - piece.began)
         record = Sorted(boot, piece.number, piece.plc_id, began, latency, reason, result, piece.reports)
@@ -52,7 +52,7 @@ class Results:
     def latest_with(self, plc_id: int) -> int:
         return next((piece for known, piece in reversed(self._latest) if known == plc_id), 0)
 
-    def _encode(self, piece: Piece, recipe: Loaded, reason: Reason, result: Result) -> list[int]:
+    def _encode(self, piece: Piece, recipe: LoadedRevision, reason: Reason, result: Result) -> list[int]:
         return encode_result(result, reason, piece.number, piece.plc_id, recipe.classes, self._plc.settings.word_order)
 
     def _count(self, piece: Piece, reason: Reason, result: Result, now: float) -> None:
@@ -72,7 +72,7 @@ class Results:
                 log.warning("piece %d was not inspected: %s", piece.number, result.reason, extra=fields)
 
 
-def _judge(piece: Piece, recipe: Loaded) -> tuple[Reason, Result]:
+def _grade_piece(piece: Piece, recipe: LoadedRevision) -> tuple[Reason, Result]:
     if piece.fault:
         return piece.fault.reason, Result.not_inspected(piece.fault.text, piece.revision)
     if piece.forced:

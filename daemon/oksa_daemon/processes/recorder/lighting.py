@@ -15,7 +15,7 @@ _KEPT_REFERENCES = 1000
 log = logging.getLogger(__name__)
 
 
-class Lighting:
+class LightingMonitor:
     """The references outlast restarts, as a lamp fades over months. Medians let odd pieces pass unnoticed."""
 
     def __init__(self, path: Path, window: int) -> None:
@@ -25,7 +25,7 @@ class Lighting:
         with suppress(OksaError):  # they are measured anew
             self._references = REFERENCES_FILE.load(path)
 
-    def see(self, face: int, setup: str, level: float) -> None:
+    def observe(self, face: int, setup: str, level: float) -> None:
         """`setup` names all that sets the expected level: the maps and the calibration."""
         key = f"{face} {setup}"
         if face not in self._levels or self._levels[face][0] != key:

@@ -12,28 +12,28 @@ import numpy as np
 from oksa_daemon.database import DISK_SECONDS
 from oksa_daemon.ipc import messages
 from oksa_daemon.ipc.link import OUTPUT, TICK, Link
-from oksa_daemon.processes.recorder.keeping import Keeping
-from oksa_daemon.processes.recorder.lighting import Lighting
+from oksa_daemon.processes.recorder.image_policy import ImagePolicy
+from oksa_daemon.processes.recorder.lighting import LightingMonitor
 from oksa_daemon.processes.recorder.metrics import Metrics
-from oksa_daemon.processes.recorder.watch import Maps, Watch
-from oksa_daemon.processes.recorder.writer import Writer
-from oksa_daemon.records.alarms import REMEDIES, Alarm, Alarms
+from oksa_daemon.processes.recorder.monitor import LineMonitor, MapSummary
+from oksa_daemon.processes.recorder.writer import RecordWriter
+from oksa_daemon.records.alarms import REMEDIES, Alarm, AlarmState
 from oksa_daemon.records.condition import Condition
 from oksa_daemon.records.reader import Records
 from oksa_daemon.records.record import Query, Record
 from oksa_daemon.records.store import GB
-from oksa_daemon.store.repaint import finder_hash
+from oksa_daemon.store.repaint import inspection_hash
 from oksa_daemon.store.revisions import RevisionStore
 from oksa_fastpath import Calibration
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.result import PixelSize
 from oksa_fastpath.storage import content_hash
 
-REVIEW_SECONDS = 0.25
-LOSS_ALARM_SECONDS = 600  # after the last loss, so that someone sees it
-PIXEL_PATIENCE = 10  # seconds
+UPDATE_SECONDS = 0.25
+LOSS_ALARM_SECONDS = 600  # the alarm stays on this long after the last loss, so that someone sees it
+PIXEL_TIMEOUT_SECONDS = 10
 MAX_ASKED = 8  # images on their way from the workers
-LAST_WORDS_SECONDS = 0.2  # of silence, after which a stopping recorder has all that output sent
+DRAIN_SILENCE_SECONDS = 0.2  # after this much silence, a stopping recorder has all that output sent
 
 log = logging.getLogger(__name__)
 
@@ -47,11 +47,12 @@ class Recorder:
         station, settings = link.station, link.station.records
         self._link, self._station = link, station
         self._metrics = Metrics(settings.metrics_host, settings.metrics_port) if settings.metrics_port else None
-        self._writer = Writer(station.state, settings)
-        self._keeping = Keeping(settings.sample_every)
-        self._alarms = Alarms(self._announce)
+        self._writer = RecordWriter(station.state, settings)
+        self._image_policy = ImagePolicy(settings.sample_every)
+        self._alarms = AlarmState(self._log_alarm)
         calibrations = [_calibration_hash(camera.calibration) for camera in station.cameras]
-        self._watch = Watch(settings.alarms, Lighting(station.state / "lighting", settings.alarms.window), calibrations)
+        lighting = LightingMonitor(station.state / "lighting", settings.alarms.window)
+        self._monitor = LineMonitor(settings.alarms, lighting, calibrations)
         self._revisions = RevisionStore(station.state)
         self._describe = lru_cache(maxsize=16)(self._describe_revision)
         self._asked: dict[tuple[int, int, int], tuple[Record, str, float]] = {}
@@ -64,9 +65,9 @@ class Recorder:
             for row in Records(self._station.state).rows(Query(count=1)):
                 self._last = row.boot, row.piece
         self._link.ready()
-        review_at, stop_by = 0.0, None
+        update_at, stop_by = 0.0, None
         while self._writer.alive:
-            message = self._link.receive(LAST_WORDS_SECONDS if stop_by else TICK)
+            message = self._link.receive(DRAIN_SILENCE_SECONDS if stop_by else TICK)
             now = time.monotonic()
             if isinstance(message, messages.Stop):
                 stop_by = now + 1  # for the last images
@@ -75,9 +76,9 @@ class Recorder:
             elif stop_by and (not self._asked or now > stop_by):
                 self._writer.close(DISK_SECONDS)
                 return
-            if now >= review_at:
-                self._review(now)
-                review_at = now + REVIEW_SECONDS
+            if now >= update_at:
+                self._update_condition(now)
+                update_at = now + UPDATE_SECONDS
         raise OksaError("the recorder's writer has failed; see the log above")
 
     def _handle(self, message: messages.Message, now: float) -> None:
@@ -91,17 +92,17 @@ class Recorder:
                 else:
                     self._writer.add_image(record, face, kind, np.frombuffer(message.data, np.uint8).reshape(shape))
             case messages.AskCondition():
-                self._link.answer(message, messages.RecorderCondition(self._review(now)))
+                self._link.answer(message, messages.RecorderCondition(self._update_condition(now)))
             case messages.AskHits():
-                self._keeping.watch(now)
-                self._link.answer(message, messages.RecorderHits(self._watch.hits()))
+                self._image_policy.keep_all(now)
+                self._link.answer(message, messages.RecorderHits(self._monitor.hits()))
 
     def _record(self, piece: messages.Sorted, now: float) -> None:
         expected = self._last[1] + 1 if piece.boot == self._last[0] else 1
         if piece.piece > expected:
             self._writer.lose_records(piece.piece - expected, "the recorder was down or behind")
         self._last = piece.boot, piece.piece
-        maps, pixel_size, finder = self._describe(piece.result.revision)
+        maps, pixel_size, inspection = self._describe(piece.result.revision)
         record = Record(
             time=piece.time,
             boot=piece.boot,
@@ -112,14 +113,14 @@ class Recorder:
             result=piece.result,
             faces=[report.face if report else None for report in piece.faces],
             pixel_sizes=[camera.pixel_size or pixel_size for camera in self._station.cameras],
-            finder=finder,
+            inspection=inspection,
         )
         self._writer.add(record)
-        if self._station.records.images_gb and (kind := self._keeping.kind(piece, now)):
+        if self._station.records.images_gb and (kind := self._image_policy.kind(piece, now)):
             self._ask_pixels(piece, record, kind, now)
-        self._watch.see(piece, maps, now)
+        self._monitor.observe(piece, maps, now)
         if self._metrics:
-            self._metrics.see(piece)
+            self._metrics.observe(piece)
 
     def _ask_pixels(self, piece: messages.Sorted, record: Record, kind: str, now: float) -> None:
         has_room = self._writer.takes_images and len(self._asked) < MAX_ASKED
@@ -130,9 +131,9 @@ class Recorder:
             elif report:
                 self._writer.skip_image()
 
-    def _review(self, now: float) -> Condition:
+    def _update_condition(self, now: float) -> Condition:
         writer, wall = self._writer, time.time()
-        for key in [key for key, (_, _, since) in self._asked.items() if now > since + PIXEL_PATIENCE]:
+        for key in [key for key, (_, _, since) in self._asked.items() if now > since + PIXEL_TIMEOUT_SECONDS]:
             del self._asked[key]
             writer.skip_image()
         if writer.records_lost > self._lost:
@@ -143,34 +144,34 @@ class Recorder:
         # Images alone never take the free space below `keep_free_gb`.
         low = free < self._station.records.keep_free_gb * GB / 2
         self._alarms.set(Alarm.DISK_LOW, low, wall, f"{free / GB:.2f} GB are free on the disk")
-        self._watch.judge(self._alarms, wall)
+        self._monitor.update_alarms(self._alarms, wall)
         self._link.send(OUTPUT, messages.Alarms([alarm.name for alarm in self._alarms.active]))
         condition = Condition(
             alarms=self._alarms.active,
-            pieces_per_minute=self._watch.pieces_per_minute(now),
-            latency_ms=self._watch.latency_ms,
+            pieces_per_minute=self._monitor.pieces_per_minute(now),
+            latency_ms=self._monitor.latency_ms,
             records_lost=self._lost,
             images_skipped=writer.images_skipped,
             image_bytes=writer.image_bytes,
             free_bytes=free,
         )
         if self._metrics:
-            self._metrics.update(condition, self._watch, self._link.roster.processes())
+            self._metrics.update(condition, self._monitor, self._link.roster.processes())
         return condition
 
-    def _announce(self, moment: float, alarm: Alarm, raised: bool, text: str) -> None:
+    def _log_alarm(self, moment: float, alarm: Alarm, raised: bool, text: str) -> None:
         if raised:
             log.warning("alarm %s: %s. %s", alarm.value, text, REMEDIES[alarm], extra={"alarm": alarm.value})
         else:
             log.info("alarm %s has cleared", alarm.value, extra={"alarm": alarm.value})
         self._writer.add_alarm(moment, alarm.value, raised, text)
 
-    def _describe_revision(self, revision: str) -> tuple[Maps | None, PixelSize | None, str]:
+    def _describe_revision(self, revision: str) -> tuple[MapSummary | None, PixelSize | None, str]:
         try:
             recipe = self._revisions.load(revision)
         except OksaError:
             return None, None, ""
-        return Maps.of(recipe), recipe.pixel_size, finder_hash(recipe)
+        return MapSummary.of(recipe), recipe.pixel_size, inspection_hash(recipe)
 
 
 def _calibration_hash(path: Path | None) -> str:

@@ -6,7 +6,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, disa
 
 from oksa_daemon.ipc.messages import Sorted
 from oksa_daemon.ipc.roster import ProcessStatus
-from oksa_daemon.processes.recorder.watch import Watch
+from oksa_daemon.processes.recorder.monitor import LineMonitor
 from oksa_daemon.records.alarms import Alarm
 from oksa_daemon.records.condition import Condition
 
@@ -43,7 +43,7 @@ class Metrics:
         self._free_bytes = gauge("disk_free_bytes", "Free space on the disk of the state folder")
         self._last_revision, self._last_lost, self._last_skipped = "", 0, 0
         self._host, self._port, self._registry = host, port, registry
-        self._serving = self._complained = False
+        self._serving = self._error_logged = False
         self._serve()
 
     def _serve(self) -> None:
@@ -52,14 +52,14 @@ class Metrics:
             start_http_server(self._port, self._host, self._registry)
             self._serving = True
         except OSError as error:
-            if not self._complained:
+            if not self._error_logged:
                 remedy = "change records.metrics_host or records.metrics_port"
                 log.error(
                     "the metrics cannot be served on %s:%d: %s; %s", self._host, self._port, error.strerror, remedy
                 )
-            self._complained = True
+            self._error_logged = True
 
-    def see(self, piece: Sorted) -> None:
+    def observe(self, piece: Sorted) -> None:
         result = piece.result
         self._pieces.labels(result.grade, str(result.accept).lower(), piece.reason.name.lower()).inc()
         for defect in result.defects:
@@ -71,7 +71,7 @@ class Metrics:
             self._revision.clear()
             self._revision.labels(result.revision).set(1)
 
-    def update(self, condition: Condition, watch: Watch, processes: list[ProcessStatus]) -> None:
+    def update(self, condition: Condition, monitor: LineMonitor, processes: list[ProcessStatus]) -> None:
         if not self._serving:
             self._serve()
         self._lost.inc(condition.records_lost - self._last_lost)
@@ -79,10 +79,10 @@ class Metrics:
         self._last_lost, self._last_skipped = condition.records_lost, condition.images_skipped
         self._image_bytes.set(condition.image_bytes)
         self._free_bytes.set(condition.free_bytes)
-        self._misfit.set(watch.misfit())
+        self._misfit.set(monitor.misfit())
         for alarm in Alarm:
             self._alarm.labels(alarm.value).set(any(active.name == alarm for active in condition.alarms))
-        for face, ratio in watch.lighting.ratios().items():
+        for face, ratio in monitor.lighting.ratios().items():
             self._lighting.labels(face + 1).set(ratio)
         for process in processes:
             self._up.labels(process.name).set(process.up)

@@ -31,25 +31,33 @@ log = logging.getLogger(__name__)
 
 
 @dataclass
-class _Image:
+class _EncodedImage:
     record: Record
     face: int
     kind: str
     png: bytes
 
 
-class Writer:
+@dataclass
+class _AlarmChange:
+    time: float
+    name: str
+    raised: bool
+    text: str
+
+
+class RecordWriter:
     def __init__(self, state_dir: Path, settings: RecordsSettings) -> None:
         self._state_dir, self._settings = state_dir, settings
         self._store: RecordStore | None = None
-        self._jobs: queue.SimpleQueue[Record | _Image | tuple[float, str, bool, str]] = queue.SimpleQueue()
+        self._jobs: queue.SimpleQueue[Record | _EncodedImage | _AlarmChange] = queue.SimpleQueue()
         self._images: queue.SimpleQueue[tuple[Record, int, str, np.ndarray] | None] = queue.SimpleQueue()
         self._lock = threading.Lock()
         self._closing = threading.Event()
         self._waiting_image_bytes = 0
         self._reopen_at = 0.0
         self.records_lost = self.images_skipped = self.image_bytes = 0
-        self.failure = ""  # the latest
+        self.failure = ""  # the cause of the latest failure
         self._disk = threading.Thread(target=self._write, daemon=True)
         self._encoder = threading.Thread(target=self._encode, daemon=True)
         self.opened = threading.Event()
@@ -71,7 +79,7 @@ class Writer:
             self.lose_records(1, "the disk is too slow")
 
     def add_alarm(self, moment: float, name: str, raised: bool, text: str) -> None:
-        self._jobs.put((moment, name, raised, text))
+        self._jobs.put(_AlarmChange(moment, name, raised, text))
 
     def add_image(self, record: Record, face: int, kind: str, pixels: np.ndarray) -> None:
         self._count(waiting=pixels.nbytes)
@@ -107,7 +115,7 @@ class Writer:
         bgr = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.shape[2] == 3 else pixels
         png = cv2.imencode(".png", bgr)[1].tobytes()
         self._count(waiting=len(png) - pixels.nbytes)
-        self._jobs.put(_Image(record, face, kind, png))
+        self._jobs.put(_EncodedImage(record, face, kind, png))
 
     def _write(self) -> None:
         trim_at, closing = 0.0, False
@@ -122,14 +130,16 @@ class Writer:
             if records and not self._attempt(RecordStore.add, records):
                 self.lose_records(len(records), self.failure)
             for job in jobs:
-                if isinstance(job, _Image):
-                    kept = job.record.id and self._attempt(
-                        RecordStore.add_image, job.record, job.face, job.kind, job.png
-                    )
-                    self._count(waiting=-len(job.png), skipped=not kept)
-                elif isinstance(job, tuple):
-                    self._attempt(RecordStore.add_alarm, *job)
+                if isinstance(job, _EncodedImage):
+                    self._write_image(job)
+                elif isinstance(job, _AlarmChange):
+                    self._attempt(RecordStore.add_alarm, job.time, job.name, job.raised, job.text)
         self._close_store()
+
+    def _write_image(self, image: _EncodedImage) -> None:
+        has_record = image.record.id != 0
+        kept = has_record and self._attempt(RecordStore.add_image, image.record, image.face, image.kind, image.png)
+        self._count(waiting=-len(image.png), skipped=not kept)
 
     def _attempt(self, method: Callable[..., bool | None], *arguments: object) -> bool:
         """After a failure the files are opened afresh now and then, so a database that was replaced is found."""

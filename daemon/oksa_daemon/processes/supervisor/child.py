@@ -1,4 +1,4 @@
-"""The first code of every process: `python -m oksa_daemon.processes.supervisor.child PACKAGE COMPLAINT_FD NAME`."""
+"""The first code of every process: `python -m oksa_daemon.processes.supervisor.child PACKAGE ERROR_FD NAME`."""
 
 import ctypes
 import os
@@ -17,7 +17,7 @@ from oksa_fastpath.errors import OksaError
 _PR_SET_PDEATHSIG = 1
 
 
-def run(package: str, complaint: int) -> int:
+def run(package: str, error_file: int) -> int:
     for number in signal.SIGTERM, signal.SIGINT:  # the supervisor stops us in order
         signal.signal(number, signal.SIG_IGN)
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
@@ -30,7 +30,7 @@ def run(package: str, complaint: int) -> int:
         link = Link(launch, parse_station(launch.station_text, Path(launch.station_file)))
         import_module(f"oksa_daemon.processes.{package}.main").main(link)
     except OksaError as error:
-        os.pwrite(complaint, str(error).encode(errors="replace"), 0)
+        os.pwrite(error_file, str(error).encode(errors="replace"), 0)
         return 1
     finally:
         log.flush()

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from oksa_daemon.processes.supervisor.table import Role
+from oksa_daemon.processes.supervisor.table import ProcessSpec
 from oksa_fastpath.errors import OksaError
 
 
@@ -19,18 +19,18 @@ def raise_supervisor(priority: int) -> None:
         ) from None
 
 
-def schedule(pid: int, role: Role, priority: int) -> None:
+def schedule(pid: int, spec: ProcessSpec, priority: int) -> None:
     with suppress(FileNotFoundError, ProcessLookupError):  # it died, which the supervisor will notice
         for task in Path(f"/proc/{pid}/task").iterdir():
             with suppress(FileNotFoundError, ProcessLookupError):
-                _schedule_thread(int(task.name), pid, (task / "comm").read_text(), role, priority)
+                _schedule_thread(int(task.name), pid, (task / "comm").read_text(), spec, priority)
 
 
-def _schedule_thread(thread: int, pid: int, name: str, role: Role, priority: int) -> None:
-    os.sched_setaffinity(thread, role.cores)
-    if role.nice:
-        os.setpriority(os.PRIO_PROCESS, thread, max(role.nice, os.getpriority(os.PRIO_PROCESS, thread)))
-    if priority and role.realtime:
+def _schedule_thread(thread: int, pid: int, name: str, spec: ProcessSpec, priority: int) -> None:
+    os.sched_setaffinity(thread, spec.cores)
+    if spec.nice:
+        os.setpriority(os.PRIO_PROCESS, thread, max(spec.nice, os.getpriority(os.PRIO_PROCESS, thread)))
+    if priority and spec.realtime:
         if name.startswith("ZMQbg/IO"):  # or a busy worker's results would wait until it has nothing to do
             _set_realtime(thread, priority + 1)
         elif thread == pid:

@@ -20,7 +20,7 @@ from oksa_daemon.ipc.bus import Outbox
 from oksa_daemon.ipc.link import OUTPUT, TICK, Launch
 from oksa_daemon.ipc.messages import Stop
 from oksa_daemon.ipc.roster import Roster
-from oksa_daemon.processes.supervisor.process import Process
+from oksa_daemon.processes.supervisor.process import SupervisedProcess
 from oksa_daemon.processes.supervisor.scheduling import raise_supervisor
 from oksa_daemon.processes.supervisor.table import process_table, usable_cores
 from oksa_daemon.service.notify import Notifier
@@ -29,8 +29,8 @@ from oksa_daemon.store.revisions import RevisionStore
 from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
 
-_STOP_SECONDS = 5.0  # for a process to end, beyond the work that it has to finish
-_PROGRESS_SECONDS = 1.0
+_STOP_SECONDS = 5.0  # the time that a process gets to end, beyond its `drain_seconds`
+_PROGRESS_SECONDS = 1.0  # output must have reported progress this recently
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ def run_station(path: Path) -> None:
     """Returns after SIGTERM or SIGINT, when the pieces in flight have their results."""
     text = read_station_text(path)
     station = parse_station(text, path)
-    cores = {role.name: role.cores for role in process_table(station)}
+    cores = {spec.name: spec.cores for spec in process_table(station)}
     recipes = load_recipes(station)
     with ExitStack() as stack:
         boots = stack.enter_context(closing(BootCounter(station.state)))
@@ -48,8 +48,17 @@ def run_station(path: Path) -> None:
         raise_supervisor(station.processes.realtime_priority)
         os.sched_setaffinity(0, usable_cores(station))
         folder = stack.enter_context(TemporaryDirectory(prefix="oksa-", dir=os.environ.get("RUNTIME_DIRECTORY")))
-        rings = [os.memfd_create("oksa-ring") for _ in station.cameras]
-        launch = Launch("", 0, os.getpid(), str(path.absolute()), text, folder, cores, os.memfd_create("oksa"), rings)
+        launch = Launch(
+            name="",  # this and the generation are filled in at each start of a process
+            generation=0,
+            supervisor_pid=os.getpid(),
+            station_file=str(path.absolute()),
+            station_text=text,
+            folder=folder,
+            cores=cores,
+            roster=os.memfd_create("oksa"),
+            rings=[os.memfd_create("oksa-ring") for _ in station.cameras],
+        )
         context = zmq.Context()
         stack.callback(context.destroy, linger=0)
         Supervisor(station, launch, boots, context).run()
@@ -72,14 +81,14 @@ class Supervisor:
         self._outbox = Outbox(context, Path(launch.folder), self._roster)
         self._notifier = Notifier()
         self._processes = [
-            Process(
-                role,
-                replace(launch, name=role.name),
+            SupervisedProcess(
+                spec,
+                replace(launch, name=spec.name),
                 self._roster,
-                boots.advance if role.name == OUTPUT else count(1).__next__,
+                boots.advance if spec.name == OUTPUT else count(1).__next__,
                 station.processes.realtime_priority,
             )
-            for role in process_table(station)
+            for spec in process_table(station)
         ]
         self._stopping = False
 
@@ -112,10 +121,10 @@ class Supervisor:
         while not self._stopping:
             self._reconcile()
             for process in self._processes:
-                if process.cannot_start and process.role.needed and not process.role.has_device:
-                    raise OksaError(process.last_words)
+                if process.cannot_start and process.spec.required and not process.spec.has_device:
+                    raise OksaError(process.exit_message)
             settled = all(process.up or process.deaths for process in self._processes)
-            if settled and self._roster.standstill(OUTPUT) < _PROGRESS_SECONDS:
+            if settled and self._roster.seconds_since_progress(OUTPUT) < _PROGRESS_SECONDS:
                 plc = self._station.plc
                 log.info("ready: Modbus on %s port %d", plc.address, plc.port)
                 self._notifier.ready()
@@ -124,28 +133,28 @@ class Supervisor:
         return False
 
     def _describe(self) -> str:
-        down = [process.last_words or f"{process.role.name} is down" for process in self._processes if not process.up]
+        down = [process.exit_message or f"{process.spec.name} is down" for process in self._processes if not process.up]
         return "; ".join(down) or "sorting"
 
     def _report(self) -> None:
         """The watchdog restarts the whole station, which mends no unplugged camera: that still counts as progress."""
-        if self._roster.standstill(OUTPUT) < _PROGRESS_SECONDS:
+        if self._roster.seconds_since_progress(OUTPUT) < _PROGRESS_SECONDS:
             self._notifier.watchdog()
         self._notifier.status(self._describe())
 
     def _stop(self) -> None:
         log.info("stopping")
         self._notifier.stopping()
-        for turn in sorted({process.role.stops for process in self._processes}):
-            leaving = [process for process in self._processes if process.role.stops == turn]
+        for order in sorted({process.spec.stop_order for process in self._processes}):
+            leaving = [process for process in self._processes if process.spec.stop_order == order]
             began = time.monotonic()
             for process in leaving:
-                if not self._outbox.send(process.role.name, Stop()):
+                if not self._outbox.send(process.spec.name, Stop()):
                     process.kill()
             while any(process.running for process in leaving):
                 self._reconcile(wanted=False)
                 self._notifier.watchdog()
                 for process in leaving:
-                    if time.monotonic() > began + process.role.finishing + _STOP_SECONDS:
+                    if time.monotonic() > began + process.spec.drain_seconds + _STOP_SECONDS:
                         process.kill()
                 time.sleep(0.01)

@@ -8,67 +8,132 @@ from oksa_daemon.database import DISK_SECONDS
 from oksa_daemon.ipc.link import CONTROL, EJECTOR, OUTPUT, RECORDER, camera_name, worker_name
 from oksa_fastpath.errors import OksaError
 
-_HOUSEKEEPING_HANG = 30.0
+_HOUSEKEEPING_HANG_SECONDS = 30.0  # the least that control and the recorder get, as they wait for the disk
 # glibc would give each face's buffer back to the kernel, and the next face would fault it in again.
 _KEEP_BUFFERS = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
+# Output stops first, since it needs the cameras and workers for the pieces in flight.
+_STOPS_FIRST, _STOPS_SECOND, _STOPS_LAST = range(3)
 
 
 @dataclass(frozen=True)
-class Role:
+class ProcessSpec:
+    """One row of the process table: how to run, watch and stop a process."""
+
     name: str
-    package: str  # its `role.main(link)` is the process
+    package: str  # the sub-package of `processes` whose `main.main(link)` it runs
     cores: list[int]
-    hang: float  # seconds of silence after which it is killed
-    realtime: bool = True
+    hang_seconds: float  # it is killed after this long without a heartbeat
+    realtime: bool = True  # it gets `processes.realtime_priority`
     nice: int = 0
-    stops: int = 1  # the turn in which it is stopped
-    finishing: float = 0  # seconds that it may need for the work in hand, once told to stop
+    stop_order: int = _STOPS_SECOND
+    drain_seconds: float = 0  # the time that it may need for the work in hand, once told to stop
     has_device: bool = False  # it fails while its device is unplugged, and the station starts all the same
-    needed: bool = True  # for sorting: the station does not start without it
+    required: bool = True  # the station does not start without it
     environment: dict[str, str] = field(default_factory=dict)
 
 
-def process_table(station: Station) -> list[Role]:
-    cores = usable_cores(station)
-    faces = len(station.cameras)
-    workers = station.processes.workers or max(1, min(faces, len(cores) - 1), min(faces + 1, len(cores) - 3))
-    for_workers, (output, *cameras, others) = plan_cores(cores, workers, faces)
-    hang = station.processes.hang_ms / 1000
-    slow = max(hang, _HOUSEKEEPING_HANG)
-    return [
-        *(
-            Role(worker_name(index), "worker", [core], hang, stops=2, environment=_KEEP_BUFFERS)
-            for index, core in enumerate(for_workers)
-        ),
-        Role(OUTPUT, "output", output, hang, stops=0, finishing=station.plc.deadline_ms / 1000),
-        *(
-            Role(camera_name(face), "acquisition", own, hang, stops=2, has_device=True)
-            for face, own in enumerate(cameras)
-        ),
-        *(
-            Role(EJECTOR, "ejector", output, hang + 2 * ejector.timeout_ms / 1000, finishing=ejector.drain_seconds)
-            for ejector in filter(None, [station.ejector])
-        ),
-        Role(CONTROL, "control", others, slow, realtime=False, nice=5, needed=False),
-        Role(RECORDER, "recorder", others, slow, realtime=False, nice=10, needed=False, finishing=DISK_SECONDS),
+@dataclass(frozen=True)
+class CorePlan:
+    """The cores that each process is pinned to."""
+
+    workers: list[int]  # one core for each worker
+    output: int  # which the ejector shares
+    cameras: list[int]  # one core for each camera
+    housekeeping: list[int]  # shared by control and the recorder
+
+
+def process_table(station: Station) -> list[ProcessSpec]:
+    """Return the processes that a station needs on this machine, in the order in which they are started."""
+    cores, cameras = usable_cores(station), len(station.cameras)
+    workers = station.processes.workers or default_worker_count(len(cores), cameras)
+    plan = plan_cores(cores, workers, cameras)
+    hang_seconds = station.processes.hang_ms / 1000
+
+    table = [
+        ProcessSpec(
+            name=worker_name(index),
+            package="worker",
+            cores=[core],
+            hang_seconds=hang_seconds,
+            stop_order=_STOPS_LAST,
+            environment=_KEEP_BUFFERS,
+        )
+        for index, core in enumerate(plan.workers)
     ]
+    table.append(
+        ProcessSpec(
+            name=OUTPUT,
+            package="output",
+            cores=[plan.output],
+            hang_seconds=hang_seconds,
+            stop_order=_STOPS_FIRST,
+            drain_seconds=station.plc.deadline_ms / 1000,
+        )
+    )
+    table += [
+        ProcessSpec(
+            name=camera_name(face),
+            package="acquisition",
+            cores=[core],
+            hang_seconds=hang_seconds,
+            stop_order=_STOPS_LAST,
+            has_device=True,
+        )
+        for face, core in enumerate(plan.cameras)
+    ]
+    if station.ejector:
+        table.append(
+            ProcessSpec(
+                name=EJECTOR,
+                package="ejector",
+                cores=[plan.output],
+                hang_seconds=hang_seconds + 2 * station.ejector.timeout_ms / 1000,  # to connect, and for one request
+                drain_seconds=station.ejector.drain_seconds,
+            )
+        )
+    for name, nice, drain_seconds in (CONTROL, 5, 0), (RECORDER, 10, DISK_SECONDS):
+        table.append(
+            ProcessSpec(
+                name=name,
+                package=name,
+                cores=plan.housekeeping,
+                hang_seconds=max(hang_seconds, _HOUSEKEEPING_HANG_SECONDS),
+                realtime=False,
+                nice=nice,
+                drain_seconds=drain_seconds,
+                required=False,
+            )
+        )
+    return table
 
 
 def usable_cores(station: Station) -> list[int]:
+    """Return the cores of `processes.cores`, or else all that this process may run on, in ascending order."""
     available = sorted(os.sched_getaffinity(0))
     if missing := [core for core in station.processes.cores if core not in available]:
         raise OksaError(f"processes.cores names core {missing[0]}; this service may use {available}")
     return sorted(set(station.processes.cores)) or available
 
 
-def plan_cores(cores: list[int], workers: int, cameras: int) -> tuple[list[int], list[list[int]]]:
-    """A core for each worker, from the last; then the cores of output, of each camera, and of housekeeping.
+def default_worker_count(cores: int, cameras: int) -> int:
+    """Return one worker for each camera, as far as that leaves a core free, and one more if that leaves three."""
+    if cores - (cameras + 1) >= 3:
+        return cameras + 1
+    return max(1, min(cameras, cores - 1))
 
-    Of what the workers leave, housekeeping is the first to get a core to itself, then output, then each camera.
+
+def plan_cores(cores: list[int], workers: int, cameras: int) -> CorePlan:
+    """Share the cores out. Workers take one each, from the last.
+
+    Of what they leave, housekeeping is the first to get a core to itself, then output, then each camera.
     """
-    for_workers = [cores[-1 - index % len(cores)] for index in range(workers)]
-    rest = cores[: max(1, len(cores) - workers)]
-    line = rest[1:][-1 - cameras :] or rest
-    for_cameras = line[1:] or line
-    others = [core for core in rest if core not in line] or rest
-    return for_workers, [line[:1], *([for_cameras[face % len(for_cameras)]] for face in range(cameras)), others]
+    worker_cores = [cores[-1 - index % len(cores)] for index in range(workers)]
+    left = cores[: max(1, len(cores) - workers)]
+    if len(left) == 1:
+        return CorePlan(worker_cores, output=left[0], cameras=left * cameras, housekeeping=left)
+
+    housekeeping_count = max(1, len(left) - 1 - cameras)
+    output, *for_cameras = left[housekeeping_count:]
+    for_cameras = for_cameras or [output]
+    camera_cores = [for_cameras[face % len(for_cameras)] for face in range(cameras)]
+    return CorePlan(worker_cores, output, camera_cores, housekeeping=left[:housekeeping_count])

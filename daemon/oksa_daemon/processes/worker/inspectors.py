@@ -19,7 +19,7 @@ def check_channels(inspector: Inspector, shape: tuple[int, ...]) -> None:
         raise OksaError("the recipe is for colour images, but the camera gives grey; train on this camera's images")
 
 
-class Inspectors:
+class InspectorCache:
     def __init__(self, link: Link) -> None:
         self._link = link
         self._store = RevisionStore(link.station.state)

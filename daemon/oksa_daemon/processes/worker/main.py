@@ -20,7 +20,7 @@ from oksa_daemon.ipc.messages import (
     Ticket,
 )
 from oksa_daemon.ipc.ring import Ring
-from oksa_daemon.processes.worker.inspectors import Inspectors, check_channels
+from oksa_daemon.processes.worker.inspectors import InspectorCache, check_channels
 from oksa_daemon.processes.worker.pixels import RecentPixels
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.pipeline.condition import condition
@@ -39,24 +39,24 @@ def main(link: Link) -> None:
 
 
 @dataclass(slots=True)
-class _Job:
+class _FaceJob:
     ticket: Ticket
     scan: Scan
     rows: int = 0
-    put_off: int = 0  # bytes that are copied in and not yet inspected
+    deferred_bytes: int = 0  # bytes that are copied in and not yet inspected
 
 
-class _Unfit(Exception):
+class _NotInspectable(Exception):
     """The face cannot be inspected. The argument is the Fault."""
 
 
 class Worker:
     def __init__(self, link: Link) -> None:
         self._link = link
-        self._inspectors = Inspectors(link)
+        self._inspectors = InspectorCache(link)
         self._recent = RecentPixels(link)
         self._rings = [Ring(descriptor, link.station.ring) for descriptor in link.launch.rings]
-        self._jobs: dict[int, _Job] = {}  # by face: a camera sends one face at a time
+        self._jobs: dict[int, _FaceJob] = {}  # by face: a camera sends one face at a time
         self._read: list[list[tuple[int, int]]] = [[] for _ in self._rings]  # slots to give back, by face
         self._batch = max(1, link.station.ring.slots // 16)
 
@@ -87,7 +87,7 @@ class Worker:
         try:
             self._advance(message)
             return
-        except _Unfit as unfit:
+        except _NotInspectable as unfit:
             fault = unfit.args[0]
         except OksaError as error:
             fault = Fault(Reason.BAD_IMAGE, str(error))
@@ -102,39 +102,39 @@ class Worker:
         row = message.first_row if isinstance(message, Rows) else message.rows
         if row == 0:
             if (inspectors := self._inspectors.ready.get(ticket.revision)) is None:
-                raise _Unfit(Fault(Reason.WORKER_DOWN, "the worker was restarting"))
+                raise _NotInspectable(Fault(Reason.WORKER_DOWN, "the worker was restarting"))
             if isinstance(message, Rows):
                 self._inspectors.shapes[ticket.face] = message.shape
                 check_channels(inspectors[ticket.face], message.shape)
-            self._jobs[ticket.face] = _Job(ticket, inspectors[ticket.face].begin(ticket.face))
+            self._jobs[ticket.face] = _FaceJob(ticket, inspectors[ticket.face].begin(ticket.face))
         job = self._jobs.get(ticket.face)
         if job is None or job.ticket != ticket:
             return  # spoiled earlier, or begun by this worker's predecessor: output knows of both
         if time.monotonic() > ticket.deadline:  # skip it, and so catch up with the pieces that can still be in time
-            raise _Unfit(Fault(Reason.LATE, "no result by the deadline"))
+            raise _NotInspectable(Fault(Reason.LATE, "no result by the deadline"))
         if row != job.rows:
-            raise _Unfit(Fault(Reason.LOST_FRAME, "rows were lost on the way to the worker"))
+            raise _NotInspectable(Fault(Reason.LOST_FRAME, "rows were lost on the way to the worker"))
         if isinstance(message, Rows):
             ring = self._rings[ticket.face]
             self._take(job, ring.pixels(message.slot, message.shape), message.last_row_at is not None)
             if not ring.holds(message.slot, message.stamp):
-                raise _Unfit(Fault(Reason.CAMERA_DOWN, "the camera restarted during the piece"))
+                raise _NotInspectable(Fault(Reason.CAMERA_DOWN, "the camera restarted during the piece"))
         if message.last_row_at is not None:
             self._finish(self._jobs.pop(ticket.face), message.last_row_at)
 
-    def _take(self, job: _Job, strip: np.ndarray, last: bool) -> None:
+    def _take(self, job: _FaceJob, strip: np.ndarray, last: bool) -> None:
         """Each round of work has a fixed cost, so strips that have queued up share one."""
         job.rows += len(strip)
-        job.put_off += strip.nbytes
-        if last or (job.put_off < _BATCH_BYTES and self._link.inbox.has_more):
+        job.deferred_bytes += strip.nbytes
+        if last or (job.deferred_bytes < _BATCH_BYTES and self._link.inbox.has_more):
             job.scan.append(strip)
         else:
             job.scan.feed(strip)
-            job.put_off = 0
+            job.deferred_bytes = 0
 
-    def _finish(self, job: _Job, last_row_at: float) -> None:
+    def _finish(self, job: _FaceJob, last_row_at: float) -> None:
         if not job.rows:
-            raise _Unfit(Fault(Reason.BAD_IMAGE, "the piece has no rows"))
+            raise _NotInspectable(Fault(Reason.BAD_IMAGE, "the piece has no rows"))
         inspection = job.scan.inspection()
         blocks = inspection.blocks
         report = FaceReport(

@@ -22,7 +22,7 @@ class RecentPixels:
         self._faces: dict[tuple[int, int, int], np.ndarray] = {}
         self._bytes = 0
         self._sending: WeakValueDictionary[tuple[int, int, int], np.ndarray] = WeakValueDictionary()
-        self._sender = ThreadPoolExecutor(1, initializer=self._step_aside)
+        self._sender = ThreadPoolExecutor(1, initializer=self._set_up_sender)
 
     def keep(self, ticket: Ticket, pixels: np.ndarray) -> None:
         self._faces[ticket.boot, ticket.piece, ticket.face] = pixels
@@ -43,7 +43,7 @@ class RecentPixels:
     def _transmit(self, message: Pixels, data: memoryview) -> None:
         self._outbox.send(RECORDER, message, data)
 
-    def _step_aside(self) -> None:
+    def _set_up_sender(self) -> None:
         """ZeroMQ copies in a thread that inherits this one's cores and priority, and no result queues in it."""
         launch = self._link.launch
         os.sched_setaffinity(0, launch.cores[RECORDER])

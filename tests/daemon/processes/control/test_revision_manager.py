@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec import structs
 
-from oksa_daemon.api.calls import Push, Rollback
+from oksa_daemon.api.calls import PushRequest, RollbackRequest
 from oksa_daemon.api.protocol import StaleError
-from oksa_daemon.processes.control.revision_manager import Changer
+from oksa_daemon.processes.control.revision_manager import RevisionManager
 from oksa_daemon.store import revisions
 from oksa_daemon.store.repaint import REPAINT_FILE, RULES_FILE, Repaint
 from oksa_daemon.store.revisions import RevisionStore
@@ -19,7 +19,7 @@ from oksa_fastpath.result import Face
 from oksa_tools.benchmarks.pushing import variant
 
 
-class Line:
+class FakeRunner:
     running = refusal = outage = None
 
     def prepare(self, revision):
@@ -35,9 +35,9 @@ class Line:
 
 class Rig:
     def __init__(self, folder, recipes):
-        self.store, self.line = RevisionStore(folder), Line()
+        self.store, self.runner = RevisionStore(folder), FakeRunner()
         self.store.boot(recipes)
-        self.changer = Changer(self.store, self.line, list(recipes))
+        self.revision_manager = RevisionManager(self.store, self.runner, list(recipes))
 
     @property
     def active(self):
@@ -45,10 +45,12 @@ class Rig:
 
     def push(self, recipe, base=None, who="Anna", **fields):
         based_on = base and base.revision
-        return self.changer.push(Push(recipe=RECIPE_FILE.encode(recipe), based_on=based_on, **fields), who)
+        return self.revision_manager.push(
+            PushRequest(recipe=RECIPE_FILE.encode(recipe), based_on=based_on, **fields), who
+        )
 
     def roll_back(self, to=None):
-        return self.changer.roll_back(Rollback(to=to), "Anna").revision
+        return self.revision_manager.roll_back(RollbackRequest(to=to), "Anna").revision
 
 
 @pytest.fixture
@@ -71,7 +73,7 @@ def test_a_push_is_answered_and_written_to_the_history(rig, recipe, versions):
     change = rig.store.active()
     assert (change.who, change.note, change.boot, change.first_piece) == ("Anna", "less strict", 3, 41)
     assert change.summary == f"{sum(zone > 0 for zone in recipe.boundaries.detection)} detection nodes, classes"
-    assert rig.line.running == (versions[0].revision, 1)
+    assert rig.runner.running == (versions[0].revision, 1)
 
 
 @pytest.mark.parametrize("base_is_known", [True, False])
@@ -93,22 +95,22 @@ def test_repeating_a_push_whose_answer_was_lost_changes_nothing(rig, recipe, ver
 def test_boundaries_for_another_map_are_refused(rig, recipe):
     other = variant(recipe, 1, new_maps=True)
     with pytest.raises(OksaError, match="made for another map"):
-        rig.changer.push(Push(boundaries=BOUNDARIES_FILE.encode(other.boundaries)), "Anna")
-    assert rig.changer.push(Push(repaint=REPAINT_FILE.encode(Repaint.of(other))), "Anna") is None
+        rig.revision_manager.push(PushRequest(boundaries=BOUNDARIES_FILE.encode(other.boundaries)), "Anna")
+    assert rig.revision_manager.push(PushRequest(repaint=REPAINT_FILE.encode(Repaint.of(other))), "Anna") is None
     assert rig.active == recipe.revision
 
 
 def test_rules_go_stale_by_other_rules_but_not_by_painting(rig, recipe, versions):
     rig.push(versions[0], recipe)
     rules = recipe.grading.rules
-    assert rig.changer.push(Push(rules=retitled(rules, "first")), "Anna").summary == "rules"
+    assert rig.revision_manager.push(PushRequest(rules=retitled(rules, "first")), "Anna").summary == "rules"
     assert rig.store.load(rig.active).boundaries == versions[0].boundaries
     with pytest.raises(StaleError):
-        rig.changer.push(Push(rules=retitled(rules, "second"), based_on=recipe.revision), "Ben")
+        rig.revision_manager.push(PushRequest(rules=retitled(rules, "second"), based_on=recipe.revision), "Ben")
 
 
 def test_what_the_station_did_by_itself_makes_no_push_stale(rig, recipe, versions):
-    rig.changer.amend(lambda _: versions[0], "operators")
+    rig.revision_manager.amend(lambda _: versions[0], "operators")
     assert rig.push(versions[1], recipe).revision == versions[1].revision
 
 
@@ -120,13 +122,13 @@ def test_no_push_undoes_what_operators_taught_unless_forced(rig, recipe, version
             grading=base.grading.with_decision(structs.replace(decision, agreement=Agreement(Tally(pieces=width))))
         )
 
-    rig.changer.amend(lambda running: taught(running, 1), "operators")
+    rig.revision_manager.amend(lambda running: taught(running, 1), "operators")
     with pytest.raises(StaleError, match="learn by operators"):
         rig.push(taught(versions[0], 2), recipe)
     answer = rig.push(versions[0], recipe)
     assert answer.kept_learning and answer.revision == taught(versions[0], 1).revision
     assert rig.push(versions[0], force=True).revision == versions[0].revision
-    rig.changer.amend(lambda running: taught(running, 3), "operators")
+    rig.revision_manager.amend(lambda running: taught(running, 3), "operators")
     retrained = variant(recipe, 5, new_maps=True)
     with pytest.raises(StaleError, match="learn by operators"):
         rig.push(retrained, versions[0])
@@ -135,22 +137,22 @@ def test_no_push_undoes_what_operators_taught_unless_forced(rig, recipe, version
 
 
 def test_a_revision_that_cannot_run_never_enters_the_history(rig, recipe):
-    rig.line.refusal = "the camera is grey"
+    rig.runner.refusal = "the camera is grey"
     with pytest.raises(OksaError, match="grey"):
         rig.push(variant(recipe, 1, new_maps=True))
-    rig.changer.settle()
+    rig.revision_manager.reconcile()
     assert rig.active == recipe.revision
     assert len(list(rig.store.folder.iterdir())) == 2
 
 
 def test_a_change_cut_short_after_the_history_is_finished_later(rig, versions):
-    rig.changer.settle()
-    rig.line.outage = "output is restarting"
+    rig.revision_manager.reconcile()
+    rig.runner.outage = "output is restarting"
     with pytest.raises(OksaError, match="is stored, and takes over"):
         rig.push(versions[0])
-    rig.line.outage = None
-    rig.changer.settle()
-    assert rig.line.running == (versions[0].revision, 1)
+    rig.runner.outage = None
+    rig.revision_manager.reconcile()
+    assert rig.runner.running == (versions[0].revision, 1)
 
 
 def test_rollback_to_a_named_revision_can_be_undone(rig, recipe, versions):
@@ -186,18 +188,18 @@ def test_each_recipe_number_keeps_its_own_pushes(tmp_path, recipe, versions):
     recipes = {1: recipe, 7: variant(recipe, 9, new_maps=True)}
     rig = Rig(tmp_path, recipes)
     rig.push(versions[0])
-    rig.changer.select(7, "PLC")
+    rig.revision_manager.select(7, "PLC")
     for base in None, versions[0]:
         with pytest.raises(StaleError, match="recipe number 7"):
             rig.push(versions[1], base)
     rig = Rig(tmp_path, recipes)
     assert rig.active == recipes[7].revision
-    rig.changer.select(1, "PLC")
-    assert rig.line.running == (versions[0].revision, 1)
+    rig.revision_manager.select(1, "PLC")
+    assert rig.runner.running == (versions[0].revision, 1)
     assert rig.push(versions[1], versions[0]).previous == versions[0].revision
     with pytest.raises(OksaError, match="no recipe number 2"):
-        rig.changer.select(2, "PLC")
-    rig.changer.select(7, "PLC")
+        rig.revision_manager.select(2, "PLC")
+    rig.revision_manager.select(7, "PLC")
     assert Rig(tmp_path, {1: recipe}).active == versions[1].revision
 
 
@@ -216,7 +218,7 @@ def test_a_restart_does_not_undo_the_rollback_of_the_configured_file(tmp_path, r
 def test_old_revisions_and_their_maps_are_deleted(rig, recipe, monkeypatch):
     monkeypatch.setattr(revisions, "KEPT_REVISIONS", 2)
     pushed = [rig.push(variant(recipe, number, new_maps=True), force=True).revision for number in range(1, 6)]
-    rig.changer.settle()
+    rig.revision_manager.reconcile()
     assert [rig.store.has(revision) for revision in [recipe.revision, *pushed]] == [1, 0, 0, 0, 1, 1]
     assert len(list(rig.store.folder.glob("*.oksa"))) == 3
     assert rig.roll_back() == pushed[-2]

@@ -93,7 +93,7 @@ def test_a_failing_handler_and_an_unknown_request_end_nothing(served):
 
 @given(st.data())
 def test_a_damaged_request_gets_an_answer(served, data):
-    body = pack(calls.Push(rules=b"rules", based_on="abc", note="x"))
+    body = pack(calls.PushRequest(rules=b"rules", based_on="abc", note="x"))
     start = data.draw(st.integers(0, len(body)))
     body = body[:start] + data.draw(st.binary(max_size=6)) + body[start + data.draw(st.integers(0, 9)) :]
     with closing(Connection(served.address)) as line:

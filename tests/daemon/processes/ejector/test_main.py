@@ -4,7 +4,7 @@ from collections import deque
 from contextlib import ExitStack
 
 from oksa_daemon.config.ejector import EjectorSettings, EncoderSettings, OutputSettings
-from oksa_daemon.ipc.messages import Stop, Track, Unseen, Verdict, Watching
+from oksa_daemon.ipc.messages import Graded, Stop, Track, Unseen, Watching
 from oksa_daemon.processes.ejector import main
 from oksa_tools.simulators.io_module import SimulatedIoModule
 from oksa_tools.simulators.station import free_port
@@ -13,7 +13,7 @@ REJECT, ACCEPT = 3, 4
 SAFE, IDLE = {REJECT: True, ACCEPT: False}, {REJECT: False, ACCEPT: False}
 
 
-class Line:
+class ScriptedLink:
     """The ejector's link and clock. At each `yield` of the script, 10 ms pass and the loop goes round once."""
 
     def __init__(self):
@@ -42,54 +42,54 @@ class Line:
 
 
 def test_each_piece_gets_one_pulse_at_its_encoder_count(monkeypatch):
-    line, port = Line(), free_port()
-    module = SimulatedIoModule(port, lambda: line.count)
+    link, port = ScriptedLink(), free_port()
+    module = SimulatedIoModule(port, lambda: link.count)
 
     def script():
         yield
-        assert line.faults == [f"the I/O module at 127.0.0.1 port {port} does not answer"]
+        assert link.faults == [f"the I/O module at 127.0.0.1 port {port} does not answer"]
         stack.enter_context(module)
         yield
         assert module.coils == SAFE  # nothing is known of what is on the conveyor
-        yield from line.move(10)
-        yield from line.move(500)
+        yield from link.move(10)
+        yield from link.move(500)
         assert module.coils == IDLE
         for piece, accept in enumerate([True, False, None], 1):  # the last has no result
             module.edges.clear()
-            line.inbox += [Track(1, piece, line.now), *[Verdict(1, piece, 1, accept)] * (accept is not None)]
-            yield from line.move(0)
-            yield from line.move(499, rounds=30)
+            link.inbox += [Track(1, piece, link.now), *[Graded(1, piece, 1, accept)] * (accept is not None)]
+            yield from link.move(0)
+            yield from link.move(499, rounds=30)
             assert not module.edges
-            yield from line.move(1, rounds=5)
+            yield from link.move(1, rounds=5)
             assert module.coils == IDLE | {ACCEPT if accept else REJECT: True}
-            yield from line.move(0, rounds=30)
+            yield from link.move(0, rounds=30)
             assert (module.coils, len(module.edges)) == (IDLE, 2)
-        line.inbox.append(Stop())
+        link.inbox.append(Stop())
 
     timing = {"delay_counts": 500, "pulse_ms": 45}
     outputs = [OutputSettings(coil=REJECT, **timing), OutputSettings(coil=ACCEPT, when="accept", **timing)]
     settings = EjectorSettings(
         host="127.0.0.1", port=port, timeout_ms=5000, encoder=EncoderSettings(register=0), outputs=outputs
     )
-    line.script = script()
-    monkeypatch.setattr(main, "time", line)
+    link.script = script()
+    monkeypatch.setattr(main, "time", link)
     with ExitStack() as stack:
-        main.Ejector(line, settings).run()
-    assert (module.coils, len(line.faults)) == (SAFE, 1)
+        main.Ejector(link, settings).run()
+    assert (module.coils, len(link.faults)) == (SAFE, 1)
 
 
 def test_a_camera_that_keeps_losing_rows_does_not_flood_the_log(monkeypatch, caplog):
-    line, port = Line(), free_port()
+    link, port = ScriptedLink(), free_port()
 
     def script():
         for _ in range(20):
-            line.inbox.append(Unseen(line.now, line.now))
+            link.inbox.append(Unseen(link.now, link.now))
             yield
-        line.inbox.append(Stop())
+        link.inbox.append(Stop())
 
     outputs = [OutputSettings(coil=REJECT, delay_ms=1000)]
-    line.script = script()
-    monkeypatch.setattr(main, "time", line)
+    link.script = script()
+    monkeypatch.setattr(main, "time", link)
     with SimulatedIoModule(port):
-        main.Ejector(line, EjectorSettings(host="127.0.0.1", port=port, timeout_ms=5000, outputs=outputs)).run()
-    assert (len(line.faults), caplog.text.count("lost or read late")) == (20, 1)
+        main.Ejector(link, EjectorSettings(host="127.0.0.1", port=port, timeout_ms=5000, outputs=outputs)).run()
+    assert (len(link.faults), caplog.text.count("lost or read late")) == (20, 1)

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oksa_daemon.config.ejector import EjectorSettings, EncoderSettings, OutputSettings
-from oksa_daemon.processes.ejector.schedule import Schedule
+from oksa_daemon.processes.ejector.schedule import CoilSchedule
 
 
 class Conveyor:
@@ -10,7 +10,7 @@ class Conveyor:
 
     def __init__(self, **output):
         outputs = [OutputSettings(coil=0, pulse_ms=45, **output)]
-        self.schedule = Schedule(
+        self.schedule = CoilSchedule(
             EjectorSettings(host="h", encoder=EncoderSettings(register=0, bits=16), outputs=outputs)
         )
         self.step, self.count, self.edges = 0, 65_000, []
@@ -19,7 +19,7 @@ class Conveyor:
         for _ in range(steps):
             self.step, self.count = self.step + 1, (self.count + speed) % 65_536
             if since is not None:
-                self.schedule.watch(since, self.step / 100)
+                self.schedule.mark_watched(since, self.step / 100)
             if connected:
                 self.schedule.odometer.sample(self.count, self.step / 100)
                 on = self.schedule.step(self.step / 100)[0]
@@ -33,19 +33,19 @@ class Conveyor:
         self.edges[:] = [(0, False)]
         return self
 
-    def piece(self, *verdict):
+    def piece(self, *grade):
         self.schedule.track((1, self.step), self.step / 100 + 0.001)
-        if verdict:
-            self.schedule.decide((1, self.step), *verdict)
+        if grade:
+            self.schedule.set_grade((1, self.step), *grade)
         return self.step
 
 
 @given(st.lists(st.tuples(st.sampled_from([(), (0, False), (4, False), (1, True)]), st.integers(7, 50)), max_size=12))
 def test_each_piece_not_accepted_gets_one_pulse_after_the_delay(pieces):
     conveyor, wanted = Conveyor(delay_ms=1000).settled(), []
-    for verdict, gap in pieces:
-        step = conveyor.piece(*verdict)
-        wanted += [] if verdict == (1, True) else [(step + 101, True), (step + 106, False)]
+    for grade, gap in pieces:
+        step = conveyor.piece(*grade)
+        wanted += [] if grade == (1, True) else [(step + 101, True), (step + 106, False)]
         conveyor.run(gap)
     assert conveyor.run(120).edges[1:] == wanted
     assert not conveyor.schedule.busy and not conveyor.schedule.missed
@@ -100,7 +100,7 @@ def test_what_a_camera_did_not_see_is_rejected_on_either_kind_of_coil():
     for conveyor in rejecting, accepting:
         conveyor.edges[:] = [(0, False)]
         conveyor.run(40).piece(1, True)
-        conveyor.run(10).schedule.doubt(2.095, 2.495)
+        conveyor.run(10).schedule.mark_unseen(2.095, 2.495)
         conveyor.run(200)
     assert (rejecting.edges[1:], accepting.edges[1:]) == ([(310, True), (350, False)], [])
 

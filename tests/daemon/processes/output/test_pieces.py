@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from oksa_daemon.faults import Fault, Reason
 from oksa_daemon.ipc.messages import FaceReport
-from oksa_daemon.processes.output.pieces import Pieces
+from oksa_daemon.processes.output.pieces import PieceTracker
 from oksa_fastpath.result import Face
 
 REPORT = FaceReport(Face(defects=[], width_mm=1, length_mm=1), "worker-1", (0, 0), b"", 0, 0)
@@ -14,7 +14,7 @@ events = st.tuples(st.sampled_from(["begin", "report", "report", "spoil", "stale
 
 @given(st.lists(events, min_size=30, max_size=200))
 def test_each_piece_leaves_once_in_order_in_time_and_whole_or_spoiled(script):
-    pieces, now = Pieces(boot=2, faces=2, deadline=1.0, join=0.1), 0.0
+    pieces, now = PieceTracker(boot=2, faces=2, deadline=1.0, join=0.1), 0.0
     tickets, reported, spoiled, left = [], set(), set(), []
     for event, pick in [*script, *[("wait", 0)] * 5]:
         ticket = tickets[-1 - pick % min(len(tickets), 6)] if tickets else None
@@ -40,13 +40,13 @@ def test_each_piece_leaves_once_in_order_in_time_and_whole_or_spoiled(script):
 
 
 def test_a_report_after_the_deadline_does_not_pass():
-    pieces = Pieces(1, 1, deadline=1.0, join=0.1)
+    pieces = PieceTracker(1, 1, deadline=1.0, join=0.1)
     pieces.report(pieces.issue(pieces.begin(0, "r", 0.0), 0, "worker-1"), REPORT, 0.5)
     assert [piece.fault.reason for piece in pieces.finished(1.001)] == [Reason.LATE]
 
 
 def test_faces_join_by_time_so_one_missed_face_spoils_one_piece():
-    pieces = Pieces(1, 2, deadline=9.0, join=0.1)
+    pieces = PieceTracker(1, 2, deadline=9.0, join=0.1)
     for face, began in (0, 0.0), (0, 0.15), (1, 0.16), (1, 0.30), (0, 0.35):
         if not (piece := pieces.joinable(face, began)):
             pieces.await_faces(piece := pieces.begin(0, "r", began))

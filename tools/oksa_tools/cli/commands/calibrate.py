@@ -44,7 +44,7 @@ def focus(
     from rich.live import Live
     from rich.text import Text
 
-    from oksa_tools.calibration.aid import describe, read_strip
+    from oksa_tools.calibration.focus import describe, read_strip
     from oksa_tools.calibration.source import free_running, station_camera, strips
 
     _, settings = station_camera(station, camera)

@@ -114,7 +114,7 @@ def test(
 def status(station: StationOption = None, as_json: JsonOption = False) -> None:
     """Show the decision's mode, and how well it agrees with the operators."""
     with StationClient(station) as client:
-        standing = client.call(calls.STANDING, Nothing())
+        standing = client.call(calls.DECISION_STATUS, Nothing())
     if as_json:
         print(_json(standing))
         return
@@ -142,7 +142,7 @@ def review(
 ) -> None:
     """List recent pieces that nobody has judged, the least certain first."""
     with StationClient(station) as client:
-        doubts = client.call(calls.REVIEW, calls.Review(count=count, operator=operator and plain(operator)))
+        doubts = client.call(calls.REVIEW, calls.ReviewRequest(count=count, operator=operator and plain(operator)))
     rows: list[list[object]] = [["Record", "PLC id", "Time", "Certainty", "Leans to", "Grade", "Reason"]]
     for doubt in doubts:
         record, result = doubt.record, doubt.record.result
@@ -185,13 +185,13 @@ def learn(station: StationOption = None) -> None:
 @app.command("sort", rich_help_panel=STATION)
 def start_sorting(station: StationOption = None) -> None:
     """Let the decision sort, if it has agreed well enough in shadow mode."""
-    _change(station, calls.MODE, calls.Mode(sort=True))
+    _change(station, calls.MODE, calls.ModeRequest(sort=True))
 
 
 @app.command(rich_help_panel=STATION)
 def shadow(station: StationOption = None) -> None:
     """Let the rules alone sort. The decision goes on learning."""
-    _change(station, calls.MODE, calls.Mode(sort=False))
+    _change(station, calls.MODE, calls.ModeRequest(sort=False))
 
 
 @app.command(rich_help_panel=STATION)
@@ -202,7 +202,9 @@ def reset(
     keep_model: Annotated[bool, Option(help="Keep what was trained in batch.")] = True,
 ) -> None:
     """Forget what the operators taught, and start again in shadow mode. `oksa rollback` undoes it."""
-    _change(station, calls.RESET, calls.Reset(learner=learner.lower(), fusion=fusion.lower(), keep_model=keep_model))
+    _change(
+        station, calls.RESET, calls.ResetRequest(learner=learner.lower(), fusion=fusion.lower(), keep_model=keep_model)
+    )
 
 
 def _change(station: str | None, call: Call, request: Any) -> None:

@@ -9,7 +9,7 @@ from oksa_daemon.api.calls import Activation
 from oksa_fastpath.errors import OksaError
 from oksa_tools.remote import StationClient
 from oksa_tools.remote.options import STATION_HELP, JsonOption, NoteOption, describe_activation, plain
-from oksa_tools.remote.parcel import Parcel
+from oksa_tools.remote.payload import PushPayload
 
 app = typer.Typer()
 
@@ -30,7 +30,7 @@ def push(
     as_json: JsonOption = False,
 ) -> None:
     """Put a recipe, boundaries or rules on running stations, between two pieces."""
-    content = Parcel.load(file, boundaries)
+    content = PushPayload.load(file, boundaries)
 
     def push_to(station: str | None) -> tuple[str, Activation | OksaError]:
         name = station or ""

@@ -29,7 +29,7 @@ class PieceRequest(Struct):
 @api.get("line/review")
 def review(workbench: Workbench, request: ReviewQueueRequest) -> list[JsonObject]:
     """Return the pieces that wait for a verdict. A named operator also gets those that only others have judged."""
-    wanted = calls.Review(count=_QUEUE, operator=request.operator.strip() or None, with_images=True)
+    wanted = calls.ReviewRequest(count=_QUEUE, operator=request.operator.strip() or None, with_images=True)
     return [
         describe_piece(doubt.record) | {"leansToAccept": doubt.accept, "certainty": doubt.certainty}
         for doubt in workbench.station.client.call(calls.REVIEW, wanted)
@@ -54,7 +54,7 @@ def feedback(workbench: Workbench, request: calls.Feedback) -> calls.Receipt:
 def operators(workbench: Workbench) -> JsonObject:
     """Return where the operators disagree, and how well the learned decision and the rules agree with them."""
     client = workbench.station.client
-    standing = client.call(calls.STANDING, Nothing())
+    standing = client.call(calls.DECISION_STATUS, Nothing())
     return {
         "disagreement": client.call(calls.DISAGREEMENT, Nothing()),
         "mode": standing.mode,
@@ -63,6 +63,6 @@ def operators(workbench: Workbench) -> JsonObject:
 
 
 @api.post("line/mode")
-def mode(workbench: Workbench, request: calls.Mode) -> None:
+def mode(workbench: Workbench, request: calls.ModeRequest) -> None:
     """Switch the learned decision between shadow mode and sorting."""
     announce(workbench, workbench.station.client.call(calls.MODE, request))

@@ -1,6 +1,6 @@
 """The latest pieces that the running recipe number inspected whole."""
 
-from oksa_daemon.processes.control.context import Desk
+from oksa_daemon.processes.control.context import ControlContext
 from oksa_daemon.records.record import Query, Record
 from oksa_fastpath.result import Face
 
@@ -13,13 +13,14 @@ def whole_faces(record: Record) -> list[Face]:
     return faces if len(faces) == len(record.faces) else []
 
 
-def recipe_number(desk: Desk, revision: str) -> int:
+def recipe_number(context: ControlContext, revision: str) -> int:
     """Where two numbers have had the same revision, the one that ran it last."""
-    return (desk.revisions.history.last(revision=revision) or desk.revisions.active()).number
+    return (context.revisions.history.last(revision=revision) or context.revisions.active()).number
 
 
-def recent_pieces(desk: Desk, with_images: bool = False) -> list[Record]:
-    records = desk.records.pieces(Query(count=RECENT_PIECES, with_images=with_images))
-    number = desk.revisions.active().number
-    own = {revision for revision in {r.result.revision for r in records} if recipe_number(desk, revision) == number}
+def recent_pieces(context: ControlContext, with_images: bool = False) -> list[Record]:
+    records = context.records.pieces(Query(count=RECENT_PIECES, with_images=with_images))
+    number = context.revisions.active().number
+    revisions = {record.result.revision for record in records}
+    own = {revision for revision in revisions if recipe_number(context, revision) == number}
     return [record for record in records if record.result.revision in own and whole_faces(record)]

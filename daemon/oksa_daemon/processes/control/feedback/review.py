@@ -5,9 +5,10 @@ from itertools import combinations
 
 import numpy as np
 
-from oksa_daemon.api.feedback_calls import Disagreement, Doubt, Operator, Pair, Review
-from oksa_daemon.processes.control.context import Desk
+from oksa_daemon.api.feedback_calls import Disagreement, OperatorCounts, OperatorPair, ReviewItem, ReviewRequest
+from oksa_daemon.processes.control.context import ControlContext
 from oksa_daemon.processes.control.feedback.recent import recent_pieces, whole_faces
+from oksa_daemon.records.record import Record
 from oksa_daemon.store.feedback import FeedbackStore, Verdict
 from oksa_fastpath.grading import Grading
 from oksa_fastpath.grading.case import Case
@@ -17,44 +18,55 @@ MAX_OPERATORS = 24  # the most active ones
 MAX_DISPUTES = 100
 
 
-def review_queue(desk: Desk, journal: FeedbackStore, review: Review) -> list[Doubt]:
-    operator = review.operator and " ".join(review.operator.split()).casefold()
-    judged = {(v.boot, v.piece) for v in journal.latest(RECENT_VERDICTS) if not operator or v.operator == operator}
-    grading, doubts = _running(desk), []
-    for record in recent_pieces(desk, review.with_images):
-        if (record.boot, record.piece) not in judged:
-            case = Case(grading.rules, whole_faces(record))
-            if decision := grading.decision:
-                accept, certainty = case.opinion(decision, case.inputs(decision))
-            else:
-                accept, certainty = case.rules_accept, case.rules_certainty()
-            doubts.append(Doubt(record=record, accept=case.would_pass(accept), certainty=round(certainty, 3)))
-    return sorted(doubts, key=lambda doubt: doubt.certainty)[: review.count]
+def review_queue(context: ControlContext, feedback_store: FeedbackStore, request: ReviewRequest) -> list[ReviewItem]:
+    operator = request.operator and " ".join(request.operator.split()).casefold()
+    answered = {
+        (verdict.boot, verdict.piece)
+        for verdict in feedback_store.latest(RECENT_VERDICTS)
+        if not operator or verdict.operator == operator
+    }
+    grading = _running(context)
+    items = [
+        _review_item(record, grading)
+        for record in recent_pieces(context, request.with_images)
+        if (record.boot, record.piece) not in answered
+    ]
+    return sorted(items, key=lambda item: item.certainty)[: request.count]
 
 
-def disagreement(desk: Desk, journal: FeedbackStore) -> Disagreement:
+def _review_item(record: Record, grading: Grading) -> ReviewItem:
+    case = Case(grading.rules, whole_faces(record))
+    if decision := grading.decision:
+        accept, certainty = case.opinion(decision, case.inputs(decision))
+    else:
+        accept, certainty = case.rules_accept, case.rules_certainty()
+    return ReviewItem(record=record, accept=case.would_pass(accept), certainty=round(certainty, 3))
+
+
+def disagreement(context: ControlContext, feedback_store: FeedbackStore) -> Disagreement:
     by_piece: dict[tuple[int, int], list[Verdict]] = defaultdict(list)
     by_operator: dict[str, dict[tuple[int, int], Verdict]] = defaultdict(dict)
-    verdicts = journal.latest(RECENT_VERDICTS)
+    verdicts = feedback_store.latest(RECENT_VERDICTS)
     for verdict in verdicts:
         by_piece[verdict.boot, verdict.piece].append(verdict)
         by_operator[verdict.operator][verdict.boot, verdict.piece] = verdict
     names = sorted(name for name, _ in Counter(verdict.operator for verdict in verdicts).most_common(MAX_OPERATORS))
-    predictions = _personal_predictions(desk) if len(names) > 1 else {}
+    predictions = _personal_predictions(context) if len(names) > 1 else {}
 
-    def operator(name: str) -> Operator:
-        own = by_operator[name].values()
-        overruled = sum(verdict.accept != verdict.line_accept for verdict in own)
-        return Operator(name=name, verdicts=len(own), rejected=sum(not v.accept for v in own), overruled=overruled)
+    def operator(name: str) -> OperatorCounts:
+        group = by_operator[name].values()
+        rejected = sum(not verdict.accept for verdict in group)
+        overruled = sum(verdict.accept != verdict.line_accept for verdict in group)
+        return OperatorCounts(name=name, verdicts=len(group), rejected=rejected, overruled=overruled)
 
-    def pair(first: str, second: str) -> Pair:
+    def pair(first: str, second: str) -> OperatorPair:
         both = by_operator[first].keys() & by_operator[second].keys()
         differed = sum(by_operator[first][piece].accept != by_operator[second][piece].accept for piece in both)
         known = first in predictions and second in predictions
         predicted = float((predictions[first] != predictions[second]).mean()) if known else None
-        return Pair(first=first, second=second, both_judged=len(both), differed=differed, predicted=predicted)
+        return OperatorPair(first=first, second=second, both_judged=len(both), differed=differed, predicted=predicted)
 
-    disputes = [own for own in by_piece.values() if len({verdict.accept for verdict in own}) > 1]
+    disputes = [group for group in by_piece.values() if len({verdict.accept for verdict in group}) > 1]
     return Disagreement(
         operators=list(map(operator, names)),
         pairs=[pair(*two) for two in combinations(names, 2)],
@@ -62,14 +74,14 @@ def disagreement(desk: Desk, journal: FeedbackStore) -> Disagreement:
     )
 
 
-def _personal_predictions(desk: Desk) -> dict[str, np.ndarray]:
+def _personal_predictions(context: ControlContext) -> dict[str, np.ndarray]:
     """Operators on different shifts never see the same piece, but their classifiers can."""
-    decision = _running(desk).decision
-    if decision is None or not (records := recent_pieces(desk)):
+    decision = _running(context).decision
+    if decision is None or not (records := recent_pieces(context)):
         return {}
     vectors = np.array([decision.inputs(whole_faces(record)).vector for record in records])
     return {member.operator: member.learner.confidences(vectors).argmax(axis=1) for member in decision.panel.members}
 
 
-def _running(desk: Desk) -> Grading:
-    return desk.revisions.load(desk.revisions.active().revision).grading
+def _running(context: ControlContext) -> Grading:
+    return context.revisions.load(context.revisions.active().revision).grading

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from msgspec import structs
 
 from oksa_daemon.api.calls import Activation
-from oksa_daemon.api.feedback_calls import Reset, Standing
-from oksa_daemon.processes.control.context import Desk
+from oksa_daemon.api.feedback_calls import DecisionStatus, ResetRequest
+from oksa_daemon.processes.control.context import ControlContext
 from oksa_daemon.processes.control.feedback.recent import recent_pieces, whole_faces
 from oksa_daemon.store.feedback import FeedbackStore, Lesson
 from oksa_fastpath import Recipe
@@ -28,22 +28,22 @@ log = logging.getLogger(__name__)
 
 
 class Teacher:
-    def __init__(self, desk: Desk, journal: FeedbackStore) -> None:
-        self._desk, self._journal = desk, journal
-        self._turn = threading.RLock()
+    def __init__(self, context: ControlContext, feedback_store: FeedbackStore) -> None:
+        self._context, self._feedback_store = context, feedback_store
+        self._lock = threading.RLock()
         self._not_before = 0.0
 
     def learn_when_due(self) -> None:
-        if time.monotonic() >= self._not_before and self._waiting():
+        if time.monotonic() >= self._not_before and self._count_waiting():
             self._not_before = time.monotonic() + RETRY_SECONDS
             self.learn("feedback")
 
     def learn(self, who: str) -> Activation:
-        with self._turn:
-            note = f"verdicts: {min(self._waiting(), MAX_LESSONS)}"
-            activation = self._desk.changer.amend(self._taught, who, "learn", note)
+        with self._lock:
+            note = f"verdicts: {min(self._count_waiting(), MAX_LESSONS)}"
+            activation = self._context.revision_manager.amend(self._taught, who, "learn", note)
             self._not_before = time.monotonic() + REVISION_SECONDS
-            self._waiting()
+            self._drop_learned_lessons()
             return activation
 
     def set_mode(self, sort: bool, who: str) -> Activation:
@@ -52,28 +52,28 @@ class Teacher:
                 raise OksaError("there is no learned decision yet; give feedback, or use `oksa decision train`")
             return recipe.grading.decision.in_mode(sort)
 
-        with self._turn:
-            if sort and self._waiting():
+        with self._lock:
+            if sort and self._count_waiting():
                 self.learn(who)
             return self._amend(edit, who, "sorts" if sort else "shadow mode")
 
-    def reset(self, reset: Reset, who: str) -> Activation:
+    def reset(self, reset: ResetRequest, who: str) -> Activation:
         def edit(recipe: Recipe) -> Decision:
             panel, old = Panel.new(reset.learner, reset.fusion), recipe.grading.decision
             if old and old.model and reset.keep_model:
                 return structs.replace(old, panel=panel, agreement=Agreement(), sorts=False)
             return self._untaught(recipe, [], panel)
 
-        with self._turn:
+        with self._lock:
             activation = self._amend(edit, who, "feedback forgotten")
-            self._journal.drop_lessons(self._desk.revisions.active().number)
+            self._feedback_store.drop_lessons(self._context.revisions.active().number)
             return activation
 
-    def standing(self) -> Standing:
-        with self._turn:
-            waiting, revision = self._waiting(), self._desk.revisions.active().revision
-        decision = self._desk.revisions.load(revision).grading.decision
-        return Standing(
+    def status(self) -> DecisionStatus:
+        with self._lock:
+            waiting, revision = self._count_waiting(), self._context.revisions.active().revision
+        decision = self._context.revisions.load(revision).grading.decision
+        return DecisionStatus(
             mode="none" if decision is None else "sort" if decision.sorts else "shadow",
             revision=revision,
             model=decision.model.name if decision and decision.model else None,
@@ -88,17 +88,21 @@ class Teacher:
         def amended(recipe: Recipe) -> Recipe:
             return recipe.replace(grading=recipe.grading.with_decision(edit(recipe)))
 
-        return self._desk.changer.amend(amended, who, "learn", note)
+        return self._context.revision_manager.amend(amended, who, "learn", note)
 
-    def _waiting(self) -> int:
-        with self._turn:
-            for revision in self._journal.assigned_revisions():
-                if self._desk.revisions.history.last(revision=revision):
-                    self._journal.finish(revision)
-            return self._journal.waiting(self._desk.revisions.active().number)
+    def _count_waiting(self) -> int:
+        with self._lock:
+            self._drop_learned_lessons()
+            return self._feedback_store.waiting(self._context.revisions.active().number)
+
+    def _drop_learned_lessons(self) -> None:
+        """Delete the lessons whose revision is in the history. Those of one that never got there are learned again."""
+        for revision in self._feedback_store.assigned_revisions():
+            if self._context.revisions.history.last(revision=revision):
+                self._feedback_store.finish(revision)
 
     def _taught(self, recipe: Recipe) -> Recipe:
-        lessons = self._journal.lessons(self._desk.revisions.active().number, MAX_LESSONS)
+        lessons = self._feedback_store.lessons(self._context.revisions.active().number, MAX_LESSONS)
         if not lessons:
             return recipe
         old = recipe.grading.decision
@@ -109,10 +113,10 @@ class Teacher:
             log.warning("the learned decision goes back to shadow mode: %s", objection)
             decision = decision.in_mode(sort=False)
         taught = recipe.replace(grading=recipe.grading.with_decision(decision))
-        self._journal.assign(lessons, taught.revision)
+        self._feedback_store.assign(lessons, taught.revision)
         return taught
 
     def _untaught(self, recipe: Recipe, lessons: list[Lesson], panel: Panel) -> Decision:
-        typical = [*map(whole_faces, recent_pieces(self._desk)), *(lesson.faces for lesson in lessons)]
+        typical = [*map(whole_faces, recent_pieces(self._context)), *(lesson.faces for lesson in lessons)]
         clear = [Face(defects=[], width_mm=100, length_mm=100)]
         return Decision.untaught(recipe.boundaries.defect_classes, typical or [clear], panel)

@@ -10,7 +10,7 @@ import pytest
 from oksa_tools.studio.line import Line
 
 from oksa_daemon.api import feedback_calls as calls
-from oksa_daemon.api.feedback_calls import FEEDBACK, LEARN, MODE, STANDING, Feedback, Mode
+from oksa_daemon.api.feedback_calls import DECISION_STATUS, FEEDBACK, LEARN, MODE, Feedback, ModeRequest
 from oksa_daemon.api.protocol import Nothing
 from oksa_fastpath import OksaError, Recipe
 from oksa_tools.benchmarks.pushing import variant
@@ -61,13 +61,13 @@ def test_feedback_by_every_route_survives_a_power_cut_and_is_learned_once(statio
     station.start()
 
     oksa("decision", "learn", "-s", station.file)
-    standing = json.loads(oksa("decision", "status", "--json", "-s", station.file).stdout)
-    assert (standing["mode"], standing["waiting"], standing["operators"]) == (
+    status = json.loads(oksa("decision", "status", "--json", "-s", station.file).stdout)
+    assert (status["mode"], status["waiting"], status["operators"]) == (
         "shadow",
         0,
         ["operator 7", "anna", "ben"],
     )
-    assert [standing["agreement"][kind]["pieces"] for kind in ("accepted", "rejected")] == [1, 2]
+    assert [status["agreement"][kind]["pieces"] for kind in ("accepted", "rejected")] == [1, 2]
     with closing(sqlite3.connect(station.state / "feedback.sqlite")) as database:
         assert database.execute("SELECT piece FROM verdicts WHERE operator = 'operator 7'").fetchall() == [(4,)]
 
@@ -120,24 +120,24 @@ def test_it_sorts_only_after_agreeing_in_shadow_and_can_be_rolled_back(station):
             return results
 
         with pytest.raises(OksaError, match="no learned decision yet"):
-            client.call(MODE, Mode(sort=True))
+            client.call(MODE, ModeRequest(sort=True))
         round_of_boards(wanted)
         with pytest.raises(OksaError, match="stays in shadow mode: it needs 50 verdicts"):
-            client.call(MODE, Mode(sort=True))
+            client.call(MODE, ModeRequest(sort=True))
         for _ in range(6):
             assert all(round_of_boards(wanted))
-        client.call(MODE, Mode(sort=True))
+        client.call(MODE, ModeRequest(sort=True))
         assert round_of_boards() == wanted
 
         client.rollback()
         assert all(round_of_boards())
-        client.call(MODE, Mode(sort=True))
+        client.call(MODE, ModeRequest(sort=True))
         for _ in range(3):
             round_of_boards([index % 2 == piece // BOARDS % 2 for index in range(BOARDS)])
         client.call(LEARN, Nothing())
-        assert client.call(STANDING, Nothing()).mode == "shadow"
+        assert client.call(DECISION_STATUS, Nothing()).mode == "shadow"
         assert all(round_of_boards())
 
-        client.call(calls.RESET, calls.Reset(learner="knn"))
-        standing = client.call(STANDING, Nothing())
-        assert (standing.learner, standing.operators, standing.agreement.pieces) == ("knn", [], 0)
+        client.call(calls.RESET, calls.ResetRequest(learner="knn"))
+        status = client.call(DECISION_STATUS, Nothing())
+        assert (status.learner, status.operators, status.agreement.pieces) == ("knn", [], 0)

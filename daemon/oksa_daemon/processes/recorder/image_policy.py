@@ -6,17 +6,17 @@ from oksa_daemon.records.store import SAMPLED
 from oksa_fastpath.result import UNKNOWN
 
 UNCERTAIN_BELOW = 0.3  # the learned decision's certainty
-WATCHED_SECONDS = 60
+KEEP_ALL_SECONDS = 60
 
 
-class Keeping:
+class ImagePolicy:
     def __init__(self, sample_every: int) -> None:
         self._every, self._passed = sample_every, 0
-        self._watched_until = 0.0
+        self._keep_all_until = 0.0
 
-    def watch(self, now: float) -> None:
+    def keep_all(self, now: float) -> None:
         """An engineer is looking, and wants the very latest pieces. Keeping them all for good would wear the disk."""
-        self._watched_until = now + WATCHED_SECONDS
+        self._keep_all_until = now + KEEP_ALL_SECONDS
 
     def kind(self, piece: Sorted, now: float) -> str | None:
         """Why its images are kept, if they are."""
@@ -30,4 +30,4 @@ class Keeping:
             return "uncertain"
         due = self._every > 0 and self._passed % self._every == 0
         self._passed += 1
-        return SAMPLED if due or now < self._watched_until else None
+        return SAMPLED if due or now < self._keep_all_until else None

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Raw
 
-from oksa_daemon.api.calls import Push
+from oksa_daemon.api.calls import PushRequest
 from oksa_daemon.store.packed_repaint import PACKED_REPAINT_FILE, PackedRepaint
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.recipe.boundaries import BOUNDARIES_FILE, Boundaries
@@ -19,11 +19,11 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Parcel:
-    pushes: list[Push]  # the smallest first; the station asks for the next if it lacks the maps
+class PushPayload:
+    pushes: list[PushRequest]  # the smallest first; the station asks for the next if it lacks the maps
 
     @classmethod
-    def load(cls, file: Path, boundaries_only: bool = False) -> "Parcel":
+    def load(cls, file: Path, boundaries_only: bool = False) -> "PushPayload":
         """A recipe is checked only for damage here. The station checks the rest."""
         match file.suffix.lower():
             case ".toml" if boundaries_only:
@@ -36,21 +36,22 @@ class Parcel:
                 return cls.of(BOUNDARIES_FILE.load(file))
         fields = PACKED_RECIPE_FILE.load(file)
         if boundaries_only:
-            return cls([Push(boundaries=BOUNDARIES_FILE.encode(PackedRepaint(*split_recipe(fields)).boundaries))])  # type: ignore[arg-type]
+            _, boundaries, _ = split_recipe(fields)
+            return cls([PushRequest(boundaries=BOUNDARIES_FILE.read_as(Raw).encode(boundaries))])
         return cls._of_recipe(fields)
 
     @classmethod
-    def of(cls, content: "Recipe | Boundaries | Rules") -> "Parcel":
+    def of(cls, content: "Recipe | Boundaries | Rules") -> "PushPayload":
         if isinstance(content, Boundaries):
-            return cls([Push(boundaries=BOUNDARIES_FILE.encode(content))])
+            return cls([PushRequest(boundaries=BOUNDARIES_FILE.encode(content))])
         from oksa_daemon.store.repaint import RULES_FILE
         from oksa_fastpath.grading import Rules
 
         if isinstance(content, Rules):
-            return cls([Push(rules=RULES_FILE.encode(content))])
+            return cls([PushRequest(rules=RULES_FILE.encode(content))])
         return cls._of_recipe(unpack(pack(content), PACKED_RECIPE_FILE.kind))
 
     @classmethod
-    def _of_recipe(cls, fields: dict[str, Raw]) -> "Parcel":
+    def _of_recipe(cls, fields: dict[str, Raw]) -> "PushPayload":
         repaint = PACKED_REPAINT_FILE.encode(PackedRepaint(*split_recipe(fields)))
-        return cls([Push(repaint=repaint), Push(recipe=PACKED_RECIPE_FILE.encode(fields))])
+        return cls([PushRequest(repaint=repaint), PushRequest(recipe=PACKED_RECIPE_FILE.encode(fields))])

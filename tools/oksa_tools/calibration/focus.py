@@ -13,7 +13,7 @@ _SHADES = " ▁▂▃▄▅▆▇█"
 
 
 @dataclass(frozen=True)
-class Reading:
+class FocusMeasurement:
     sharpness: np.ndarray  # for each zone
     highlight: int  # the level that the brightest 1 % of the values reach
     saturated: float  # the share of pixels with a channel at 255
@@ -26,7 +26,7 @@ class Reading:
         return "too dark: add light or exposure" if self.highlight < GOOD_HIGHLIGHT[0] else "good"
 
 
-def read_strip(pixels: np.ndarray) -> Reading:
+def read_strip(pixels: np.ndarray) -> FocusMeasurement:
     """Sharpness is the RMS difference of neighbours as a percentage of the level, so exposure does not move it.
     It is taken across the belt only, as a line-scan camera's rows repeat when the belt stands."""
     pixels = pixels[:: -(-len(pixels) // _MAX_ROWS)]
@@ -35,21 +35,24 @@ def read_strip(pixels: np.ndarray) -> Reading:
     zones = zip(np.array_split(steps, len(ZONES), axis=1), np.array_split(grey, len(ZONES), axis=1), strict=True)
     sharpness = [100 * np.sqrt(np.square(step[:, 1:]).mean()) / max(level.mean(), 1) for step, level in zones]
     highlight = np.searchsorted(np.bincount(pixels.ravel()).cumsum(), 0.99 * pixels.size)
-    return Reading(np.array(sharpness), int(highlight), float((pixels == 255).any(axis=2).mean()), grey.mean(axis=0))
+    return FocusMeasurement(
+        np.array(sharpness), int(highlight), float((pixels == 255).any(axis=2).mean()), grey.mean(axis=0)
+    )
 
 
-def describe(reading: Reading, best: np.ndarray, width: int = 60) -> str:
+def describe(measurement: FocusMeasurement, best: np.ndarray, width: int = 60) -> str:
     """`best` is the highest sharpness so far, in each zone."""
-    lines = [
+    rows = [
         f"focus {zone:<7}{'█' * round(30 * now / peak):<30} {now:5.1f}, {now / peak:4.0%} of the best so far"
-        for zone, now, peak in zip(ZONES, reading.sharpness, np.maximum(best, 1e-6), strict=True)
+        for zone, now, peak in zip(ZONES, measurement.sharpness, np.maximum(best, 1e-6), strict=True)
     ]
-    levels = [part.mean() for part in np.array_split(reading.profile, min(width, len(reading.profile)))]
+    highlight = measurement.highlight
+    levels = [columns.mean() for columns in np.array_split(measurement.profile, min(width, len(measurement.profile)))]
     return "\n".join(
         [
-            *lines,
+            *rows,
             "light        " + "".join(_SHADES[round(level / 255 * (len(_SHADES) - 1))] for level in levels),
-            f"levels       {min(levels):.0f} to {max(levels):.0f} across the view, highlights at {reading.highlight}",
-            f"exposure     {reading.advice} ({reading.saturated:.1%} saturated)",
+            f"levels       {min(levels):.0f} to {max(levels):.0f} across the view, highlights at {highlight}",
+            f"exposure     {measurement.advice} ({measurement.saturated:.1%} saturated)",
         ]
     )

@@ -9,24 +9,24 @@ import numpy as np
 from oksa_daemon.config.records import AlarmSettings
 from oksa_daemon.faults import Reason
 from oksa_daemon.ipc.messages import Sorted
-from oksa_daemon.processes.recorder.lighting import Lighting
-from oksa_daemon.records.alarms import Alarm, Alarms
+from oksa_daemon.processes.recorder.lighting import LightingMonitor
+from oksa_daemon.records.alarms import Alarm, AlarmState
 from oksa_daemon.records.condition import Hits
 from oksa_fastpath import Recipe
 
-HIT_WINDOWS = 4  # in one alone, a run of similar pieces looks like new material
+HIT_WINDOWS = 4  # node hits are counted over this many windows: in one, similar pieces look like new material
 RATE_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class Maps:
+class MapSummary:
     detection: str  # hashes
     recognition: str
     recognition_nodes: int
     training_hits: np.ndarray = field(compare=False)  # of each detection node
 
     @classmethod
-    def of(cls, recipe: Recipe) -> "Maps":
+    def of(cls, recipe: Recipe) -> "MapSummary":
         return cls(recipe.detection.hash, recipe.recognition.hash, recipe.recognition.nodes, recipe.detection.hits)
 
 
@@ -40,11 +40,11 @@ def misplaced_share(hits: np.ndarray, training_hits: np.ndarray) -> float:
     return max(0.0, float(np.abs(hits / blocks - expected).sum() / 2 - chance))
 
 
-class Watch:
-    def __init__(self, settings: AlarmSettings, lighting: Lighting, calibrations: list[str]) -> None:
+class LineMonitor:
+    def __init__(self, settings: AlarmSettings, lighting: LightingMonitor, calibrations: list[str]) -> None:
         self._settings, self._calibrations = settings, calibrations
         self.lighting = lighting
-        self._maps: Maps | None = None
+        self._maps: MapSummary | None = None
         self._accepted: deque[bool] = deque(maxlen=settings.window)
         self._unknown: deque[float] = deque(maxlen=settings.window)
         self._latencies: deque[float] = deque(maxlen=settings.window)
@@ -52,7 +52,7 @@ class Watch:
         self._blocks = np.zeros(0, np.int64)  # the sum of those hits on the detection map
         self._arrivals: deque[float] = deque(maxlen=1000)
 
-    def see(self, piece: Sorted, maps: Maps | None, now: float) -> None:
+    def observe(self, piece: Sorted, maps: MapSummary | None, now: float) -> None:
         """`now` is monotonic. `maps` are those of the piece's revision, if it can still be read."""
         self._arrivals.append(now)
         if piece.reason == Reason.FORCED:
@@ -70,13 +70,15 @@ class Watch:
         reports = [report for report in piece.faces if report]
         nodes = np.frombuffer(b"".join(report.nodes for report in reports), np.int16)
         blocks = np.bincount(nodes + 1, minlength=len(maps.training_hits) + 1)[1:]  # the belt is -1
-        self._blocks += blocks - self._hits[0][0] if len(self._hits) == self._hits.maxlen else blocks
+        self._blocks += blocks
+        if len(self._hits) == self._hits.maxlen:  # the oldest piece is about to leave the window
+            self._blocks -= self._hits[0][0]
         self._hits.append((blocks, [defect.node for defect in piece.result.defects]))
         self._unknown.append(max(report.unknown_share for report in reports))
         for face, report in enumerate(reports):
-            self.lighting.see(face, f"{maps.detection} {self._calibrations[face]}", report.brightness)
+            self.lighting.observe(face, f"{maps.detection} {self._calibrations[face]}", report.brightness)
 
-    def judge(self, alarms: Alarms, now: float) -> None:
+    def update_alarms(self, alarms: AlarmState, now: float) -> None:
         limits, window = self._settings, self._settings.window
         rejects = self._accepted.count(False)
         text = f"{rejects} of the last {len(self._accepted)} pieces were rejected or not inspected"

@@ -9,28 +9,28 @@ from hypothesis import strategies as st
 from oksa_daemon.config.records import AlarmSettings
 from oksa_daemon.faults import Reason
 from oksa_daemon.plc import errors
-from oksa_daemon.processes.recorder.keeping import WATCHED_SECONDS, Keeping
-from oksa_daemon.processes.recorder.lighting import Lighting
-from oksa_daemon.processes.recorder.watch import Maps, Watch, misplaced_share
+from oksa_daemon.processes.recorder.image_policy import KEEP_ALL_SECONDS, ImagePolicy
+from oksa_daemon.processes.recorder.lighting import LightingMonitor
+from oksa_daemon.processes.recorder.monitor import LineMonitor, MapSummary, misplaced_share
 from oksa_daemon.records import alarms
 from oksa_fastpath import Inspector, Recipe
 from oksa_fastpath.images import list_images, read_image
 from oksa_fastpath.result import Opinion
 from tests.daemon.records.samples import sorted_piece
 
-MAPS = Maps("d", "r", 3, np.full(4, 100))
+MAPS = MapSummary("d", "r", 3, np.full(4, 100))
 
 
 class Rig:
     def __init__(self, folder, calibration=""):
-        self.watch = Watch(AlarmSettings(window=10), Lighting(folder / "lighting", 10), [calibration])
+        self.monitor = LineMonitor(AlarmSettings(window=10), LightingMonitor(folder / "lighting", 10), [calibration])
         self.changes = []
-        self.alarms = alarms.Alarms(lambda _, alarm, raised, text: self.changes.append((alarm, raised)))
+        self.alarms = alarms.AlarmState(lambda _, alarm, raised, text: self.changes.append((alarm, raised)))
 
     def after(self, count, *sizes_mm, maps=MAPS, **looks):
         for _ in range(count):
-            self.watch.see(sorted_piece(*sizes_mm, **looks), maps, 0)
-            self.watch.judge(self.alarms, 0)
+            self.monitor.observe(sorted_piece(*sizes_mm, **looks), maps, 0)
+            self.monitor.update_alarms(self.alarms, 0)
         return [alarm.name for alarm in self.alarms.active]
 
 
@@ -60,7 +60,7 @@ def test_a_lamp_that_fades_over_restarts_is_noticed_until_the_camera_is_calibrat
 def test_material_that_does_not_fit_raises_an_alarm_that_new_maps_clear(rig, strange):
     assert rig.after(40) == []
     assert rig.after(10, **strange) == ["map_misfit"]
-    assert rig.after(1, maps=Maps("new", "r", 3, np.full(4, 100))) == []
+    assert rig.after(1, maps=MapSummary("new", "r", 3, np.full(4, 100))) == []
 
 
 @given(st.integers(4, 1400), st.integers(200, 100_000))
@@ -83,28 +83,28 @@ def test_a_lumber_map_fits_other_lumber_and_not_tiles(shared, lumber_recipe_file
 
 
 def test_hits_count_both_maps_and_not_the_belt(rig):
-    assert rig.watch.hits() is None
+    assert rig.monitor.hits() is None
     rig.after(3, 5, 5, nodes=[-1, 2, 2, 0])
-    hits = rig.watch.hits()
+    hits = rig.monitor.hits()
     assert (hits.pieces, hits.detection, hits.recognition) == (3, [3, 0, 6, 0], [3, 3, 0])
     rig.after(39, nodes=[1])
-    assert rig.watch.hits().detection == [1, 39, 2, 0]
+    assert rig.monitor.hits().detection == [1, 39, 2, 0]
 
 
 def test_the_rate_falls_when_the_line_stops(rig):
     for second in range(100):
-        rig.watch.see(sorted_piece(), MAPS, second)
-        assert second < 1 or rig.watch.pieces_per_minute(second) == 60
-    assert (rig.watch.pieces_per_minute(129), rig.watch.pieces_per_minute(200)) == (30, 0)
+        rig.monitor.observe(sorted_piece(), MAPS, second)
+        assert second < 1 or rig.monitor.pieces_per_minute(second) == 60
+    assert (rig.monitor.pieces_per_minute(129), rig.monitor.pieces_per_minute(200)) == (30, 0)
 
 
 def test_which_images_are_kept():
-    keeping, unsure = Keeping(sample_every=3), sorted_piece()
+    image_policy, unsure = ImagePolicy(sample_every=3), sorted_piece()
     unsure.result.learned = Opinion(accept=True, certainty=0.1, sorted=False)
-    assert [keeping.kind(piece, 0) for piece in (sorted_piece(70), unsure)] == ["rejected", "uncertain"]
-    assert [keeping.kind(sorted_piece(), 0) for _ in range(4)] == ["sampled", None, None, "sampled"]
-    keeping.watch(0)
-    assert [keeping.kind(sorted_piece(), now) for now in (1, WATCHED_SECONDS + 1)] == ["sampled", None]
+    assert [image_policy.kind(piece, 0) for piece in (sorted_piece(70), unsure)] == ["rejected", "uncertain"]
+    assert [image_policy.kind(sorted_piece(), 0) for _ in range(4)] == ["sampled", None, None, "sampled"]
+    image_policy.keep_all(0)
+    assert [image_policy.kind(sorted_piece(), now) for now in (1, KEEP_ALL_SECONDS + 1)] == ["sampled", None]
 
 
 def test_the_manual_has_every_alarm_and_error_with_its_remedy():

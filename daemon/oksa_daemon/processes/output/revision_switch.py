@@ -5,10 +5,10 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 
 from oksa_daemon.ipc.link import Link
-from oksa_daemon.ipc.messages import Activate, Hold, Holding, Prepare, Prepared
+from oksa_daemon.ipc.messages import Activate, Hold, Holding, Prepare, RevisionReady
 from oksa_daemon.plc.result_block import class_numbers
 from oksa_daemon.processes.background import background_thread
-from oksa_daemon.processes.output.pieces import Pieces
+from oksa_daemon.processes.output.pieces import PieceTracker
 from oksa_daemon.store.revisions import RevisionStore
 from oksa_fastpath.grading import Grading, grade
 from oksa_fastpath.result import Face
@@ -17,15 +17,15 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Loaded:
+class LoadedRevision:
     grading: Grading
     classes: dict[str, int]
 
 
-class Recipes:
+class RevisionSwitch:
     """One change is under way at a time: a new question replaces one that is still open."""
 
-    def __init__(self, link: Link, pieces: Pieces) -> None:
+    def __init__(self, link: Link, pieces: PieceTracker) -> None:
         self._link, self._pieces = link, pieces
         self._store = RevisionStore(link.station.state)
         self._background = background_thread()
@@ -34,8 +34,8 @@ class Recipes:
         self.loaded = {self.active: self._load(self.active)}
         self._staged = self.active
         self._question: Prepare | Activate | None = None
-        self._loading: Future[Loaded] | None = None
-        self._told: dict[str, tuple[int, set[str]]] = {}  # by worker: its generation, and what it was told to hold
+        self._loading: Future[LoadedRevision] | None = None
+        self._requested: dict[str, tuple[int, set[str]]] = {}  # by worker: its generation, and what it was told to hold
         self._held: dict[str, tuple[int, list[str]]] = {}
 
     @property
@@ -53,30 +53,39 @@ class Recipes:
             self._loading = self._background.submit(self._load, question.revision)
         self.advance()
 
-    def hear(self, holding: Holding) -> None:
+    def note_holding(self, holding: Holding) -> None:
         self._held[holding.worker] = holding.generation, holding.revisions
         if error := holding.errors.get(self._staged):
             self._answer(error)
         self.advance()
 
     def advance(self) -> None:
+        """Take the change under way as far as it can go now, and release the revisions that no piece needs."""
         if self._loading and self._loading.done():
             try:
-                self.loaded[self._staged], self._loading = self._loading.result(), None
+                self.loaded[self._staged] = self._loading.result()
+                self._loading = None
             except Exception as error:
                 self._answer(f"the recipe cannot run on this station: {error}")
+
         wanted = {self.active, self._staged, *(piece.revision for piece in self._pieces.in_flight)}
         self.loaded = {revision: loaded for revision, loaded in self.loaded.items() if revision in wanted}
-        up = {name: known for name in self._link.workers if (known := self._link.roster.generation(name))}
-        for name, generation in up.items():
-            if self._told.get(name) != (generation, wanted) and self._link.send(name, Hold(sorted(wanted))):
-                self._told[name] = generation, wanted
-                known, held = self._held.get(name, (0, []))
-                self._held[name] = known, [revision for revision in held if revision in wanted]
-        if self._question and self._staged in self.loaded and 0 < len(up) <= len(self.workers_for(self._staged)):
+        workers_up = 0
+        for name in self._link.workers:
+            if generation := self._link.roster.generation(name):
+                workers_up += 1
+                self._request_hold(name, generation, wanted)
+
+        if self._question and self._staged in self.loaded and 0 < workers_up <= len(self.workers_for(self._staged)):
             if isinstance(self._question, Activate):
                 self._swap(self._question)
             self._answer(None)
+
+    def _request_hold(self, worker: str, generation: int, wanted: set[str]) -> None:
+        if self._requested.get(worker) != (generation, wanted) and self._link.send(worker, Hold(sorted(wanted))):
+            self._requested[worker] = generation, wanted
+            reporting_generation, held = self._held.get(worker, (0, []))
+            self._held[worker] = reporting_generation, [revision for revision in held if revision in wanted]
 
     def _swap(self, wanted: Activate) -> None:
         if wanted.revision != self.active:
@@ -86,12 +95,14 @@ class Recipes:
 
     def _answer(self, error: str | None) -> None:
         if self._question:
-            self._link.answer(self._question, Prepared(self._link.launch.generation, self._first_piece, error=error))
+            self._link.answer(
+                self._question, RevisionReady(self._link.launch.generation, self._first_piece, error=error)
+            )
             self._question = self._loading = None
             if error:
                 self._staged = self.active
 
-    def _load(self, revision: str) -> Loaded:
+    def _load(self, revision: str) -> LoadedRevision:
         recipe = self._store.load(revision)
         grade(recipe.grading, [Face(defects=[], width_mm=1, length_mm=1)], revision)  # whatever it sets up at first use
-        return Loaded(recipe.grading, class_numbers(recipe.boundaries.class_names))
+        return LoadedRevision(recipe.grading, class_numbers(recipe.boundaries.class_names))

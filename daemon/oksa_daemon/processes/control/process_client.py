@@ -9,7 +9,7 @@ import zmq
 import zmq.asyncio
 
 from oksa_daemon.ipc.link import OUTPUT, TICK, Link
-from oksa_daemon.ipc.messages import Activate, Answer, AskStatus, LineStatus, Prepare, Prepared, Question, Stop
+from oksa_daemon.ipc.messages import Activate, Answer, AskStatus, LineStatus, Prepare, Question, RevisionReady, Stop
 from oksa_fastpath.errors import OksaError
 
 A = TypeVar("A", bound=Answer)
@@ -18,7 +18,7 @@ ANSWER_SECONDS = 20
 PREPARE_SECONDS = 180  # a new kind of feature may need compiling
 
 
-class Switchboard:
+class ProcessClient:
     def __init__(self, link: Link) -> None:
         self._link = link
         self._loop = asyncio.get_running_loop()
@@ -46,10 +46,10 @@ class Switchboard:
         return answer
 
     def prepare(self, revision: str) -> None:
-        self.ask(OUTPUT, Prepare(revision=revision), Prepared, PREPARE_SECONDS)
+        self.ask(OUTPUT, Prepare(revision=revision), RevisionReady, PREPARE_SECONDS)
 
     def activate(self, revision: str, number: int) -> tuple[int, int]:
-        answer = self.ask(OUTPUT, Activate(revision=revision, number=number), Prepared, PREPARE_SECONDS)
+        answer = self.ask(OUTPUT, Activate(revision=revision, number=number), RevisionReady, PREPARE_SECONDS)
         return answer.boot, answer.first_piece
 
     def last_sorted(self) -> tuple[int, int]:

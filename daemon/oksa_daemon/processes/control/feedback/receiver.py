@@ -4,7 +4,7 @@ import time
 
 from oksa_daemon.api.feedback_calls import Feedback, Receipt
 from oksa_daemon.ipc.messages import Overrule
-from oksa_daemon.processes.control.context import Desk
+from oksa_daemon.processes.control.context import ControlContext
 from oksa_daemon.processes.control.feedback.recent import recipe_number, whole_faces
 from oksa_daemon.records.record import Query, Record
 from oksa_daemon.store.feedback import FeedbackStore, Verdict
@@ -12,24 +12,24 @@ from oksa_fastpath.errors import OksaError
 from oksa_fastpath.grading import Rules
 from oksa_fastpath.grading.case import Case
 
-RECORD_WAIT_SECONDS = 10  # for a recorder that is behind the line. If it has lost the piece, all of it passes.
+RECORD_WAIT_SECONDS = 10  # the longest wait for a recorder that is behind, or that has lost the piece
 
 
-class Intake:
-    def __init__(self, desk: Desk, journal: FeedbackStore) -> None:
-        self._desk, self._journal = desk, journal
+class VerdictReceiver:
+    def __init__(self, context: ControlContext, feedback_store: FeedbackStore) -> None:
+        self._context, self._feedback_store = context, feedback_store
 
-    def take(self, feedback: Feedback, caller: str) -> Receipt:
+    def receive(self, feedback: Feedback, caller: str) -> Receipt:
         if (feedback.record is None) == (feedback.plc_id is None):
             raise OksaError("name the piece by its record or by its PLC id, and by one only")
         if (feedback.accept is None) == (feedback.grade is None):
             raise OksaError("give a grade, or accept or reject, and one only")
         if feedback.record is None:
-            self._await_record(*self._desk.last_sorted())
+            self._await_record(*self._context.last_sorted())
         record = self._find(Query(count=1, id=feedback.record, plc_id=feedback.plc_id))
         return self._store(record, self._rules_of(record), feedback, caller)
 
-    def take_from_plc(self, overrule: Overrule) -> None:
+    def receive_from_plc(self, overrule: Overrule) -> None:
         self._await_record(overrule.boot, overrule.piece)
         boot, piece = (overrule.boot, overrule.piece) if overrule.piece else (None, None)
         record = self._find(Query(count=1, plc_id=overrule.plc_id, boot=boot, piece=piece))
@@ -40,22 +40,23 @@ class Intake:
         self._store(record, rules, Feedback(grade=grade), f"operator {overrule.operator}")
 
     def _await_record(self, boot: int, piece: int) -> None:
-        """Ids come round again, so until the recorder has caught up, the newest record with one may be too old."""
+        """Wait until the recorder has stored this piece. PLC ids repeat, so an earlier piece could be taken for it."""
         give_up = time.monotonic() + RECORD_WAIT_SECONDS
         while piece and time.monotonic() < give_up:
-            if any((newest.boot, newest.piece) >= (boot, piece) for newest in self._desk.records.rows(Query(count=1))):
+            newest = self._context.records.rows(Query(count=1))
+            if newest and (newest[0].boot, newest[0].piece) >= (boot, piece):
                 return
             time.sleep(0.05)
 
     def _find(self, query: Query) -> Record:
-        if not (found := self._desk.records.pieces(query)):
+        if not (found := self._context.records.pieces(query)):
             wanted = f"the PLC id {query.plc_id}" if query.id is None else f"the record number {query.id}"
             raise OksaError(f"no piece with {wanted} is on record; `oksa decision review` lists recent ones")
         return found[0]
 
     def _rules_of(self, record: Record) -> Rules:
         """Grades are named and numbered as they were when the piece was judged."""
-        store = self._desk.revisions
+        store = self._context.revisions
         revision = record.result.revision if store.has(record.result.revision) else store.active().revision
         return store.load(revision).grading.rules
 
@@ -86,7 +87,7 @@ class Intake:
             line_accept=record.result.accept,
             teaches=bool(faces),
         )
-        self._journal.add(verdict, recipe_number(self._desk, record.result.revision), faces)
+        self._feedback_store.add(verdict, recipe_number(self._context, record.result.revision), faces)
         warning = None
         if not faces:
             warning = "the piece was not inspected, so nothing is learned from it"

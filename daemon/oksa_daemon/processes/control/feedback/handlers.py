@@ -1,0 +1,23 @@
+"""Offers feedback through the control process."""
+
+from oksa_daemon.api import feedback_calls as calls
+from oksa_daemon.ipc.messages import Overrule
+from oksa_daemon.processes.control.context import ControlContext
+from oksa_daemon.processes.control.feedback.receiver import VerdictReceiver
+from oksa_daemon.processes.control.feedback.review import disagreement, review_queue
+from oksa_daemon.processes.control.feedback.teacher import Teacher
+from oksa_daemon.store.feedback import FeedbackStore
+
+
+def add_feedback_handlers(context: ControlContext) -> None:
+    feedback_store = FeedbackStore(context.station.state)
+    receiver, teacher = VerdictReceiver(context, feedback_store), Teacher(context, feedback_store)
+    context.server.add(calls.FEEDBACK, lambda feedback, caller: receiver.receive(feedback, caller.name))
+    context.server.add(calls.REVIEW, lambda review, _: review_queue(context, feedback_store, review))
+    context.server.add(calls.DISAGREEMENT, lambda *_: disagreement(context, feedback_store))
+    context.server.add(calls.DECISION_STATUS, lambda *_: teacher.status())
+    context.server.add(calls.LEARN, lambda _, caller: teacher.learn(caller.name))
+    context.server.add(calls.MODE, lambda mode, caller: teacher.set_mode(mode.sort, caller.name))
+    context.server.add(calls.RESET, lambda reset, caller: teacher.reset(reset, caller.name))
+    context.plc_handlers[Overrule] = receiver.receive_from_plc
+    context.periodic_tasks.append(teacher.learn_when_due)
