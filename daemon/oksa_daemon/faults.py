@@ -1,4 +1,4 @@
-"""Why a piece was graded, or was not inspected."""
+"""Why a piece was graded, forced or not inspected."""
 
 from enum import IntEnum
 
@@ -23,5 +23,7 @@ class Reason(IntEnum):
 
 
 class Fault(Struct, frozen=True, array_like=True):
+    """The reason why a piece is not inspected, with a sentence for its record."""
+
     reason: Reason
     text: str

@@ -78,7 +78,7 @@ def test_late_pieces_starve_the_watchdog_until_the_line_moves_again(station_with
                 heard.append(message.decode())
 
         def is_fed_during(reason, pieces):
-            """Sort so many pieces. None unless they all end for that reason."""
+            """Sort so many pieces, and tell whether the watchdog was fed meanwhile. None if any ends otherwise."""
             heard.clear()
             return "WATCHDOG=1" in heard if all(plc.sort(1).reason == reason for _ in range(pieces)) else None
 

@@ -1,4 +1,4 @@
-"""The requests that a station answers."""
+"""The requests that a station answers on its control socket, and their replies."""
 
 from typing import Annotated
 
@@ -18,16 +18,22 @@ Hash = Annotated[str, Meta(max_length=64)]
 
 
 class PairRequest(Struct):
+    """Trades the invitation that the connection uses for this lasting public key."""
+
     public: Annotated[bytes, Meta(min_length=32, max_length=32)]
 
 
 class PairReply(Struct):
+    """The station's name, and the name and rights of the key that it now lets in."""
+
     station: str
     name: str
     may_push: bool
 
 
 class StationStatus(Struct, kw_only=True):
+    """All that `oksa status` shows. `time` is the station's, in Unix seconds."""
+
     station: str
     time: float
     active: Change
@@ -37,7 +43,7 @@ class StationStatus(Struct, kw_only=True):
 
 
 class PushRequest(Struct, kw_only=True):
-    """Holds one of the first four, as a file with its version and checksum."""
+    """A change to the running recipe. Exactly one of the first four fields is set, to the bytes of a stored file."""
 
     recipe: bytes | None = None
     repaint: bytes | None = None
@@ -49,12 +55,14 @@ class PushRequest(Struct, kw_only=True):
 
 
 class RollbackRequest(Struct, kw_only=True):
+    """Returns to an earlier revision, named by the start of its hash."""
+
     to: Hash | None = None  # None undoes the last change
     note: Note = ""
 
 
 class Activation(Struct, kw_only=True):
-    """`revision` judges every piece from `first_piece` of this `boot` on."""
+    """The outcome of a change: `revision` judges every piece from `first_piece` of this `boot` on."""
 
     revision: str
     boot: int
@@ -65,14 +73,20 @@ class Activation(Struct, kw_only=True):
 
 
 class PullRequest(Struct):
+    """Asks for a revision as a recipe file, by the start of its hash."""
+
     revision: Hash | None = None  # None: the running one
 
 
 class HistoryRequest(Struct):
+    """Asks for the latest `count` changes."""
+
     count: Annotated[int, Meta(ge=1, le=100_000)]
 
 
 class ImageRequest(Struct):
+    """Asks for the stored PNG file of one face, counted from 0, of a record."""
+
     record: Whole
     face: Whole
 

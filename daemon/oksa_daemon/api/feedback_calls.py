@@ -15,7 +15,10 @@ Name = Annotated[str, Meta(max_length=64)]
 
 
 class Feedback(Struct, kw_only=True):
-    """A verdict on one piece, which may also confirm the line's. Give `record` or `plc_id`, and `accept` or `grade`."""
+    """An operator's verdict on one piece, which may also confirm the station's.
+
+    Give `record` or `plc_id`, and `accept` or `grade`.
+    """
 
     record: Whole | None = None
     plc_id: Whole | None = None  # the latest piece with this id
@@ -26,23 +29,31 @@ class Feedback(Struct, kw_only=True):
 
 
 class Receipt(Struct, kw_only=True):
+    """The verdict as the station stored it."""
+
     verdict: Verdict
     warning: str | None = None  # why the line cannot follow this verdict
 
 
 class ReviewRequest(Struct, kw_only=True):
+    """Asks for the recent pieces that the station was least certain of, and that have no verdict yet."""
+
     count: Annotated[int, Meta(ge=1, le=200)] = 20
-    operator: Name | None = None  # leaves out only what this operator has judged, not what anyone has
+    operator: Name | None = None  # only this operator's verdicts then take a piece off the list
     with_images: bool = False
 
 
 class ReviewItem(Struct, kw_only=True):
+    """A piece that is worth an operator's look."""
+
     record: Record
     accept: bool  # as the running revision sees it now
     certainty: float  # 0 to 1: the learned decision's, or without one the rules' distance from a limit
 
 
 class OperatorCounts(Struct, kw_only=True):
+    """One operator's recent verdicts, counted."""
+
     name: str
     verdicts: int
     rejected: int
@@ -50,6 +61,8 @@ class OperatorCounts(Struct, kw_only=True):
 
 
 class OperatorPair(Struct, kw_only=True):
+    """How two operators compare on the pieces that both gave a verdict on."""
+
     first: str
     second: str
     both_judged: int
@@ -58,12 +71,16 @@ class OperatorPair(Struct, kw_only=True):
 
 
 class Disagreement(Struct, kw_only=True):
+    """Where the operators differ from each other and from the station."""
+
     operators: list[OperatorCounts]
     pairs: list[OperatorPair]
     disputes: list[list[Verdict]]  # the verdicts on each piece that one accepted and another rejected, newest first
 
 
 class DecisionStatus(Struct, kw_only=True):
+    """The state of the running revision's learned decision."""
+
     mode: Literal["none", "shadow", "sort"]
     revision: str
     model: str | None  # trained in batch
@@ -75,10 +92,14 @@ class DecisionStatus(Struct, kw_only=True):
 
 
 class ModeRequest(Struct):
+    """Lets the learned decision sort, or puts it in shadow mode."""
+
     sort: bool
 
 
 class ResetRequest(Struct, kw_only=True):
+    """Forgets what the operators taught, and starts again with this learner and fusion."""
+
     learner: Name = DEFAULT_LEARNER
     fusion: Name = DEFAULT_FUSION
     keep_model: bool = True

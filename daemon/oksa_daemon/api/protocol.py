@@ -24,6 +24,8 @@ WAIT_SECONDS = 0.5
 
 @dataclass(frozen=True)
 class Call(Generic[Q, R]):
+    """One kind of request: its name on the wire, and the types of its request and its reply."""
+
     name: str
     request: type[Q]
     reply: type[R] | UnionType
@@ -31,10 +33,12 @@ class Call(Generic[Q, R]):
 
 
 class Nothing(Struct):
-    pass
+    """The body of a request that takes no arguments."""
 
 
 class Refusal(Struct):
+    """The body of a REFUSED reply. The client raises it as an OksaError, or as a StaleError if `stale`."""
+
     message: str
     stale: bool = False
 
@@ -44,4 +48,5 @@ class StaleError(OksaError):
 
 
 def cut(body: bytes) -> list[memoryview]:
+    """Cut a body into frames of at most FRAME_BYTES, without copying it."""
     return [memoryview(body)[start : start + FRAME_BYTES] for start in range(0, len(body), FRAME_BYTES)]

@@ -1,3 +1,5 @@
+"""Puts a generated board together from wood, defects and belt."""
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -20,6 +22,8 @@ _ATTEMPTS = 20
 
 @dataclass(frozen=True)
 class TrueDefect:
+    """A defect that was drawn. `bbox` is (x, y, width, height) and `polygon` holds (x, y) points, all in px."""
+
     class_name: str
     bbox: tuple[int, int, int, int]
     polygon: tuple[tuple[int, int], ...]
@@ -27,6 +31,8 @@ class TrueDefect:
 
 @dataclass(frozen=True)
 class GeneratedBoard:
+    """A drawn image of a board, and its true defects from the leading end on."""
+
     pixels: np.ndarray  # uint8 [length, width, 3], RGB, with the belt at both sides
     defects: list[TrueDefect]
 
@@ -34,7 +40,10 @@ class GeneratedBoard:
 def generate_board(
     seed: int | Sequence[int], width: int = 640, length: int = 960, defects: float | None = None
 ) -> GeneratedBoard:
-    """`defects` is their mean count; 0 gives clear wood, and None one for each PIXELS_PER_DEFECT."""
+    """Draw a board of `width` x `length` px. The same arguments give the same board.
+
+    `defects` is the mean number of defects: 0 gives clear wood, and None gives one for each PIXELS_PER_DEFECT.
+    """
     random = np.random.default_rng(seed)
     margins = random.uniform(0.045, 0.085, 2) * width
     count = random.poisson(width * length / PIXELS_PER_DEFECT if defects is None else defects)
@@ -48,7 +57,7 @@ def generate_board(
 
 
 def _scatter(random: np.random.Generator, count: int, left: float, right: float, length: int) -> list[Flaw]:
-    """Fewer than `count` where there is no room."""
+    """Place defects between the columns `left` and `right`, apart from each other. There may be room for fewer."""
     flaws: list[Flaw] = []
     taken = np.full((count, 4), np.inf)  # x, y, and the room needed each way
     taken[:, 2:] = 0
@@ -76,7 +85,7 @@ def _outline(name: str, window: Window, covered: np.ndarray) -> TrueDefect:
 
 
 def _cover_with_belt(random: np.random.Generator, pixels: np.ndarray, margin: float) -> None:
-    """On the left, up to the board's slightly uneven and rounded edge."""
+    """Paint belt over the left `margin` px, up to the board's slightly uneven and rounded edge."""
     side = pixels[:, : int(margin) + 8]
     edge = margin + (0.9 * wander(random, len(side), 300) + 0.25 * wander(random, len(side), 5))[:, None]
     wood = ((np.arange(side.shape[1], dtype=np.float32) - edge) / 3).clip(0, 1)[..., None]

@@ -15,6 +15,7 @@ _COLOURS = np.array([(240, 214, 160), (214, 183, 128), (178, 132, 78), (122, 80,
 
 
 def saw(random: np.random.Generator, length: int, width: int, knots: Sequence[Knot]) -> np.ndarray:
+    """Draw sound wood as uint8 [length, width, 3] RGB, with the grain parting round the knots."""
     across = _flow(random, length, width, knots)
     depth = random.uniform(30, 190) + 16 * wander(random, length, 420) + 1.5 * wander(random, length, 45)
     radius = np.sqrt(across * across + (depth * depth)[:, None])  # from the pith
@@ -34,7 +35,7 @@ def saw(random: np.random.Generator, length: int, width: int, knots: Sequence[Kn
 
 
 def _flow(random: np.random.Generator, length: int, width: int, knots: Sequence[Knot]) -> np.ndarray:
-    """For each pixel, how far from the pith's line its fibre runs: a stream round a cylinder at each knot."""
+    """Return each pixel's fibre's distance from the pith in px. Fibres pass a knot as a stream passes a cylinder."""
     pith = random.uniform(0.3, 0.7) * width + 9 * wander(random, length, 500)
     across = np.arange(width, dtype=np.float32) - pith[:, None]
     for knot in knots:
@@ -45,7 +46,7 @@ def _flow(random: np.random.Generator, length: int, width: int, knots: Sequence[
 
 
 def _rings(random: np.random.Generator, steps: int) -> np.ndarray:
-    """The tone at each distance from the pith. A year darkens slowly and ends sharply."""
+    """Return the tone at each distance from the pith. A year darkens slowly and ends sharply."""
     years = steps // (4 * _STEPS_PER_PX) + 2
     widths = (random.uniform(9, 16) * np.exp(0.25 * wander(random, years, 3))).clip(4) * _STEPS_PER_PX
     age = np.interp(np.arange(steps), np.cumsum(widths) - widths[0], np.arange(years))

@@ -9,4 +9,5 @@ KINDS = {"replay": "ReplayCamera", "generated": "GeneratedCamera", "genicam": "G
 
 
 def open_camera(settings: AnyCameraSettings, triggered: bool) -> Camera:
+    """Connect to the camera that the settings describe. `triggered` says that the PLC triggers each piece."""
     return getattr(import_module(f"{__name__}.{settings.source}"), KINDS[settings.source])(settings, triggered)

@@ -14,6 +14,8 @@ class CameraError(OksaError):
 
 @dataclass(slots=True)
 class Strip:
+    """Consecutive rows as the camera delivered them."""
+
     pixels: np.ndarray  # uint8 [rows, width, 1 or 3 (RGB)], any strides; valid until the next `read`
     last: bool = True  # these rows end one of the camera's images
     lost: bool = False  # rows are missing before these. After an incomplete buffer, `pixels` may have no rows.
@@ -21,19 +23,19 @@ class Strip:
 
 
 class Camera(ABC):
-    """Made as `Kind(settings, triggered)`, where `triggered` says that the PLC triggers each piece."""
+    """A source of strips. A subclass is made as `Kind(settings, triggered)`: see `open_camera`."""
 
     on_demand: bool  # it sends nothing but one image after each `trigger`
     wired = False  # a wire starts its images, whatever becomes of the PLC's trigger
 
     @abstractmethod
     def trigger(self, piece: int, at: float) -> None:
-        """Called at the start of each triggered piece. Pieces count from 1, and `at` is when the PLC's trigger came."""
+        """Start a triggered piece. Pieces count from 1, and `at` is the trigger's time in monotonic seconds."""
 
     @abstractmethod
     def read(self, timeout: float) -> Strip | None:
-        """The next rows, or None after `timeout` seconds (a few ms, never 0). Raises CameraError."""
+        """Return the next rows, or None after `timeout` seconds (a few ms, never 0). Raises CameraError."""
 
     @abstractmethod
     def close(self) -> None:
-        """May hang: the supervisor then kills the process."""
+        """Release the camera. A driver may hang here, and the supervisor then kills the process."""

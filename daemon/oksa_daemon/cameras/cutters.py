@@ -15,23 +15,31 @@ _BELT_SAMPLES = 128  # columns that "arrival" looks at
 
 
 class FaceSink(Protocol):
-    """Where the faces go. A spoiled face stays open to its end, so that the next one starts in the right place."""
+    """Takes the faces that a cutter finds. A spoiled face stays open to its end, so that the next starts right."""
 
     is_open: bool
     rows: int  # of the open face
 
-    def begin(self) -> None: ...
-    def write(self, pixels: np.ndarray, last: bool) -> None: ...
-    def spoil(self, fault: Fault) -> None: ...
+    def begin(self) -> None:
+        """Open a new face."""
+
+    def write(self, pixels: np.ndarray, last: bool) -> None:
+        """Add uint8 [rows, width, channels] pixels, which may have no rows, to the open face. `last` closes it."""
+
+    def spoil(self, fault: Fault) -> None:
+        """Mark the open face as not inspected. The first fault is kept."""
 
 
 class Cutter(ABC):
+    """Decides which of a camera's rows belong to which face. There is a subclass for each `pieces.by`."""
+
     def __init__(self, settings: PieceSettings, faces: FaceSink, on_demand: bool) -> None:
         self.settings, self.faces, self.on_demand = settings, faces, on_demand
         self.gate_closed = False
 
     @abstractmethod
-    def cut(self, strip: Strip) -> None: ...
+    def cut(self, strip: Strip) -> None:
+        """Take the camera's next strip, and write the rows that belong to a face to `faces`."""
 
     def _write(self, strip: Strip, pixels: np.ndarray, last: bool) -> None:
         if strip.lost:
@@ -40,9 +48,10 @@ class Cutter(ABC):
 
 
 class ByTrigger(Cutter):
-    """From the PLC's trigger to the end of the camera's image, or for a number of rows."""
+    """A face lasts from the PLC's trigger to the end of the camera's image, or for `pieces.rows` rows."""
 
     def cut(self, strip: Strip) -> None:
+        """Write the strip to the triggered face, if one is open, up to the face's last row."""
         if not self.faces.is_open:
             return
         if self.settings.rows is None:
@@ -53,12 +62,10 @@ class ByTrigger(Cutter):
 
 
 class ByGate(Cutter):
-    """While the PLC holds its trigger, and through the strip that was being scanned when it let go.
-
-    That one is the last of those that were waiting.
-    """
+    """A face lasts while the PLC holds its trigger, and through the strip that was being scanned when it let go."""
 
     def cut(self, strip: Strip) -> None:
+        """Write the strip to the open face. Once the gate has closed, the last of the waiting strips ends it."""
         if self.faces.is_open:
             self._write(strip, strip.pixels, self.gate_closed and not strip.more)
 
@@ -67,15 +74,17 @@ class ByImage(Cutter):
     """Each image of the camera is a piece."""
 
     def cut(self, strip: Strip) -> None:
+        """Write the strip, and open a face first if the strip starts an image."""
         if not self.faces.is_open:
             self.faces.begin()
         self._write(strip, strip.pixels, strip.last)
 
 
 class ByLength(Cutter):
-    """An endless web, in pieces of equal length."""
+    """An endless web is cut into faces of `pieces.rows` rows."""
 
     def cut(self, strip: Strip) -> None:
+        """Write the strip, starting a new face wherever one is full."""
         assert self.settings.rows
         pixels, lost = strip.pixels, strip.lost
         while len(pixels) or lost:
@@ -89,7 +98,7 @@ class ByLength(Cutter):
 
 
 class ByArrival(Cutter):
-    """From the first row that is not belt to the last one before a gap."""
+    """A face lasts from the first row that is not belt to the last one before `pieces.gap_rows` rows of belt."""
 
     def __init__(self, settings: PieceSettings, faces: FaceSink, on_demand: bool) -> None:
         super().__init__(settings, faces, on_demand)
@@ -97,6 +106,7 @@ class ByArrival(Cutter):
         self._held: list[np.ndarray] = []  # belt rows that belong to the open piece only if it goes on
 
     def cut(self, strip: Strip) -> None:
+        """Go through the strip's runs of belt and of piece, opening and closing faces between them."""
         faces, gap = self.faces, self.settings.gap_rows
         if strip.lost:
             self._belt_rows = 0

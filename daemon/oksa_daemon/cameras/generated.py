@@ -1,3 +1,5 @@
+"""A camera that shows generated boards."""
+
 import numpy as np
 
 from oksa_daemon.boards import generate_board
@@ -6,11 +8,12 @@ from oksa_daemon.config.cameras import GeneratedSettings
 
 
 class GeneratedCamera(PlaybackCamera):
-    """Drawn boards, with seeds that count up from `seed`."""
+    """Plays generated boards, whose seeds count up from the setting `seed`."""
 
     def __init__(self, settings: GeneratedSettings, triggered: bool) -> None:
         self._boards = settings
         super().__init__(settings, triggered, settings.boards)
 
     def make_image(self, index: int) -> np.ndarray:
+        """Draw the board with this index."""
         return generate_board(self._boards.seed + index, self._boards.width, self._boards.length).pixels

@@ -26,6 +26,8 @@ class _Flag(Callback):
 
 
 class GenicamCamera(Camera):
+    """A GenICam camera. It is configured and acquiring once it has been made."""
+
     def __init__(self, settings: GenicamSettings, triggered: bool) -> None:
         self.on_demand = settings.trigger == "software"
         self.wired = settings.trigger == "hardware"
@@ -53,6 +55,7 @@ class GenicamCamera(Camera):
             acquirer.start()
 
     def trigger(self, piece: int, at: float) -> None:
+        """Keep rows from before the trigger out of the piece, and fire the software trigger if there is one."""
         settings, now = self._settings, time.monotonic()
         with camera_errors("trigger the camera"):
             if settings.trigger == "hardware":
@@ -65,6 +68,10 @@ class GenicamCamera(Camera):
                 self._nodes.TriggerSoftware.execute()
 
     def read(self, timeout: float) -> Strip | None:
+        """Return the next frame as a strip, or None after `timeout` seconds.
+
+        A lost frame gives a strip marked `lost`.
+        """
         ready = self._sequence.ready
         with camera_errors("read from the camera"):
             if not ready:
@@ -79,6 +86,7 @@ class GenicamCamera(Camera):
         return strip
 
     def close(self) -> None:
+        """Stop acquiring and unload the producer, whatever errors it gives."""
         self._lent = None
         with suppress(CameraError), camera_errors("close the camera"):
             self._harvester.reset()
@@ -100,7 +108,7 @@ class GenicamCamera(Camera):
             self._probe(now)
 
     def _fetch(self, timeout: float) -> Any:
-        """None is a timeout or an incomplete buffer: only the callback tells which."""
+        """Give the last buffer back and fetch the next. None is a timeout, unless `_incomplete` has been raised."""
         if self._lent is not None:
             self._lent.parent.queue_buffer(self._lent)
         self._incomplete.raised = False
@@ -117,10 +125,10 @@ class GenicamCamera(Camera):
         self._sequence.skipped()
 
     def _probe(self, now: float) -> None:
-        """A pulled cable only brings silence, and so does a belt at rest. A register's answer tells them apart."""
+        """Read a register, since a pulled cable and a belt at rest both bring nothing but silence."""
         self._probed = now
         with camera_errors("reach the camera; check its power and cable"):
-            self._nodes.Width.get_value(False, True)  # past GenApi's cache
+            self._nodes.Width.get_value(False, True)  # the second argument bypasses GenApi's cache
         settings = self._settings
         if (settings.scan, settings.trigger) == ("area", "free") and now - self._heard > settings.timeout_ms / 1000:
             raise CameraError(f"the camera answers, but has sent nothing for {now - self._heard:.0f} s")

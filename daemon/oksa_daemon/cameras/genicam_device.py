@@ -21,7 +21,7 @@ _SILENT = logging.Logger("harvesters", logging.CRITICAL)
 
 @contextmanager
 def camera_errors(doing: str) -> Iterator[None]:
-    """GenApi and GenTL errors share no base class."""
+    """Turn GenApi's and GenTL's errors, which share no base class, into a CameraError that says "cannot `doing`"."""
     try:
         yield
     except (genapi.GenericException, gentl.GenericException) as error:
@@ -29,6 +29,7 @@ def camera_errors(doing: str) -> Iterator[None]:
 
 
 def load_producer(producer: Path) -> Harvester:
+    """Load a GenTL producer's `.cti` file, and let it look for its cameras."""
     harvester = Harvester(config=ParameterSet({ParameterKey.LOGGER: _SILENT}))
     try:
         harvester.add_file(str(producer.absolute()), check_existence=True, check_validity=True)
@@ -39,7 +40,7 @@ def load_producer(producer: Path) -> Harvester:
 
 
 def list_devices(harvester: Harvester) -> list[tuple[str, str]]:
-    """(serial number, maker and model)"""
+    """Return each camera's serial number, and its maker and model. Raises CameraError if there is none."""
     devices = [device.property_dict for device in harvester.device_info_list]
     if not devices:
         raise CameraError("the producer finds no camera; check its power and cable, and that the driver is its maker's")
@@ -47,6 +48,7 @@ def list_devices(harvester: Harvester) -> list[tuple[str, str]]:
 
 
 def connect(harvester: Harvester, serial: str | int | None) -> ImageAcquirer:
+    """Open the camera with this serial number, or the only camera if it is None."""
     devices = list_devices(harvester)
     fitting = [index for index, (number, _) in enumerate(devices) if serial is None or number == str(serial)]
     if len(fitting) != 1:
@@ -64,7 +66,7 @@ def connect(harvester: Harvester, serial: str | int | None) -> ImageAcquirer:
 
 
 def configure(nodes: Any, settings: GenicamSettings) -> None:
-    """The trigger comes last, as loading a user set among the features would undo it."""
+    """Set the camera's features, and then its trigger, which loading a user set among the features would undo."""
     for table in settings.features if isinstance(settings.features, list) else [settings.features]:
         for name, value in table.items():
             set_feature(nodes, name, value)
@@ -83,6 +85,7 @@ def configure(nodes: Any, settings: GenicamSettings) -> None:
 
 
 def set_feature(nodes: Any, name: str, value: bool | int | float | str) -> None:
+    """Set a GenICam feature or run a command. A CameraError names the features or values that the camera offers."""
     feature = getattr(nodes, name, None)
     if not isinstance(feature, genapi.IValue):
         names = [each.node.name for each in nodes.nodes if isinstance(each, genapi.IValue) and each.node.is_feature()]
@@ -102,7 +105,7 @@ def set_feature(nodes: Any, name: str, value: bool | int | float | str) -> None:
 
 
 def _allowed_values(feature: Any, value: bool | int | float | str) -> str | None:
-    """What the feature takes, unless it takes this value."""
+    """Describe the values that the feature takes, or return None if it takes this one."""
     if not genapi.is_available(feature):
         return None
     if isinstance(feature, genapi.IEnumeration):

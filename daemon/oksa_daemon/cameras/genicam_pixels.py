@@ -26,12 +26,15 @@ _OLD_NAME = re.compile(r"(RGB|BGR)(A?)(\d+)Packed")  # in GigE Vision 1, "packed
 
 @dataclass(frozen=True)
 class PixelFormat:
+    """The layout of a camera's pixels, and the OpenCV conversion, if any, that makes RGB of them."""
+
     channels: int
     bits: int
     conversion: int | None
 
     @classmethod
     def named(cls, name: str) -> "PixelFormat":
+        """Look a format up by its GenICam name, such as "BayerRG12". Raises CameraError if it is not supported."""
         old = _OLD_NAME.fullmatch(name)
         match = _NAME.fullmatch(f"{old[1]}{old[2].lower()}{old[3]}" if old else name)
         if not match:
@@ -43,7 +46,10 @@ class PixelFormat:
         return cls(channels, int(match[2]), conversion)
 
     def decode(self, data: bytes, width: int, height: int, padding: int = 0, offset: int = 0) -> np.ndarray:
-        """uint8 [height, width, 1 or 3]. `padding` is the bytes after each row. Mono8 and RGB8 are not copied."""
+        """Return a buffer as uint8 [height, width, 1 or 3]. Mono8 and RGB8 are not copied.
+
+        `padding` is the number of bytes after each row, and `offset` the number before the first.
+        """
         word = np.dtype("u1" if self.bits == 8 else "<u2")
         step = self.channels * word.itemsize
         shape = height, width, self.channels

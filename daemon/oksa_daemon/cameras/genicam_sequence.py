@@ -8,7 +8,7 @@ import numpy as np
 from oksa_daemon.cameras.camera import CameraError, Strip
 from oksa_daemon.config.genicam import GenicamSettings
 
-MAX_INCOMPLETE = 100  # in a row, before the connection is made anew
+MAX_INCOMPLETE = 100  # this many incomplete buffers in a row end the connection
 MAX_REPORTED_GAP = 1000  # frames; a larger jump is a counter that was reset
 STALL_SECONDS = 0.1
 _LAST_SHORT_ID = 0xFFFF  # GigE Vision 1 counts to this, and goes on from 1
@@ -16,7 +16,7 @@ _NO_ROWS = np.zeros((0, 1, 1), np.uint8)
 
 
 class FrameSequence:
-    """Tell it of each frame and trigger, and take the strips from `ready`."""
+    """Is told of each frame and trigger, and queues the resulting strips in `ready`. Times are monotonic seconds."""
 
     def __init__(self, settings: GenicamSettings, triggered: bool) -> None:
         self.ready: deque[Strip] = deque()
@@ -31,6 +31,7 @@ class FrameSequence:
         self._early: tuple[float, Strip | None] = (-math.inf, None)
 
     def frame(self, now: float, frame_id: int, pixels: np.ndarray) -> None:
+        """Take a whole frame. A gap in the ids means that frames were lost before it."""
         missing = self._missing_before(frame_id)
         self._last_id, self._incomplete = frame_id, 0
         lost, self._spoil_next = self._spoil_next, False
@@ -42,13 +43,14 @@ class FrameSequence:
         self._deliver(now, Strip(pixels, lost=lost))
 
     def incomplete(self, now: float) -> None:
+        """Take note of an incomplete buffer. Raises CameraError after too many in a row."""
         self._incomplete += 1
         if self._incomplete >= MAX_INCOMPLETE:
             raise CameraError(f"{MAX_INCOMPLETE} frames in a row were incomplete; check the cable and the packet size")
         self._deliver(now, Strip(_NO_ROWS, lost=True))
 
     def trigger(self, now: float) -> None:
-        """The PLC's message and the pulse on the camera's wire race each other."""
+        """Take the PLC's trigger for a wired camera, whose frame may have come just before it or may still come."""
         (came, strip), self._early = self._early, (-math.inf, None)
         if strip is not None and now - came <= self._lead:
             self.ready.append(strip)
@@ -56,11 +58,11 @@ class FrameSequence:
             self._awaited = True
 
     def skipped(self) -> None:
-        """Frames from before a trigger were thrown away, so the next id follows nothing."""
+        """Note that waiting frames were thrown away, so that the gap before the next id is not a loss."""
         self._last_id = None
 
     def stalled(self) -> None:
-        """Rows have waited, or the trigger has: nobody knows at which row the piece begins."""
+        """Mark the next strip as lost: the rows or the trigger had to wait, so the piece's first row is not known."""
         self._spoil_next = True
 
     def _deliver(self, now: float, strip: Strip) -> None:

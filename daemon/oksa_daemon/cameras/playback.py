@@ -14,7 +14,7 @@ _MAX_BACKLOG = 0.1  # seconds of rows that may come in one burst after a stall
 
 
 class PlaybackCamera(Camera):
-    """Triggered piece n gets image n - 1, round and round. Without triggers the images follow each other."""
+    """Plays `count` images in a loop. Triggered piece n gets image n - 1; without triggers they follow each other."""
 
     def __init__(self, settings: PlaybackSettings, triggered: bool, count: int) -> None:
         self.on_demand = triggered
@@ -28,14 +28,17 @@ class PlaybackCamera(Camera):
         self._due: float | None = None  # when the row before `_row` was scanned
 
     @abstractmethod
-    def make_image(self, index: int) -> np.ndarray: ...
+    def make_image(self, index: int) -> np.ndarray:
+        """Return the image with this index, as uint8 [rows, width] or [rows, width, 3]."""
 
     def trigger(self, piece: int, at: float) -> None:
+        """Start playing the piece's image, if this camera waits for triggers."""
         if self.on_demand:
             self._index, self._row, self._due = (piece - 1) % self._count, 0, time.monotonic()
             self._image = self._fetch(self._index)
 
     def read(self, timeout: float) -> Strip | None:
+        """Return the next strip when it is due at the line rate, or None if that is over `timeout` seconds away."""
         settings = self._settings
         if self._row == len(self._image):
             if self.on_demand:
@@ -58,6 +61,7 @@ class PlaybackCamera(Camera):
         return Strip(pixels[:0] if lost else pixels, last == len(self._image), lost, more)
 
     def close(self) -> None:
+        """Free the images that were kept in memory."""
         self._kept.clear()
 
     def _fetch(self, index: int) -> np.ndarray:

@@ -14,7 +14,7 @@ Millimetres = Annotated[float, Meta(ge=0.0001, le=1000)]
 
 
 class CameraSettings(Section, frozen=True, kw_only=True, tag_field="source"):
-    """What every kind of camera has."""
+    """The settings that every kind of camera has."""
 
     mm_per_pixel: tuple[Millimetres, Millimetres] | None = None  # across, along; the recipe's when left out
     calibration: Path | None = None
@@ -22,13 +22,16 @@ class CameraSettings(Section, frozen=True, kw_only=True, tag_field="source"):
 
     @property
     def source(self) -> str:
+        """The kind of camera, as the key `source` names it."""
         return str(self.__struct_config__.tag)
 
     @property
     def pixel_size(self) -> PixelSize | None:
+        """The camera's mm per pixel, or None if the recipe's is to be used."""
         return PixelSize(*self.mm_per_pixel) if self.mm_per_pixel else None
 
     def load_calibration(self) -> Calibration | None:
+        """Read the camera's dark and white profiles, or return None if it has none."""
         return Calibration.load(self.calibration) if self.calibration else None
 
     def check_pieces(self, pieces: PieceSettings) -> None:
@@ -39,7 +42,7 @@ class CameraSettings(Section, frozen=True, kw_only=True, tag_field="source"):
 
 
 class PlaybackSettings(CameraSettings, frozen=True, kw_only=True):
-    """A camera that plays images as a line-scan camera would deliver them."""
+    """The settings of a camera that plays images as a line-scan camera would deliver them."""
 
     rows_per_second: Annotated[float, Meta(ge=1, le=1e9)] = 20_000
     strip_rows: Annotated[int, Meta(ge=1, le=65_536)] = 256
@@ -48,15 +51,20 @@ class PlaybackSettings(CameraSettings, frozen=True, kw_only=True):
 
 
 class ReplaySettings(PlaybackSettings, frozen=True, kw_only=True, tag="replay"):
+    """A camera that plays the images of a folder."""
+
     folder: Path
 
     def check(self) -> None:
+        """Raise OksaError if the folder holds no images."""
         from oksa_fastpath.images import list_images  # Pillow is slow to import, and most processes never need it
 
         list_images(self.folder)
 
 
 class GeneratedSettings(PlaybackSettings, frozen=True, kw_only=True, tag="generated"):
+    """A camera that plays generated boards."""
+
     width: Annotated[int, Meta(ge=64, le=8192)] = 640  # px
     length: Annotated[int, Meta(ge=64, le=32_768)] = 960
     seed: Annotated[int, Meta(ge=0, le=2**32 - 1)] = 0

@@ -6,7 +6,7 @@ from oksa_fastpath.errors import OksaError
 
 
 def load_recipes(station: Station) -> dict[int, Recipe]:
-    """By number, once they and the cameras' files have been found fit for this station."""
+    """Return the station's recipes by number, after checking that they and the cameras' files fit together."""
     recipes = {number: Recipe.load(path) for number, path in station.recipes.items()}
     for index, camera in enumerate(station.cameras, 1):
         try:

@@ -1,3 +1,5 @@
+"""The `[ejector]` table of the station file."""
+
 import math
 from pathlib import Path
 from typing import Annotated, Literal
@@ -29,15 +31,17 @@ class OutputSettings(Section, frozen=True, kw_only=True):
             raise ValueError("delay_ms or delay_counts is needed, and only one of them")
 
     def fires(self, grade_number: int, accept: bool) -> bool:
+        """Whether a piece with this result gets a pulse on this coil."""
         return accept == (self.when == "accept") and (not self.grades or grade_number in self.grades)
 
     @property
     def tolerance(self) -> float:
-        """Seconds by which a pulse may be late and still meet its piece."""
+        """The seconds by which a pulse may be late and still meet its piece."""
         return max(self.pulse_ms, _MIN_TOLERANCE_MS) / 1000
 
     @property
     def safe(self) -> bool:
+        """The coil's state, True for on, while material passes that Oksa did not watch."""
         return self.fires(0, False) if self.safe_state is None else self.safe_state == "on"
 
 
@@ -76,6 +80,6 @@ class EjectorSettings(Section, frozen=True, kw_only=True):
 
     @property
     def drain_seconds(self) -> float:
-        """How long a stopping station goes on ejecting the pieces that are on their way."""
+        """The time for which a stopping station goes on ejecting the pieces that are on their way."""
         longest = max((output.delay_ms or math.inf) + output.pulse_ms for output in self.outputs)
         return min(longest / 1000 + 0.5, _MAX_DRAIN_SECONDS)

@@ -15,6 +15,7 @@ Features = dict[str, bool | int | float | str]
 
 
 def check_producer(producer: Path) -> None:
+    """Raise OksaError unless the GenICam libraries load and the producer's file exists."""
     if not find_spec("harvesters"):
         raise OksaError("a GenICam camera needs harvesters: pip install '.[camera]' in Oksa's folder")
     try:
@@ -28,6 +29,8 @@ def check_producer(producer: Path) -> None:
 
 
 class GenicamSettings(CameraSettings, frozen=True, kw_only=True, tag="genicam"):
+    """A camera behind a GenTL producer."""
+
     producer: Path  # the driver's .cti file
     scan: Literal["line", "area"]
     serial: str | int | None = None  # may be left out while there is only one camera
@@ -38,10 +41,11 @@ class GenicamSettings(CameraSettings, frozen=True, kw_only=True, tag="genicam"):
     features: Features | list[Features] = field(default_factory=dict)  # set in order; a list can repeat a selector
 
     def check(self) -> None:
+        """Raise OksaError if the libraries or the producer are missing."""
         check_producer(self.producer)
 
     def check_pieces(self, pieces: PieceSettings) -> None:
-        """Raise ValueError where a part of a piece could be taken for the whole."""
+        """Raise ValueError for a way of cutting pieces in which a strip could be taken for a whole piece."""
         one_frame = pieces.by == "image" or (pieces.by == "trigger" and pieces.rows is None)
         if self.trigger == "software" and pieces.by != "trigger":
             raise ValueError('trigger is "software", which needs pieces.by = "trigger"')

@@ -1,3 +1,5 @@
+"""The `[pieces]` table of the station file."""
+
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -29,4 +31,5 @@ class PieceSettings(Section, frozen=True, kw_only=True):
 
     @property
     def by_plc(self) -> bool:
+        """Whether the PLC's trigger starts each piece. Otherwise the cameras find the pieces."""
         return self.by in ("trigger", "gate")

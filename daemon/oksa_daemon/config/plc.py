@@ -1,3 +1,5 @@
+"""The `[plc]` table of the station file."""
+
 from ipaddress import ip_network
 from typing import Annotated, Literal
 
@@ -9,7 +11,7 @@ WordOrder = Literal["high-first", "low-first"]
 
 
 class PlcSettings(Section, frozen=True, kw_only=True):
-    """The Modbus TCP server."""
+    """The settings of the Modbus TCP server and its handshake."""
 
     address: str = "127.0.0.1"
     port: Port = 5020

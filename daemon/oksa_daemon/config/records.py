@@ -1,3 +1,5 @@
+"""The `[records]` table of the station file."""
+
 from typing import Annotated
 
 from msgspec import Meta
@@ -9,16 +11,16 @@ Share = Annotated[float, Meta(gt=0, le=1)]
 
 
 class AlarmSettings(Section, frozen=True, kw_only=True):
-    """The `[records.alarms]` table."""
+    """The limits at which the recorder raises its alarms."""
 
     window: Annotated[int, Meta(ge=5, le=1000)] = 50  # pieces
-    rejects: Share = 0.6  # of the pieces in the window
+    rejects: Share = 0.6  # the share of the pieces in the window
     lighting: Share = 0.15  # change of the level from the reference
-    misfit: Share = 0.2  # of the blocks in four windows
+    misfit: Share = 0.2  # the share of the blocks in four windows
 
 
 class RecordsSettings(Section, frozen=True, kw_only=True):
-    """The `[records]` table."""
+    """What the recorder keeps and serves. A gigabyte is 10^9 bytes."""
 
     database_gb: Annotated[float, Meta(ge=0.001, le=100_000)] = 10
     images_gb: Gigabytes = 10

@@ -1,3 +1,5 @@
+"""What the tables of the station file have in common."""
+
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from typing import Annotated
 
@@ -15,7 +17,7 @@ class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 def own_address(key: str, address: str) -> IPv4Address | IPv6Address:
-    """For `__post_init__`: an address to listen on."""
+    """Parse an IP address to listen on. Call it in `__post_init__`: its ValueError starts with `key`."""
     try:
         return ip_address(address)
     except ValueError:

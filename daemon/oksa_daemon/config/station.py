@@ -1,4 +1,4 @@
-"""A station's TOML file. Each setting stands here, or in its subject's `settings.py`, with its default and bounds."""
+"""The top level of the station file. Each table has a module beside this one, with its defaults and bounds."""
 
 from pathlib import Path
 from typing import Annotated
@@ -20,6 +20,8 @@ AnyCameraSettings = ReplaySettings | GeneratedSettings | GenicamSettings
 
 
 class Station(Section, frozen=True, kw_only=True):
+    """A whole station file, checked, with absolute paths."""
+
     version: Annotated[int, Meta(ge=1, le=1)] = 1
     name: Annotated[str, Meta(min_length=1, max_length=64)] = "oksa"
     recipe: Path  # number 1
@@ -54,4 +56,5 @@ class Station(Section, frozen=True, kw_only=True):
 
     @property
     def recipes(self) -> dict[int, Path]:
+        """The files of all recipes that the PLC can select, by number."""
         return {1: self.recipe} | self.other_recipes

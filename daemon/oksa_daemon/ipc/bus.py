@@ -20,10 +20,13 @@ encode = msgspec.msgpack.Encoder().encode
 
 
 def inbox_path(folder: Path, name: str, generation: int) -> Path:
+    """Return the socket file on which one generation of a process receives."""
     return folder / f"{name}.{generation}"
 
 
 class Inbox:
+    """The socket on which a process receives from all the others."""
+
     def __init__(self, context: zmq.Context, path: Path) -> None:
         self.socket = context.socket(zmq.PULL)
         self.socket.rcvhwm = QUEUE_LIMIT
@@ -32,9 +35,11 @@ class Inbox:
 
     @property
     def has_more(self) -> bool:
+        """Whether another message is waiting."""
         return bool(self.socket.getsockopt(_EVENTS))
 
     def receive(self, timeout: float) -> Message | None:
+        """Return the next message, or None after `timeout` seconds. A malformed one is logged, and also gives None."""
         timeout_ms = max(0, math.ceil(timeout * 1000))
         if timeout_ms and timeout_ms != self._timeout_ms:
             self.socket.setsockopt(zmq.RCVTIMEO, timeout_ms)
@@ -52,13 +57,17 @@ class Inbox:
 
 
 class Outbox:
-    """Never blocks. A message for a process that is down, or too far behind, is dropped."""
+    """Sends to the other processes without ever blocking. A message for one that is down or far behind is dropped."""
 
     def __init__(self, context: zmq.Context, folder: Path, roster: Roster, limit: int = QUEUE_LIMIT) -> None:
         self._context, self._folder, self._roster, self._limit = context, folder, roster, limit
         self._peers: dict[str, tuple[int, zmq.Socket]] = {}
 
     def send(self, to: str, message: Message, attachment: memoryview | None = None) -> bool:
+        """Queue a message for the process named `to`, and return False if it was dropped.
+
+        `attachment` is sent as a second frame without a copy, so it must not change afterwards.
+        """
         socket = self.connect(to)
         if socket is None:
             return False
@@ -73,6 +82,7 @@ class Outbox:
         return True
 
     def connect(self, to: str) -> zmq.Socket | None:
+        """Return the socket to the running generation of a process, or None if it is down."""
         generation = self._roster.generation(to)
         known, socket = self._peers.get(to, (0, None))
         if generation == known:

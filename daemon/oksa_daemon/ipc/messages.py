@@ -8,7 +8,7 @@ from oksa_fastpath.result import Face, Result
 
 
 class Message(Struct, tag=True, array_like=True):
-    pass
+    """The base class of all messages. Each is sent as an array, behind a tag that names its kind."""
 
 
 class Ticket(Struct, frozen=True, array_like=True):
@@ -23,7 +23,7 @@ class Ticket(Struct, frozen=True, array_like=True):
 
 
 class Stop(Message):
-    """Supervisor to anyone: finish what is in hand and return from `main`."""
+    """Supervisor to any process: finish the work in hand, and return from `main`."""
 
 
 # Output and acquisition
@@ -37,7 +37,7 @@ class Capture(Message):
 
 
 class CloseGate(Message):
-    pass
+    """The PLC has dropped its trigger, which ends a gated piece."""
 
 
 class Missed(Message):
@@ -59,6 +59,8 @@ class Arrived(Message):
 
 
 class Assign(Message):
+    """Output's answer to `Arrived`, with the ticket for that face."""
+
     arrival: int
     ticket: Ticket | None  # None: the station takes no more pieces
 
@@ -67,7 +69,7 @@ class Assign(Message):
 
 
 class Rows(Message):
-    """A strip lies in the ring."""
+    """A strip of `shape` (rows, width, channels) lies in a slot of the camera's ring."""
 
     ticket: Ticket
     slot: int
@@ -86,7 +88,7 @@ class FaceEnd(Message):
 
 
 class Spoiled(Message):
-    """To output and to the face's worker."""
+    """The face cannot be inspected. This goes to output, and from a camera to the face's worker too."""
 
     ticket: Ticket
     fault: Fault
@@ -102,27 +104,33 @@ class Release(Message):
 
 
 class FaceReport(Struct, array_like=True):
+    """What a worker found on one face, with the figures that the recorder's alarms need."""
+
     face: Face
     worker: str  # keeps the pixels for a short while: see `AskPixels`
     grid: tuple[int, int]  # block rows, block columns
     nodes: bytes  # int16 [grid]: each block's node on the detection map, -1 on the belt
     brightness: float  # typical calibrated level of the piece, 0 to 255
-    unknown_share: float  # of the piece's blocks, beyond the reach of their nodes
+    unknown_share: float  # the share of the piece's blocks that are over their nodes' novelty thresholds
 
 
 class Inspected(Message):
+    """A worker has finished a face. `last_row_at` is when the camera delivered the face's last row."""
+
     ticket: Ticket
     report: FaceReport
     last_row_at: float
 
 
 class Hold(Message):
-    """Have exactly these revisions ready."""
+    """Output to a worker: have exactly these revisions ready, and answer with `Holding`."""
 
     revisions: list[str]
 
 
 class Holding(Message):
+    """A worker's list of the revisions that it has ready, and of those that it could not prepare."""
+
     worker: str
     generation: int
     revisions: list[str]
@@ -133,23 +141,27 @@ class Holding(Message):
 
 
 class Question(Message, kw_only=True):
+    """A message that expects an `Answer`."""
+
     sender: str = ""
     request: int = 0
 
 
 class Answer(Message, kw_only=True):
+    """The reply to the question numbered `request`. It has failed if `error` is set."""
+
     request: int = 0
     error: str | None = None
 
 
 class Prepare(Question):
-    """Load a revision from the store in output and every worker, off the line's path."""
+    """Load a revision from the store in output and in every worker, without holding up any piece."""
 
     revision: str
 
 
 class Activate(Question):
-    """Prepare a recipe, unless that is done, and swap it in between two pieces. Repeating it does no harm."""
+    """Prepare a revision, unless that is done, and swap it in between two pieces. Repeating it does no harm."""
 
     revision: str
     number: int  # what the PLC reads as the active recipe
@@ -163,10 +175,12 @@ class RevisionReady(Answer, tag="Prepared"):
 
 
 class AskStatus(Question):
-    pass
+    """Control to output, which answers with `LineStatus`."""
 
 
 class LineStatus(Answer):
+    """The state of the production line, and its counts since output started."""
+
     boot: int
     revision: str
     recipe_number: int
@@ -199,14 +213,14 @@ class Overrule(Question):
 
 
 class Done(Answer):
-    pass
+    """Control's answer to `SelectRecipe` and `Overrule`."""
 
 
 # The recorder
 
 
 class Sorted(Message):
-    """Output to the recorder, for every piece, in order."""
+    """Output to the recorder: a piece has its result. One is sent for every piece, in order."""
 
     boot: int
     piece: int
@@ -227,7 +241,10 @@ class AskPixels(Message):
 
 
 class Pixels(Message):
-    """Calibrated uint8 pixels. `shape` is None when the worker no longer has them."""
+    """A face's calibrated uint8 pixels.
+
+    `shape` is (rows, width, channels), or None if the worker no longer has them.
+    """
 
     boot: int
     piece: int
@@ -237,18 +254,22 @@ class Pixels(Message):
 
 
 class AskCondition(Question):
-    pass
+    """Control to the recorder, which answers with `RecorderCondition`."""
 
 
 class RecorderCondition(Answer):
+    """The recorder's alarms, rates and use of the disk."""
+
     condition: Condition
 
 
 class AskHits(Question):
-    pass
+    """Control to the recorder, which answers with `RecorderHits`, and keeps every image for a while."""
 
 
 class RecorderHits(Answer):
+    """The node hits of the latest pieces, or None before the first one."""
+
     hits: Hits | None
 
 
@@ -270,6 +291,8 @@ class Track(Message):
 
 
 class Graded(Message, tag="Verdict"):
+    """The result of a tracked piece. One that gets none in time is treated as not inspected."""
+
     boot: int
     piece: int
     grade_number: int
@@ -277,7 +300,7 @@ class Graded(Message, tag="Verdict"):
 
 
 class Watching(Message):
-    """Sent often: every piece that began in this span of time has had its `Track`."""
+    """Output says, many times a second, that every piece which began in this span of time has had its `Track`."""
 
     since: float
     at: float
@@ -291,6 +314,8 @@ class Unseen(Message):
 
 
 class EjectorFault(Message):
+    """The ejector to output, which raises the PLC's error for it."""
+
     text: str
 
 

@@ -12,11 +12,12 @@ _HEADER_BYTES = 32 << 10  # a stamp for each slot
 
 
 def ring_bytes(settings: RingSettings) -> int:
+    """Return the size of one camera's ring, with its header."""
     return _HEADER_BYTES + (settings.slots * settings.slot_kilobytes << 10)
 
 
 class Ring:
-    """Each use of a slot has its own stamp, so a reader can tell that a restarted camera has written over it."""
+    """A worker's view of a ring. Each use of a slot has its own stamp, which shows whether it has been overwritten."""
 
     def __init__(self, descriptor: int, settings: RingSettings) -> None:
         self.slot_bytes = settings.slot_kilobytes << 10
@@ -24,14 +25,20 @@ class Ring:
         self._stamps = memoryview(self._memory)[:_HEADER_BYTES].cast("q")
 
     def pixels(self, slot: int, shape: tuple[int, ...]) -> np.ndarray:
+        """Return a slot as a uint8 array of this shape, without copying it."""
         return np.ndarray(shape, np.uint8, self._memory, _HEADER_BYTES + slot * self.slot_bytes)
 
     def holds(self, slot: int, stamp: int) -> bool:
-        """Ask after reading the pixels."""
+        """Whether the slot still has this stamp.
+
+        Ask after reading the pixels: a restarted camera may overwrite them.
+        """
         return self._stamps[slot] == stamp
 
 
 class RingWriter(Ring):
+    """A camera's side of its ring. It uses a slot again only after that slot's release."""
+
     def __init__(self, descriptor: int, settings: RingSettings, generation: int) -> None:
         try:  # Otherwise a lack of memory would come as SIGBUS in the middle of a piece.
             os.posix_fallocate(descriptor, 0, ring_bytes(settings))
@@ -43,7 +50,7 @@ class RingWriter(Ring):
         self._stamp = generation << 40
 
     def put(self, pixels: np.ndarray) -> tuple[int, int] | None:
-        """The slot and its stamp, or None if the ring is full."""
+        """Copy uint8 pixels into a free slot. Returns the slot and its stamp, or None if the ring is full."""
         if not self._free:
             return None
         slot = self._free.pop()
@@ -54,7 +61,7 @@ class RingWriter(Ring):
         return slot, self._stamp
 
     def release(self, slot: int, stamp: int) -> bool:
-        """A release that comes twice, or after the slot's next use, does nothing."""
+        """Free a slot, and return whether that was done. A release that comes twice, or too late, does nothing."""
         if slot not in self._taken or not self.holds(slot, stamp):
             return False
         self._taken.remove(slot)

@@ -11,6 +11,8 @@ _ROW = 8  # 64-bit words: a cache line
 
 @dataclass(frozen=True)
 class ProcessStatus:
+    """One process as `oksa status` shows it. `pid` is 0 while it is not running."""
+
     name: str
     up: bool
     pid: int
@@ -19,7 +21,10 @@ class ProcessStatus:
 
 
 class Roster:
-    """Each start of a process is a new generation, with its own inbox, so no message reaches a successor."""
+    """The shared table of processes.
+
+    Each start of a process is a new generation with an inbox of its own, so no message reaches a successor.
+    """
 
     def __init__(self, descriptor: int, cores: dict[str, list[int]]) -> None:
         self._cores = cores
@@ -29,7 +34,7 @@ class Roster:
         self._words = memoryview(mmap.mmap(descriptor, size)).cast("q")
 
     def generation(self, name: str) -> int:
-        """0 unless the process is ready."""
+        """Return the process's generation if it is ready, and otherwise 0."""
         row = self._rows.get(name)
         if row is None:
             return 0
@@ -37,14 +42,15 @@ class Roster:
         return ready if ready == started else 0
 
     def seconds_since_beat(self, name: str) -> float:
-        """Seconds since the process last came round its loop."""
+        """Return the time since the process last came round its loop."""
         return self._age(name, _BEAT)
 
     def seconds_since_progress(self, name: str) -> float:
-        """Seconds since the process last said that its work is getting done."""
+        """Return the time since the process last said that its work is getting done."""
         return self._age(name, _PROGRESS)
 
     def processes(self) -> list[ProcessStatus]:
+        """Return the state of every process, in the order of the process table."""
         words = self._words
         return [
             ProcessStatus(name, self.generation(name) > 0, words[row + _PID], words[row + _RESTARTS], self._cores[name])
@@ -54,25 +60,30 @@ class Roster:
     # Written by the supervisor
 
     def mark_started(self, name: str, generation: int, pid: int, restarts: int) -> None:
+        """Note a new generation of a process, which is not yet ready."""
         row = self._rows[name]
         self._words[row + _STARTED] = generation
         self._words[row + _PID] = pid
         self._words[row + _RESTARTS] = restarts
 
     def mark_dead(self, name: str) -> None:
+        """Note that a process has ended, so that nobody sends to it."""
         row = self._rows[name]
         self._words[row + _READY] = self._words[row + _PID] = 0
 
     # Written by the process itself
 
     def mark_ready(self, name: str, generation: int) -> None:
+        """Note that this generation takes messages."""
         self.beat(name)
         self._words[self._rows[name] + _READY] = generation
 
     def beat(self, name: str) -> None:
+        """Note that the process is alive."""
         self._words[self._rows[name] + _BEAT] = time.monotonic_ns()
 
     def mark_progress(self, name: str) -> None:
+        """Note that the process's work is getting done. Output's progress feeds systemd's watchdog."""
         self._words[self._rows[name] + _PROGRESS] = time.monotonic_ns()
 
     def _age(self, name: str, column: int) -> float:

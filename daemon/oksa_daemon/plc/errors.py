@@ -4,6 +4,8 @@ from enum import IntEnum
 
 
 class ErrorCode(IntEnum):
+    """The values of the register `error_code`. REMEDIES explains each."""
+
     NONE = 0
     CAMERA_DOWN = 1
     WORKER_DOWN = 2

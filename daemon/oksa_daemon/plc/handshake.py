@@ -27,7 +27,7 @@ _NO_RESULT = [0] * RESULT_BLOCK.words
 
 @dataclass
 class PlcRequest:
-    """Work that the PLC asks for with a bit. Its outcome shows until the PLC drops that bit."""
+    """Work that the PLC asks for by raising a bit. Its outcome shows in `status` until the PLC drops that bit."""
 
     done: StatusBit
     failed: StatusBit
@@ -35,11 +35,14 @@ class PlcRequest:
     outcome: int = 0
 
     def finish(self, succeeded: bool) -> None:
+        """Show the `done` or the `failed` bit."""
         self.awaited, self.outcome = None, self.done if succeeded else self.failed
 
 
 @dataclass
 class Handshake:
+    """The registers of one boot, and the queue of results behind them. Times are monotonic seconds."""
+
     settings: PlcSettings
     boot: int
     commands: list[int] = field(default_factory=lambda: [0] * COMMAND_BLOCK.words)
@@ -56,11 +59,15 @@ class Handshake:
     written_at: float = -math.inf  # when the PLC last wrote `control`
 
     def command(self, name: str) -> int:
+        """Return what the PLC last wrote to the register of this name in COMMANDS."""
         register = COMMANDS[name]
         return join_words(self.commands[register.address : register.end], self.settings.word_order)
 
     def write(self, address: int, words: list[int], now: float) -> tuple[int, int]:
-        """The control bits that rose and fell. The caller serves those for triggers, recipes and overruling."""
+        """Take the PLC's write, and return masks of the control bits that rose and that fell.
+
+        Acknowledgements and resets are served here. The caller serves triggers, recipe changes and overrules.
+        """
         control, heartbeat = self.commands[:2]
         self.commands[address : address + len(words)] = words
         if address == 0:
@@ -84,6 +91,7 @@ class Handshake:
         return rose, fell
 
     def publish(self, result: list[int]) -> None:
+        """Queue the words of a RESULT_BLOCK. In a full queue, the oldest result behind the shown one is dropped."""
         if not self.settings.acknowledge:
             self.shown = result
             return
@@ -97,37 +105,43 @@ class Handshake:
         self.show_next()
 
     def show_next(self) -> None:
+        """Show the next result, if the last one has been acknowledged and the PLC has dropped `result_ack`."""
         if self.shown is None and self.waiting and not self.commands[0] & ControlBit.RESULT_ACK:
             self.shown = self.waiting.popleft()
 
     @property
     def results_waiting(self) -> int:
+        """The number of results that the PLC has not acknowledged, the shown one included."""
         return len(self.waiting) + (self.shown is not None)
 
     @property
     def forcing(self) -> bool:
+        """Whether the PLC asks for forced results, and the station file allows them."""
         return self.settings.allow_forced_results and bool(self.commands[0] & ControlBit.FORCE)
 
     def has_room(self, in_flight: int) -> bool:
-        """For one more piece's result, so that a PLC which waits for `ready` never sees an overrun."""
+        """Whether the queue has room for one more piece, so that a PLC which waits for `ready` sees no overrun."""
         unread = self.results_waiting if self.settings.acknowledge else 0
         return in_flight + unread < self.settings.queue
 
     def heartbeat_lost(self, now: float) -> bool:
-        """A PLC that has never beaten is not watched."""
+        """Whether the PLC's heartbeat has stopped. One that has never changed is not watched."""
         return self.heartbeat_at is not None and now - self.heartbeat_at > self.settings.heartbeat_timeout_ms / 1000
 
     def triggering_until(self, now: float) -> float | None:
-        """Until when every passing piece was triggered. An open connection proves nothing: its cable may be cut."""
+        """Return the time up to which the PLC is known to have triggered every piece, or None if it is silent.
+
+        Only its writes count. An open connection proves nothing, since its cable may be cut.
+        """
         return self.written_at if now - self.written_at < _SCAN_SECONDS and not self.heartbeat_lost(now) else None
 
     def raise_error(self, code: ErrorCode, text: str) -> None:
-        """The first cause is kept until the PLC resets it."""
+        """Set the error that the PLC reads, unless one is set: the first cause stays until the PLC resets it."""
         if not self.error:
             self.error, self.error_text = code, text
 
     def read(self, station_bits: int, pieces: int, recipe_number: int, now: float) -> list[int]:
-        """The whole of READ_BLOCK."""
+        """Return the words of READ_BLOCK. `station_bits` are the status bits that the caller knows, such as `ready`."""
         status = station_bits | self.latched | self.recipe.outcome | self.overrule.outcome
         status |= StatusBit.TRIGGER_ACK * self.trigger_ack | StatusBit.RESULT_VALID * (self.shown is not None)
         status |= StatusBit.ERROR * bool(self.error) | StatusBit.FORCING * self.forcing

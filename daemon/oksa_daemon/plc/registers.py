@@ -12,11 +12,14 @@ MAX_CLASSES, MAX_DEFECTS = 16, 10
 
 @dataclass(frozen=True)
 class Register:
+    """A run of 16-bit words in the register map."""
+
     address: int  # from 0
     words: int = 1
 
     @property
     def end(self) -> int:
+        """The address after its last word."""
         return self.address + self.words
 
 
@@ -103,12 +106,13 @@ class ResultFlag(IntEnum):
 
 
 def split_words(value: int, order: WordOrder) -> list[int]:
+    """Split a 32-bit value into two 16-bit words."""
     high, low = value >> 16 & 0xFFFF, value & 0xFFFF
     return [high, low] if order == "high-first" else [low, high]
 
 
 def join_words(words: list[int], order: WordOrder) -> int:
-    """Of one word or two."""
+    """Return the value of one 16-bit word, or of two."""
     if len(words) == 1:
         return words[0]
     return words[0] << 16 | words[1] if order == "high-first" else words[1] << 16 | words[0]

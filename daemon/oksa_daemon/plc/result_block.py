@@ -1,4 +1,4 @@
-"""A result as registers."""
+"""Writes a result as the registers that the PLC reads."""
 
 import math
 from collections import Counter
@@ -13,13 +13,14 @@ UNKNOWN_CLASS = 255
 
 
 def class_numbers(class_names: list[str]) -> dict[str, int]:
-    """The recipe's classes after "sound" count from 1. "unknown" keeps its number when classes are added."""
+    """Number the classes for the PLC: those after "sound" count from 1, and "unknown" is always 255."""
     return {name: number for number, name in enumerate(class_names) if number} | {UNKNOWN: UNKNOWN_CLASS}
 
 
 def encode_result(
     result: Result, reason: Reason, piece: int, plc_id: int, classes: dict[str, int], order: WordOrder
 ) -> list[int]:
+    """Return the words of RESULT_BLOCK for the `piece`-th piece of this boot. `classes` is from `class_numbers`."""
     defects = result.defects
     deciding = set(result.cause.defects if result.cause else ())
     # Those that decided the grade come first, whatever their size.
@@ -50,7 +51,7 @@ def encode_result(
 
 
 def _defect_words(defect: Defect, classes: dict[str, int], deciding: bool) -> list[int]:
-    """Rounded outwards, so that a cut at the stated ends removes all of the defect."""
+    """Return a defect's DEFECT_FIELDS in whole mm, rounded outwards so that cuts at its ends remove all of it."""
     x, y, width, length = defect.bbox_mm
     start, left = math.floor(y), math.floor(x)
     extent = start, math.ceil(y + length) - start, left, math.ceil(x + width) - left, math.ceil(defect.area_mm2)

@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 class PlcServer(ModbusTcpServer):
-    """`read` gives READ_BLOCK, and `write` takes an address and words. Any unit id is served."""
+    """Serves the register map to any unit id. `read` returns READ_BLOCK, and `write` takes an address and words."""
 
     def __init__(
         self, settings: PlcSettings, read: Callable[[], list[int]], write: Callable[[int, list[int]], None]
@@ -38,6 +38,7 @@ class PlcServer(ModbusTcpServer):
         super().__init__(SimDevice(0, [memory], action=self._access), address=(settings.address, settings.port))
 
     async def start(self) -> None:
+        """Start listening. Raises OksaError if the address or the port cannot be used."""
         # pymodbus would log each malformed request, and it hides why it cannot listen.
         logging.getLogger("pymodbus").setLevel(logging.CRITICAL)
         try:
@@ -48,14 +49,19 @@ class PlcServer(ModbusTcpServer):
 
     @property
     def talking(self) -> int:
-        """Connections that have sent a request."""
+        """The number of connections that have sent a request."""
         return sum(bool(connection.last_request) for connection in self._connections())
 
     def callback_new_connection(self) -> ServerRequestHandler:
+        """Give pymodbus the handler for a new connection."""
         return _Connection(self, None, None, None)
 
     def admit(self, host: str) -> bool:
-        """When full, the connection that has been silent longest gives way, so idle ones cannot lock the PLC out."""
+        """Return whether `plc.allow` lets this host in, and make room for it.
+
+        When the server is full, the connection that has been silent longest gives way, so idle ones cannot lock the PLC
+        out.
+        """
         address = ip_address(host.partition("%")[0])
         if isinstance(address, IPv6Address) and address.ipv4_mapped:
             address = address.ipv4_mapped
@@ -101,7 +107,7 @@ class _Connection(ServerRequestHandler):
         super().connection_made(transport)
 
     def pause_writing(self) -> None:
-        """The client asks and does not read."""
+        """Drop a client that sends requests and does not read the replies."""
         self.drop()
 
     def drop(self) -> None:
@@ -111,5 +117,5 @@ class _Connection(ServerRequestHandler):
             transport.abort()
 
     def handle_later(self, pdu: ModbusPdu, addr: tuple[Any, ...] | None) -> None:
-        """pymodbus would go through another thread's queue, and cost two more turns of the loop."""
+        """Handle a request in this loop. pymodbus would use another thread's queue, which costs two more turns."""
         asyncio.ensure_future(self.handle_request(pdu, addr))  # noqa: RUF006 - it ends in its first step

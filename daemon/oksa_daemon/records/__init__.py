@@ -1,1 +1,1 @@
-"""What the station remembers of each piece, and what it concludes: records, images, metrics and alarms."""
+"""The database of sorted pieces and their images, and the types that describe it. The recorder process writes it."""

@@ -9,6 +9,8 @@ CLEAR_SHARE = 0.7  # an alarm clears when its measure falls below this share of 
 
 
 class Alarm(StrEnum):
+    """The alarms, by the names that the status, the metrics and the records use."""
+
     REJECT_BURST = "reject_burst"
     LIGHTING_DRIFT = "lighting_drift"
     MAP_MISFIT = "map_misfit"
@@ -26,19 +28,24 @@ REMEDIES = {
 
 
 class AlarmState:
+    """Keeps the active alarms, and calls `on_change(time, alarm, raised, text)` when one is raised or cleared."""
+
     def __init__(self, on_change: Callable[[float, Alarm, bool, str], None]) -> None:
         self._on_change = on_change
         self._active: dict[Alarm, ActiveAlarm] = {}
 
     @property
     def active(self) -> list[ActiveAlarm]:
+        """The active alarms, the oldest first."""
         return list(self._active.values())
 
     def compare(self, alarm: Alarm, value: float, limit: float, now: float, text: str) -> None:
+        """Raise the alarm when `value` is at `limit` or above, and clear it below CLEAR_SHARE of that."""
         threshold = limit * CLEAR_SHARE if alarm in self._active else limit
         self.set(alarm, value >= threshold, now, text)
 
     def set(self, alarm: Alarm, on: bool, now: float, text: str) -> None:
+        """Raise or clear the alarm. `now` is in Unix seconds."""
         before = self._active.get(alarm)
         if on:
             self._active[alarm] = ActiveAlarm(alarm.value, before.since if before else now, text)

@@ -4,6 +4,8 @@ from msgspec import Struct
 
 
 class ActiveAlarm(Struct, frozen=True):
+    """An alarm that has not cleared, with its latest text."""
+
     name: str
     since: float  # Unix seconds
     text: str
@@ -20,6 +22,8 @@ class Hits(Struct, kw_only=True):
 
 
 class Condition(Struct, kw_only=True):
+    """The recorder's alarms, rates and use of the disk."""
+
     alarms: list[ActiveAlarm]
     pieces_per_minute: float
     latency_ms: float | None  # the longest of the latest pieces

@@ -18,28 +18,34 @@ _ROW_COLUMNS = ", ".join(f"pieces.{name}" for name in Row.__struct_fields__)
 
 
 class Records:
-    """Holds no connection, so threads may share it."""
+    """The records in a station's state folder, from this release or an earlier one. Threads may share it.
+
+    It never writes, and raises OksaError if the database is missing or cannot be read.
+    """
 
     def __init__(self, state_dir: Path) -> None:
         self._state_dir = state_dir
         self._database = ReadOnlyDatabase(schema.RECORDS_DATABASE, state_dir)
 
     def pieces(self, query: Query) -> list[Record]:
+        """Return the whole records that the query picks, with every defect."""
         faces = "SELECT json_group_array(face) FROM images WHERE images.id = pieces.id"
         rows = self._select(f"id, (SELECT record FROM details WHERE details.id = pieces.id), ({faces})", query)
         return [_unpack_record(*row) for row in rows]
 
     def rows(self, query: Query) -> list[Row]:
+        """Return the same pieces as `pieces` would, as short rows, which is much quicker."""
         rows = map(dict, self._select(_ROW_COLUMNS, query))
         return [Row(accept=bool(row.pop("accept")), defects=json.loads(row.pop("defects")), **row) for row in rows]
 
     def summary(self, period: Period) -> Summary:
+        """Count a period's pieces, grades, defects and alarms."""
         with self._connection() as database:
             database.execute("BEGIN")  # all its tables then count the same pieces
             return summarise(database, period)
 
     def image_file(self, record: int, face: int) -> bytes | None:
-        """A PNG file, or None if it was not kept or has made room for newer ones."""
+        """Return the PNG file of a face, counted from 0, or None if it was not kept or has been deleted."""
         try:
             return schema.image_path(self._state_dir, record, face).read_bytes()
         except FileNotFoundError:

@@ -23,14 +23,14 @@ class Row(Struct, kw_only=True):
     grade_number: int
     accept: bool
     outcome: str  # graded, forced, or why the piece was not inspected
-    rule: str | None  # that kept it out of a better grade
+    rule: str | None  # the limit that kept it out of a better grade
     reason: str
     defects: dict[str, int]  # the count of each class
     latency_ms: float | None
 
 
 class Record(Struct, kw_only=True):
-    """Enough to grade a piece again and, where its images were kept, to inspect it again."""
+    """All that is stored of a piece: enough to grade it again and, if its images were kept, to inspect it again."""
 
     id: int = 0
     time: float
@@ -40,18 +40,22 @@ class Record(Struct, kw_only=True):
     outcome: str
     latency_ms: float | None
     result: Result
-    faces: list[Face | None]  # one for each camera; None where it found nothing out
+    faces: list[Face | None]  # one for each camera; None for a face that no worker reported
     pixel_sizes: list[PixelSize | None]  # of each camera
     inspection: str = field(default="", name="finder")  # the revision's `inspection_hash`
     images: list[int] = []  # the faces whose calibrated pixels are stored
 
     @property
     def has_images(self) -> bool:
+        """Whether the image of every face is stored."""
         return len(self.images) == len(self.faces)
 
 
 class Query(Struct, frozen=True, kw_only=True):
-    """Picks records. Fields that are None pick all."""
+    """Picks up to `count` records, the newest first unless `oldest_first`. Times are Unix seconds.
+
+    A field that is None picks all.
+    """
 
     count: Annotated[int, Meta(ge=1, le=MAX_PAGE)] = 50
     oldest_first: bool = False

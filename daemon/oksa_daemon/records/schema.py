@@ -1,4 +1,4 @@
-"""The records' files. The details stand apart, so that a report reads only short rows."""
+"""The records' tables and files. The details have a table of their own, so that a report reads only short rows."""
 
 from pathlib import Path
 
@@ -27,12 +27,15 @@ RECORDS_DATABASE = DatabaseFormat("records.sqlite", _SCHEMA)
 
 
 def database_path(state_dir: Path) -> Path:
+    """Return the records' database in a state folder."""
     return RECORDS_DATABASE.path(state_dir)
 
 
 def image_folder(state_dir: Path) -> Path:
+    """Return the folder of stored images in a state folder."""
     return state_dir / "images"
 
 
 def image_path(state_dir: Path, record: int, face: int) -> Path:
+    """Return the PNG file of a record's face, counted from 0."""
     return image_folder(state_dir) / f"{record}-{face}.png"

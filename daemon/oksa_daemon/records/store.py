@@ -15,12 +15,15 @@ from oksa_fastpath.storage import pack
 
 GB = 10**9
 SAMPLED = "sampled"
-SAMPLED_SHARE = 0.25  # of a full budget goes to sampled images, so that neither kind can crowd out the other
+SAMPLED_SHARE = 0.25  # sampled images' share of a full budget, so that neither kind crowds out the other
 _TRIM_ROWS = 256
 
 
 class RecordStore:
-    """Raises sqlite3.Error or OSError when the disk fails, and OksaError for a database of a later release."""
+    """The records, open for writing. Opening creates or migrates the database.
+
+    It raises sqlite3.Error or OSError when the disk fails, and OksaError for the database of a later release.
+    """
 
     def __init__(self, state_dir: Path, settings: RecordsSettings) -> None:
         self._state_dir, self._settings = state_dir, settings
@@ -36,21 +39,23 @@ class RecordStore:
 
     @property
     def image_bytes(self) -> int:
+        """The total size of the stored images."""
         return self._image_bytes.total()
 
     def add(self, records: list[Record]) -> None:
-        """All or none. Sets their ids."""
+        """Store all of the records or none, and set their ids."""
         with self._database:
             numbers = [self._insert(record) for record in records]
         for record, number in zip(records, numbers, strict=True):
             record.id = number
 
     def add_alarm(self, time: float, name: str, raised: bool, text: str) -> None:
+        """Note that an alarm was raised or cleared, at `time` in Unix seconds."""
         with self._database:
             insert_row(self._database, "alarms", {"time": time, "name": name, "raised": raised, "text": text})
 
     def add_image(self, record: Record, face: int, kind: str, png: bytes) -> bool:
-        """Deletes the oldest images to make room. False if there is none to be had."""
+        """Store a face's PNG file, deleting the oldest images to make room. Returns False if there is no room."""
         if len(png) > self._settings.images_gb * GB or not self._make_room(len(png)):
             return False
         draft = schema.image_folder(self._state_dir) / ".draft"
@@ -66,7 +71,7 @@ class RecordStore:
         return True
 
     def trim(self) -> None:
-        """Deletes the oldest records past the budget, whose pages SQLite then uses again."""
+        """Delete the oldest records and images that exceed their budgets. SQLite uses the freed pages again."""
         while self._database_bytes() > self._settings.database_gb * GB:
             oldest = self._database.execute("SELECT id, time FROM pieces ORDER BY id LIMIT ?", (_TRIM_ROWS,)).fetchall()
             if not oldest:
@@ -80,6 +85,7 @@ class RecordStore:
         self._make_room(0)
 
     def close(self) -> None:
+        """Close the database."""
         self._database.close()
 
     def _insert(self, record: Record) -> int:
@@ -121,7 +127,7 @@ class RecordStore:
         return True
 
     def _delete_images(self, test: str, number: int) -> None:
-        """The files go first: on a full disk, that makes the room that deleting their rows needs."""
+        """Delete the files first: on a full disk, that makes the room which deleting their rows needs."""
         rows = self._database.execute(f"SELECT id, face, kind, bytes FROM images WHERE {test}", (number,)).fetchall()
         for record, face, _, _ in rows:
             schema.image_path(self._state_dir, record, face).unlink(missing_ok=True)
@@ -131,7 +137,7 @@ class RecordStore:
             self._image_bytes[kind] -= size
 
     def _reconcile_images(self) -> Counter[str]:
-        """After a power cut, or a restore without images, rows may lack whole files and files may lack rows."""
+        """Drop rows without a whole file and files without a row, as a power cut leaves. Returns the bytes by kind."""
         folder = schema.image_folder(self._state_dir)
         files = {path.name: path.stat().st_size for path in folder.glob("[0-9]*-[0-9].png")}
         used = Counter[str]()

@@ -12,21 +12,27 @@ MAX_LISTED = 50
 
 
 class Period(Struct, frozen=True):
+    """A span of Unix seconds that includes `since` and leaves out `until`. None leaves that end open."""
+
     since: float | None = None
     until: float | None = None
     utc_offset: Annotated[int, Meta(ge=-86400, le=86400)] = 0  # seconds: the timeline's days start at local midnight
 
 
 class PieceCounts(Struct):
+    """The number of pieces that were accepted, rejected and not inspected."""
+
     accepted: int = 0
     rejected: int = 0
     uninspected: int = 0
 
     @property
     def pieces(self) -> int:
+        """The number of all three together."""
         return self.accepted + self.rejected + self.uninspected
 
     def add(self, grade_number: int, accept: bool, count: int) -> None:
+        """Add `count` pieces with this result."""
         if grade_number == 0:
             self.uninspected += count
         elif accept:
@@ -36,7 +42,7 @@ class PieceCounts(Struct):
 
 
 class Summary(Struct, kw_only=True):
-    """Forced results are counted apart, and stay out of all the rest."""
+    """What a report shows of a period. Times are Unix seconds. Forced results count only in `forced`."""
 
     first: float | None
     last: float | None
@@ -78,6 +84,7 @@ class _Boot(NamedTuple):
 
 
 def summarise(database: sqlite3.Connection, period: Period) -> Summary:
+    """Count a period's pieces in the records' database. The timeline gets the shortest step that fits MAX_BARS."""
     since = -float("inf") if period.since is None else period.since
     until = float("inf") if period.until is None else period.until
 

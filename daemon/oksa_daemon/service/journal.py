@@ -14,7 +14,7 @@ _STANDARD_ATTRIBUTES = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 
 
 def configure_logging(process_name: str) -> None:
-    """Call once in each process. `extra={"piece": 7}` then becomes the journal field OKSA_PIECE."""
+    """Set up a process's log. Under systemd, `extra={"piece": 7}` becomes the journal field OKSA_PIECE."""
     handler = _journal_handler(process_name) or _terminal_handler(process_name)
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("oksa_daemon").setLevel(logging.INFO)
@@ -22,7 +22,7 @@ def configure_logging(process_name: str) -> None:
 
 
 class BackgroundLog(QueueHandler):
-    """Takes over the log of a process that must not wait for a stalled journal, terminal or pipe."""
+    """Writes a process's log from a thread, so that a stalled journal, terminal or pipe cannot hold it up."""
 
     def __init__(self) -> None:
         self._waiting: queue.Queue[logging.LogRecord] = queue.Queue(_MAX_WAITING)
@@ -32,10 +32,12 @@ class BackgroundLog(QueueHandler):
         root.handlers = [self]
 
     def enqueue(self, record: logging.LogRecord) -> None:
+        """Queue an entry, or drop it if the queue is full."""
         with suppress(queue.Full):
             self._waiting.put_nowait(record)
 
     def flush(self) -> None:
+        """Wait until the queued entries are written, for a second at most."""
         give_up = time.monotonic() + _FLUSH_SECONDS
         while self._waiting.unfinished_tasks and time.monotonic() < give_up:
             time.sleep(0.005)
@@ -63,7 +65,7 @@ def _journal_handler(process_name: str) -> logging.Handler | None:
 
 
 def _name_fields(record: logging.LogRecord) -> bool:
-    """The journal drops fields whose names are not in capitals."""
+    """Rename a record's extras to capitals, since the journal drops other fields."""
     attributes = vars(record)
     for name in attributes.keys() - _STANDARD_ATTRIBUTES:
         attributes[f"OKSA_{name.upper()}"] = attributes.pop(name)

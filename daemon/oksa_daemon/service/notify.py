@@ -12,6 +12,8 @@ FEEDS_PER_TIMEOUT = 8
 
 
 class Notifier:
+    """Sends the service's state to systemd. Outside systemd it does nothing."""
+
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._notify = _systemd_notify() if "NOTIFY_SOCKET" in os.environ else lambda _: None
         self._clock = clock
@@ -20,21 +22,23 @@ class Notifier:
         self._status = ""
 
     def ready(self) -> None:
+        """Say that the station has started."""
         self._send("READY=1")
 
     def status(self, text: str) -> None:
-        """The line that `systemctl status` shows."""
+        """Set the text that `systemctl status` shows."""
         if text != self._status:
             self._status = text
             self._send("STATUS=" + " ".join(text.split()))  # a line break would start another command
 
     def watchdog(self) -> None:
-        """Call as often as you like, but only while the pipeline makes progress."""
+        """Feed the watchdog if that is due. Call it as often as you like, but only while the line makes progress."""
         if (now := self._clock()) >= self._next_feed:
             self._next_feed = now + self._feed_every
             self._send("WATCHDOG=1")
 
     def stopping(self) -> None:
+        """Say that the station has begun to stop."""
         self._send("STOPPING=1")
 
     def _send(self, message: str) -> None:

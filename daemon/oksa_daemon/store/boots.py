@@ -1,4 +1,4 @@
-"""The station's hold on its state folder, and the boot counter there."""
+"""The boot counter, whose file also locks the state folder against a second station."""
 
 import fcntl
 import logging
@@ -14,7 +14,10 @@ log = logging.getLogger(__name__)
 
 
 class BootCounter:
-    """The file stays open and locked, and is rewritten in place within one sector, which a full disk allows."""
+    """Counts the starts of output, and holds the state folder's lock until it is closed.
+
+    The file is rewritten in place, within one sector, which a full disk allows.
+    """
 
     def __init__(self, state: Path) -> None:
         self._path = state / "boots"
@@ -33,6 +36,7 @@ class BootCounter:
         self._count = int(match[1]) if match else 0
 
     def advance(self, by: int = 1) -> int:
+        """Raise the count and return it. A failure to store it is only logged, so that the line still starts."""
         self._count += by
         try:
             os.pwrite(self._file, b"%s%012d\n" % (_TITLE, self._count), 0)
@@ -42,4 +46,5 @@ class BootCounter:
         return self._count
 
     def close(self) -> None:
+        """Release the state folder."""
         os.close(self._file)

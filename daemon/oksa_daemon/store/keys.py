@@ -1,4 +1,4 @@
-"""The station's own key, and the keys that it lets in. One file a key, read afresh for each request."""
+"""The station's own key, and the keys that it lets in. Each has a file, which is read afresh for each request."""
 
 import base64
 import logging
@@ -26,19 +26,25 @@ log = logging.getLogger(__name__)
 
 
 class KeyPair(Stored, frozen=True):
+    """A CURVE key pair, of 32 bytes each."""
+
     public: bytes
     secret: bytes
 
     @classmethod
     def new(cls) -> "KeyPair":
+        """Make a random key pair."""
         return cls(*map(z85.decode, zmq.curve_keypair()))
 
     @classmethod
     def from_secret(cls, secret: bytes) -> "KeyPair":
+        """Work out the pair that a secret key belongs to."""
         return cls(z85.decode(zmq.curve_public(z85.encode(secret))), secret)
 
 
 class Grant(Stored, frozen=True, kw_only=True):
+    """The name and rights of a public key. `created` is in Unix seconds."""
+
     name: str
     may_push: bool
     created: float
@@ -46,6 +52,7 @@ class Grant(Stored, frozen=True, kw_only=True):
 
     @property
     def is_invitation(self) -> bool:
+        """Whether the key is good for nothing but pairing."""
         return self.expires is not None
 
 
@@ -58,11 +65,13 @@ class Invitation(Struct, frozen=True):
 
     @property
     def code(self) -> str:
+        """The pairing code, as text with a checksum."""
         body = _CODE.pack(self.station_key, self.secret, self.port)
         return _CODE_PREFIX + base64.b32encode(body + zlib.crc32(body).to_bytes(4)).decode().lower()
 
     @classmethod
     def from_code(cls, code: str) -> "Invitation":
+        """Read a pairing code, in any letter case and with any spaces. Raises OksaError if it is mistyped."""
         try:
             data = base64.b32decode("".join(code.split()).lower().removeprefix(_CODE_PREFIX), casefold=True)
         except ValueError:
@@ -78,12 +87,14 @@ GRANT_FILE = FileFormat("grant", Grant, max_bytes=1 << 20)
 
 
 class Keyring:
+    """The keys in a station's state folder."""
+
     def __init__(self, state_dir: Path) -> None:
         self.folder = state_dir / "keys"
         self._own_path = self.folder / "station.key"
 
     def create(self) -> KeyPair:
-        """The station's own key, which is made the first time."""
+        """Return the station's own key pair, after making it if there is none."""
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not self._own_path.exists():
             KEY_PAIR_FILE.save(KeyPair.new(), self._own_path)
@@ -91,9 +102,11 @@ class Keyring:
         return self.own()
 
     def own(self) -> KeyPair:
+        """Return the station's own key pair. Raises OksaError if it cannot be read."""
         return KEY_PAIR_FILE.load(self._own_path)
 
     def grant_for(self, public: bytes) -> Grant | None:
+        """Return a public key's grant, or None if it is unknown, revoked, expired or unreadable."""
         if public == self.own().public:
             return Grant(name=LOCAL, may_push=True, created=0)
         try:
@@ -105,11 +118,13 @@ class Keyring:
         return None if grant.expires is not None and grant.expires < time.time() else grant
 
     def grants(self) -> dict[bytes, Grant]:
+        """Return the valid grants and invitations, by public key."""
         paths = self.folder.iterdir() if self.folder.exists() else ()  # unlike `glob`, it fails when it may not look
         keys = [bytes.fromhex(path.stem) for path in paths if re.fullmatch(r"[0-9a-f]{64}\.grant", path.name)]
         return {key: grant for key in keys if (grant := self.grant_for(key))}
 
     def invite(self, name: str, may_push: bool, port: int) -> Invitation:
+        """Make an invitation that works once, within INVITATION_SECONDS. `port` is that of the control socket."""
         if not re.fullmatch(r"\w[\w .@'-]{0,63}", name) or name.casefold() in _RESERVED_NAMES:
             raise OksaError(f"{name!r} cannot name a key; use the engineer's name, in up to 64 letters and digits")
         station, once, now = self.create(), KeyPair.new(), time.time()
@@ -118,7 +133,7 @@ class Keyring:
         return Invitation(station.public, once.secret, port)
 
     def pair(self, invitation: bytes, public: bytes) -> Grant:
-        """Trades an invitation for a lasting key."""
+        """Trade an invitation's public key for a lasting one, which gets the same name and rights."""
         grant = self.grant_for(invitation)
         if self.grant_for(public):
             raise OksaError("that key is already in use; pair with a new one")
@@ -134,7 +149,10 @@ class Keyring:
         return grant
 
     def revoke(self, name: str) -> int:
-        """Removes each key and invitation of that name, or the one with that fingerprint. Returns how many."""
+        """Remove each key and invitation of this name, or the one with this fingerprint.
+
+        Returns how many there were.
+        """
         grants = self.grants()
         keys = [key for key, grant in grants.items() if name.casefold() in (grant.name.casefold(), fingerprint(key))]
         if not keys:
@@ -152,4 +170,5 @@ class Keyring:
 
 
 def fingerprint(public: bytes) -> str:
+    """Return the twelve hex digits by which people tell keys apart."""
     return public[:6].hex()

@@ -1,4 +1,4 @@
-"""A revision file as its packed parts. `oksa push` needs no more, and so does without importing NumPy."""
+"""A revision's file with its fields left packed. `oksa push` needs no more, and so starts without importing NumPy."""
 
 from msgspec import Raw
 

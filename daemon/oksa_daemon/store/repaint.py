@@ -10,15 +10,19 @@ from oksa_fastpath.storage import FileFormat, Stored, content_hash
 
 
 class Repaint(Stored, frozen=True, eq=False):
+    """A revision without its trained fields, which `core` names by their hash."""
+
     core: str
     boundaries: Boundaries
     grading: Grading
 
     @classmethod
     def of(cls, recipe: Recipe) -> "Repaint":
+        """Take a recipe's boundaries and grading."""
         return cls(recipe.core_hash, recipe.boundaries, recipe.grading)
 
     def apply(self, recipe: Recipe) -> Recipe:
+        """Return the whole revision, given any recipe with the same core."""
         return recipe.replace(boundaries=self.boundaries, grading=self.grading)
 
 
@@ -27,18 +31,18 @@ RULES_FILE = FileFormat("rules", Rules, max_bytes=4 << 20)
 
 
 def inspection_hash(recipe: Recipe) -> str:
-    """Of all that finds and names defects: recipes that share it differ only in how they grade."""
+    """Hash all that finds and names defects. Recipes with the same hash differ only in how they grade."""
     painted = recipe.boundaries
     return content_hash((recipe.core_hash, painted.detection, painted.recognition, painted.class_names))
 
 
 def learned_hash(recipe: Recipe) -> str:
-    """Of all in the grading but its rules."""
+    """Hash the grading without its rules, which leaves the learned decision."""
     return content_hash(structs.asdict(recipe.grading) | {"rules": None})
 
 
 def describe_change(old: Recipe, new: Recipe) -> str:
-    """For the history: `12 detection nodes, rules`."""
+    """Say for the history what differs between two recipes, as in "12 detection nodes, rules"."""
     if old.core_hash != new.core_hash:
         dropped = old.grading.decision and not new.grading.decision
         return "whole recipe, learned decision dropped" if dropped else "whole recipe"

@@ -17,7 +17,10 @@ KEPT_REVISIONS = 200
 
 
 class RevisionStore:
-    """Any process may read. The supervisor writes before the roles start, and after that only the control role."""
+    """The revisions and their history. Each core is stored once, and each revision as a small `Repaint`.
+
+    Any process may read. The supervisor writes before the processes start, and after that only control does.
+    """
 
     def __init__(self, state_dir: Path) -> None:
         self.folder = state_dir / "recipes"
@@ -53,14 +56,14 @@ class RevisionStore:
         return self.active()
 
     def active(self) -> Change:
-        """The change that put the running revision in place."""
+        """Return the change that put the running revision in place."""
         change = self.history.last()
         if change is None:
             raise OksaError(f"{self.folder.parent}: the station has never run; start it with `oksa run`")
         return change
 
     def selection(self, number: int, who: str) -> Change:
-        """The change, not yet in the history, that turns to a recipe number's latest revision."""
+        """Return the change, not yet in the history, that switches to a recipe number's latest revision."""
         last = self.history.last(number=number)
         if last is None:
             raise OksaError(f"there is no recipe number {number}; add it to the station's config")
@@ -68,7 +71,7 @@ class RevisionStore:
         return change_to(recipe, who=who, action="select", number=number, undo=last.undo, summary=f"recipe {number}")
 
     def add(self, recipe: Recipe) -> str:
-        """Stores a revision durably, without making it active."""
+        """Store a recipe durably without making it active, and return its revision."""
         repaint = Repaint.of(recipe)
         if not (core := self._core_path(repaint.core)).exists():
             recipe.save(core)
@@ -77,14 +80,14 @@ class RevisionStore:
         return recipe.revision
 
     def load(self, revision: str) -> Recipe:
-        """Revisions with the same maps share them in memory."""
+        """Return a stored revision. Those with the same core share their maps in memory."""
         if not self.has(revision):
             raise OksaError(f"the station does not hold revision {revision}; `oksa history` lists the latest")
         repaint = REPAINT_FILE.load(self._revision_path(revision))
         return repaint.apply(self._load_core(self._core_path(repaint.core)))
 
     def find(self, prefix: str, number: int | None = None) -> str:
-        """The revision that starts so, as the PLC and the studio show only eight digits. Of any number unless given."""
+        """Return the one revision that starts with `prefix`, of this recipe number or, with None, of any."""
         found = self.history.revisions_starting(prefix.strip().lower(), number)
         if len(found) > 1:
             raise OksaError(f"several revisions start with {prefix!r}; `oksa history` lists them")
@@ -94,15 +97,16 @@ class RevisionStore:
         return found[0]
 
     def has(self, revision: str) -> bool:
+        """Whether this revision is stored."""
         return _is_hash(revision) and self._revision_path(revision).exists()
 
     def with_core(self, core: str) -> Recipe | None:
-        """Some recipe with that core, if one is stored."""
+        """Return some recipe with this core hash, or None if there is none."""
         path = self._core_path(core)
         return self._load_core(path) if _is_hash(core) and path.exists() else None
 
     def prune(self) -> None:
-        """Deletes old revisions, those that never became active, and the maps that only they used."""
+        """Delete old revisions, those that never became active, and the cores that only they used."""
         kept = {self._revision_path(revision) for revision in self.history.revisions_in_use(KEPT_REVISIONS)}
         unused = set(self.folder.glob("*.revision")) - kept
         for path in unused:
@@ -131,6 +135,7 @@ class RevisionStore:
 
 
 def change_to(recipe: Recipe, **fields: Any) -> Change:
+    """Make a history entry for this recipe, dated now. `fields` are the other fields of `Change`."""
     return Change(time=time.time(), revision=recipe.revision, learned=learned_hash(recipe), **fields)
 
 

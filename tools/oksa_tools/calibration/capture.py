@@ -21,7 +21,7 @@ _MAX_UNWRITTEN = 4  # past this the camera waits, and the pieces that it loses a
 def capture_pieces(
     station: Station, settings: AnyCameraSettings, folder: Path, wanted: int, ask: Callable[[], None]
 ) -> Iterator[Path | str]:
-    """The file of each piece, or why a piece was left out."""
+    """Save `wanted` calibrated pieces as numbered PNG files. Yields each file, or why a piece was left out."""
     calibration = settings.load_calibration()
     paths = (path for number in count(1) if not (path := folder / f"{number:05}.png").exists())
 

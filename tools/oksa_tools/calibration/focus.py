@@ -14,6 +14,8 @@ _SHADES = " ▁▂▃▄▅▆▇█"
 
 @dataclass(frozen=True)
 class FocusMeasurement:
+    """The sharpness and exposure of one strip. Levels run from 0 to 255."""
+
     sharpness: np.ndarray  # for each zone
     highlight: int  # the level that the brightest 1 % of the values reach
     saturated: float  # the share of pixels with a channel at 255
@@ -21,14 +23,18 @@ class FocusMeasurement:
 
     @property
     def advice(self) -> str:
+        """What to do about the exposure."""
         if self.saturated > MAX_SATURATED or self.highlight > GOOD_HIGHLIGHT[1]:
             return "too bright: shorten the exposure"
         return "too dark: add light or exposure" if self.highlight < GOOD_HIGHLIGHT[0] else "good"
 
 
 def read_strip(pixels: np.ndarray) -> FocusMeasurement:
-    """Sharpness is the RMS difference of neighbours as a percentage of the level, so exposure does not move it.
-    It is taken across the belt only, as a line-scan camera's rows repeat when the belt stands."""
+    """Measure uint8 [rows, width, channels] pixels.
+
+    Sharpness is the RMS difference of neighbours as a percentage of the level, so exposure does not move it. It is
+    taken across the belt only, as a line-scan camera's rows repeat when the belt stands.
+    """
     pixels = pixels[:: -(-len(pixels) // _MAX_ROWS)]
     grey = pixels.mean(axis=2, dtype=np.float32)
     steps = np.diff(cv2.blur(grey, (1, 4)), axis=1, prepend=grey[:, :1])  # the blur takes out half of the noise
@@ -41,7 +47,7 @@ def read_strip(pixels: np.ndarray) -> FocusMeasurement:
 
 
 def describe(measurement: FocusMeasurement, best: np.ndarray, width: int = 60) -> str:
-    """`best` is the highest sharpness so far, in each zone."""
+    """Draw a measurement as bars of text. `best` is each zone's highest sharpness so far."""
     rows = [
         f"focus {zone:<7}{'█' * round(30 * now / peak):<30} {now:5.1f}, {now / peak:4.0%} of the best so far"
         for zone, now, peak in zip(ZONES, measurement.sharpness, np.maximum(best, 1e-6), strict=True)

@@ -9,18 +9,20 @@ from oksa_fastpath import Calibration
 from oksa_fastpath.errors import OksaError
 
 MAX_DARK = 64
-MAX_SATURATED = 0.05  # of any one column's pixels
+MAX_SATURATED = 0.05  # the share of any one column's pixels
 MAX_UNEVENNESS = 4  # the brightest column over the dimmest
 
 
 @dataclass(frozen=True)
 class Profile:
+    """Each column's mean level and saturation, over many rows of an even surface."""
+
     mean: np.ndarray  # float32 [width, channels]
     saturated: np.ndarray  # the share of pixels at 255
 
 
 def measure_profile(strips: Iterable[np.ndarray], rows: float = np.inf) -> Profile:
-    """From as many strips as hold `rows` rows."""
+    """Average uint8 strips over their rows, until at least `rows` rows have been seen."""
     total = clipped = np.zeros(1)
     seen = 0
     for strip in map(np.atleast_3d, strips):
@@ -33,11 +35,13 @@ def measure_profile(strips: Iterable[np.ndarray], rows: float = np.inf) -> Profi
 
 
 def check_dark(dark: Profile) -> None:
+    """Raise OksaError if the profile is too bright to be that of a covered lens."""
     if (level := dark.mean.mean()) > MAX_DARK:
         raise OksaError(f"the dark image has a mean level of {level:.0f}; cover the lens wholly and try again")
 
 
 def make_calibration(dark: Profile, white: Profile) -> Calibration:
+    """Check the two profiles and combine them. An OksaError says what to mend before trying again."""
     check_dark(dark)
     if dark.mean.shape != white.mean.shape:
         raise OksaError("the dark and the white image differ in width or channels; take both with the same settings")
@@ -59,6 +63,6 @@ def make_calibration(dark: Profile, white: Profile) -> Calibration:
 
 
 def relative_brightness(calibration: Calibration) -> np.ndarray:
-    """Each column's light, as a share of the brightest one's."""
+    """Return each column's light as a share of the brightest column's."""
     light = (calibration.white - calibration.dark).mean(axis=1)
     return light / light.max()

@@ -8,11 +8,13 @@ from oksa_fastpath.result import PixelSize
 
 MAX_SKEW_DEGREES = 10
 _MIN_CONTRAST, _MIN_SIDE = 20, 40  # levels; px
-_MIN_FILL = 0.96  # of the outline's hull
+_MIN_FILL = 0.96  # the share of its convex hull that a plate's outline must fill
 
 
 def measure_scale(image: np.ndarray, width_mm: float, length_mm: float, cropped: bool = False) -> PixelSize:
-    """`cropped`: the image was cut where the plate begins and ends.
+    """Measure mm per pixel from a plate `width_mm` across the belt and `length_mm` along it.
+
+    `cropped` says that the image was cut where the plate begins and ends.
 
     A plate of W x L mm at an angle t has chords of W / cos t across the belt and L / cos t along it, and its area is
     cos² t times their product. That ratio holds in pixels of any shape, and so gives t.
@@ -33,7 +35,7 @@ def measure_scale(image: np.ndarray, width_mm: float, length_mm: float, cropped:
 
 
 def _find_plate(image: np.ndarray) -> np.ndarray:
-    """The largest thing that differs from the belt at the image's sides, without its holes."""
+    """Return a mask of the largest thing that differs from the belt at the image's sides, with its holes filled."""
     grey = np.atleast_3d(image).mean(axis=2, dtype=np.float32).astype(np.uint8)
     split, _ = cv2.threshold(grey, 0, 1, cv2.THRESH_OTSU)
     sides = [grey[side] for side in (grey <= split, grey > split)]
@@ -50,7 +52,7 @@ def _find_plate(image: np.ndarray) -> np.ndarray:
 
 
 def _middle_chord(chords: np.ndarray) -> float:
-    """The mean of the tenth of them that lies nearest the centre."""
+    """Return the mean length in px of the tenth of the chords that lies nearest the centre."""
     covered = np.flatnonzero(chords)
     centre, margin = (covered[0] + covered[-1]) // 2, len(covered) // 20
     return float(chords[centre - margin : centre + margin + 1].mean())

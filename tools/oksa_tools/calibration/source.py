@@ -23,6 +23,7 @@ _PATIENCE_SECONDS = 30
 
 
 def station_camera(path: Path, number: int) -> tuple[Station, AnyCameraSettings]:
+    """Read a station file, and return it with the settings of a camera, counted from 1."""
     station = load_station(path)
     if number > len(station.cameras):
         raise OksaError(f"{path} has no camera {number}; use 1 to {len(station.cameras)}")
@@ -30,7 +31,7 @@ def station_camera(path: Path, number: int) -> tuple[Station, AnyCameraSettings]
 
 
 def strips(settings: AnyCameraSettings, patience: float = _PATIENCE_SECONDS) -> Generator[Strip, None, None]:
-    """The camera is open until the generator is closed."""
+    """Yield the camera's strips until the generator is closed. Raises OksaError after `patience` silent seconds."""
     settings.check()
     with closing(open_camera(settings, triggered=False)) as camera:
         heard = time.monotonic()
@@ -43,12 +44,16 @@ def strips(settings: AnyCameraSettings, patience: float = _PATIENCE_SECONDS) -> 
 
 
 def free_running(settings: AnyCameraSettings) -> AnyCameraSettings:
+    """Return the settings without a frame trigger, so that the camera delivers all the time."""
     return structs.replace(settings, trigger="free") if isinstance(settings, GenicamSettings) else settings
 
 
 def pieces(station: Station, settings: AnyCameraSettings, ask: Callable[[], None]) -> Iterator[np.ndarray | Fault]:
-    """Each piece's raw image, or why it was spoiled. No PLC takes part: a line-scan camera sees pieces arrive,
-    and an area camera without a wired trigger takes an image each time `ask` returns."""
+    """Yield each piece's raw uint8 [rows, width, channels] image, or the fault that spoiled it.
+
+    No PLC is needed: a line-scan camera sees the pieces arrive, and an area camera without a wired trigger takes an
+    image each time `ask` returns.
+    """
     if isinstance(settings, GenicamSettings) and settings.trigger != "hardware":
         settings = structs.replace(settings, trigger="free")
         while settings.scan == "area":
@@ -68,7 +73,7 @@ def pieces(station: Station, settings: AnyCameraSettings, ask: Callable[[], None
 
 
 def plate_image(station: Station, settings: AnyCameraSettings, ask: Callable[[], None]) -> tuple[np.ndarray, bool]:
-    """The next whole piece, and whether the image begins and ends where the piece does."""
+    """Return the next whole piece's image, and whether the image begins and ends where the piece does."""
     if cropped := _is_endless(settings) or station.pieces.by == "arrival":
         station = structs.replace(station, pieces=structs.replace(station.pieces, by="arrival", rows=None))
     return next(piece for piece in pieces(station, settings, ask) if not isinstance(piece, Fault)), cropped
@@ -79,7 +84,7 @@ def _is_endless(settings: AnyCameraSettings) -> bool:
 
 
 class _Collector:
-    """Stands where the daemon has its ring."""
+    """A `FaceSink` that joins each face's rows into one image."""
 
     def __init__(self, rule: PieceSettings) -> None:
         self.is_open, self.rows = False, 0

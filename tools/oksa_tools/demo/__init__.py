@@ -1,1 +1,1 @@
-"""The whole line on generated boards, with a simulated PLC."""
+"""A whole station on generated boards, with a simulated PLC."""

@@ -32,6 +32,7 @@ _MARK = ".oksa-demo"
 
 
 def run_demo(folder: Path, pieces: int) -> None:
+    """Train in `folder`, sort generated boards on a real station, and check the results against the inspector's."""
     console = Console(markup=False, highlight=False, soft_wrap=True)
     _claim(folder)
     console.print(
@@ -60,7 +61,7 @@ def run_demo(folder: Path, pieces: int) -> None:
 
 
 def _claim(folder: Path) -> None:
-    """Nothing of the user's is overwritten: not their folder, nor the demo's recipe once they have painted it."""
+    """Take the folder for the demo, unless it holds the user's files. A recipe that they have painted is set aside."""
     mark, recipe = folder / _MARK, folder / "boards.oksa"
     try:
         folder.mkdir(parents=True, exist_ok=True)

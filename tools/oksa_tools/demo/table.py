@@ -1,3 +1,5 @@
+"""The table that the demo prints while it sorts."""
+
 from rich.console import Console
 from rich.text import Text
 
@@ -8,7 +10,7 @@ from oksa_tools.simulators.plc import PlcResult
 
 
 class PieceTable:
-    """A row for each result as it arrives, made only of what the PLC read from its registers."""
+    """Prints a row for each result as it arrives, made only of what the PLC read from its registers."""
 
     def __init__(self, console: Console, recipe: Recipe) -> None:
         self._console = console
@@ -17,6 +19,7 @@ class PieceTable:
         self._started = False
 
     def add(self, result: PlcResult) -> None:
+        """Print a result's row, after the heading if it is the first."""
         if not self._started:
             self._console.print(f"{'piece':>7}  {'grade':<7} {'route':<7} defects  the largest", style="dim")
             self._started = True

@@ -32,10 +32,13 @@ log = logging.getLogger(__name__)
 
 
 class StationClient:
-    """Threads may share it. It connects when needed, and again after a failure. Every failure is an OksaError."""
+    """A running station, through its control socket. Every failure is an OksaError.
+
+    Threads may share it. It connects when needed, and again after a failure.
+    """
 
     def __init__(self, station: Address | str | Path | None = None) -> None:
-        """A paired station's name or host, or the station file of one on this machine. None is the only paired one."""
+        """Take a paired station's name or host, or a station file on this machine. None is the only paired station."""
         self.address = station if isinstance(station, Address) else stations.find(station)
         self.bases = BaseRevisions(self.address.station_key)
         self._spare: list[Connection] = []
@@ -43,7 +46,7 @@ class StationClient:
 
     @classmethod
     def pair(cls, host: str, code: str) -> tuple[Address, calls.PairReply]:
-        """Trades a pairing code for a lasting key, which it keeps."""
+        """Trade a pairing code for a lasting key, and keep that for this user. `host` may end in `:PORT`."""
         invitation, keys = Invitation.from_code(code), KeyPair.new()
         named = re.fullmatch(r"([^:]+|\[.+\]):(\d{1,5})", host)
         host, port = (named[1], int(named[2])) if named else (host, invitation.port)
@@ -58,13 +61,15 @@ class StationClient:
         return address, answer
 
     def status(self) -> calls.StationStatus:
+        """Return the running revision, the counts, the errors and alarms, and the processes."""
         return self.call(calls.STATUS, Nothing())
 
     def history(self, count: int = 20) -> list[Change]:
-        """The newest first."""
+        """Return the latest changes of revision, the newest first."""
         return self.call(calls.HISTORY, calls.HistoryRequest(count))
 
     def pull(self, revision: str | None = None) -> "Recipe":
+        """Fetch the running recipe, or the revision that starts with `revision`."""
         from oksa_fastpath.recipe.recipe import RECIPE_FILE
 
         return RECIPE_FILE.decode(
@@ -80,7 +85,7 @@ class StationClient:
         force: bool = False,
         note: str = "",
     ) -> calls.Activation:
-        """Raises StaleError if someone has replaced the revision that the content is based on.
+        """Make the content run on the station. Raises StaleError if someone has replaced the revision it is based on.
 
         That is `based_on`, or else the one that the file `copy` was last pulled from or pushed as, or else the recipe
         in the station's config. A recipe's maps are sent only if the station lacks them.
@@ -99,42 +104,52 @@ class StationClient:
         return activation
 
     def as_pushed(self, recipe: "Recipe") -> "Recipe":
-        """What the station would run after a push of it: it keeps what its operators have taught meanwhile."""
+        """Return what the station would run after a push of this recipe, with what operators have taught meanwhile."""
         from oksa_daemon.store.repaint import REPAINT_FILE, Repaint
 
         return REPAINT_FILE.decode(self.call(calls.AS_PUSHED, REPAINT_FILE.encode(Repaint.of(recipe)))).apply(recipe)
 
     def rollback(self, to: str | None = None, note: str = "") -> calls.Activation:
-        """Undoes the last change, or returns to the revision that starts with `to`."""
+        """Undo the last change, or return to the revision that starts with `to`."""
         activation = self.call(calls.ROLLBACK, calls.RollbackRequest(to=to, note=note))
         self.bases.follow(activation.previous, activation.revision)
         return activation
 
     def hits(self) -> Hits | None:
-        """None before the first piece. For a minute after this call, the station keeps the image of every piece."""
+        """Return the node hits of the latest pieces, or None before the first.
+
+        For a minute after this call, the station keeps the image of every piece.
+        """
         return self.call(calls.HITS, Nothing())
 
     def pieces(self, query: Query = Query()) -> list[Record]:  # noqa: B008  (it is frozen)
+        """Return the whole records that the query picks, with every defect."""
         return self.call(calls.PIECES, query)
 
     def rows(self, query: Query) -> list[Row]:
+        """Return the same pieces as `pieces` would, as short rows, which is much quicker."""
         return self.call(calls.ROWS, query)
 
     def summary(self, period: Period) -> Summary:
+        """Have the station count a period's pieces, grades, defects and alarms."""
         return self.call(calls.SUMMARY, period)
 
     def image_file(self, record: int, face: int = 0) -> bytes | None:
-        """A PNG file, or None if it was not kept or has made room for newer ones."""
+        """Return the PNG file of a face, counted from 0, or None if it was not kept or has been deleted."""
         return self.call(calls.IMAGE, calls.ImageRequest(record, face))
 
     def image(self, record: int, face: int = 0) -> "np.ndarray | None":
-        """Calibrated pixels: inspect them with the record's pixel size, and no calibration."""
+        """Return a stored face as uint8 [rows, width, 3] RGB or [rows, width] grey, or None if there is none.
+
+        The pixels are calibrated, so inspect them with the record's pixel size and without a calibration.
+        """
         from oksa_tools.remote.png import decode_image
 
         png = self.image_file(record, face)
         return None if png is None else decode_image(png)
 
     def call(self, call: Call[Q, R], request: Q) -> R:
+        """Make any request of `oksa_daemon.api`, and return its reply."""
         body, connection = encode_request(request), self._connection()
         try:
             outcome, reply = connection.exchange(call.name, body)
@@ -146,6 +161,7 @@ class StationClient:
         return decode_reply(call, outcome, reply, self.address)
 
     def close(self) -> None:
+        """Close the open connections. A later call opens a new one."""
         with self._lock:
             while self._spare:
                 self._spare.pop().close()

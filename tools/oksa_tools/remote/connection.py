@@ -1,4 +1,4 @@
-"""One request at a time to a station, which never waits longer than the station shows signs of life."""
+"""A connection to a station's control socket. It waits for a reply only while the station shows signs of life."""
 
 import sys
 import time
@@ -31,10 +31,12 @@ _UNREACHABLE = "does not answer; check that it runs, and that control.host in it
 
 
 class UnknownKeyError(OksaError):
-    pass
+    """The station refused the key when the connection was made."""
 
 
 class Address(Stored, frozen=True):
+    """Where a station listens, its public key, and this user's secret key for it."""
+
     name: str
     host: str
     port: int
@@ -43,6 +45,7 @@ class Address(Stored, frozen=True):
 
     @property
     def place(self) -> str:
+        """The host and port, as in a URL."""
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
     def __str__(self) -> str:
@@ -53,7 +56,7 @@ class Address(Stored, frozen=True):
 
 
 class Connection:
-    """After an OksaError from `exchange` it must be closed, or a late reply would answer the next request."""
+    """Carries one request at a time. Close it after an error, or a late reply would answer the next request."""
 
     def __init__(self, address: Address) -> None:
         self._address, self._connected, self._drops = address, False, 0
@@ -85,7 +88,7 @@ class Connection:
         return not self._socket.poll(0)
 
     def exchange(self, name: str, body: bytes) -> tuple[bytes, bytes]:
-        """The reply's outcome and body."""
+        """Send a call's packed request, and return the reply's outcome and body. Raises OksaError if none comes."""
         with suppress(zmq.Again):  # after a failed handshake nothing can be sent, ever; the events say why
             self._socket.send_multipart([protocol.VERSION, name.encode(), *protocol.cut(body)], zmq.NOBLOCK, copy=False)
         silence, allowance = 0.0, len(body) / SLOWEST_LINK
@@ -105,6 +108,7 @@ class Connection:
         raise self._silence()
 
     def close(self) -> None:
+        """Close the sockets, and drop what has not been sent."""
         self._socket.disable_monitor()
         self._events.close(linger=0)
         self._socket.close()
@@ -132,6 +136,7 @@ class Connection:
 
 
 def encode_request(request: Any) -> bytes:
+    """Pack a request. Raises OksaError if it is larger than a station takes."""
     body = pack(request)
     if len(body) > protocol.MAX_REQUEST_BYTES:
         raise OksaError(f"the request is larger than the limit of {protocol.MAX_REQUEST_BYTES >> 20} MB")
@@ -139,6 +144,7 @@ def encode_request(request: Any) -> bytes:
 
 
 def decode_reply(call: Call[Q, R], outcome: bytes, body: bytes, address: Address) -> R:
+    """Unpack the reply to a call, or raise the station's refusal as an OksaError."""
     kind: Any = call.reply if outcome == protocol.DONE else Refusal
     try:
         reply = unpack(body, kind)

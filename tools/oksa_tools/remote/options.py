@@ -23,6 +23,7 @@ NoteOption = Annotated[str, typer.Option("--note", "-m", help="Why, for the hist
 
 
 def describe_activation(station: str, activation: Activation) -> str:
+    """Say in a sentence which revision now runs on a station, and from which piece on."""
     if activation.revision == activation.previous:
         text = f"{station}: revision {activation.revision} is running already"
     else:
@@ -32,16 +33,17 @@ def describe_activation(station: str, activation: Activation) -> str:
 
 
 def local_time(moment: float) -> str:
+    """Write Unix seconds as a date and time in this machine's time zone."""
     return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment))
 
 
 def plain(text: str) -> str:
-    """Names and notes come from other people, and must not drive the terminal."""
+    """Replace control characters with spaces: names and notes come from others, and must not drive the terminal."""
     return "".join(character if character.isprintable() else " " for character in text)
 
 
 def table(rows: list[list[object]]) -> str:
-    """Aligned columns, one line a row, which `grep` can read. The last column is never cut."""
+    """Lay rows out in aligned columns that `grep` can read. No cell is cut or wrapped."""
     cells = [[plain(str(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

@@ -20,11 +20,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class PushPayload:
+    """A recipe, boundaries or rules, packed as the requests that push it."""
+
     pushes: list[PushRequest]  # the smallest first; the station asks for the next if it lacks the maps
 
     @classmethod
     def load(cls, file: Path, boundaries_only: bool = False) -> "PushPayload":
-        """A recipe is checked only for damage here. The station checks the rest."""
+        """Read a recipe, a `.boundaries` file or `.toml` rules.
+
+        A recipe is only checked for damage, and not unpacked.
+        """
         match file.suffix.lower():
             case ".toml" if boundaries_only:
                 raise OksaError(f"{file}: rules hold no boundaries; leave out --boundaries")
@@ -42,6 +47,7 @@ class PushPayload:
 
     @classmethod
     def of(cls, content: "Recipe | Boundaries | Rules") -> "PushPayload":
+        """Pack a recipe, boundaries or rules that are in memory."""
         if isinstance(content, Boundaries):
             return cls([PushRequest(boundaries=BOUNDARIES_FILE.encode(content))])
         from oksa_daemon.store.repaint import RULES_FILE

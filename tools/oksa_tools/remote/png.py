@@ -1,3 +1,5 @@
+"""Decodes the images that a station stored."""
+
 import cv2
 import numpy as np
 
@@ -5,7 +7,7 @@ from oksa_fastpath.errors import OksaError
 
 
 def decode_image(png: bytes) -> np.ndarray:
-    """A stored image, as the inspector takes it."""
+    """Return a PNG file's pixels as uint8 [rows, width, 3] RGB or [rows, width] grey."""
     pixels = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_UNCHANGED) if png else None
     if pixels is None:
         raise OksaError("a stored image is damaged")

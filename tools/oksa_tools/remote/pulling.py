@@ -13,7 +13,7 @@ from oksa_tools.remote.source import pages
 
 
 def pull_recipe(client: StationClient, path: Path, revision: str | None = None) -> tuple[str, Path | None]:
-    """The revision, and where the file's earlier content was put if it held unpushed work."""
+    """Save a station's recipe as `path`. Returns its revision, and where any unpushed work in that file was put."""
     old = Recipe.load(path) if path.exists() else None  # a file of another kind is refused, not overwritten
     recipe, kept = client.pull(revision), None
     if old is not None:
@@ -26,7 +26,10 @@ def pull_recipe(client: StationClient, path: Path, revision: str | None = None) 
 
 
 def pull_images(client: StationClient, folder: Path, count: int) -> int:
-    """Of the latest `count` inspected pieces that have them. Gives how many there are; none is fetched twice."""
+    """Save the images of the latest `count` inspected pieces that have them, and return the number of files.
+
+    A file that is in the folder already is not fetched again.
+    """
     records = (record for record in pages(client.pieces, Query(with_images=True)) if record.result.inspected)
     saved = 0
     try:

@@ -19,7 +19,7 @@ Item = TypeVar("Item", Record, Row)
 
 @contextmanager
 def open_records(station: str | None) -> Iterator[tuple[str, RecordSource]]:
-    """The station's name and records. Given by its station file, it need not be running."""
+    """Give a station's name and records. One that is named by its station file need not be running."""
     if station and is_station_file(station):
         settings = load_station(Path(station))
         yield settings.name, Records(settings.state)
@@ -29,7 +29,7 @@ def open_records(station: str | None) -> Iterator[tuple[str, RecordSource]]:
 
 
 def pages(fetch: Callable[[Query], list[Item]], query: Query) -> Iterator[Item]:
-    """All that the query picks, fetched `query.count` at a time."""
+    """Yield everything that the query picks, fetching `query.count` at a time."""
     while True:
         page = fetch(query)
         yield from page

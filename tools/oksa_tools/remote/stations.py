@@ -16,12 +16,13 @@ _ANY_HOST = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def home() -> Path:
-    """The folder of this user's keys."""
+    """Return the folder of this user's keys and notes."""
     default = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "oksa"
     return Path(os.environ.get("OKSA_HOME") or default)
 
 
 def private_folder(name: str) -> Path:
+    """Return a folder in `home` that only this user can enter, after making it if need be."""
     folder = home() / name
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -31,25 +32,29 @@ def private_folder(name: str) -> Path:
 
 
 def remember(address: Address) -> None:
+    """Store a paired station's address and key, for this user alone."""
     path = _path(address)
     ADDRESS_FILE.save(address, path)
     path.chmod(0o600)
 
 
 def forget(address: Address) -> None:
+    """Delete this user's key for a station."""
     _path(address).unlink()
 
 
 def paired() -> list[Address]:
+    """Return the stations that this user has keys for, by name."""
     return sorted(map(ADDRESS_FILE.load, (home() / "stations").glob("*.key")), key=str)
 
 
 def is_station_file(station: str | Path | None) -> bool:
+    """Whether a `--station` value names a station file, and not a paired station."""
     return str(station).lower().endswith(".toml")
 
 
 def find(station: str | Path | None = None) -> Address:
-    """By name, host, host:port or station file. None is the only paired station."""
+    """Look a station up by its name, host, host:port or station file. None is the only paired station."""
     if station is not None and is_station_file(station):
         return local(Path(station))
     known, wanted = paired(), str(station).casefold()
@@ -70,7 +75,7 @@ def find(station: str | Path | None = None) -> Address:
 
 
 def local(station_file: Path) -> Address:
-    """On the station itself, whoever can read its key needs no other."""
+    """Return the address of a station on this machine. Whoever can read its own key needs no other."""
     from oksa_daemon.config.loading import load_station
 
     station = load_station(station_file)
@@ -83,13 +88,13 @@ def local(station_file: Path) -> Address:
 
 
 def public_host(listening: str) -> str:
-    """What others call a station that listens on this address."""
+    """Return the host by which other machines know a station that listens on this address."""
     return socket.gethostname() if listening in _ANY_HOST else listening
 
 
 @contextmanager
 def as_owner_of(folder: Path) -> Iterator[None]:
-    """Files that root makes for the station must belong to the station's user."""
+    """If run as root, act as the folder's owner within the block, so that new files belong to the station's user."""
     try:
         owner = folder.stat() if os.geteuid() == 0 and folder.exists() else None
         group = os.getegid()

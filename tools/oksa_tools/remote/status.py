@@ -9,6 +9,7 @@ from oksa_tools.remote.options import local_time, table
 
 
 def status_as_json(status: StationStatus) -> str:
+    """Write the status as one JSON object."""
     fields = structs.asdict(status)
     if status.line:  # it travels as an array
         fields["line"] = {
@@ -18,6 +19,7 @@ def status_as_json(status: StationStatus) -> str:
 
 
 def describe_status(status: StationStatus) -> str:
+    """Write the status as tables, with the remedy for each error and alarm."""
     active, line, records = status.active, status.line, status.records
     if line is None:
         state = "output is down"

@@ -1,4 +1,4 @@
-"""A station as one zip file: its station file, the files that names, and its state folder."""
+"""A station as one zip file: its station file, the files which that names, and its state folder."""
 
 import sqlite3
 import tempfile
@@ -19,8 +19,10 @@ from oksa_tools.reports.files import drafting
 
 
 class Manifest(Stored, frozen=True, kw_only=True):
+    """The first file of a backup: when it was made, in Unix seconds, and the station file."""
+
     time: float
-    station_file: str  # where it was
+    station_file: str  # its absolute path on the old machine
     station_text: str
 
 
@@ -28,13 +30,16 @@ MANIFEST_FILE = FileFormat("backup", Manifest, max_bytes=1 << 20)
 
 
 def named_files(station: Station) -> list[Path]:
-    """In the order that numbers them in the archive. Drivers and folders of images belong to the machine."""
+    """Return the recipes and calibrations, in the order that numbers them in the archive.
+
+    Drivers and folders of images belong to the machine, and are left out.
+    """
     calibrations = [camera.calibration for camera in station.cameras if camera.calibration]
     return list(dict.fromkeys([*station.recipes.values(), *calibrations]))
 
 
 def back_up(station_file: Path, path: Path, records: bool = True, images: bool = False) -> None:
-    """The station may be running. Only its owner can read the archive, which holds the station's key."""
+    """Write a backup of a station, which may be running. Only its owner can read it, as it holds the station's key."""
     text = read_station_text(station_file)
     station = parse_station(text, station_file)
     manifest = Manifest(time=time.time(), station_file=str(station_file.absolute()), station_text=text)

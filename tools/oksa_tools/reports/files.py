@@ -1,3 +1,5 @@
+"""Writes large files so that they appear whole or not at all."""
+
 import os
 import secrets
 from collections.abc import Iterator
@@ -9,7 +11,7 @@ from oksa_fastpath.errors import OksaError
 
 @contextmanager
 def drafting(path: Path, mode: int = 0o666) -> Iterator[Path]:
-    """An empty file that takes the place of `path` once the block has filled it. For files too large for memory."""
+    """Give an empty file to fill, which takes the place of `path` if the block ends without an error."""
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.draft")
     try:
         draft.touch(mode, exist_ok=False)

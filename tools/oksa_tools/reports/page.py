@@ -21,6 +21,7 @@ _SPANS = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
 
 
 def write_page(station: str, summary: Summary, path: Path) -> None:
+    """Write the report of a station's period to `path`."""
     environment = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True)
     environment.filters |= {"time": local_time, "number": "{:,}".format, "share": share}
     page = environment.get_template("page.html").render(
@@ -36,7 +37,7 @@ def write_page(station: str, summary: Summary, path: Path) -> None:
 
 
 def _timeline(summary: Summary) -> str:
-    """SVG. It holds no text of the user's."""
+    """Plot the yield and the pieces over time, as SVG. It holds no text of the user's."""
     starts = range(min(summary.timeline), max(summary.timeline) + 1, summary.step)
     counts = {
         name: np.array([getattr(summary.timeline.get(start), name, 0) for start in starts], float) for name in COLOURS

@@ -17,6 +17,7 @@ UntilOption = Annotated[str | None, typer.Option(metavar="WHEN", help="Likewise.
 
 
 def parse_period(since: str | None, until: str | None, now: datetime | None = None) -> Period:
+    """Read the two options as local times. A day in `until` is included whole, and ages count back from `now`."""
     now = now or datetime.now()
     start = None if since is None else _moment(since, now, days_on=0)
     end = None if until is None else _moment(until, now, days_on=1)

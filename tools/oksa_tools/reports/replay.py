@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def replay(
     source: RecordSource, recipe: Recipe, records: Iterable[Record], jobs: int | None = None, cluster: str | None = None
 ) -> Iterator[tuple[Record, Result | None]]:
-    """Each record, in order, with the result that the line would have given. None where too little was kept to say.
+    """Yield each record, in order, with the result that this recipe would give, or None if too little was kept.
 
     A recipe that differs only in its grading needs no image.
     """

@@ -25,12 +25,15 @@ from oksa_fastpath.storage import write_durably
 from oksa_tools.remote.stations import as_owner_of
 from oksa_tools.reports.backup import MANIFEST_FILE, named_files
 
-SKIPPED_BOOTS = 1000  # past any that the old box reached after the backup, or the PLC could miss the change
+SKIPPED_BOOTS = 1000  # skips the boot counts that the old box used since, so that the PLC sees a change
 _TOML_STRING = re.compile(r"""#.*|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'""")
 
 
 def restore(backup: Path, folder: Path, state: Path | None = None, replace: bool = False) -> tuple[Path, Path]:
-    """Gives the new station file and state folder. With `replace`, what is in the way is renamed."""
+    """Unpack a backup into `folder`, and return the new station file and state folder.
+
+    With `replace`, files that are in the way are renamed. Without it, they stop the restore.
+    """
     try:
         with zipfile.ZipFile(backup) as archive:
             return _restore(archive, folder.absolute(), state and state.absolute(), replace)
@@ -114,7 +117,7 @@ def _migrate_databases(state: Path, backup: str | None) -> None:
 
 
 def _with_paths_moved(text: str, folder: Path, moves: dict[Path, Path]) -> str:
-    """Keeps the file's comments and layout."""
+    """Rewrite the moved paths in a station file's text, keeping its comments and layout."""
 
     def moved(match: re.Match[str]) -> str:
         with suppress(ValueError):  # a comment

@@ -1,5 +1,8 @@
+"""Percentages as reports show them."""
+
+
 def share(count: int, whole: int) -> str:
-    """Rounding never shows none or all where there are some."""
+    """Write `count` as a percentage of `whole`. Rounding never shows none or all unless that is so."""
     if not whole:
         return "-"
     percent = 100 * count / whole

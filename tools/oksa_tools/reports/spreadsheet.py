@@ -14,7 +14,7 @@ _FORMULA_STARTS = tuple("=+-@\t\r")
 
 
 def write_csv(source: RecordSource, period: Period, summary: Summary, path: Path, separator: str = ",") -> int:
-    """Gives the number of pieces. With semicolons come decimal commas, as spreadsheets that want one want both."""
+    """Write a period's pieces, and return how many there were. A semicolon as separator also gives decimal commas."""
     classes = sorted(name for name, _, _ in summary.defects)
     query = Query(count=MAX_PAGE, oldest_first=True, since=period.since, until=period.until)
     count = 0
@@ -36,5 +36,5 @@ def _cells(row: Row) -> list[object]:
 
 
 def _as_text(text: str) -> str:
-    """A spreadsheet would run a name like `=A1`."""
+    """Put an apostrophe before text like `=A1`, which a spreadsheet would otherwise run."""
     return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text

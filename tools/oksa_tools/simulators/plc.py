@@ -34,18 +34,20 @@ _HEADER = 0, 0, _REQUEST.size - 6, 1, 23, *astuple(READ_BLOCK), *astuple(COMMAND
 
 @dataclass(frozen=True)
 class RegisterSnapshot:
-    """Status and result, from one read. Index it by a register's name."""
+    """The status and result registers from one read. Index it by a register's name to get that value."""
 
     words: list[int]
     order: WordOrder = "high-first"
 
     def block(self, name: str) -> list[int]:
+        """Return the words of the register with this name."""
         return self.words[_READABLE[name].address - READ_BLOCK.address : _READABLE[name].end - READ_BLOCK.address]
 
     def __getitem__(self, name: str) -> int:
         return join_words(self.block(name), self.order)
 
     def has(self, bit: StatusBit) -> bool:
+        """Whether this bit of `status` is on."""
         return bool(self.words[0] & bit)
 
 
@@ -61,18 +63,22 @@ class PlcResult:
 
     @property
     def grade_number(self) -> int:
+        """The grade: 1 is the best, and 0 is not inspected."""
         return self["grade"]
 
     @property
     def reason(self) -> int:
+        """The number of the `Reason`."""
         return self["reason"]
 
     @property
     def accept(self) -> bool:
+        """Whether the piece may pass."""
         return bool(self["result_flags"] & ResultFlag.ACCEPT)
 
     @property
     def defects(self) -> list[dict[str, int]]:
+        """The listed defects, each by the names of DEFECT_FIELDS."""
         words, size = self.reading.block("defects"), len(DEFECT_FIELDS)
         return [
             dict(zip(DEFECT_FIELDS, words[index * size : (index + 1) * size], strict=True))
@@ -81,7 +87,7 @@ class PlcResult:
 
 
 class SimulatedPlc:
-    """Reconnects by itself. Each waiting method raises OksaError after `patience` seconds."""
+    """A PLC on loopback that reconnects by itself. Each method that waits raises OksaError after `patience` seconds."""
 
     def __init__(
         self, port: int, word_order: WordOrder = "high-first", scan_seconds: float = 0.001, patience: float = 60
@@ -105,22 +111,24 @@ class SimulatedPlc:
         self.disconnect()
 
     def disconnect(self) -> None:
+        """Close the connection. The next scan opens a new one."""
         if self._socket:
             self._socket.close()
         self._socket = None
 
     def set(self, name: str, value: int) -> None:
-        """Takes effect with the next scan."""
+        """Set a register of COMMANDS, which is written with the next scan."""
         register = COMMANDS[name]
         self._commands[register.address : register.end] = (
             split_words(value, self._order) if register.words == 2 else [value]
         )
 
     def set_bit(self, bit: ControlBit, on: bool) -> None:
+        """Set a bit of `control`, which is written with the next scan."""
         self._commands[0] = self._commands[0] & ~bit | bit * on
 
     def scan(self) -> bool:
-        """One request that writes the commands and reads the rest. Whether anything is left to answer at once."""
+        """Write the commands, read the rest and run the handshake once. Returns whether that changed `control`."""
         try:
             words = self._exchange()
         except OSError:
@@ -133,6 +141,7 @@ class SimulatedPlc:
         return self._commands[0] != control
 
     def wait(self, holds: Callable[[], object], what: str) -> None:
+        """Scan until `holds()` is true. `what` names it in the error."""
         deadline = time.monotonic() + self._patience
         while not holds():
             if time.monotonic() > deadline:
@@ -141,21 +150,23 @@ class SimulatedPlc:
                 time.sleep(self._scan_seconds)
 
     def wait_for(self, bit: StatusBit, on: bool = True) -> None:
-        """Until a fresh read shows it."""
+        """Scan until a fresh read shows this status bit on, or off."""
         self.reading = self._blank
         self.wait(lambda: self.reading is not self._blank and self.reading.has(bit) == on, bit.name.lower())
 
     @property
     def can_trigger(self) -> bool:
-        """The last trigger's handshake is over."""
+        """Whether the last trigger's handshake is over."""
         busy = self._commands[0] & ControlBit.TRIGGER or self.reading.has(StatusBit.TRIGGER_ACK)
         return self.reading is not self._blank and not busy
 
     @property
     def ready(self) -> bool:
+        """Whether a trigger can be given, and the station would serve it."""
         return self.can_trigger and self.reading.has(StatusBit.READY)
 
     def trigger(self, piece_id: int, wait_for_ready: bool = True) -> None:
+        """Trigger a piece, without waiting for its result."""
         self.wait(lambda: self.ready if wait_for_ready else self.can_trigger, "ready")
         self.set("piece_id", piece_id)
         self.set_bit(ControlBit.TRIGGER, True)
@@ -163,15 +174,17 @@ class SimulatedPlc:
         self.scan()
 
     def next_result(self) -> PlcResult:
+        """Wait for the oldest result that has not been taken, and return it."""
         self.wait(lambda: self.results, "a result")
         return self.results.popleft()
 
     def sort(self, piece_id: int) -> PlcResult:
+        """Trigger a piece, and return the next result."""
         self.trigger(piece_id)
         return self.next_result()
 
     def sort_all(self, piece_ids: Iterable[int], in_flight: int = 2) -> Iterator[PlcResult]:
-        """Triggers each piece as soon as the station is ready and has fewer than `in_flight`."""
+        """Yield the pieces' results, triggering each piece once the station is ready and has fewer than `in_flight`."""
         for piece_id in piece_ids:
             self.wait(lambda: len(self.awaited) < in_flight, "a result")
             self.trigger(piece_id)
@@ -181,15 +194,18 @@ class SimulatedPlc:
             yield self.next_result()
 
     def reset_error(self) -> None:
+        """Pulse the bit `reset_error`."""
         for on in True, False:
             self.set_bit(ControlBit.RESET_ERROR, on)
             self.scan()
 
     def select_recipe(self, number: int) -> bool:
+        """Ask for a recipe by number, and return whether the station changed to it."""
         self.set("recipe_number", number)
         return self._request(ControlBit.SELECT_RECIPE, StatusBit.RECIPE_DONE, StatusBit.RECIPE_FAILED)
 
     def overrule(self, piece_id: int, grade_number: int, operator: int) -> bool:
+        """Give an operator's grade for a piece, and return whether the station stored it."""
         for name, value in ("overrule_piece_id", piece_id), ("overrule_grade", grade_number), ("operator", operator):
             self.set(name, value)
         return self._request(ControlBit.OVERRULE, StatusBit.OVERRULE_DONE, StatusBit.OVERRULE_FAILED)

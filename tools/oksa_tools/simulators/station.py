@@ -20,7 +20,10 @@ from oksa_tools.simulators.plc import SimulatedPlc
 
 
 def free_port() -> int:
-    """Reserved for a minute: a closed connection lingers on it, so the kernel gives it to nobody who did not ask."""
+    """Return a loopback port that stays reserved for a minute.
+
+    A closed connection lingers on it, so the kernel gives it to nobody who does not ask for it by number.
+    """
     with socket.create_server(("127.0.0.1", 0)) as server, socket.create_connection(server.getsockname()):
         server.accept()[0].close()
         return server.getsockname()[1]
@@ -61,7 +64,7 @@ class RunningStation:
         self.stop()
 
     def start(self) -> "RunningStation":
-        """Returns when the station is ready. May be called again after `stop` or `kill`."""
+        """Start the station, and return when it is ready. This may be called again after `stop` or `kill`."""
         self._runtime = TemporaryDirectory()  # a killed station cannot remove its sockets
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
@@ -83,7 +86,7 @@ class RunningStation:
         return self
 
     def stop(self) -> int:
-        """SIGTERM. Gives the exit status."""
+        """Stop the station with SIGTERM, and return its exit status."""
         self.process.terminate()
         try:
             return self.process.wait(120)
@@ -91,7 +94,7 @@ class RunningStation:
             self.kill()
 
     def kill(self) -> None:
-        """SIGKILL to every process, as in a power cut."""
+        """End every process with SIGKILL, as a power cut would."""
         children = self.pids()
         self.process.kill()
         self.process.wait()
@@ -102,13 +105,15 @@ class RunningStation:
 
     @property
     def log(self) -> str:
+        """All that the station has logged since its last start."""
         return self._log.read_text("utf-8", "replace")
 
     def plc(self, **options: Any) -> SimulatedPlc:
+        """Return a simulated PLC for this station. `options` are those of SimulatedPlc."""
         return SimulatedPlc(self.port, self.settings["plc"].get("word_order", "high-first"), **options)
 
     def pids(self) -> dict[str, int]:
-        """The running processes, by their names in the process table."""
+        """Return the ids of the running processes, by their names in the process table."""
         if self.process.poll() is not None:
             return {}
         everyone = (int(path.name) for path in Path("/proc").iterdir() if path.name.isdigit())
@@ -118,7 +123,7 @@ class RunningStation:
         }
 
     def send_signal(self, name: str, number: int = signal.SIGKILL) -> bool:
-        """To the supervisor or one of `pids`. Whether that process was running."""
+        """Send a signal to "supervisor" or to one of `pids`, and return whether that process was running."""
         with suppress(KeyError, ProcessLookupError):
             os.kill(self.process.pid if name == "supervisor" else self.pids()[name], number)
             return True
@@ -132,7 +137,7 @@ def _parent(pid: int) -> int:
 
 
 def _command_line(pid: int) -> list[str]:
-    """Empty once the process has ended."""
+    """Return a process's arguments, or none once it has ended."""
     with suppress(OSError):
         return Path(f"/proc/{pid}/cmdline").read_text(errors="replace").split("\0")[:-1]
     return []

@@ -1,3 +1,5 @@
+"""The camera process: it reads one camera, and serves output's triggers between the reads."""
+
 import math
 import time
 from contextlib import closing
@@ -14,6 +16,7 @@ _READ_SECONDS = 0.002  # a trigger waits this long at most, when the camera is r
 
 
 def main(link: Link) -> None:
+    """Open this process's camera, and acquire until the supervisor says stop."""
     face = link.cameras.index(link.name)
     faces = FaceSender(link, face)
     with closing(open_camera(link.station.cameras[face], link.station.pieces.by == "trigger")) as camera:
@@ -24,6 +27,8 @@ def main(link: Link) -> None:
 
 
 class Acquisition:
+    """The loop that passes a camera's strips to its cutter. A CameraError ends the process, which reconnects."""
+
     def __init__(self, link: Link, face: int, camera: Camera, faces: FaceSender) -> None:
         self._link, self._camera, self._faces = link, camera, faces
         self._cutter = CUTTERS[link.station.pieces.by](link.station.pieces, faces, camera.on_demand)
@@ -36,6 +41,7 @@ class Acquisition:
         self._active_at = 0.0  # when the camera last gave rows, or was triggered
 
     def run(self) -> None:
+        """Handle messages and read the camera until `Stop` comes."""
         link, faces = self._link, self._faces
         next_tick = 0.0
         while True:
@@ -73,7 +79,7 @@ class Acquisition:
                 self._faces.assign(arrival, ticket)
 
     def _report_missed_rows(self, strip: Strip | None, now: float) -> None:
-        """The ejector times a piece from its first rows, so it has to know of rows that were lost or read late."""
+        """Tell the ejector of rows that were lost or read late, since it times a piece from its first rows."""
         if strip is not None and self._max_lag < math.inf:
             if strip.lost or now - self._caught_up_at > self._max_lag:
                 self._link.send(EJECTOR, Unseen(self._lossless_at if strip.lost else self._caught_up_at, now))

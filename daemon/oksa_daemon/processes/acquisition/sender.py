@@ -17,12 +17,14 @@ _NO_TICKET = Ticket(0, 0, 0, "", "", 0)
 @dataclass(slots=True)
 class _Outgoing:
     ticket: Ticket = _NO_TICKET
-    waiting: list[Rows | FaceEnd | Spoiled] = field(default_factory=list)  # for the ticket
+    waiting: list[Rows | FaceEnd | Spoiled] = field(default_factory=list)  # held back until the ticket comes
     spoiled: bool = False
     row_shape: tuple[int, ...] | None = None
 
 
 class FaceSender:
+    """The daemon's `FaceSink`. The rows of a face that has no ticket yet wait in the ring until output sends one."""
+
     def __init__(self, link: Link, face: int) -> None:
         self._link, self._face = link, face
         self._ring = RingWriter(link.launch.rings[face], link.station.ring, link.launch.generation)
@@ -36,6 +38,7 @@ class FaceSender:
         self.rows = 0
 
     def begin(self, ticket: Ticket | None = None) -> None:
+        """Open a face. Without a ticket, tell output that a piece has arrived."""
         self._open, self.is_open, self.rows = _Outgoing(ticket or _NO_TICKET), True, 0
         if ticket is None:
             self.reclaim()
@@ -46,6 +49,7 @@ class FaceSender:
                 self._open.spoiled = True
 
     def assign(self, arrival: int, ticket: Ticket | None) -> None:
+        """Send an arrived face's waiting rows to its worker, or drop them if output gave no ticket."""
         if (face := self._unassigned.pop(arrival, None)) is None:
             return
         face.ticket = ticket or _NO_TICKET
@@ -58,6 +62,7 @@ class FaceSender:
                 self._ring.release(message.slot, message.stamp)
 
     def write(self, pixels: np.ndarray, last: bool) -> None:
+        """Copy uint8 [rows, width, channels] pixels into the ring for the open face. `last` closes the face."""
         face = self._open
         if len(pixels) and not face.spoiled:
             self._write_rows(face, pixels, last)
@@ -70,17 +75,19 @@ class FaceSender:
                 self._link.send(OUTPUT, Captured(face.ticket))
 
     def spoil(self, fault: Fault) -> None:
+        """Tell output and the worker that the open face cannot be inspected. Its further rows are dropped."""
         if not self._open.spoiled:
             self._open.spoiled = True
             self._send(self._open, Spoiled(self._open.ticket, fault))
 
     def release(self, stamps: list[tuple[int, int]]) -> None:
+        """Free the slots, given as (slot, stamp), that a worker has read."""
         for slot, stamp in stamps:
             if self._ring.release(slot, stamp):
                 self._lent.pop(slot, None)
 
     def reclaim(self) -> None:
-        """Takes back the slots that wait for a process which has since died."""
+        """Take back the slots that wait for a process which has since died."""
         generation = self._link.roster.generation
         self.release([(slot, stamp) for slot, (stamp, to, known) in self._lent.items() if generation(to) != known])
         if self._boot != (boot := generation(OUTPUT)):

@@ -1,1 +1,1 @@
-"""The control socket: keys, revisions, and the requests of engineers. Only `role` needs a running line."""
+"""The control process: it serves the control socket, changes revisions and learns from feedback."""

@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 
 def require_keys(socket: zmq.Socket, secret: bytes) -> None:
-    """Without the enforced domain, libzmq lets any key in while no authenticator runs."""
+    """Make a socket a CURVE server. Without the enforced domain, any key would get in while no authenticator runs."""
     socket.curve_server = True
     socket.curve_secretkey = secret
     socket.zap_domain = DOMAIN
@@ -22,14 +22,14 @@ def require_keys(socket: zmq.Socket, secret: bytes) -> None:
 
 
 def listen(context: zmq.asyncio.Context) -> zmq.asyncio.Socket:
-    """Call before the guarded socket binds, or the first to connect is turned away."""
+    """Bind the authenticator's socket. Do so before the server's socket binds, or the first client is turned away."""
     socket = context.socket(zmq.REP)
     socket.bind("inproc://zeromq.zap.01")
     return socket
 
 
 async def authenticate(socket: zmq.asyncio.Socket, keyring: Keyring) -> None:
-    """Runs until cancelled. The key becomes the connection's User-Id, so that each request can be checked again."""
+    """Let known keys in, until cancelled. A key becomes its connection's User-Id, so each request can be checked."""
     with socket:
         while True:
             version, request, domain, address, _, mechanism, *credentials = await socket.recv_multipart()

@@ -1,4 +1,4 @@
-"""What a part of the control process works with, and how it offers its own requests."""
+"""What the handlers of the control process share."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ from oksa_daemon.store.revisions import RevisionStore
 
 @dataclass
 class ControlContext:
-    """All that is registered here runs in threads, several at a time."""
+    """The control process's stores and server. Handlers and tasks run in threads, several at a time."""
 
     station: Station
     server: ControlServer  # `server.add(call, handler)`

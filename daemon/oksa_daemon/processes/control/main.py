@@ -43,6 +43,7 @@ log = logging.getLogger(__name__)
 
 
 def main(link: Link) -> None:
+    """Serve the control socket and the PLC's requests until the supervisor says stop."""
     # ZeroMQ limits a frame but not a message, so a key holder's endless one must end this process and no other.
     data_pages = int(Path("/proc/self/statm").read_text().split()[5])
     limit = data_pages * resource.getpagesize() + MEMORY_BYTES

@@ -19,13 +19,15 @@ PREPARE_SECONDS = 180  # a new kind of feature may need compiling
 
 
 class ProcessClient:
+    """Puts questions to the other processes. `run` owns the link, and the other methods are for other threads."""
+
     def __init__(self, link: Link) -> None:
         self._link = link
         self._loop = asyncio.get_running_loop()
         self._waiting: dict[int, asyncio.Future] = {}
 
     async def run(self, on_question: Callable[[Question], object]) -> None:
-        """Returns when the supervisor says stop."""
+        """Receive answers, and pass questions to `on_question`, until the supervisor says stop."""
         poller = zmq.asyncio.Poller()
         poller.register(self._link.inbox.socket, zmq.POLLIN)
         while True:
@@ -39,20 +41,26 @@ class ProcessClient:
                     future.set_result(message)
 
     def ask(self, to: str, question: Question, kind: type[A], timeout: float) -> A:
-        """For other threads than the loop's. Raises OksaError if the answer is an error, or missing."""
+        """Ask a process and wait up to `timeout` seconds.
+
+        Raises OksaError if the answer is an error or does not come.
+        """
         answer = asyncio.run_coroutine_threadsafe(self._ask(to, question, timeout), self._loop).result()
         if answer.error or not isinstance(answer, kind):
             raise OksaError(answer.error)
         return answer
 
     def prepare(self, revision: str) -> None:
+        """Have output and every worker load a stored revision. Raises OksaError if it cannot run here."""
         self.ask(OUTPUT, Prepare(revision=revision), RevisionReady, PREPARE_SECONDS)
 
     def activate(self, revision: str, number: int) -> tuple[int, int]:
+        """Swap a revision in as this recipe number. Returns the boot and the first piece that it judges."""
         answer = self.ask(OUTPUT, Activate(revision=revision, number=number), RevisionReady, PREPARE_SECONDS)
         return answer.boot, answer.first_piece
 
     def last_sorted(self) -> tuple[int, int]:
+        """Return the boot and the number of the latest piece that has its result, or zeros if output is down."""
         try:
             line = self.ask(OUTPUT, AskStatus(), LineStatus, ANSWER_SECONDS)
         except OksaError:

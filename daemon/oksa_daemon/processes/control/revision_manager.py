@@ -24,27 +24,35 @@ log = logging.getLogger(__name__)
 
 
 class RevisionRunner(Protocol):
+    """The processes that judge pieces, as the revision manager sees them."""
+
     def prepare(self, revision: str) -> None:
-        """Raises OksaError if the revision cannot run here."""
+        """Load a stored revision. Raises OksaError if it cannot run here."""
 
     def activate(self, revision: str, number: int) -> tuple[int, int]:
-        """The boot and the first piece that it judges."""
+        """Swap a revision in as this recipe number. Returns the boot and the first piece that it judges."""
 
 
 class RevisionManager:
-    """Threads may share it: changes take turns."""
+    """Makes every change of revision. Threads may share it, and changes take turns.
+
+    `numbers` are the station's recipe numbers. Each method's `who` is the name that the history gives.
+    """
 
     def __init__(
         self, store: RevisionStore, runner: RevisionRunner, numbers: list[int], knows_pixel_size: bool = True
     ) -> None:
         self._store, self._history, self._runner, self._numbers = store, store.history, runner, numbers
-        self._knows_pixel_size = knows_pixel_size  # of every camera
+        self._knows_pixel_size = knows_pixel_size  # every camera states its mm per pixel
         self._lock = threading.Lock()
         self._in_sync = False  # the processes are known to run the revision that the history names
         self._needs_pruning = True
 
     def push(self, push: PushRequest, who: str) -> Activation | None:
-        """None if it is a repaint of maps that the station lacks."""
+        """Run what was pushed. Returns None for a repaint of maps that the station lacks.
+
+        Raises StaleError if the push would replace a change that its sender has not seen.
+        """
         with self._lock:
             active = self._store.active()
             running = self._store.load(active.revision)
@@ -62,7 +70,7 @@ class RevisionManager:
             return activation
 
     def as_pushed(self, repaint: bytes) -> bytes:
-        """The repaint that a push of this one would run. It changes nothing, and so waits for no turn."""
+        """Return the repaint that a push of this one would run. This changes nothing, so it does not wait its turn."""
         active = self._store.active()
         running = self._store.load(active.revision)
         pushed = self._assemble(PushRequest(repaint=repaint), running)
@@ -71,12 +79,13 @@ class RevisionManager:
         return REPAINT_FILE.encode(Repaint.of(self._with_latest_learning(pushed, running, active)))
 
     def amend(self, edit: Callable[[Recipe], Recipe], who: str, action: str = "learn", note: str = "") -> Activation:
-        """Replaces the running recipe with `edit(running)`. Changes whose action is `learn` make no push stale."""
+        """Replace the running recipe with `edit(running)`. A change whose action is `learn` makes no push stale."""
         with self._lock:
             active = self._store.active()
             return self._change(edit(self._store.load(active.revision)), active, who, action, note, undo=active.id)
 
     def roll_back(self, rollback: RollbackRequest, who: str) -> Activation:
+        """Return to the named revision, or undo the last change."""
         with self._lock:
             active = self._store.active()
             undo: int | None = active.id
@@ -89,6 +98,7 @@ class RevisionManager:
             return self._change(self._store.load(revision), active, who, "rollback", rollback.note, undo)
 
     def select(self, number: int, who: str) -> None:
+        """Switch to the latest revision of a recipe number."""
         if number not in self._numbers:
             raise OksaError(f"there is no recipe number {number}; add it to other_recipes in the station file")
         with self._lock:
@@ -99,7 +109,7 @@ class RevisionManager:
             self._activate(change)
 
     def reconcile(self) -> None:
-        """Call now and then: finishes a change cut short between the history and the swap, and deletes old files."""
+        """Finish a change that was cut short between the history and the swap, and delete old files. Call it often."""
         with self._lock:
             if not self._in_sync:
                 self._activate(self._store.active())
@@ -123,7 +133,7 @@ class RevisionManager:
         raise OksaError("a push holds one of a recipe, boundaries or rules")
 
     def _with_latest_learning(self, pushed: Recipe, running: Recipe, active: Change) -> Recipe:
-        """A copy made before the operators' latest feedback must not undo what they taught. It fits no other maps."""
+        """Keep the running learned decision if the pushed one is an earlier state of it, for the same maps."""
         learned = learned_hash(pushed)
         if learned == active.learned or pushed.core_hash != running.core_hash:
             return pushed
@@ -134,6 +144,7 @@ class RevisionManager:
         return pushed
 
     def _check_base(self, push: PushRequest, recipe: Recipe, running: Recipe, active: Change) -> None:
+        """Raise StaleError unless the push is based on the last edit, or on a change that followed it."""
         changes = self._history.since_last_edit(active.number)
         if learned_hash(recipe) != active.learned:  # then it must know of the latest learning too
             changes = list(dropwhile(lambda change: change.learned != active.learned, changes))
@@ -154,7 +165,7 @@ class RevisionManager:
         )
 
     def _rules_are_untouched(self, based_on: str | None, running: Recipe, active: Change) -> bool:
-        """A file of rules is not made stale by painting."""
+        """Whether the running rules are still those of the base. Painting does not make a file of rules stale."""
         if based_on:
             base = self._history.last(number=active.number, revision=based_on)
         else:

@@ -27,11 +27,15 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Caller:
+    """Who made a request: the name of the grant, and the public key."""
+
     name: str
     key: bytes
 
 
 class ControlServer:
+    """Checks each request's key and passes the request to the handler that was added for it."""
+
     def __init__(self, settings: ControlSettings, keyring: Keyring) -> None:
         self._settings, self._keyring = settings, keyring
         self._routes: dict[bytes, tuple[Call, Callable[[Any, Caller], Any]]] = {}
@@ -41,10 +45,14 @@ class ControlServer:
         self._zap_socket = listen(self._context)
 
     def add(self, call: Call[Q, R], handler: Callable[[Q, Caller], R]) -> None:
-        """Handlers run in threads, several at a time. The message of an OksaError goes to the caller."""
+        """Set a call's handler. Handlers run in threads, and the message of an OksaError goes to the caller."""
         self._routes[call.name.encode()] = call, handler
 
     def bind(self) -> None:
+        """Start listening, after making the station's key if it has none.
+
+        Raises OksaError if the port cannot be used.
+        """
         host, port = self._settings.host, self._settings.port
         require_keys(self._socket, self._keyring.create().secret)
         self._socket.maxmsgsize = protocol.FRAME_BYTES + 1024  # CURVE adds a few bytes
@@ -59,7 +67,7 @@ class ControlServer:
             raise OksaError(f"the control socket cannot listen on {host}:{port}: {error.strerror}; {remedy}") from error
 
     async def serve(self) -> None:
-        """Runs until cancelled."""
+        """Answer up to MAX_REQUESTS requests at a time, until cancelled."""
         try:
             async with asyncio.TaskGroup() as tasks:
                 self.authenticator = tasks.create_task(authenticate(self._zap_socket, self._keyring))

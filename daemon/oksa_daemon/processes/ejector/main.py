@@ -1,3 +1,5 @@
+"""The ejector process: it follows the pieces down the conveyor, and writes the coils of the I/O module."""
+
 import logging
 import math
 import time
@@ -18,6 +20,7 @@ log = logging.getLogger(__name__)
 
 
 def main(link: Link) -> None:
+    """Drive the I/O module until the supervisor says stop."""
     assert link.station.ejector
     ejector = Ejector(link, link.station.ejector)
     link.ready()
@@ -25,6 +28,8 @@ def main(link: Link) -> None:
 
 
 class Ejector:
+    """The loop between output's messages, the coil schedule and the I/O module."""
+
     def __init__(self, link: Link, settings: EjectorSettings) -> None:
         self._link, self._settings = link, settings
         self._module, self._schedule = IoModule(settings), CoilSchedule(settings)
@@ -33,6 +38,10 @@ class Ejector:
         self._logged = "", -math.inf  # the last fault that was logged, and when
 
     def run(self) -> None:
+        """Write the coils until `Stop` has come and the last pieces have passed.
+
+        Then leave them in their safe states.
+        """
         rest = _CYCLE
         while self._leave_at == math.inf or (self._schedule.busy and time.monotonic() < self._leave_at):
             self._listen(rest)

@@ -13,7 +13,10 @@ from oksa_fastpath.errors import OksaError
 
 
 class IoModule:
-    """Requests are never retried: a repeated write could arrive after the next one, and fire a coil twice."""
+    """A Modbus TCP or RTU client of the module. A failed request raises OksaError.
+
+    Requests are never retried: a repeated write could arrive after the next one, and fire a coil twice.
+    """
 
     def __init__(self, settings: EjectorSettings) -> None:
         logging.getLogger("pymodbus").setLevel(logging.CRITICAL)  # it would log every attempt to reconnect
@@ -33,9 +36,11 @@ class IoModule:
             )
 
     def write(self, coil: int, on: bool) -> None:
+        """Switch a coil on or off."""
         self._request(f"coil {coil}", lambda: self._client.write_coil(coil, on, device_id=self._unit))
 
     def count(self, encoder: EncoderSettings) -> int:
+        """Read the encoder's counter."""
         read = self._client.read_input_registers if encoder.table == "input" else self._client.read_holding_registers
         reply = self._request(
             f"register {encoder.register}",

@@ -32,7 +32,10 @@ class _Coil:
 
 
 class Odometer:
-    """The times at which the conveyor reached each count. Rocking back and forth adds no distance."""
+    """Remembers when the conveyor passed each encoder count, as far back as `longest_delay` counts.
+
+    Times are monotonic seconds. Rocking back and forth adds no distance.
+    """
 
     def __init__(self, bits: int, longest_delay: int) -> None:
         self._wrap, self._longest_delay = 1 << bits, longest_delay
@@ -42,6 +45,10 @@ class Odometer:
         self.gap = math.inf  # seconds between the last two samples
 
     def sample(self, count: int, now: float) -> None:
+        """Take a reading of the counter, which wraps.
+
+        After a long gap between readings, all positions are forgotten.
+        """
         self.gap = now - self._sampled
         if self.gap > _MAX_SAMPLE_GAP:
             self.forget()
@@ -54,22 +61,27 @@ class Odometer:
             self._marks.popleft()
 
     def forget(self) -> None:
+        """Drop all known positions."""
         self._marks.clear()
 
     def stood_still(self, first: float, last: float) -> bool:
+        """Whether the conveyor is known not to have moved from `first` to `last`."""
         return bool(self._marks) and self._marks[-1][1] <= first and last <= self._sampled
 
     @property
     def since(self) -> float:
+        """The earliest time whose position is known, or infinity."""
         return self._marks[0][1] if self._marks else math.inf
 
     def origin(self, counts: int) -> float:
-        """What passed the camera before this time has travelled `counts` or more."""
+        """Return the time before which all material has travelled `counts` or more from the camera, or -infinity."""
         index = bisect_right(self._marks, self._marks[-1][0] - counts, key=itemgetter(0)) if self._marks else 0
         return self._marks[index][1] if index else -math.inf
 
 
 class CoilSchedule:
+    """Works out each coil's state from the tracked pieces. Times are monotonic seconds."""
+
     def __init__(self, settings: EjectorSettings) -> None:
         self._coils = [_Coil(output) for output in settings.outputs]
         longest_delay = max(output.delay_counts or 0 for output in settings.outputs)
@@ -84,20 +96,26 @@ class CoilSchedule:
 
     @property
     def busy(self) -> bool:
+        """Whether a piece is still on its way to a coil, or a pulse is on."""
         return any(coil.coming or coil.pulse_ends > -math.inf for coil in self._coils)
 
     def track(self, key: tuple[int, int], began: float) -> None:
+        """Follow a piece, known by its boot and number, that came under the camera at `began`."""
         piece = self._ungraded[key] = _Tracked(key, began)
         self._latest.append(began)
         for coil in self._coils:
             coil.coming.append(piece)
 
     def set_grade(self, key: tuple[int, int], grade_number: int, accept: bool) -> None:
+        """Give a tracked piece its result. A piece that comes to a coil without one counts as not inspected."""
         if piece := self._ungraded.pop(key, None):
             piece.grade = grade_number, accept
 
     def mark_watched(self, since: float, at: float) -> None:
-        """A span starts when we first hear of it: pieces tracked earlier may have gone to our predecessor."""
+        """Note that every piece from `since` to `at` was tracked.
+
+        A span starts only when this process first hears of it, as earlier pieces may have gone to its predecessor.
+        """
         if since == self._since and self._watched and at - self._watched[-1][1] <= _GRACE:
             self._watched[-1][1] = at
         else:
@@ -105,12 +123,13 @@ class CoilSchedule:
             self._since = since
 
     def mark_unseen(self, since: float, until: float) -> None:
+        """Note a span in which pieces may have passed untracked. Its material meets the safe state."""
         if self._unseen and since <= self._unseen[-1][1]:
             since = min(since, self._unseen.pop()[0])
         self._unseen.append((since, until))
 
     def step(self, now: float) -> dict[int, bool]:
-        """The state of each coil. Call it only when the states can be written: a pulse too late is not given."""
+        """Return each coil's state. Call it only when they can be written: a pulse that comes too late is not given."""
         if len(self._latest) == 2 and self.odometer.stood_still(*self._latest):
             self.odometer.forget()
             self._latest.popleft()

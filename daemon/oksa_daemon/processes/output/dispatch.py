@@ -12,6 +12,8 @@ _NO_WORKER = Fault(Reason.WORKER_DOWN, "no worker was running")
 
 
 class Dispatcher:
+    """Starts each piece, and sends its tickets to the cameras. Times are monotonic seconds."""
+
     def __init__(self, link: Link, plc: Handshake, pieces: PieceTracker, revisions: RevisionSwitch) -> None:
         self._link, self._plc, self._pieces, self._revisions = link, plc, pieces, revisions
         self._cameras = link.cameras
@@ -21,27 +23,29 @@ class Dispatcher:
 
     @property
     def cameras_down(self) -> list[str]:
+        """The names of the camera processes that are not up."""
         return [name for name in self._cameras if not self._link.roster.generation(name)]
 
     @property
     def online(self) -> bool:
+        """Whether all cameras are up and a worker holds the active revision, in a station that is not stopping."""
         return not (self.stopping or self.cameras_down) and bool(self._revisions.workers_for(self._revisions.active))
 
     @property
     def takes_arrivals(self) -> bool:
-        """From the moment it is first online. What passes before that passes a station that is off."""
+        """Whether a piece that a camera finds gets a result. That holds from the first time the station is online."""
         self._started = self._started or self.online
         return self._started and not self.stopping
 
     @property
     def ready(self) -> bool:
-        """For a trigger."""
+        """Whether a trigger would be served now."""
         plc = self._plc
         can_serve = not self.stopping if plc.forcing else self.online and not self._capturing
         return can_serve and plc.control_written and plc.has_room(len(self._pieces.in_flight))
 
     def trigger(self, now: float) -> None:
-        """A trigger that cannot be served is still a piece, and gets its result in turn."""
+        """Start a piece at the PLC's trigger. One that cannot be served still gets its result in turn."""
         ready, self._plc.trigger_ack = self.ready, True
         piece = self._begin(now)
         if not ready:
@@ -58,14 +62,17 @@ class Dispatcher:
                     del self._capturing[face]
 
     def close_gate(self) -> None:
+        """Tell the capturing cameras that the PLC has dropped its trigger."""
         for face in self._capturing:
             self._link.send(camera_name(face), CloseGate())
 
     def captured(self, ticket: Ticket) -> None:
+        """Note that a camera has finished this ticket's face, and is free for the next trigger."""
         if ticket.face in self._capturing and self._capturing[ticket.face][0] == ticket:
             del self._capturing[ticket.face]
 
     def arrived(self, arrived: Arrived) -> None:
+        """Join a face that a camera found to its piece, or start a new piece, and answer the camera."""
         piece = self._pieces.joinable(arrived.face, arrived.began)
         if piece is None and self.takes_arrivals:
             piece = self._begin(arrived.began)
@@ -75,6 +82,7 @@ class Dispatcher:
         self._link.send(camera_name(arrived.face), Assign(arrived.arrival, ticket if wanted else None))
 
     def notice_deaths(self) -> None:
+        """Spoil the pieces that wait for a camera or a worker which has since stopped."""
         generation = self._link.roster.generation
         for face, (_, known) in list(self._capturing.items()):
             if generation(camera_name(face)) != known:

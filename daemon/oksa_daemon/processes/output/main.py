@@ -1,3 +1,5 @@
+"""The output process: one event loop that serves the PLC and the other processes."""
+
 import asyncio
 import gc
 import logging
@@ -28,10 +30,13 @@ log = logging.getLogger(__name__)
 
 
 def main(link: Link) -> None:
+    """Serve the PLC until the supervisor says stop and the pieces in flight have their results."""
     asyncio.run(Output(link).run())
 
 
 class Output:
+    """Connects the Modbus server, the handshake and the pieces in flight."""
+
     def __init__(self, link: Link) -> None:
         station, boot = link.station, link.launch.generation
         self._link = link
@@ -55,6 +60,7 @@ class Output:
         self._wake = asyncio.Event()
 
     async def run(self) -> None:
+        """Listen for the PLC, and wake at each tick and deadline, until the station has stopped."""
         loop = asyncio.get_running_loop()
         failure: asyncio.Future[None] = loop.create_future()
         loop.set_exception_handler(lambda _, context: self._on_loop_error(failure, context))
@@ -75,17 +81,17 @@ class Output:
             recorder.linger = _LAST_RECORDS_MS
 
     def _on_loop_error(self, failure: asyncio.Future[None], context: dict[str, Any]) -> None:
-        """A client's bad bytes end its connection. Any other error leaves our state in doubt, so we start afresh."""
+        """End the process, whose state is now in doubt. A client's bad bytes end only that client's connection."""
         if "transport" not in context and "exception" in context and not failure.done():
             failure.set_exception(context["exception"])
 
     def _sleep_seconds(self) -> float:
-        """Until the next tick, or the next deadline. A piece that begins meanwhile must not miss its own."""
+        """Return the time until the next tick or deadline. A piece that begins meanwhile must not miss its own."""
         rest = min(0.002 if self._revisions.changing else TICK, self._plc.settings.deadline_ms / 2000)
         return min(rest, self._pieces.in_flight[0].deadline - time.monotonic()) if self._pieces.in_flight else rest
 
     def _tick(self, now: float) -> bool:
-        """Whether to exit."""
+        """Do the periodic work, and return whether the process should exit."""
         self._receive()
         self._dispatcher.notice_deaths()
         self._deliver()
@@ -127,7 +133,7 @@ class Output:
 
     def _report_down(self, name: str) -> None:
         if name == RECORDER:
-            self._alarm = True  # until its successor says otherwise: it cannot raise its own alarm
+            self._alarm = True  # a dead recorder cannot raise its own alarm; its successor clears this
         elif code := self._down_codes.get(name):
             self._plc.raise_error(code, f"{name} is down")
 
@@ -175,7 +181,7 @@ class Output:
     # The other processes
 
     def _receive(self) -> None:
-        """ZeroMQ's descriptor signals only an edge, so the inbox has to be emptied."""
+        """Empty the inbox, since ZeroMQ's descriptor signals only an edge."""
         for _ in range(_BATCH):
             if (message := self._link.receive(0)) is None:
                 return

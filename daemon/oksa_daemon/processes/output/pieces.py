@@ -12,6 +12,8 @@ DEADLINE_MARGIN = 0.005  # seconds: a late piece is answered this early, so that
 
 @dataclass(slots=True)
 class Piece:
+    """A piece that has begun and has no result yet. Times are monotonic seconds."""
+
     number: int
     plc_id: int
     revision: str
@@ -25,13 +27,18 @@ class Piece:
     last_row_at: float | None = None
 
     def spoil(self, fault: Fault, face: int | None = None) -> None:
-        """The first cause is kept."""
+        """Mark the piece as not inspected, naming the camera if there are several. The first cause is kept."""
         if face is not None and len(self.tickets) > 1:
             fault = Fault(fault.reason, f"camera {face + 1}: {fault.text}")
         self.fault = self.fault or fault
 
 
 class PieceTracker:
+    """Holds one boot's pieces in flight.
+
+    `deadline` and `join` are `plc.deadline_ms` and `pieces.join_ms`, in seconds.
+    """
+
     def __init__(self, boot: int, faces: int, deadline: float, join: float) -> None:
         self._boot, self._faces, self._join = boot, faces, join
         self._margin = min(DEADLINE_MARGIN, deadline / 10)
@@ -41,6 +48,7 @@ class PieceTracker:
         self.count = 0
 
     def begin(self, plc_id: int, revision: str, began: float) -> Piece:
+        """Start the next piece, which `revision` will judge."""
         self.count += 1
         piece = Piece(
             number=self.count,
@@ -55,31 +63,34 @@ class PieceTracker:
         return piece
 
     def await_faces(self, piece: Piece) -> None:
-        """For a piece that a camera began: the other cameras have to find it too."""
+        """Let the other cameras' faces join a piece that one camera found."""
         self._joining.append(piece)
 
     def joinable(self, face: int, began: float) -> Piece | None:
-        """The oldest piece that began at about that time and lacks this face."""
+        """Return the oldest piece that began at about this time and lacks this face, if there is one."""
         for piece in self._joining:
             if piece.tickets[face] is None and abs(began - piece.began) <= self._join:
                 return piece
         return None
 
     def issue(self, piece: Piece, face: int, worker: str) -> Ticket:
+        """Give one face of a piece to a worker, and return its ticket."""
         ticket = piece.tickets[face] = Ticket(self._boot, piece.number, face, piece.revision, worker, piece.deadline)
         return ticket
 
     def report(self, ticket: Ticket, report: FaceReport, last_row_at: float) -> None:
+        """Take a worker's report of a face. One whose piece has left is ignored."""
         if piece := self._find(ticket):
             piece.reports[ticket.face] = report
             piece.last_row_at = max(piece.last_row_at or 0, last_row_at)
 
     def spoil(self, ticket: Ticket, fault: Fault) -> None:
+        """Mark a ticket's piece as not inspected, unless it has left."""
         if piece := self._find(ticket):
             piece.spoil(fault, ticket.face)
 
     def load(self, worker: str) -> int:
-        """Faces that the worker has yet to report."""
+        """Return the number of faces that a worker has yet to report."""
         return sum(
             ticket is not None and ticket.worker == worker and report is None
             for piece in self.in_flight
@@ -87,6 +98,7 @@ class PieceTracker:
         )
 
     def finished(self, now: float) -> Iterator[Piece]:
+        """Remove and yield, in order, the pieces that are complete, spoiled or at their deadline."""
         # Twice the window: a face that began within it may be announced a little later.
         while self._joining and (all(self._joining[0].tickets) or now > self._joining[0].began + 2 * self._join):
             piece = self._joining.popleft()

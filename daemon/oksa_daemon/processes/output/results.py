@@ -16,12 +16,14 @@ from oksa_fastpath.grading import grade
 from oksa_fastpath.result import Result
 
 _REMEMBERED = 4096
-_LOG_EVERY = 1.0  # seconds between lines about one reason: the records name every piece
+_LOG_EVERY = 1.0  # seconds between log entries about one reason: the records name every piece
 
 log = logging.getLogger(__name__)
 
 
 class ResultPublisher:
+    """Publishes each piece's result, and keeps this boot's counts."""
+
     def __init__(self, link: Link, plc: Handshake) -> None:
         self._link, self._plc = link, plc
         self.grades: Counter[str] = Counter()
@@ -32,6 +34,7 @@ class ResultPublisher:
         self._logged: dict[Reason, float] = {}
 
     def deliver(self, piece: Piece, recipe: LoadedRevision) -> None:
+        """Grade a piece that has left the tracker, and send its result. A failure to grade makes it not inspected."""
         link, boot = self._link, self._plc.boot
         try:
             reason, result = _grade_piece(piece, recipe)
@@ -50,6 +53,7 @@ class ResultPublisher:
         self._count(piece, reason, result, now)
 
     def latest_with(self, plc_id: int) -> int:
+        """Return the number of the latest recent piece with this PLC id, or 0."""
         return next((piece for known, piece in reversed(self._latest) if known == plc_id), 0)
 
     def _encode(self, piece: Piece, recipe: LoadedRevision, reason: Reason, result: Result) -> list[int]:

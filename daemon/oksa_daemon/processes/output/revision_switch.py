@@ -18,12 +18,17 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class LoadedRevision:
+    """What output needs of a revision: its grading, and the PLC's number for each class."""
+
     grading: Grading
     classes: dict[str, int]
 
 
 class RevisionSwitch:
-    """One change is under way at a time: a new question replaces one that is still open."""
+    """Keeps the needed revisions loaded here and in the workers, and swaps the active one between pieces.
+
+    One change is under way at a time: a new question replaces one that is still open.
+    """
 
     def __init__(self, link: Link, pieces: PieceTracker) -> None:
         self._link, self._pieces = link, pieces
@@ -40,13 +45,16 @@ class RevisionSwitch:
 
     @property
     def changing(self) -> bool:
+        """Whether a `Prepare` or an `Activate` is waiting for its answer."""
         return self._question is not None
 
     def workers_for(self, revision: str) -> list[str]:
+        """Return the workers that are up and have this revision ready."""
         generation = self._link.roster.generation
         return [name for name, (known, held) in self._held.items() if known == generation(name) and revision in held]
 
     def ask(self, question: Prepare | Activate) -> None:
+        """Start loading a revision. The question is answered when output and every running worker have it."""
         self._answer("another change of recipe came before this one was ready; try again")
         self._question, self._staged = question, question.revision
         if question.revision not in self.loaded:
@@ -54,6 +62,7 @@ class RevisionSwitch:
         self.advance()
 
     def note_holding(self, holding: Holding) -> None:
+        """Take a worker's report of the revisions that it has ready."""
         self._held[holding.worker] = holding.generation, holding.revisions
         if error := holding.errors.get(self._staged):
             self._answer(error)

@@ -10,16 +10,18 @@ KEEP_ALL_SECONDS = 60
 
 
 class ImagePolicy:
+    """Picks the rejected and the uncertain pieces, and one accepted piece in `sample_every`."""
+
     def __init__(self, sample_every: int) -> None:
         self._every, self._passed = sample_every, 0
         self._keep_all_until = 0.0
 
     def keep_all(self, now: float) -> None:
-        """An engineer is looking, and wants the very latest pieces. Keeping them all for good would wear the disk."""
+        """Keep every piece for KEEP_ALL_SECONDS, while an engineer looks. Doing so for good would wear the disk."""
         self._keep_all_until = now + KEEP_ALL_SECONDS
 
     def kind(self, piece: Sorted, now: float) -> str | None:
-        """Why its images are kept, if they are."""
+        """Return why the piece's images are kept ("rejected", "uncertain" or "sampled"), or None if they are not."""
         result = piece.result
         if piece.reason == Reason.FORCED:
             return None

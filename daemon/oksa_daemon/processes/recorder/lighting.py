@@ -16,7 +16,10 @@ log = logging.getLogger(__name__)
 
 
 class LightingMonitor:
-    """The references outlast restarts, as a lamp fades over months. Medians let odd pieces pass unnoticed."""
+    """Compares each camera's median brightness over `window` pieces with that of its first full window.
+
+    The references are stored at `path`, since a lamp fades over months and many restarts.
+    """
 
     def __init__(self, path: Path, window: int) -> None:
         self._path, self._window = path, window
@@ -26,7 +29,7 @@ class LightingMonitor:
             self._references = REFERENCES_FILE.load(path)
 
     def observe(self, face: int, setup: str, level: float) -> None:
-        """`setup` names all that sets the expected level: the maps and the calibration."""
+        """Take a face's brightness, from 0 to 255. `setup` names the maps and calibration, which set the reference."""
         key = f"{face} {setup}"
         if face not in self._levels or self._levels[face][0] != key:
             self._levels[face] = key, deque(maxlen=self._window)
@@ -41,7 +44,7 @@ class LightingMonitor:
                 log.warning("%s", error)
 
     def ratios(self) -> dict[int, float]:
-        """Of each face that has a full window: its level as a share of the reference."""
+        """Return the brightness as a share of its reference, for each face that has a full window."""
         return {
             face: median(levels) / self._references[key]
             for face, (key, levels) in self._levels.items()

@@ -39,10 +39,13 @@ log = logging.getLogger(__name__)
 
 
 def main(link: Link) -> None:
+    """Record pieces until the supervisor says stop."""
     Recorder(link).run()
 
 
 class Recorder:
+    """Turns output's results into records, images, alarms and metrics."""
+
     def __init__(self, link: Link) -> None:
         station, settings = link.station, link.station.records
         self._link, self._station = link, station
@@ -60,6 +63,10 @@ class Recorder:
         self._lost, self._lost_at = 0, -float("inf")
 
     def run(self) -> None:
+        """Handle messages until `Stop`, and then write what is in hand.
+
+        Raises OksaError if the writer's threads die.
+        """
         self._writer.opened.wait(DISK_SECONDS)
         with suppress(OksaError):
             for row in Records(self._station.state).rows(Query(count=1)):

@@ -16,6 +16,8 @@ log = logging.getLogger(__name__)
 
 
 class Metrics:
+    """The station's metrics, served over HTTP from a thread."""
+
     def __init__(self, host: str, port: int) -> None:
         disable_created_metrics()
         registry = CollectorRegistry()
@@ -47,7 +49,7 @@ class Metrics:
         self._serve()
 
     def _serve(self) -> None:
-        """A port that is taken must cost no records, so each update tries again."""
+        """Try to listen. A port that is taken must cost no records, so each update tries again."""
         try:
             start_http_server(self._port, self._host, self._registry)
             self._serving = True
@@ -60,6 +62,7 @@ class Metrics:
             self._error_logged = True
 
     def observe(self, piece: Sorted) -> None:
+        """Count a sorted piece."""
         result = piece.result
         self._pieces.labels(result.grade, str(result.accept).lower(), piece.reason.name.lower()).inc()
         for defect in result.defects:
@@ -72,6 +75,7 @@ class Metrics:
             self._revision.labels(result.revision).set(1)
 
     def update(self, condition: Condition, monitor: LineMonitor, processes: list[ProcessStatus]) -> None:
+        """Set the gauges, and the counters of what was lost."""
         if not self._serving:
             self._serve()
         self._lost.inc(condition.records_lost - self._last_lost)

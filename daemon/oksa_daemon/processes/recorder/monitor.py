@@ -20,6 +20,8 @@ RATE_SECONDS = 60
 
 @dataclass(frozen=True)
 class MapSummary:
+    """What the monitor needs of a revision's two maps."""
+
     detection: str  # hashes
     recognition: str
     recognition_nodes: int
@@ -27,6 +29,7 @@ class MapSummary:
 
     @classmethod
     def of(cls, recipe: Recipe) -> "MapSummary":
+        """Take it from a recipe."""
         return cls(recipe.detection.hash, recipe.recognition.hash, recipe.recognition.nodes, recipe.detection.hits)
 
 
@@ -41,6 +44,8 @@ def misplaced_share(hits: np.ndarray, training_hits: np.ndarray) -> float:
 
 
 class LineMonitor:
+    """Keeps windows of the latest pieces, for the alarms, the status and the studio's live hits."""
+
     def __init__(self, settings: AlarmSettings, lighting: LightingMonitor, calibrations: list[str]) -> None:
         self._settings, self._calibrations = settings, calibrations
         self.lighting = lighting
@@ -53,7 +58,7 @@ class LineMonitor:
         self._arrivals: deque[float] = deque(maxlen=1000)
 
     def observe(self, piece: Sorted, maps: MapSummary | None, now: float) -> None:
-        """`now` is monotonic. `maps` are those of the piece's revision, if it can still be read."""
+        """Take a sorted piece at `now`, in monotonic seconds. `maps` is None if its revision can no longer be read."""
         self._arrivals.append(now)
         if piece.reason == Reason.FORCED:
             return
@@ -79,6 +84,7 @@ class LineMonitor:
             self.lighting.observe(face, f"{maps.detection} {self._calibrations[face]}", report.brightness)
 
     def update_alarms(self, alarms: AlarmState, now: float) -> None:
+        """Raise or clear the alarms for rejects, misfit and lighting. `now` is in Unix seconds."""
         limits, window = self._settings, self._settings.window
         rejects = self._accepted.count(False)
         text = f"{rejects} of the last {len(self._accepted)} pieces were rejected or not inspected"
@@ -91,16 +97,22 @@ class LineMonitor:
         alarms.compare(Alarm.LIGHTING_DRIFT, abs(ratio - 1), limits.lighting, now, text)
 
     def misfit(self) -> float:
-        """New material is seldom far from every node: mostly it just crowds other nodes than the old did."""
+        """Return the share of the surface that does not fit the detection map, or 0 until the windows are full.
+
+        New material is seldom far from every node. Mostly it just crowds other nodes than the old did, so both are
+        measured.
+        """
         if self._maps is None or len(self._hits) != self._hits.maxlen:
             return 0.0
         return max(misplaced_share(self._blocks, self._maps.training_hits), median(self._unknown))
 
     @property
     def latency_ms(self) -> float | None:
+        """The longest time from last row to result among the latest pieces, or None before the first."""
         return 1000 * max(self._latencies) if self._latencies else None
 
     def pieces_per_minute(self, now: float) -> float:
+        """Return the rate over the last minute. With less than a minute of pieces in memory, it is extrapolated."""
         recent = [arrival for arrival in self._arrivals if arrival > now - RATE_SECONDS]
         if len(recent) < 2:
             return len(recent)
@@ -108,6 +120,7 @@ class LineMonitor:
         return len(recent) if whole_minute else 60 * (len(recent) - 1) / max(now - recent[0], 1)
 
     def hits(self) -> Hits | None:
+        """Return how often each node of the two maps was hit lately, or None before the first graded piece."""
         if self._maps is None:
             return None
         defects = np.array([node for _, nodes in self._hits for node in nodes], np.int64)

@@ -47,6 +47,8 @@ class _AlarmChange:
 
 
 class RecordWriter:
+    """Queues records and images for two threads, one that compresses and one that writes. Only `close` waits."""
+
     def __init__(self, state_dir: Path, settings: RecordsSettings) -> None:
         self._state_dir, self._settings = state_dir, settings
         self._store: RecordStore | None = None
@@ -66,35 +68,42 @@ class RecordWriter:
 
     @property
     def alive(self) -> bool:
+        """Whether both threads are running."""
         return self._disk.is_alive() and self._encoder.is_alive()
 
     @property
     def takes_images(self) -> bool:
+        """Whether the queue has room for more images."""
         return self._waiting_image_bytes < MAX_WAITING_IMAGE_BYTES
 
     def add(self, record: Record) -> None:
+        """Queue a record, or count it as lost if the queue is full."""
         if self._jobs.qsize() < MAX_WAITING_RECORDS:
             self._jobs.put(record)
         else:
             self.lose_records(1, "the disk is too slow")
 
     def add_alarm(self, moment: float, name: str, raised: bool, text: str) -> None:
+        """Queue the raising or clearing of an alarm, at `moment` in Unix seconds."""
         self._jobs.put(_AlarmChange(moment, name, raised, text))
 
     def add_image(self, record: Record, face: int, kind: str, pixels: np.ndarray) -> None:
+        """Queue a face's uint8 [rows, width, channels] pixels. Its record must have been added before."""
         self._count(waiting=pixels.nbytes)
         self._images.put((record, face, kind, pixels))
 
     def lose_records(self, count: int, why: str) -> None:
+        """Count records that will never be written."""
         with self._lock:
             self.records_lost += count
             self.failure = why
 
     def skip_image(self) -> None:
+        """Count an image that was wanted and will not be kept."""
         self._count(skipped=1)
 
     def close(self, timeout: float) -> None:
-        """Writes the records in hand, and the images that can be compressed soon."""
+        """Write the queued records, and the images that are soon compressed. Waits `timeout` seconds for the disk."""
         self._images.put(None)
         self._encoder.join(LAST_IMAGES_SECONDS)
         self._closing.set()
@@ -142,7 +151,10 @@ class RecordWriter:
         self._count(waiting=-len(image.png), skipped=not kept)
 
     def _attempt(self, method: Callable[..., bool | None], *arguments: object) -> bool:
-        """After a failure the files are opened afresh now and then, so a database that was replaced is found."""
+        """Call a method of the store, and return whether it succeeded.
+
+        After a failure the store is opened afresh now and then, so that a database which was replaced is found.
+        """
         may_reopen = time.monotonic() >= self._reopen_at
         try:
             if self._store is None:

@@ -1,4 +1,4 @@
-"""The first code of every process: `python -m oksa_daemon.processes.supervisor.child PACKAGE ERROR_FD NAME`."""
+"""The first code of every process, run as a module with the arguments PACKAGE, ERROR_FD and NAME."""
 
 import ctypes
 import os
@@ -18,6 +18,10 @@ _PR_SET_PDEATHSIG = 1
 
 
 def run(package: str, error_file: int) -> int:
+    """Read the `Launch` from standard input, run the package's `main`, and return the exit status.
+
+    The message of an OksaError is left in the descriptor `error_file`, for the supervisor.
+    """
     for number in signal.SIGTERM, signal.SIGINT:  # the supervisor stops us in order
         signal.signal(number, signal.SIG_IGN)
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))

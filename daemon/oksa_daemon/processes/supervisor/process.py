@@ -34,6 +34,8 @@ def restart_delay(quick_deaths: int) -> float:
 
 
 class SupervisedProcess:
+    """Starts one process, kills it if it hangs, and starts it again. Times are monotonic seconds."""
+
     def __init__(
         self, spec: ProcessSpec, launch: Launch, roster: Roster, next_generation: Callable[[], int], priority: int
     ) -> None:
@@ -53,13 +55,16 @@ class SupervisedProcess:
 
     @property
     def running(self) -> bool:
+        """Whether the process exists, ready or not."""
         return self._child is not None
 
     @property
     def cannot_start(self) -> bool:
+        """Whether it has died without ever getting ready."""
         return self.deaths > 0 and not self._has_been_up
 
     def reconcile(self, now: float, wanted: bool) -> None:
+        """Notice an exit or a hang, and start the process if it is `wanted` and its restart delay has passed."""
         if self._child and self._child.poll() is not None:
             self._handle_exit(self._child.returncode, now, wanted)
         if self._child is None:
@@ -69,6 +74,7 @@ class SupervisedProcess:
             self._check_progress(self._child, now)
 
     def kill(self) -> None:
+        """Send SIGKILL, and mark the process as down at once."""
         if self._child:
             self._child.kill()
             self._killed, self.up = True, False

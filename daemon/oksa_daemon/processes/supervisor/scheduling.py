@@ -9,7 +9,7 @@ from oksa_fastpath.errors import OksaError
 
 
 def raise_supervisor(priority: int) -> None:
-    """Above the line, or a worker caught in a loop could keep it from being killed."""
+    """Give the supervisor a higher priority than the others, or a worker caught in a loop could not be killed."""
     try:
         if priority:
             _set_realtime(0, priority + 2)
@@ -20,6 +20,7 @@ def raise_supervisor(priority: int) -> None:
 
 
 def schedule(pid: int, spec: ProcessSpec, priority: int) -> None:
+    """Give each thread of a process its cores, niceness and SCHED_FIFO priority. A `priority` of 0 means none."""
     with suppress(FileNotFoundError, ProcessLookupError):  # it died, which the supervisor will notice
         for task in Path(f"/proc/{pid}/task").iterdir():
             with suppress(FileNotFoundError, ProcessLookupError):
@@ -31,12 +32,12 @@ def _schedule_thread(thread: int, pid: int, name: str, spec: ProcessSpec, priori
     if spec.nice:
         os.setpriority(os.PRIO_PROCESS, thread, max(spec.nice, os.getpriority(os.PRIO_PROCESS, thread)))
     if priority and spec.realtime:
-        if name.startswith("ZMQbg/IO"):  # or a busy worker's results would wait until it has nothing to do
+        if name.startswith("ZMQbg/IO"):  # it must outrank a busy worker, whose results would wait otherwise
             _set_realtime(thread, priority + 1)
         elif thread == pid:
             _set_realtime(thread, priority)
 
 
 def _set_realtime(thread: int, priority: int) -> None:
-    """Threads and processes that it starts later do not inherit it."""
+    """Set a thread's SCHED_FIFO priority. Threads and processes that it starts later do not inherit it."""
     os.sched_setscheduler(thread, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(priority))

@@ -1,4 +1,4 @@
-"""`oksa run`: one loop that keeps the processes in line with the process table."""
+"""`oksa run`: one loop that keeps the running processes as the process table says."""
 
 import logging
 import os
@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 
 
 def run_station(path: Path) -> None:
-    """Returns after SIGTERM or SIGINT, when the pieces in flight have their results."""
+    """Run the station of this file. Returns after SIGTERM or SIGINT, when the pieces in flight have their results."""
     text = read_station_text(path)
     station = parse_station(text, path)
     cores = {spec.name: spec.cores for spec in process_table(station)}
@@ -75,6 +75,8 @@ def _store_recipes(state: Path, recipes: dict[int, Recipe]) -> None:
 
 
 class Supervisor:
+    """Keeps every process of the table running, and reports to systemd."""
+
     def __init__(self, station: Station, launch: Launch, boots: BootCounter, context: zmq.Context) -> None:
         self._station = station
         self._roster = Roster(launch.roster, launch.cores)
@@ -93,6 +95,7 @@ class Supervisor:
         self._stopping = False
 
     def run(self) -> None:
+        """Supervise until a signal comes, and then stop the processes in order. None outlives this call."""
         for number in signal.SIGTERM, signal.SIGINT:
             signal.signal(number, self._on_signal)
         try:
@@ -117,7 +120,10 @@ class Supervisor:
             process.reconcile(time.monotonic(), wanted)
 
     def _start(self) -> bool:
-        """Whether it got ready. A needed process that dies as it starts would again, unless it awaits a device."""
+        """Start the processes, and return whether the station got ready before a signal came.
+
+        A required process that dies as it starts would die again, so that is an error, unless it waits for a device.
+        """
         while not self._stopping:
             self._reconcile()
             for process in self._processes:
@@ -137,7 +143,7 @@ class Supervisor:
         return "; ".join(down) or "sorting"
 
     def _report(self) -> None:
-        """The watchdog restarts the whole station, which mends no unplugged camera: that still counts as progress."""
+        """Feed the watchdog and set the status. An unplugged camera still feeds it, as a restart would not help."""
         if self._roster.seconds_since_progress(OUTPUT) < _PROGRESS_SECONDS:
             self._notifier.watchdog()
         self._notifier.status(self._describe())

@@ -14,12 +14,14 @@ log = logging.getLogger(__name__)
 
 
 def check_channels(inspector: Inspector, shape: tuple[int, ...]) -> None:
-    """The inspector would spread grey over three channels, and see no colour where the recipe looks for it."""
+    """Refuse grey rows for a colour recipe, in which the inspector would find no colour where it looks for it."""
     if shape[-1] < inspector.recipe.channels:
         raise OksaError("the recipe is for colour images, but the camera gives grey; train on this camera's images")
 
 
 class InspectorCache:
+    """Holds in `ready` the inspectors of each revision, by face. New ones are prepared in a background thread."""
+
     def __init__(self, link: Link) -> None:
         self._link = link
         self._store = RevisionStore(link.station.state)
@@ -32,9 +34,11 @@ class InspectorCache:
 
     @property
     def busy(self) -> bool:
+        """Whether a revision is being prepared."""
         return bool(self._preparing)
 
     def hold(self, revisions: list[str]) -> None:
+        """Drop all but these revisions, start preparing the missing ones, and tell output what is ready."""
         self.ready = {revision: held for revision, held in self.ready.items() if revision in revisions}
         self._preparing = {
             revision: self._preparing.get(revision) or self._background.submit(self._prepare, revision)
@@ -44,7 +48,7 @@ class InspectorCache:
         self._report({})
 
     def collect(self) -> None:
-        """Takes in what the background thread has finished."""
+        """Take in the revisions that the background thread has finished, and tell output."""
         for revision in [revision for revision, future in self._preparing.items() if future.done()]:
             try:
                 self.ready[revision] = self._preparing.pop(revision).result()

@@ -1,3 +1,5 @@
+"""The worker process: it inspects each face strip by strip, as the camera delivers it."""
+
 import gc
 import logging
 import time
@@ -32,6 +34,7 @@ log = logging.getLogger(__name__)
 
 
 def main(link: Link) -> None:
+    """Prepare the active revision, and inspect faces until the supervisor says stop."""
     worker = Worker(link)
     gc.freeze()  # numba's objects would make each full collection take tens of milliseconds
     link.ready()
@@ -51,6 +54,8 @@ class _NotInspectable(Exception):
 
 
 class Worker:
+    """Feeds the strips in the rings to a scan for each face, and reports the finished faces to output."""
+
     def __init__(self, link: Link) -> None:
         self._link = link
         self._inspectors = InspectorCache(link)
@@ -61,6 +66,7 @@ class Worker:
         self._batch = max(1, link.station.ring.slots // 16)
 
     def run(self) -> None:
+        """Handle messages until `Stop` comes, and give the slots that were read back in batches."""
         while True:
             match message := self._link.receive(0.002 if self._inspectors.busy else TICK):
                 case Rows() | FaceEnd():
@@ -123,7 +129,7 @@ class Worker:
             self._finish(self._jobs.pop(ticket.face), message.last_row_at)
 
     def _take(self, job: _FaceJob, strip: np.ndarray, last: bool) -> None:
-        """Each round of work has a fixed cost, so strips that have queued up share one."""
+        """Add a strip to the scan. Each round of work has a fixed cost, so strips that have queued up share one."""
         job.rows += len(strip)
         job.deferred_bytes += strip.nbytes
         if last or (job.deferred_bytes < _BATCH_BYTES and self._link.inbox.has_more):

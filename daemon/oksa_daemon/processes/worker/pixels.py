@@ -12,11 +12,13 @@ from oksa_daemon.ipc.bus import Outbox
 from oksa_daemon.ipc.link import RECORDER, Link
 from oksa_daemon.ipc.messages import AskPixels, Pixels, Ticket
 
-_KEPT_BYTES = 32 << 20  # and as much again on its way; always one face, whatever its size
+_KEPT_BYTES = 32 << 20  # as much again may be on its way to the recorder; one face is kept whatever its size
 _KEPT_FACES = 256
 
 
 class RecentPixels:
+    """Keeps the latest faces within a budget of bytes, and sends them from a thread of low priority."""
+
     def __init__(self, link: Link) -> None:
         self._link = link
         self._faces: dict[tuple[int, int, int], np.ndarray] = {}
@@ -25,12 +27,14 @@ class RecentPixels:
         self._sender = ThreadPoolExecutor(1, initializer=self._set_up_sender)
 
     def keep(self, ticket: Ticket, pixels: np.ndarray) -> None:
+        """Keep a face's calibrated uint8 [rows, width, channels] pixels, uncopied. The oldest faces make room."""
         self._faces[ticket.boot, ticket.piece, ticket.face] = pixels
         self._bytes += pixels.nbytes
         while len(self._faces) > _KEPT_FACES or (self._bytes > _KEPT_BYTES and len(self._faces) > 1):
             self._bytes -= self._faces.pop(next(iter(self._faces))).nbytes
 
     def send(self, asked: AskPixels) -> None:
+        """Answer the recorder with the pixels, or without them if they are gone or too many are on their way."""
         key = asked.boot, asked.piece, asked.face
         pixels = self._faces.get(key)
         on_its_way = sum(each.nbytes for each in self._sending.values())
@@ -44,7 +48,10 @@ class RecentPixels:
         self._outbox.send(RECORDER, message, data)
 
     def _set_up_sender(self) -> None:
-        """ZeroMQ copies in a thread that inherits this one's cores and priority, and no result queues in it."""
+        """Give the sending thread the recorder's cores, a low priority and a ZeroMQ context of its own.
+
+        ZeroMQ copies in a thread that inherits those, so no result ever waits behind an image.
+        """
         launch = self._link.launch
         os.sched_setaffinity(0, launch.cores[RECORDER])
         os.nice(10)

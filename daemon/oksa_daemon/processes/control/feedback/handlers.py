@@ -1,4 +1,4 @@
-"""Offers feedback through the control process."""
+"""Connects feedback to the control socket and to the PLC."""
 
 from oksa_daemon.api import feedback_calls as calls
 from oksa_daemon.ipc.messages import Overrule
@@ -10,6 +10,7 @@ from oksa_daemon.store.feedback import FeedbackStore
 
 
 def add_feedback_handlers(context: ControlContext) -> None:
+    """Add the feedback calls, the PLC's overrule and periodic learning to the control process."""
     feedback_store = FeedbackStore(context.station.state)
     receiver, teacher = VerdictReceiver(context, feedback_store), Teacher(context, feedback_store)
     context.server.add(calls.FEEDBACK, lambda feedback, caller: receiver.receive(feedback, caller.name))

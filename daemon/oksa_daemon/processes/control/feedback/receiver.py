@@ -16,10 +16,13 @@ RECORD_WAIT_SECONDS = 10  # the longest wait for a recorder that is behind, or t
 
 
 class VerdictReceiver:
+    """Matches each verdict with its piece's record, and stores it for the teacher."""
+
     def __init__(self, context: ControlContext, feedback_store: FeedbackStore) -> None:
         self._context, self._feedback_store = context, feedback_store
 
     def receive(self, feedback: Feedback, caller: str) -> Receipt:
+        """Store a verdict from the control socket. `caller` names the operator if the feedback does not."""
         if (feedback.record is None) == (feedback.plc_id is None):
             raise OksaError("name the piece by its record or by its PLC id, and by one only")
         if (feedback.accept is None) == (feedback.grade is None):
@@ -30,6 +33,7 @@ class VerdictReceiver:
         return self._store(record, self._rules_of(record), feedback, caller)
 
     def receive_from_plc(self, overrule: Overrule) -> None:
+        """Store the verdict that an operator gave at the PLC's panel."""
         self._await_record(overrule.boot, overrule.piece)
         boot, piece = (overrule.boot, overrule.piece) if overrule.piece else (None, None)
         record = self._find(Query(count=1, plc_id=overrule.plc_id, boot=boot, piece=piece))
@@ -55,7 +59,7 @@ class VerdictReceiver:
         return found[0]
 
     def _rules_of(self, record: Record) -> Rules:
-        """Grades are named and numbered as they were when the piece was judged."""
+        """Return the rules that judged the piece, so that grades have the names and numbers they had then."""
         store = self._context.revisions
         revision = record.result.revision if store.has(record.result.revision) else store.active().revision
         return store.load(revision).grading.rules

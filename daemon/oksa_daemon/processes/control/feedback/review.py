@@ -19,6 +19,7 @@ MAX_DISPUTES = 100
 
 
 def review_queue(context: ControlContext, feedback_store: FeedbackStore, request: ReviewRequest) -> list[ReviewItem]:
+    """Return the recent pieces without a verdict that the running revision is least certain of."""
     operator = request.operator and " ".join(request.operator.split()).casefold()
     answered = {
         (verdict.boot, verdict.piece)
@@ -44,6 +45,7 @@ def _review_item(record: Record, grading: Grading) -> ReviewItem:
 
 
 def disagreement(context: ControlContext, feedback_store: FeedbackStore) -> Disagreement:
+    """Compare the operators by their recent verdicts, and by what their personal classifiers predict."""
     by_piece: dict[tuple[int, int], list[Verdict]] = defaultdict(list)
     by_operator: dict[str, dict[tuple[int, int], Verdict]] = defaultdict(dict)
     verdicts = feedback_store.latest(RECENT_VERDICTS)
@@ -75,7 +77,7 @@ def disagreement(context: ControlContext, feedback_store: FeedbackStore) -> Disa
 
 
 def _personal_predictions(context: ControlContext) -> dict[str, np.ndarray]:
-    """Operators on different shifts never see the same piece, but their classifiers can."""
+    """Classify the recent pieces for each operator. This compares even those who never see the same piece."""
     decision = _running(context).decision
     if decision is None or not (records := recent_pieces(context)):
         return {}

@@ -20,25 +20,29 @@ from oksa_fastpath.errors import OksaError
 from oksa_fastpath.grading.case import Case
 from oksa_fastpath.result import Face
 
-REVISION_SECONDS = 60  # between two learned revisions, so that they do not flood the history
+REVISION_SECONDS = 60  # the least time between learned revisions, so that they do not flood the history
 RETRY_SECONDS = 5
-MAX_LESSONS = 1000  # in one revision: a push waits while they are learned
+MAX_LESSONS = 1000  # the most for one revision, since a push waits while they are learned
 
 log = logging.getLogger(__name__)
 
 
 class Teacher:
+    """Teaches the running recipe's learned decision. Each method's `who` is the name that the history gives."""
+
     def __init__(self, context: ControlContext, feedback_store: FeedbackStore) -> None:
         self._context, self._feedback_store = context, feedback_store
         self._lock = threading.RLock()
         self._not_before = 0.0
 
     def learn_when_due(self) -> None:
+        """Learn the waiting verdicts, unless that was done in the last REVISION_SECONDS."""
         if time.monotonic() >= self._not_before and self._count_waiting():
             self._not_before = time.monotonic() + RETRY_SECONDS
             self.learn("feedback")
 
     def learn(self, who: str) -> Activation:
+        """Learn up to MAX_LESSONS waiting verdicts now, as a new revision."""
         with self._lock:
             note = f"verdicts: {min(self._count_waiting(), MAX_LESSONS)}"
             activation = self._context.revision_manager.amend(self._taught, who, "learn", note)
@@ -47,6 +51,8 @@ class Teacher:
             return activation
 
     def set_mode(self, sort: bool, who: str) -> Activation:
+        """Let the learned decision sort, or put it in shadow mode. Raises OksaError if it may not sort yet."""
+
         def edit(recipe: Recipe) -> Decision:
             if recipe.grading.decision is None:
                 raise OksaError("there is no learned decision yet; give feedback, or use `oksa decision train`")
@@ -58,6 +64,8 @@ class Teacher:
             return self._amend(edit, who, "sorts" if sort else "shadow mode")
 
     def reset(self, reset: ResetRequest, who: str) -> Activation:
+        """Forget what the operators taught, and the verdicts that are waiting."""
+
         def edit(recipe: Recipe) -> Decision:
             panel, old = Panel.new(reset.learner, reset.fusion), recipe.grading.decision
             if old and old.model and reset.keep_model:
@@ -70,6 +78,7 @@ class Teacher:
             return activation
 
     def status(self) -> DecisionStatus:
+        """Return the state of the running revision's learned decision."""
         with self._lock:
             waiting, revision = self._count_waiting(), self._context.revisions.active().revision
         decision = self._context.revisions.load(revision).grading.decision

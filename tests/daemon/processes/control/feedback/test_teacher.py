@@ -1,4 +1,4 @@
-"""The real store, journal and history, with a line that only says yes or no."""
+"""The real revisions, feedback store and history, with processes that only say yes or no."""
 
 from types import SimpleNamespace
 
