@@ -3,7 +3,6 @@
 import json
 import runpy
 import shutil
-from dataclasses import replace
 from io import BytesIO
 
 import numpy as np
@@ -148,7 +147,7 @@ def test_the_curve_trades_escapes_for_detections(recipe, new_boards):
 
 def test_the_report_shows_each_mistake_and_keeps_names_as_text(recipe_file, new_boards, tmp_path, program):
     samples = load_dataset(new_boards).samples
-    samples[0].labels[0] = replace(samples[0].labels[0], class_name=HOSTILE)
+    samples[0].labels[0] = structs.replace(samples[0].labels[0], class_name=HOSTILE)
     samples[1].labels.append(Label("crack", (2, 2, 12, 12)))  # on the belt
     samples[2].labels.clear()
     write_coco(Dataset(samples, []), tmp_path / "labels.json")
