@@ -2,13 +2,14 @@ import os
 import platform
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from oksa_fastpath.kernels.compiled import aligned, read_only
 
-DIGEST = """
+CLASSIC_DIGEST = """
 import hashlib
 import numpy as np
 from oksa_fastpath.features.classic import LBP_CODES, BlockStatistics, classic_settings
@@ -25,6 +26,21 @@ found = make_search("fastest", vectors[:60], 10, 6, np.arange(60)).nearest(vecto
 print(hashlib.sha256(b"".join(each.tobytes() for each in (features, vectors, *found))).hexdigest())
 """
 
+# The block features are the detector network's outputs, and the descriptions hold the patch classifier's.
+LEARNED_DIGEST = f"""
+import hashlib
+from oksa_fastpath import Inspector, Recipe
+from oksa_fastpath.images import read_image
+
+folder = {str(Path(__file__).parents[2] / "stored/format-1")!r}
+found = Inspector(Recipe.load(folder + "/learned.oksa")).inspect_face(read_image(folder + "/board.png"))
+assert found.face.defects
+blocks, descriptions = found.blocks, [candidate.description for candidate in found.candidates]
+on_piece = blocks.nodes >= 0
+arrays = blocks.features.values[on_piece], blocks.vectors[on_piece], blocks.nodes, *descriptions
+print([hashlib.sha256(each.tobytes()).hexdigest() for each in arrays], [each.bbox for each in found.face.defects])
+"""
+
 
 def run(code, cwd=None, **environment):
     command = [sys.executable, "-B", "-c", code]
@@ -32,8 +48,9 @@ def run(code, cwd=None, **environment):
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="AVX2 is of x86")
-def test_code_for_plain_avx2_gives_the_same_bits():
-    assert run(DIGEST, NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES="+avx2,+fma") == run(DIGEST)
+@pytest.mark.parametrize("digest", [CLASSIC_DIGEST, LEARNED_DIGEST], ids=["classic", "learned"])
+def test_code_for_plain_avx2_gives_the_same_bits(digest):
+    assert run(digest, NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES="+avx2,+fma") == run(digest)
 
 
 def test_a_cached_kernel_follows_a_change_to_a_step_in_another_file(tmp_path):
