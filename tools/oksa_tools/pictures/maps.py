@@ -9,7 +9,7 @@ from oksa_fastpath.recipe.maps import Map
 from oksa_fastpath.regions.zones import Zone
 from oksa_tools.pictures.lettering import INK, PAPER, font
 
-_ZONE_COLOURS = {Zone.SOUND: "#009e73", Zone.DOUBTFUL: "#56b4e9", Zone.SUSPECT: "#ee3377"}  # the studio's
+ZONE_COLOURS = {Zone.SOUND: "#009e73", Zone.DOUBTFUL: "#56b4e9", Zone.SUSPECT: "#ee3377"}  # the studio's
 _CELL, _MARGIN, _TEXT_HEIGHT = 48, 20, 26  # px
 _TINT, _OUTLINE = 0.16, 3
 _EMPTY = "#e6e6e6"
@@ -20,7 +20,7 @@ Classes = list[tuple[str, str]]  # names and colours; the first is sound
 def draw_maps(recipe: Recipe) -> Image.Image:
     """Draw the detection map and the recognition map side by side, each with its legend."""
     boundaries = recipe.boundaries
-    zones = [(zone.name.lower(), colour) for zone, colour in _ZONE_COLOURS.items()]
+    zones = [(zone.name.lower(), colour) for zone, colour in ZONE_COLOURS.items()]
     classes = [(each.name, each.colour) for each in boundaries.classes]
     panels = [
         _panel("Detection map", draw_map(recipe.detection, boundaries.detection, zones), zones),
