@@ -1,4 +1,4 @@
-"""Image files to the pixels that the inspector takes."""
+"""Finds image files, and reads them as the pixels that the inspector takes."""
 
 import os
 import re
@@ -13,10 +13,10 @@ from PIL import Image, UnidentifiedImageError
 from oksa_fastpath.errors import OksaError
 
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".pnm"})
-MAX_PIXELS = 1 << 29
+MAX_PIXELS = 1 << 29  # our own choice: 1.5 GB in colour, which an engineer's machine can still hold
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow's own limit is below a long line-scan board
 
-_DEPTH_SAMPLES = 12
+_DEPTH_SAMPLES = 12  # images of a folder that show its bit depth; our own choice, as each more takes a full read
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "PPM")
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN"}
 _ORIENTATION_TAG, _BITS_TAG, _PLANES_TAG = 274, 258, 284
@@ -34,13 +34,13 @@ UPRIGHT = (False, False, False)
 
 
 def natural_order(path: Path) -> tuple[list[str | int], str]:
-    """A sort key that puts 2.png before 10.png."""
-    parts = re.split(r"([0-9]+)", str(path).casefold())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)], str(path)
+    """Return a sort key that puts 2.png before 10.png."""
+    runs = re.split(r"([0-9]+)", str(path).casefold())
+    return [int(run) if index % 2 else run for index, run in enumerate(runs)], str(path)
 
 
 def list_files(folder: str | Path) -> list[Path]:
-    """Every file in and below a folder, in natural order, without hidden files and file managers' leavings."""
+    """Return every file in and below a folder, in natural order, without hidden files and system folders."""
 
     def refuse(error: OSError) -> None:
         raise OksaError(f"{error.filename}: cannot list the folder: {error.strerror}") from error
@@ -59,11 +59,12 @@ def list_files(folder: str | Path) -> list[Path]:
 
 
 def is_image(path: Path) -> bool:
+    """Tell by its name whether a file is an image of a kind that Oksa reads."""
     return path.suffix.lower() in IMAGE_SUFFIXES
 
 
 def list_images(folder: str | Path) -> list[Path]:
-    """The images in and below a folder, in natural order. It is an error if there is none."""
+    """Return the images in and below a folder, in natural order. Raises `OksaError` if there is none."""
     images = [path for path in list_files(folder) if is_image(path)]
     if not images:
         raise OksaError(f"{folder}: holds no JPEG, PNG, BMP, TIFF or PPM image")
@@ -71,7 +72,10 @@ def list_images(folder: str | Path) -> list[Path]:
 
 
 def read_image(path: str | Path) -> np.ndarray:
-    """uint8, H x W x 3 (RGB) or H x W, turned as its EXIF tag says. Alpha is dropped and deeper pixels are scaled."""
+    """Return an image as uint8 [rows, columns, 3] in RGB, or as [rows, columns] if it is grey.
+
+    It is turned as its EXIF tag says. Alpha is dropped, and deeper pixels are scaled to 8 bits.
+    """
     with _opened(path) as image:
         if _is_deep(image):
             return _turned(_read_deep(image, Path(path)), image)
@@ -83,13 +87,13 @@ def read_image(path: str | Path) -> np.ndarray:
 
 
 def image_size(path: str | Path) -> tuple[int, int]:
-    """The (width, height) of what `read_image` gives, from the header alone."""
+    """Return the width and the height in px of what `read_image` gives, from the header alone."""
     with _opened(path) as image:
         return (image.height, image.width) if _turn(image)[0] else image.size
 
 
 def image_turn(path: str | Path) -> tuple[bool, bool, bool]:
-    """How `read_image` turns the stored pixels: one of TURNS, or UPRIGHT."""
+    """Return how `read_image` turns the stored pixels: one of TURNS, or UPRIGHT."""
     with _opened(path) as image:
         return _turn(image)
 
@@ -130,7 +134,7 @@ def _has_grey_palette(image: Image.Image) -> bool:
 
 
 def _is_deep(image: Image.Image) -> bool:
-    """Pillow reads 16-bit colour as its top byte, which leaves 16 levels of 12-bit data."""
+    """Tell whether a channel has over 8 bits. Pillow would keep only the top byte of colour: 16 levels of 12 bits."""
     if image.format == "TIFF":
         return bool(np.max(image.getexif().get(_BITS_TAG, 1)) > 8)
     if image.format == "PNG":
@@ -139,7 +143,7 @@ def _is_deep(image: Image.Image) -> bool:
 
 
 def _declared_white(image: Image.Image) -> int | None:
-    """A PPM file's maxval. Pillow keeps it only in its decoder's arguments."""
+    """Return a PPM file's maxval, which Pillow keeps only in its decoder's arguments."""
     arguments = image.tile[0].args  # type: ignore[attr-defined]
     return arguments[-1] if image.format == "PPM" and isinstance(arguments, tuple) else None
 
@@ -151,16 +155,17 @@ def _read_deep(image: Image.Image, path: Path) -> np.ndarray:
     if not white or white == 0xFFFF:
         white = _guess_white(pixels)
         if white < 0xFFFF:
-            white = max(
-                white,
-                _white_of_folder(path.absolute().parent, path.suffix, image.width, path.parent.stat().st_mtime_ns),
-            )
+            folder = path.absolute().parent
+            white = max(white, _white_of_folder(folder, path.suffix, image.width, folder.stat().st_mtime_ns))
     return cv2.convertScaleAbs(pixels, alpha=255 / white)
 
 
 @lru_cache(64)
 def _white_of_folder(folder: Path, suffix: str, width: int, _changed: int) -> int:
-    """The depth that the same camera's other images show, so that a dark one is not taken for a shallow one."""
+    """Return the white level of the same camera's other images, so that a dark one is not taken to have fewer bits.
+
+    `_changed` is the folder's time of change, which makes the cache forget it when files come or go.
+    """
     paths = sorted(path for path in folder.iterdir() if path.suffix == suffix)
     white = 0
     for path in paths[:: -(-len(paths) // _DEPTH_SAMPLES)]:
@@ -171,6 +176,7 @@ def _white_of_folder(folder: Path, suffix: str, width: int, _changed: int) -> in
 
 
 def _read_words(image: Image.Image, path: Path) -> np.ndarray:
+    """Return a deep image's pixels as they are stored: uint16, grey or RGB."""
     import cv2
 
     if image.format == "TIFF" and len(image.getbands()) > 1 and image.getexif().get(_PLANES_TAG) == 2:
@@ -181,14 +187,16 @@ def _read_words(image: Image.Image, path: Path) -> np.ndarray:
     if pixels.dtype != np.uint16:
         raise OksaError(f"{path}: has pixels of type {pixels.dtype}; save it with 8 or 16 unsigned bits")
     if pixels.ndim == 3:
-        grey = ";16" in (stored := str(image.tile[0].args)) and stored.startswith("LA")  # type: ignore[attr-defined]
-        pixels = pixels[..., 0] if grey else pixels[..., 2::-1]
+        stored_mode = str(image.tile[0].args)  # type: ignore[attr-defined]
+        grey_with_alpha = ";16" in stored_mode and stored_mode.startswith("LA")
+        pixels = pixels[..., 0] if grey_with_alpha else pixels[..., 2::-1]  # OpenCV gives BGR.
     return pixels
 
 
 def _guess_white(pixels: np.ndarray) -> int:
-    """Cameras save 10 and 12-bit data in the low bits of 16-bit files, and the files do not say so."""
+    """Return the white level of 10, 12 or 16 bits. Cameras save all of these in 16-bit files, and do not say which."""
     used = int(np.bitwise_or.reduce(pixels, axis=None))
-    if used >= 1 << 12 or used & 0xF == 0 or not (pixels % 257).any():  # the last two: dark, but scaled up
+    # A dark image may also have been scaled up to 16 bits: by a shift, or from 8 bits by 257.
+    if used >= 1 << 12 or used & 0xF == 0 or not (pixels % 257).any():
         return 0xFFFF
     return (1 << 12) - 1 if used >= 1 << 10 else (1 << 10) - 1

@@ -1,4 +1,4 @@
-"""From a TOML file to checked structs, or to an error that names the key."""
+"""Reads a TOML file into checked structs, or raises an error that names the key."""
 
 import re
 import tomllib
@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 
 def read_text(path: Path, what: str, max_bytes: int) -> str:
+    """Return the text of a UTF-8 file. `what` names the kind of file in errors, such as "rules file"."""
     try:
         with path.open("rb") as file:
             data = file.read(max_bytes + 1)
@@ -35,6 +36,10 @@ def parse_toml(
     defaults: dict[str, Any] | None = None,
     dec_hook: Callable[[type, Any], Any] | None = None,
 ) -> T:
+    """Return TOML text as a `root`. Errors name the file as `path`.
+
+    `defaults` gives the top-level keys that the text leaves out, and `dec_hook` makes the types that msgspec lacks.
+    """
     try:
         tables = (defaults or {}) | tomllib.loads(text)
     except (ValueError, RecursionError) as error:
@@ -46,8 +51,10 @@ def parse_toml(
 
 
 def _explain(error: str, tables: dict[str, Any], root: type) -> str:
-    """msgspec's complaint in the file's terms: `plc.deadline_ms is 0; use 1 to 60000`."""
-    problem, _, place = error.rpartition(" - at ") if re.search(r" - at .*`\$[^`]*`$", error) else (error, "", "")
+    """Put msgspec's complaint in the file's terms: `plc.deadline_ms is 0; use 1 to 60000`."""
+    problem, place = error, ""
+    if re.search(r" - at .*`\$[^`]*`$", error):
+        problem, _, place = error.rpartition(" - at ")
     key, value, kind = _follow(place, tables, root)
     within = f"{key}." if key else ""
     if named := re.fullmatch(r"Object (contains unknown|missing required) field `(.*)`", problem, re.DOTALL):
@@ -65,7 +72,7 @@ def _explain(error: str, tables: dict[str, Any], root: type) -> str:
 
 
 def _follow(place: str, tables: dict[str, Any], root: type) -> tuple[str, Any, Any]:
-    """The key's name, its value and its declared type. Repeated tables count from 1."""
+    """Return the name, the value and the declared type of the key at msgspec's `place`. Tables count from 1."""
     value: Any = tables
     key, kind = "", _plain(inspect.type_info(root), tables)
     for name, index in re.findall(r"\.(\w+)|\[(\d+)\]", place):
@@ -82,7 +89,7 @@ def _follow(place: str, tables: dict[str, Any], root: type) -> tuple[str, Any, A
 
 
 def _plain(kind: Any, value: Any) -> Any:
-    """Without None, and of several kinds of table the one that the value names."""
+    """Narrow a union: drop None, and of several kinds of table keep the one that the value names."""
     if not isinstance(kind, inspect.UnionType):
         return kind
     members = [member for member in kind.types if not isinstance(member, inspect.NoneType)]
@@ -92,26 +99,27 @@ def _plain(kind: Any, value: Any) -> Any:
 
 
 def _shown(value: Any) -> str:
-    if isinstance(value, dict) or (isinstance(value, list) and any(isinstance(item, dict) for item in value)):
-        return "a table" if isinstance(value, dict) else f"{len(value)} tables"
+    """Return a value as an error quotes it."""
+    if isinstance(value, dict):
+        return "a table"
+    if isinstance(value, list) and any(isinstance(item, dict) for item in value):
+        return f"{len(value)} tables"
     return msgspec.json.encode(value).decode()[:80] if isinstance(value, str | bool) else str(value)[:80]
 
 
 def _wanted(kind: Any) -> str:
+    """Say in words what a key of this type takes."""
     match kind:
         case inspect.IntType() | inspect.FloatType():
-            low = f"above {kind.gt:.12g}, up" if kind.gt is not None else None if kind.ge is None else f"{kind.ge:.12g}"
-            if low is None or kind.le is None:
-                return "a number" + (f" from {low}" if low else "")
-            return f"{'a whole number, ' if isinstance(kind, inspect.IntType) else ''}{low} to {kind.le:.12g}"
+            return _wanted_number(kind)
         case inspect.LiteralType():
             return " or ".join(map(_shown, kind.values))
         case inspect.BoolType():
             return "true or false"
+        case inspect.StrType() if kind.max_length:
+            return f"text in quotes, of {kind.min_length} to {kind.max_length} characters"
         case inspect.StrType():
-            return "text in quotes" + (
-                f", of {kind.min_length} to {kind.max_length} characters" if kind.max_length else ""
-            )
+            return "text in quotes"
         case inspect.TupleType():
             return f"a list of {len(kind.item_types)} values, in square brackets"
         case inspect.ListType() if kind.max_length:
@@ -125,3 +133,16 @@ def _wanted(kind: Any) -> str:
         case inspect.UnionType():
             return " or ".join(dict.fromkeys(map(_wanted, kind.types)))
     return "a table"
+
+
+def _wanted_number(kind: inspect.IntType | inspect.FloatType) -> str:
+    if kind.gt is not None:
+        low = f"above {kind.gt:.12g}, up"
+    elif kind.ge is not None:
+        low = f"{kind.ge:.12g}"
+    else:
+        return "a number"
+    if kind.le is None:
+        return f"a number from {low}"
+    whole = "a whole number, " if isinstance(kind, inspect.IntType) else ""
+    return f"{whole}{low} to {kind.le:.12g}"

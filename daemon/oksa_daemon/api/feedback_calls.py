@@ -9,7 +9,7 @@ from oksa_daemon.api.protocol import Call, Nothing
 from oksa_daemon.records.record import Record, Whole
 from oksa_daemon.store.feedback import Verdict
 from oksa_fastpath.decision.agreement import Agreement
-from oksa_fastpath.decision.panel import DEFAULT_FUSION, DEFAULT_LEARNER
+from oksa_fastpath.decision.ensemble import DEFAULT_FUSION, DEFAULT_LEARNER
 
 Name = Annotated[str, Meta(max_length=64)]
 

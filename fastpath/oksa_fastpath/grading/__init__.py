@@ -1,4 +1,4 @@
-"""Turns defects into the decision on the whole piece. Importing this loads neither numba nor scikit-learn."""
+"""Turns a piece's defects into its grade. Importing this package loads neither numba nor scikit-learn."""
 
 from oksa_fastpath.grading.grading import Grading, default_grading, grade
 from oksa_fastpath.grading.rules import Rules

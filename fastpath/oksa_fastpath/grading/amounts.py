@@ -1,9 +1,13 @@
-"""Limits that depend on the piece: `25`, `"10% of width"`, `"1/3 of width"`, `"0.1 x width + 10"`."""
+"""Reads the amounts that limits are written in: `25`, `"10% of width"`, `"1/3 of width"`, `"0.1 x width + 10"`."""
 
 import math
 import re
 from functools import lru_cache
 from typing import NamedTuple
+
+from msgspec import Struct
+
+ROUNDING = 1e-6  # A value is over a limit only by more than this, so that 3 x 0.1 mm holds a limit of 0.3 mm.
 
 _NUMBER = r"\d+(?:\.\d+)?|\.\d+"
 _UNIT = r"(?:mm2|mm²|mm)?"
@@ -14,26 +18,38 @@ _SHARE = re.compile(
 )
 
 
+class FaceSize(Struct, gc=False):
+    """The size of a face, or of the stretch of it that a share is taken of, in mm and mm2."""
+
+    width: float
+    length: float
+    area: float
+
+
 class Amount(NamedTuple):
+    """The amount `factor * basis + offset`, in the unit of the limit that it belongs to."""
+
     offset: float
     factor: float = 0
-    basis: str | None = None
+    basis: str | None = None  # a field of FaceSize; None for a fixed amount
 
-    def of(self, width: float, length: float, area: float) -> float:
+    def of(self, size: FaceSize) -> float:
+        """Return the amount on a face of that size. It is never negative."""
         if self.basis is None:
             return self.offset
-        size = width if self.basis == "width" else length if self.basis == "length" else area
-        return max(0.0, self.factor * size + self.offset)
+        return max(0.0, self.factor * getattr(size, self.basis) + self.offset)
 
 
 @lru_cache(maxsize=4096)
 def parse_amount(written: float | str) -> Amount:
+    """Read a number or a share of the face. The ValueError for anything else completes "max is ..."."""
     if not isinstance(written, str):
         if not 0 <= written < math.inf:
             raise ValueError(f"{written}; use a number from 0 up")
         return Amount(written)
     if re.search(r"\d,\d{3}(?!\d)", written):
         raise ValueError(f"'{written}', whose comma could mark thousands or decimals; write like 1500 or 1.5")
+    # A space between two digits stays, so that "1 5" is refused and not read as 15.
     text = re.sub(r"(?<!\d)\s+|\s+(?!\d)", "", written.lower().replace(",", "."))
     if fixed := _FIXED.fullmatch(text):
         return Amount(float(fixed[1]))

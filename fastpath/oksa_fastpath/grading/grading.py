@@ -1,27 +1,32 @@
-"""From a piece's defects to its grade."""
+"""Gives a piece its grade: by the rules, and then by the learned decision if the recipe has one."""
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
-from msgspec import Struct, structs
+from msgspec import structs
 
 from oksa_fastpath.decision.decision import Decision
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.grading.case import Case
+from oksa_fastpath.grading.assessment import Assessment
 from oksa_fastpath.grading.rules import Grade, Limit, Rules
-from oksa_fastpath.result import UNKNOWN, Cause, Face, Opinion, Result
+from oksa_fastpath.grading.wording import describe_cause
+from oksa_fastpath.result import UNKNOWN, Face, Opinion, Result
+from oksa_fastpath.storage import Stored
 
 
-class Grading(Struct, frozen=True, kw_only=True, eq=False, omit_defaults=True):
+class Grading(Stored, frozen=True, kw_only=True, eq=False):
+    """What a recipe grades by: its rules, and the learned decision that is laid over them."""
+
     rules: Rules
     decision: Decision | None = None
 
     @property
     def grade_names(self) -> list[str]:
-        """The best first: grade number 1."""
+        """The names of the grades from best to worst. The first is grade number 1."""
         return [grade.name for grade in self.rules.grades]
 
     def check_classes(self, names: Iterable[str]) -> None:
+        """Raise `OksaError` if the rules name a class that is not among the recipe's, or a group like one."""
         known = list(dict.fromkeys([*names, UNKNOWN]))
         for group in self.rules.groups:
             if group in known:
@@ -36,18 +41,24 @@ class Grading(Struct, frozen=True, kw_only=True, eq=False, omit_defaults=True):
                 )
 
     def with_rules(self, rules: Rules) -> "Grading":
+        """Return a copy with other rules and the same decision."""
         return structs.replace(self, rules=rules)
 
     def with_decision(self, decision: Decision | None) -> "Grading":
+        """Return a copy with the same rules and another decision, or none."""
         return structs.replace(self, decision=decision)
 
     def rename_class(self, old: str, new: str) -> "Grading":
+        """Return a copy in which the rules and the decision know a class by its new name."""
         decision = self.decision and self.decision.rename_class(old, new)
-        return Grading(rules=self.rules.rename_class(old, new), decision=decision)
+        return structs.replace(self, rules=self.rules.rename_class(old, new), decision=decision)
 
 
 def default_grading(defect_classes: Iterable[str] = ()) -> Grading:
-    """Grades by count and size that fit any classes. The learned decision may waive all but an unknown look."""
+    """Return grades by count and size, which fit any classes. Only the limits on A and on `unknown` are hard.
+
+    The figures are our own and follow no standard. A recipe stores them, like any other rules.
+    """
 
     def accepted(name: str, count: int, size_mm: float) -> Grade:
         limits = (
@@ -63,41 +74,53 @@ def default_grading(defect_classes: Iterable[str] = ()) -> Grading:
 
 
 def grade(grading: Grading, faces: Sequence[Face], revision: str) -> Result:
+    """Return the result for the piece with these faces. A piece with no face, or with a faulty one, gets no grade."""
     if not faces:
         return Result.not_inspected("no face was seen", revision)
     for number, face in enumerate(faces):
         if face.fault is not None:
             return Result.not_inspected(face.fault if len(faces) == 1 else f"face {number}: {face.fault}", revision)
-    defects = [defect for face in faces for defect in face.defects]
-    case = Case(grading.rules, faces)
-    index, cause, opinion = case.index, case.cause, None
-    reason = _explain(cause) if cause else "within every limit" if defects else "no defects"
+
+    assessment = Assessment(grading.rules, faces)
+    result = _by_rules(grading.rules, assessment, faces, revision)
     if grading.decision:
-        accept, certainty = case.opinion(grading.decision, case.inputs(grading.decision))
-        if grading.decision.sorts and accept != case.rules_accept:
-            index, cause = case.overturned()
-            if grading.rules.grades[index].accept == accept:
-                verdict = f"{'accepted' if accept else 'rejected'} by the learned decision, certainty {certainty:.2f}"
-                reason = f"{verdict}; {reason}" if accept else verdict
-            elif cause:
-                reason = _explain(cause)
-        had_its_way = grading.decision.sorts and grading.rules.grades[index].accept == accept
-        opinion = Opinion(accept=accept, certainty=round(certainty, 3), sorted=had_its_way)
-    chosen = grading.rules.grades[index]
+        _apply_decision(grading.rules, grading.decision, assessment, result)
+    return result
+
+
+def _by_rules(rules: Rules, assessment: Assessment, faces: Sequence[Face], revision: str) -> Result:
+    defects = [defect for face in faces for defect in face.defects]
+    if assessment.cause:
+        reason = describe_cause(assessment.cause)
+    elif defects:
+        reason = "within every limit"
+    else:
+        reason = "no defects"
     return Result(
-        grade=chosen.name,
-        grade_number=index + 1,
-        accept=chosen.accept,
+        grade=rules.grades[assessment.grade_index].name,
+        grade_number=assessment.grade_index + 1,
+        accept=assessment.rules_accept,
         reason=reason,
         defects=defects,
         revision=revision,
-        cause=cause,
-        learned=opinion,
+        cause=assessment.cause,
         face_sizes_mm=[(face.width_mm, face.length_mm) for face in faces],
     )
 
 
-def _explain(cause: Cause) -> str:
-    digits = next((n for n in range(1, 6) if round(cause.value, n) != round(cause.limit, n)), 6)
-    value, limit = (f"{round(number, digits):.10g} {cause.unit}".rstrip() for number in (cause.value, cause.limit))
-    return f"not {cause.grade}: {cause.rule}: {value}, limit {limit}"
+def _apply_decision(rules: Rules, decision: Decision, assessment: Assessment, result: Result) -> None:
+    """Add the decision's opinion to the rules' result. If it sorts and differs from the rules, change the grade."""
+    accept, certainty = assessment.opinion(decision, assessment.inputs(decision))
+    if decision.sorts and accept != assessment.rules_accept:
+        index, result.cause = assessment.overturned()
+        result.grade = rules.grades[index].name
+        result.grade_number = index + 1
+        result.accept = rules.grades[index].accept
+        if not accept:
+            result.reason = f"rejected by the learned decision, certainty {certainty:.2f}"
+        elif result.accept:
+            result.reason = f"accepted by the learned decision, certainty {certainty:.2f}; {result.reason}"
+        elif result.cause:  # a hard limit stood in the decision's way
+            result.reason = describe_cause(result.cause)
+    decided = decision.sorts and result.accept == accept
+    result.learned = Opinion(accept=accept, certainty=round(certainty, 3), sorted=decided)

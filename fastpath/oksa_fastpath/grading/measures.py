@@ -1,58 +1,70 @@
-"""The measures that limits are set on. Each gives its value and the defects that make it up."""
+"""The measures that limits are set on. Each returns its value, and the defects that make it up."""
 
 from collections.abc import Callable, Sequence
 from itertools import accumulate
 from operator import attrgetter
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
+
+_CLUSTER_BATCH = 64  # defects whose neighbours are counted in one NumPy call; it changes the time, not the result
 
 
-class Mark(NamedTuple):
-    """A defect as the rules see it, in mm."""
+class DefectGeometry(Struct, gc=False):
+    """The position and size of a defect as the rules see them, in mm."""
 
-    number: int  # its index in the result's defects
+    index: int  # among the result's defects
     face: int
-    x: float
-    y: float
-    width: float
-    length: float
-    size: float  # the longer side
-    area: float
+    x: float  # from the face's left edge to the defect's box
+    y: float  # from the leading end to the box
+    width: float  # across the piece
+    length: float  # along the piece
+    size: float  # the longer side of the box
+    area: float  # of the outline, in mm2
 
 
-Measured = tuple[float, Sequence[Mark]]
+Measured = tuple[float, Sequence[DefectGeometry]]
 
 
-def largest(marks: Sequence[Mark], quantity: Callable[[Mark], float]) -> Measured:
-    worst = max(marks, key=quantity)
+def largest(defects: Sequence[DefectGeometry], quantity: Callable[[DefectGeometry], float]) -> Measured:
+    """Return the greatest `quantity` of any one defect."""
+    worst = max(defects, key=quantity)
     return quantity(worst), [worst]
 
 
-def worst_window(marks: Sequence[Mark], weights: Sequence[float], window: float) -> Measured:
-    """The greatest sum over the defects that any one stretch of the piece touches."""
-    # A window that starts between y - window and y + length touches a defect. Leaving sorts before entering.
-    places = [mark.y + mark.length for mark in marks] + [mark.y - window for mark in marks]
-    steps = [-weight for weight in weights] + list(weights)
-    order = sorted(range(len(places)), key=places.__getitem__)
-    sums = list(accumulate(map(steps.__getitem__, order)))
-    total = max(sums)
-    start = places[order[sums.index(total)]]
-    return total, [mark for mark in marks if mark.y - window <= start < mark.y + mark.length]
+def worst_window(defects: Sequence[DefectGeometry], weights: Sequence[float], window_mm: float) -> Measured:
+    """Return the greatest sum of weights over the defects that one stretch of `window_mm` touches.
+
+    The window slides along the piece. A defect enters it when the window starts at `y - window_mm`, and leaves it when
+    the window starts at `y + length`. So the sums are a running total over those events.
+    """
+    # The sort is stable, so at one position the defects leave before others enter.
+    positions = [defect.y + defect.length for defect in defects] + [defect.y - window_mm for defect in defects]
+    changes = [-weight for weight in weights] + list(weights)
+    events = sorted(range(len(positions)), key=positions.__getitem__)
+    sums = list(accumulate([changes[event] for event in events]))
+    greatest = max(sums)
+    start = positions[events[sums.index(greatest)]]
+    return greatest, [defect for defect in defects if defect.y - window_mm <= start < defect.y + defect.length]
 
 
-def worst_cluster(marks: Sequence[Mark], within: float) -> Measured:
-    """The most defects whose boxes lie within a distance of one defect's box, that one included."""
-    marks = sorted(marks, key=attrgetter("y"))
-    _, top, _, bottom = boxes = np.array(list(zip(*marks, strict=True))[2:6], float)
-    boxes[2:] += boxes[:2]
-    most = np.empty(0, np.intp)
-    for start in range(0, len(marks), 64):  # each batch meets only the defects on its own stretch of the piece
-        own = boxes[:, start : start + 64, None]
-        others = np.flatnonzero((bottom >= top[start] - within) & (top <= own[3].max() + within))
-        theirs = boxes[:, None, others]
-        gaps = np.maximum(np.maximum(theirs[:2] - own[2:], own[:2] - theirs[2:]), 0)
-        gaps *= gaps
-        near = gaps[0] + gaps[1] <= within * within
-        most = max(most, others[near[near.sum(axis=1).argmax()]], key=len)
-    return len(most), [marks[index] for index in most.tolist()]
+def worst_cluster(defects: Sequence[DefectGeometry], within_mm: float) -> Measured:
+    """Return the most defects whose boxes lie within `within_mm` of one defect's box, that one included."""
+    defects = sorted(defects, key=attrgetter("y"))
+    starts = np.array([[defect.x for defect in defects], [defect.y for defect in defects]], float)
+    extents = np.array([[defect.width for defect in defects], [defect.length for defect in defects]], float)
+    ends = starts + extents
+    tops, bottoms = starts[1], ends[1]
+    worst = np.empty(0, np.intp)
+    for first in range(0, len(defects), _CLUSTER_BATCH):
+        batch = slice(first, first + _CLUSTER_BATCH)
+        # A batch is compared only with the defects on its own stretch, so the time grows with the piece's length.
+        others = np.flatnonzero((bottoms >= tops[first] - within_mm) & (tops <= bottoms[batch].max() + within_mm))
+        ahead = starts[:, None, others] - ends[:, batch, None]  # [across and along, batch, others]
+        behind = starts[:, batch, None] - ends[:, None, others]
+        squared_gaps = np.square(np.maximum(np.maximum(ahead, behind), 0))
+        near = squared_gaps[0] + squared_gaps[1] <= within_mm * within_mm
+        cluster = others[near[near.sum(axis=1).argmax()]]
+        if len(cluster) > len(worst):
+            worst = cluster
+    return len(worst), [defects[index] for index in worst.tolist()]

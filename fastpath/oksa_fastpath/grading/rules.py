@@ -1,20 +1,22 @@
 """Grading rules, as a mill writes them. The field names are the keys of the TOML file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Literal, TypeVar
 
-from msgspec import Meta, Struct, field, structs
+from msgspec import Meta, field, structs
 
 from oksa_fastpath.grading.amounts import parse_amount
 from oksa_fastpath.result import NOT_INSPECTED
+from oksa_fastpath.storage import Stored
 
 MAX_GRADES = 32
 MAX_LIMITS = 200  # in one grade
 
 Name = Annotated[str, Meta(min_length=1, max_length=64)]
 Names = Annotated[tuple[Name, ...], Meta(max_length=256)]
-Written = float | Annotated[str, Meta(max_length=64)]
+Written = float | Annotated[str, Meta(max_length=64)]  # an amount: a number, or a share such as "10% of width"
 Millimetres = Annotated[float, Meta(gt=0, le=1e9)]
+Zone = Literal["ends", "edges", "between_ends", "between_edges"]
 Measure = Literal[
     "count",
     "cluster",
@@ -29,16 +31,18 @@ Measure = Literal[
 ]
 
 
-class _Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+class _RulesTable(Stored, frozen=True, kw_only=True):
+    """A table of the rules file, which a recipe stores under the same keys."""
+
     def _store_floats(self, *names: str) -> None:
-        """25 is read back as 25.0, and a recipe's revision must not change by saving it."""
+        """Turn whole numbers into floats. A stored 25 would be read back as 25.0, which has another content hash."""
         for name in names:
             if isinstance(value := getattr(self, name), int):
                 structs.force_setattr(self, name, float(value))
 
 
-class Ignore(_Table, frozen=True, kw_only=True):
-    """Defects that no limit sees. With no classes it means all but `unknown`; with no size, any size."""
+class Ignore(_RulesTable, frozen=True, kw_only=True):
+    """Defects that no limit sees. Without classes it covers all but `unknown`, and without a size, any size."""
 
     classes: Names = ()
     below_mm: Millimetres | None = None
@@ -50,30 +54,27 @@ class Ignore(_Table, frozen=True, kw_only=True):
             raise ValueError("classes, below_mm or below_mm2 is needed, or every defect would be ignored")
 
 
-class Limit(_Table, frozen=True, kw_only=True):
+class Limit(_RulesTable, frozen=True, kw_only=True):
+    """The greatest value of one measure that a grade allows, and the defects that it is measured on."""
+
     name: Annotated[str, Meta(max_length=120)] = ""
     classes: Names = ()  # and groups; none means every class
     measure: Measure
-    max: Written
+    max: Written  # in the measure's unit
     over_mm: Written | None = None  # only defects of a larger size
-    window_mm: Millimetres | None = None
-    within_mm: Millimetres | None = None
-    zone: Literal["ends", "edges", "between_ends", "between_edges"] | None = None
-    zone_mm: Written | None = None
+    window_mm: Millimetres | None = None  # counts and sums are taken in the worst stretch of this length
+    within_mm: Millimetres | None = None  # the greatest gap from a cluster's central defect to its others
+    zone: Zone | None = None
+    zone_mm: Written | None = None  # the depth of the ends or the edges
     faces: tuple[Annotated[int, Meta(ge=0, le=255)], ...] = ()  # none means every face
-    per_face: bool = False
+    per_face: bool = False  # counts and sums are taken on each face alone
     hard: bool = True  # the learned decision cannot waive it
 
     def __post_init__(self) -> None:
         self._store_floats("max", "over_mm", "window_mm", "within_mm", "zone_mm")
-        for key in "max", "over_mm", "zone_mm":
-            try:
-                basis = None if (written := getattr(self, key)) is None else parse_amount(written).basis
-            except ValueError as error:
-                raise ValueError(f"{key} is {error}") from None
-            unit = self.unit if key == "max" else "mm"
-            if unit and basis and (basis == "area") != (unit == "mm2"):
-                raise ValueError(f"{key} is in {unit} here, so it cannot be a share of the {basis}")
+        _check_amount("max", self.max, self.unit)
+        _check_amount("over_mm", self.over_mm, "mm")
+        _check_amount("zone_mm", self.zone_mm, "mm")
         if (self.measure == "cluster") != (self.within_mm is not None):
             raise ValueError("within_mm and measure = 'cluster' go together; give both or neither")
         if (self.zone is None) != (self.zone_mm is None):
@@ -83,21 +84,40 @@ class Limit(_Table, frozen=True, kw_only=True):
 
     @property
     def adds_up(self) -> bool:
+        """Whether the measure is a count or a sum, which a window can confine and several faces can share."""
         return self.measure == "count" or self.measure.startswith("sum")
 
     @property
     def unit(self) -> str:
-        return "" if "_" not in self.measure else "mm2" if self.measure.endswith("area") else "mm"
+        """The unit of the measure: "mm", "mm2", or "" for a number of defects."""
+        if self.measure in ("count", "cluster"):
+            return ""
+        return "mm2" if self.measure.endswith("area") else "mm"
 
 
-class Grade(_Table, frozen=True, kw_only=True):
+def _check_amount(key: str, written: Written | None, unit: str) -> None:
+    if written is None:
+        return
+    try:
+        basis = parse_amount(written).basis
+    except ValueError as error:
+        raise ValueError(f"{key} is {error}") from None
+    if unit and basis and (basis == "area") != (unit == "mm2"):
+        raise ValueError(f"{key} is in {unit} here, so it cannot be a share of the {basis}")
+
+
+class Grade(_RulesTable, frozen=True, kw_only=True):
+    """A quality grade, and the limits that a piece must hold to get it."""
+
     name: Name
     accept: bool
     allow: Names = ()  # classes of which any amount is fine
     limits: Annotated[tuple[Limit, ...], Meta(max_length=MAX_LIMITS)] = field(default=(), name="limit")
 
 
-class Rules(_Table, frozen=True, kw_only=True):
+class Rules(_RulesTable, frozen=True, kw_only=True):
+    """A whole rules file. A piece gets the first grade whose limits all hold."""
+
     version: Literal[1] = 1
     title: Annotated[str, Meta(max_length=200)] = ""
     groups: Annotated[dict[Name, Names], Meta(max_length=256)] = field(default_factory=dict)
@@ -120,11 +140,34 @@ class Rules(_Table, frozen=True, kw_only=True):
                 raise ValueError(f"the group '{group}' must list one class or more, and no group")
 
     def members(self, names: tuple[str, ...]) -> frozenset[str]:
-        """The classes that a list of classes and groups stands for."""
+        """Return the classes that a list of classes and groups stands for."""
         return frozenset(member for name in names for member in self.groups.get(name, (name,)))
 
+    def limits_before(self, grade: Grade) -> int:
+        """Return the number of limits in all better grades. The PLC knows a limit by its count through the grades."""
+        count = 0
+        for other in self.grades:
+            if other is grade:
+                break
+            count += len(other.limits)
+        return count
+
+    def unlisted_classes(self, grade: Grade, names: Sequence[str]) -> list[str]:
+        """Return those of the classes that the grade says nothing about.
+
+        A grade allows no defect of such a class, so that a newly painted class cannot pass unnoticed.
+        """
+        listed = grade.allow
+        for limit in grade.limits:
+            covers_every_defect = not (limit.classes or limit.zone or limit.faces or limit.within_mm)
+            if covers_every_defect:
+                return []
+            listed += limit.classes
+        members = self.members(listed)
+        return [name for name in names if name not in members]
+
     def named_classes(self) -> Iterator[tuple[str, str]]:
-        """Each class name in the rules, and where it stands."""
+        """Yield each class name in the rules, and where it stands, such as "limit 2 of grade 'A'"."""
         places = [(members, f"the group '{group}'") for group, members in self.groups.items()]
         places += [(ignore.classes, f"ignore {n}") for n, ignore in enumerate(self.ignore, 1)]
         for grade in self.grades:
@@ -133,10 +176,12 @@ class Rules(_Table, frozen=True, kw_only=True):
         return ((name, place) for names, place in places for name in names if name not in self.groups)
 
     def rename_class(self, old: str, new: str) -> "Rules":
+        """Return the same rules with a class under its new name."""
+
         def renamed(names: tuple[str, ...]) -> tuple[str, ...]:
             return tuple(dict.fromkeys(new if name == old else name for name in names))
 
-        def with_renamed(table: _Classed) -> _Classed:
+        def with_renamed(table: _WithClasses) -> _WithClasses:
             return structs.replace(table, classes=renamed(table.classes))
 
         return structs.replace(
@@ -150,4 +195,4 @@ class Rules(_Table, frozen=True, kw_only=True):
         )
 
 
-_Classed = TypeVar("_Classed", Ignore, Limit)
+_WithClasses = TypeVar("_WithClasses", Ignore, Limit)

@@ -9,4 +9,5 @@ MAX_BYTES = 256 << 10
 
 
 def load_rules(path: str | Path) -> Rules:
+    """Read a rules file. Raises `OksaError`, which names the file and the key, if it is not valid."""
     return parse_toml(read_text(Path(path), "rules file", MAX_BYTES), Path(path), Rules)

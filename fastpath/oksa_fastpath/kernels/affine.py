@@ -1,20 +1,25 @@
-"""`vectors @ weights + bias`, a few rows at a time. Unlike BLAS, it rounds a row the same way in any batch."""
+"""Computes `vectors @ weights + bias` a few rows at a time. Unlike BLAS, it rounds a row alike in any batch."""
 
 import numpy as np
 
 from oksa_fastpath.kernels.compiled import aligned, small_step
 from oksa_fastpath.kernels.vectors import load, maximum, multiply_add, splat, store
 
+# The sums that are worked on at once. They fill 12 of the 16 registers of AVX2.
 ROWS = 6
-COLUMNS = 16  # with ROWS, 12 of the 16 registers of AVX2
+COLUMNS = 16
 
 
 def padded(count: int, multiple: int = COLUMNS) -> int:
+    """Return `count` rounded up to a multiple."""
     return -(-count // multiple) * multiple
 
 
 def pack_layers(*layers: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-    """Each (weights, bias) as [outputs / COLUMNS, 1 + inputs, COLUMNS] with the bias first, one after the other."""
+    """Lay out layers, each of weights [inputs, outputs] and a bias [outputs], in the order that `affine` reads them.
+
+    They follow each other in one flat float32 array. Each is [outputs / COLUMNS, 1 + inputs, COLUMNS], its bias first.
+    """
     packed = aligned(sum((1 + len(weights)) * padded(len(bias)) for weights, bias in layers), np.float32)
     start = 0
     for weights, bias in layers:
@@ -29,7 +34,10 @@ def pack_layers(*layers: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
 def affine(
     source: np.ndarray, stride: int, inputs: int, packed: np.ndarray, outputs: int, floor: float, target: np.ndarray
 ) -> None:
-    """From ROWS rows, `stride` apart, to target[ROWS, outputs]. `outputs` is padded. No result is below `floor`."""
+    """Apply one packed layer to ROWS rows of `source`. All arrays are flat float32, and `outputs` is padded.
+
+    target[r outputs + j] = max(floor, bias[j] + sum over k < inputs of source[r stride + k] weights[k, j])
+    """
     at, lowest = 0, splat(floor, COLUMNS)
     for column in range(0, outputs, COLUMNS):
         a = b = c = d = e = f = load(packed, at, COLUMNS)

@@ -1,3 +1,5 @@
+"""Order statistics for use inside kernels, where numba takes seconds to compile a sort."""
+
 import numpy as np
 
 from oksa_fastpath.kernels.compiled import step
@@ -5,12 +7,13 @@ from oksa_fastpath.kernels.compiled import step
 
 @step
 def nth_smallest(values: np.ndarray, rank: int) -> int:
-    """sorted(values)[rank] of int32, by halving their range. Numba takes seconds to compile a sort."""
+    """Return sorted(values)[rank] of an int32 array, by bisecting the range of its values."""
     low = high = values[0]
     for k in range(len(values)):
         low, high = min(low, values[k]), max(high, values[k])
     while low < high:
-        middle, count = np.int32((low + high) >> 1), np.int32(0)
+        middle = np.int32((low + high) >> 1)
+        count = np.int32(0)
         for k in range(len(values)):
             count += values[k] <= middle
         low, high = (low, middle) if count > rank else (np.int32(middle + 1), high)

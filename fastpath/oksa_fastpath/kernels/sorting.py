@@ -1,4 +1,7 @@
-"""Sorting networks (Batcher 1968) on vectors of signed bytes. Each lane is sorted by itself, without a branch."""
+"""Sorting networks (Batcher 1968) on vectors of signed bytes. Each lane is sorted by itself, without a branch.
+
+A row is one vector of LANES bytes.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,7 +12,7 @@ from oksa_fastpath.kernels.prefetch import Fetcher
 from oksa_fastpath.kernels.transpose import LANES
 from oksa_fastpath.kernels.vectors import Code, nothing, operation
 
-Network = list[tuple[int, int]]  # pairs of rows; the smaller value goes to the first
+SortingNetwork = list[tuple[int, int]]  # pairs of rows; the smaller value goes to the first
 
 RUN = 16  # rows that `sort_run` sorts
 # For each size of merge, the rows that each of its passes holds in registers.
@@ -26,27 +29,28 @@ PASSES = {
 _LONG_STEP = 16  # rows; shorter steps have no time to spare for prefetching
 
 
-def odd_even_merge(rows: Sequence[int]) -> Network:
-    """Sorts rows whose two halves are sorted."""
+def odd_even_merge(rows: Sequence[int]) -> SortingNetwork:
+    """Return the network that sorts rows whose two halves are sorted already. Their number is a power of two."""
     if len(rows) == 2:
         return [(rows[0], rows[1])]
     return odd_even_merge(rows[::2]) + odd_even_merge(rows[1::2]) + list(zip(rows[1:-1:2], rows[2::2], strict=True))
 
 
-def odd_even_sort(rows: Sequence[int]) -> Network:
+def odd_even_sort(rows: Sequence[int]) -> SortingNetwork:
+    """Return the network that sorts any rows. Their number is a power of two."""
     half = len(rows) // 2
     return odd_even_sort(rows[:half]) + odd_even_sort(rows[half:]) + odd_even_merge(rows) if half else []
 
 
-def bitonic_sort(rows: Sequence[int]) -> Network:
-    """Sorts rows that rise and then fall, or a rotation of such."""
+def bitonic_sort(rows: Sequence[int]) -> SortingNetwork:
+    """Return the network that sorts rows which rise and then fall, or a rotation of such rows."""
     if len(rows) == 1:
         return []
     return bitonic_sort(rows[::2]) + bitonic_sort(rows[1::2]) + list(zip(rows[::2], rows[1::2], strict=True))
 
 
-def _run(code: Code, network: Network, source: Callable[[int], Any], target: Callable[[int], Any]) -> None:
-    """A row is loaded for its first comparison and stored after its last, which keeps few registers in use."""
+def _run(code: Code, network: SortingNetwork, source: Callable[[int], Any], target: Callable[[int], Any]) -> None:
+    """Emit a network. A row is loaded for its first comparison and stored after its last, which spares registers."""
     last_use = {row: step for step, pair in enumerate(network) for row in pair}
     values: dict[int, Any] = {}
     for step, pair in enumerate(network):
@@ -58,14 +62,14 @@ def _run(code: Code, network: Network, source: Callable[[int], Any], target: Cal
 
 
 def _rows(code: Code, rows: Any, start: Any, stride: int) -> Callable[[int], Any]:
-    """Constant distances from one pointer, which leaves the processor no addresses to keep."""
+    """Return a function from a row's number to its pointer. Constant offsets from one pointer need no registers."""
     first = code.pointer(0, rows, start, LANES)
     return lambda row: code.builder.gep(first, [start.type(row * stride)])
 
 
 @operation(nothing)
 def sort_run(code: Code, rows: Any, start: Any, tile: Any, plane: Any, places: Any, first: Any) -> None:
-    """Sorts the RUN vectors at tile[plane + places[first + k]] into the rows from `start`."""
+    """Sort the RUN vectors tile[plane + places[first + k]] into the rows from `start`."""
 
     def source(row: int) -> Any:
         place = code.item(4, places, code.builder.add(first, first.type(row)))
@@ -75,7 +79,7 @@ def sort_run(code: Code, rows: Any, start: Any, tile: Any, plane: Any, places: A
 
 
 def _each_row(code: Code, start: Any, length: Any, size: int, count: int, emit: Callable[[Any, Any], None]) -> None:
-    """`emit(chunk, offset)` for the first `count` rows of each chunk of `size` rows that starts below `length`."""
+    """Emit a loop over the first `count` rows of each chunk of `size` rows that starts below `length`."""
     builder, integer = code.builder, start.type
     end = builder.add(start, builder.mul(length, integer(LANES)))
     with (
@@ -86,7 +90,7 @@ def _each_row(code: Code, start: Any, length: Any, size: int, count: int, emit: 
 
 
 def _merge(code: Code, rows: Any, start: Any, length: Any, size: int, count: int, fetcher: Fetcher) -> None:
-    """Leaves each of the `count` spans of a chunk with its own values, in bitonic order."""
+    """Emit a merge's first pass. Afterwards each of a chunk's `count` spans has its own values, in bitonic order."""
     builder, span = code.builder, size // count
 
     def emit(chunk: Any, offset: Any) -> None:
@@ -101,7 +105,7 @@ def _merge(code: Code, rows: Any, start: Any, length: Any, size: int, count: int
 
 
 def _settle(code: Code, rows: Any, start: Any, length: Any, span: int, count: int, fetcher: Fetcher) -> None:
-    """Splits each span in bitonic order into `count` such spans."""
+    """Emit a later pass, which splits each span in bitonic order into `count` such spans."""
 
     def emit(chunk: Any, offset: Any) -> None:
         if count >= _LONG_STEP:
@@ -114,9 +118,9 @@ def _settle(code: Code, rows: Any, start: Any, length: Any, span: int, count: in
 
 @operation(nothing)
 def merge_runs(code: Code, rows: Any, start: Any, length: Any, ahead: Any) -> None:
-    """Bitonic merges of sorted runs into one list, in passes that fit the registers.
+    """Merge the sorted runs in the `length` rows from `start` into one sorted list, in passes that fit the registers.
 
-    The highest value must pad the list to a power of two. Passes skip what is only padding. Meanwhile the queue
+    The highest value must pad the list to a power of two, and the passes skip what is only padding. Meanwhile the queue
     `ahead` is prefetched.
     """
     fetcher = Fetcher(code, 3, ahead)

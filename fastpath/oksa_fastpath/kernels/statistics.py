@@ -1,4 +1,4 @@
-"""Centiles, LBP bins and gradients of each block."""
+"""Measures the centiles, LBP bins and gradients of each block of an image."""
 
 from collections.abc import Sequence
 
@@ -14,9 +14,10 @@ from oksa_fastpath.kernels.transpose import LANES, transpose_floats
 
 
 class BlockStatistics:
-    """In this order: the centiles, the share of each LBP code, and the gradients across and along.
+    """Gives each block of `block` x `block` px its centiles, its share of each LBP code, and its two gradients.
 
-    The centile `(channel, share)` is the pixel at index `int(share * area)` of the sorted block.
+    The features come in that order, and `names` lists them. The centile `(channel, share)` is the grey level at index
+    `int(share * area)` of the sorted block. Several threads may measure at once.
     """
 
     def __init__(
@@ -42,14 +43,16 @@ class BlockStatistics:
         centiles, codes, gradients = self._wanted
         count = len(self.names)
         tile = make_tile(self._block, self._channels, self.lookahead, count)
-        results, blocks = aligned(count * LANES, np.float32), np.zeros(LANES, np.int64)
+        results = aligned(count * LANES, np.float32)  # [features, LANES]
+        blocks = np.zeros(LANES, np.int64)  # the index in `out` of each lane's block
         return tile, make_centiles(tile, centiles), make_patterns(tile, codes), gradients, count, results, blocks
 
     def measure(self, pixels: np.ndarray, spans: np.ndarray, first: int, last: int, out: np.ndarray) -> None:
-        """Fills the leading features of `out[last - first, block columns, features]`, for those block rows.
+        """Fill the leading features of float32 `out` [last - first, block columns, features], for those block rows.
 
-        What lies outside a row's span is replaced by the piece, mirrored at its edge, and so are rows without piece.
-        Blocks with no piece in their columns get zeros. LANES blocks are measured at once, so give it many.
+        `pixels` is uint8 [rows, columns, channels]. `spans` is int32 [rows, 2]: where the piece starts and ends in each
+        row, in px. The piece is mirrored over what lies outside a span, and over rows without piece. Blocks with no
+        piece in their columns get zeros. LANES blocks are measured at once, so few large calls are quickest.
         """
         height, width, channels = pixels.shape
         shape = last - first, -(-width // self._block)
@@ -68,7 +71,10 @@ class BlockStatistics:
 
 @step
 def _write(results: np.ndarray, features: int, blocks: np.ndarray, count: int, out: np.ndarray) -> None:
-    """From [features, LANES] to the blocks' own vectors. Four neighbours at a time are a transposition."""
+    """out[blocks[lane], feature] = results[feature, lane] for the first `count` lanes.
+
+    Four neighbouring blocks at a time are written by one transposition.
+    """
     depth, columns = out.shape[2], out.shape[1]
     lane = 0
     while lane < count:
@@ -99,10 +105,15 @@ def _measure(
     results: np.ndarray,
     blocks: np.ndarray,
 ) -> None:
+    """out[row, column] = the features of the block at (first + row, column), in the flat image `pixels`.
+
+    Blocks are collected in reading order until they fill a tile, which is then measured as a whole.
+    """
     block, halo, channels = tile.block, tile.halo, tile.channels
     rows, columns, stride = out.shape[0], out.shape[1], width * tile.channels
-    last_start = len(pixels) - (len(tile.source_rows) - 1) * stride - len(tile.places)
-    image, count, patched = np.int64(pixels.ctypes.data), 0, 0
+    last_start = len(pixels) - (len(tile.source_rows) - 1) * stride - len(tile.places)  # so no read overruns
+    image = np.int64(pixels.ctypes.data)
+    count = patched = 0  # the blocks in the tile so far, and those of them that needed mirroring
     for row in range(rows):
         top = (first + row) * block
         left, right, plain_left, plain_right = choose_rows(tile, spans, width, top)
@@ -121,6 +132,7 @@ def _measure(
                 for feature in range(features):
                     out[row, column, feature] = 0
             if count == LANES or (count and row == rows - 1 and column == columns - 1):
+                # The tile is full, or holds the last blocks.
                 gather(tile, count)
                 restart(tile.ahead)
                 first_vector = np.int64(out.ctypes.data) + blocks[0] * out.strides[1]

@@ -1,4 +1,4 @@
-"""LBP bins and gradients of the blocks in a tile."""
+"""Measures the local binary patterns (LBP) and the gradients of the blocks in a tile."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -26,10 +26,12 @@ from oksa_fastpath.kernels.vectors import (
 GROUP = 8  # pixels side by side, whose comparisons with one neighbour are the bits of a byte
 BATCH = 8  # groups that are counted at a time
 TERMS = 2 * 16 * LANES  # bytes for a group: which of its pixels have each low half of a code, and each high half
-LINE_SUM = 255  # differences that 16 bits can sum
+SUMMABLE = 255  # the differences of grey level that are summed in 16 bits, which cannot overflow
 
 
 class Patterns(NamedTuple):
+    """The LBP codes that are wanted, and the working memory for counting them in a tile."""
+
     halves: np.ndarray  # [codes, 2]: where the two halves of each wanted code are among a group's terms
     groups: np.ndarray  # [a multiple of BATCH, 2]: a group's place in the tile, and its bits that lie in the block
     terms: np.ndarray  # uint8 [BATCH, TERMS], flat
@@ -37,6 +39,7 @@ class Patterns(NamedTuple):
 
 
 def make_patterns(tile: Tile, codes: Sequence[int]) -> Patterns:
+    """Plan the counting of these LBP codes, each 0 to 255. The tile needs a halo if there are any."""
     halves = np.array([(code % 16, 16 + code // 16) for code in codes], np.int64).reshape(-1, 2) * LANES
     rows, columns = np.mgrid[: tile.block, : tile.block : GROUP].reshape(2, -1)
     groups = np.c_[rows * tile.pitch + columns * LANES, (1 << np.minimum(tile.block - columns, GROUP)) - 1]
@@ -46,7 +49,7 @@ def make_patterns(tile: Tile, codes: Sequence[int]) -> Patterns:
 
 @operation(nothing)
 def _store_terms(code: Code, terms: Any, start: Any, inside: Any, *darker: Any) -> None:
-    """For each of the 16 ways that four neighbours can compare, the pixels where they do."""
+    """Store, for each of the 16 ways in which four neighbours can compare, the pixels of a group where they do."""
     builder = code.builder
 
     def pairs(a: Any, b: Any, among: Any) -> list[Any]:
@@ -61,22 +64,22 @@ def _store_terms(code: Code, terms: Any, start: Any, inside: Any, *darker: Any) 
 
 @step
 def measure_patterns(tile: Tile, patterns: Patterns, results: np.ndarray, start: int) -> None:
-    """The share of each wanted LBP code in the first channel.
+    """Write each wanted LBP code's share of the first channel's pixels into `results` [codes, LANES], from `start`.
 
-    Bit k of a code says that neighbour k, in reading order, is at least the centre. The codes themselves are never
-    formed: a pixel is one bit in each of eight bit planes, so one AND and one count serve a group of pixels.
+        code = sum over k < 8 of 2^k (neighbour k >= centre), with the neighbours in reading order
+
+    The codes themselves are never formed. A pixel is one bit in each of eight bit planes, so one AND and one count
+    serve a group of pixels.
     """
     values, pitch, terms, counts = tile.values, tile.pitch, patterns.terms, patterns.counts
     for at in range(0, len(counts), LANES):
         store(counts, at, splat(np.uint16(0), LANES))
     for batch in range(0, len(patterns.groups), BATCH):
         for group in range(BATCH):
-            corner, inside = (
-                patterns.groups[batch + group, 0],
-                splat(np.uint8(patterns.groups[batch + group, 1]), LANES),
-            )
+            corner = patterns.groups[batch + group, 0]
+            inside = splat(np.uint8(patterns.groups[batch + group, 1]), LANES)
             take_turn(tile.ahead)
-            a = b = c = d = e = f = g = h = splat(np.uint8(0), LANES)
+            a = b = c = d = e = f = g = h = splat(np.uint8(0), LANES)  # where each of the 8 neighbours is darker
             for x in range(GROUP):
                 top = corner + x * LANES
                 middle, bottom = top + pitch, top + 2 * pitch
@@ -105,15 +108,19 @@ def measure_patterns(tile: Tile, patterns: Patterns, results: np.ndarray, start:
 
 @step
 def measure_gradient(tile: Tile, along: bool, results: np.ndarray, start: int) -> None:
-    """The mean absolute difference between neighbours within the block, in green or grey."""
-    values, block, batch = tile.values, tile.block, LINE_SUM // (tile.block - 1)
+    """Write each block's gradient across or along, in grey levels of green or grey, into `results` from `start`.
+
+    gradient = the mean of |pixel - next pixel| over the block (block - 1) pairs within the block
+    """
+    values, block = tile.values, tile.block
+    batch = SUMMABLE // (block - 1)  # paths, each a row or a column of the block
     first = tile.channels // 2 * tile.plane + tile.halo * (tile.pitch + LANES)
-    to_neighbour, to_line = (tile.pitch, LANES) if along else (LANES, tile.pitch)
+    to_neighbour, to_path = (tile.pitch, LANES) if along else (LANES, tile.pitch)
     result = splat(np.float32(0), LANES)
     for top in range(0, block, batch):
         sums = splat(np.uint16(0), LANES)
-        for line in range(top, min(top + batch, block)):
-            at = first + line * to_line
+        for path in range(top, min(top + batch, block)):
+            at = first + path * to_path
             a = load(values, at, LANES)
             for _ in range(block - 1):
                 at += to_neighbour

@@ -1,6 +1,6 @@
 """Gathers LANES blocks into a tile: a vector for each pixel position and channel, with a block in each lane.
 
-What follows then needs no shuffles, and works the same for every block size.
+The kernels that read a tile then need no shuffles, and work the same for every block size.
 """
 
 from typing import NamedTuple
@@ -14,11 +14,13 @@ from oksa_fastpath.kernels.vectors import load, store
 
 
 class Tile(NamedTuple):
-    block: int
+    """The working memory for LANES blocks that are measured together."""
+
+    block: int  # px on a side
     channels: int
     halo: int  # pixels around the block that are gathered with it: 0 or 1
-    pitch: int  # from a row to the next in `values`
-    plane: int  # from a channel to the next; its last vector is always 127, to pad lists with
+    pitch: int  # bytes from a row to the next in `values`
+    plane: int  # bytes from a channel to the next; a channel's last vector is always 127, to pad lists with
     values: np.ndarray  # int8 [channels, rows, columns, LANES], flat: the grey level less 128
     places: np.ndarray  # where each byte of an image row goes in a row of `values`
     addresses: np.ndarray  # [LANES]: of each block's first pixel, in the image or in `patches`
@@ -29,6 +31,7 @@ class Tile(NamedTuple):
 
 
 def make_tile(block: int, channels: int, halo: int, features: int) -> Tile:
+    """Return a tile for blocks of `block` px. The number of `features` only sizes its prefetch queue."""
     side = block + 2 * halo
     row_bytes = -(-side * channels // CHUNK) * CHUNK
     pitch = -(-row_bytes // channels) * LANES
@@ -55,7 +58,7 @@ def make_tile(block: int, channels: int, halo: int, features: int) -> Tile:
 
 @step
 def _mirror(index: int, length: int) -> int:
-    """Folds an index into range(length): ... 1 0 | 0 1 2 | 2 1 ..."""
+    """Fold an index into range(length): ... 1 0 | 0 1 2 | 2 1 ..."""
     if index < 0:
         index = -1 - index
     if index >= 2 * length:
@@ -65,17 +68,19 @@ def _mirror(index: int, length: int) -> int:
 
 @step
 def _on_piece(spans: np.ndarray, width: int, y: int) -> bool:
+    """Tell whether the image has row `y`, and a valid span of piece in it."""
     return 0 <= y < len(spans) and 0 <= spans[y, 0] < spans[y, 1] <= width
 
 
 @step
 def choose_rows(tile: Tile, spans: np.ndarray, width: int, top: int) -> tuple[int, int, int, int]:
-    """Fills `source_rows` for the block row at `top`.
+    """Fill `source_rows` for the block row that starts at pixel row `top`. Rows with piece stand in for those without.
 
-    Returns the columns that some row of the piece covers, then those in which nothing needs mirroring.
+    Returns two ranges of pixel columns: those that the piece covers in some row, and those that need no mirroring.
     """
     rows, halo, block = tile.source_rows, tile.halo, tile.block
-    left, right, seen, first = 1 << 31, 0, 0, 0
+    left, right = 1 << 31, 0
+    first = seen = 0  # the block's first row with piece, and the rows from there to the last such row so far
     for y in range(block):
         if _on_piece(spans, width, top + y):
             left, right = min(left, spans[top + y, 0]), max(right, spans[top + y, 1])
@@ -104,7 +109,7 @@ def choose_rows(tile: Tile, spans: np.ndarray, width: int, top: int) -> tuple[in
 def _reflect(
     pixels: np.ndarray, last: int, patches: np.ndarray, patch: int, start: int, end: int, channels: int
 ) -> None:
-    """Pixel x of a patch's row, from `start` to `end`, becomes the image's pixel number `last - x`."""
+    """patches[patch + x] = the image's pixel number `last - x`, for x from `start` to `end`."""
     if channels == 1:
         for x in range(start, end):
             store(patches, patch + x, load(pixels, last - x, 1))
@@ -118,25 +123,26 @@ def _reflect(
 def patch_block(
     tile: Tile, lane: int, slot: int, pixels: np.ndarray, width: int, spans: np.ndarray, start: int
 ) -> None:
-    """Copies the columns from `start` into a patch for the lane, with the piece mirrored over whatever is not piece."""
+    """Copy the block at column `start` into patch `slot` for the lane, with the piece mirrored over all else."""
     channels, side = tile.channels, len(tile.source_rows)
     patches, pitch = tile.patches, tile.patches.shape[2]
     for y in range(side):
         row, patch = np.uint64(tile.source_rows[y]), (slot * side + y) * pitch
-        left, right, line = spans[row, 0], spans[row, 1], np.int64(row) * width
-        source = (line + start) * channels
-        skip_from, skip_to = side, side
+        left, right = spans[row, 0], spans[row, 1]
+        row_start = np.int64(row) * width
+        source = (row_start + start) * channels
+        skip_from, skip_to = side, side  # the patch's pixels that a plain copy has got right
         if source >= 0 and source + pitch <= len(pixels):
             for k in range(0, pitch, CACHE_LINE):
                 store(patches, patch + k, load(pixels, source + k, CACHE_LINE))
             skip_from, skip_to = min(max(left - start, 0), side), min(max(right - start, 0), side)
             if left - start <= right - left and start + side - right <= right - left:  # one reflection is enough
-                _reflect(pixels, line + 2 * left - 1 - start, patches, patch, 0, skip_from, channels)
-                _reflect(pixels, line + 2 * right - 1 - start, patches, patch, skip_to, side, channels)
+                _reflect(pixels, row_start + 2 * left - 1 - start, patches, patch, 0, skip_from, channels)
+                _reflect(pixels, row_start + 2 * right - 1 - start, patches, patch, skip_to, side, channels)
                 continue
         for k in range(side - (skip_to - skip_from)):
             x = k if k < skip_from else k + skip_to - skip_from
-            source = (line + left + _mirror(start + x - left, right - left)) * channels
+            source = (row_start + left + _mirror(start + x - left, right - left)) * channels
             if channels == 1:
                 store(patches, patch + x, load(pixels, source, 1))
             else:
@@ -146,7 +152,10 @@ def patch_block(
 
 @step
 def gather(tile: Tile, count: int) -> None:
-    """Fills `values` from the first `count` of `addresses`, which are used up."""
+    """values[channel, y, x, lane] = the pixel (y, x) of the lane's block - 128.
+
+    The first `count` of `addresses` say where the blocks are, and are used up. The other lanes repeat the first block.
+    """
     for lane in range(count, LANES):
         tile.addresses[lane], tile.strides[lane] = tile.addresses[0], tile.strides[0]
     for y in range(len(tile.source_rows)):
@@ -157,7 +166,7 @@ def gather(tile: Tile, count: int) -> None:
 
 @step
 def look_ahead(tile: Tile, pixels: np.ndarray, stride: int, top: int, x: int, left: int, right: int) -> None:
-    """Queues the LANES blocks from (top, x) on, supposing that the piece keeps to the same columns."""
+    """Queue the LANES blocks from pixel (top, x) on for prefetching, supposing that the piece keeps its columns."""
     wanted, rows = LANES * tile.block, len(pixels) // stride - tile.halo
     while wanted > 0 and left < right and top < rows:
         width = min(right - x, wanted)

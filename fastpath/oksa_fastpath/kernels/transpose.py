@@ -13,9 +13,9 @@ CHUNK = 16  # bytes that are read from each of them at a time
 
 
 def _transpose_halves(code: Code, read: Callable[[int], Any], rows: range, bits: int) -> Iterator[Any]:
-    """Transposes the square in the first 16 bytes of the rows, and that in the last: x86 shuffles keep to halves.
+    """Transpose the square in the first 16 bytes of the rows, and that in the last, since x86 shuffles keep to halves.
 
-    An element has `bits` bits. Rows are read, and columns given, as late as can be, which keeps few registers in use.
+    An element has `bits` bits. Rows are read, and columns yielded, as late as can be, which keeps few registers in use.
     """
     if len(rows) == 1:
         yield read(rows[0])

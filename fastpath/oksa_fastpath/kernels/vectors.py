@@ -18,16 +18,20 @@ INT32 = ir.IntType(32)
 
 
 class Vector(types.Type):
+    """The numba type of a vector of `lanes` elements."""
+
     def __init__(self, dtype: Any, lanes: int) -> None:
         self.dtype, self.lanes = dtype, lanes
         super().__init__(f"Vector({dtype}, {lanes})")
 
     @property
     def is_float(self) -> bool:
+        """Whether the elements are floating-point numbers."""
         return isinstance(self.dtype, types.Float)
 
     @property
     def is_signed(self) -> bool:
+        """Whether integer elements widen with their sign. A mask does, so that true becomes all ones."""
         return self.dtype == types.boolean or self.dtype.signed
 
 
@@ -38,7 +42,7 @@ class _VectorModel(models.PrimitiveModel):
 
 
 def operation(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
-    """Turns `emit(code, *values)` into a function for kernels. `result` gives its type from those of the arguments."""
+    """Turn `emit(code, *values)` into a function for kernels. `result` gives its type from those of the arguments."""
 
     def register(emit: Callable[..., Any]) -> Any:
         def typer(_: Any, *kinds: Any) -> Any:
@@ -57,35 +61,40 @@ def operation(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]
 
 
 class Code:
-    """What an operation needs to emit its instructions."""
+    """What an operation needs to emit LLVM instructions. `kinds` holds the numba types of its arguments."""
 
     def __init__(self, context: Any, builder: Any, kinds: Any, result: Any) -> None:
         self.context, self.builder, self.kinds, self.result = context, builder, kinds, result
 
     def pointer(self, argument: int, array: Any, index: Any, lanes: int) -> Any:
+        """Emit a pointer to the `lanes` elements from `array[index]`. The array is the argument number `argument`."""
         data = self.context.make_array(self.kinds[argument])(self.context, self.builder, array).data
         element = self.context.get_data_type(self.kinds[argument].dtype)
         return self.builder.bitcast(self.builder.gep(data, [index]), ir.VectorType(element, lanes).as_pointer())
 
     def item(self, argument: int, array: Any, index: Any) -> Any:
+        """Emit the load of the single element `array[index]`."""
         return self.builder.extract_element(self.builder.load(self.pointer(argument, array, index, 1)), INT32(0))
 
     def shuffle(self, a: Any, b: Any, lanes: Any) -> Any:
+        """Emit the vector of these lanes of `a` and `b`. Those of `b` count on from the last of `a`."""
         order = [int(lane) for lane in lanes]
         return self.builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(INT32, len(order)), order))
 
     def splat(self, value: Any, lanes: int) -> Any:
+        """Emit a vector with the value in every lane."""
         single = self.builder.insert_element(ir.Constant(ir.VectorType(value.type, 1), None), value, INT32(0))
         return self.shuffle(single, single, [0] * lanes)
 
     def call(self, name: str, *values: Any, result: Any = None) -> Any:
-        """One of LLVM's own functions, which are named after the vector type that they give."""
+        """Emit a call of one of LLVM's own functions, which are named after the vector type that they return."""
         vector = result or values[0].type
         signature = ir.FunctionType(vector, [value.type for value in values])
         name = f"llvm.{name}.v{vector.count}{vector.element.intrinsic_name}"
         return self.builder.call(cgutils.get_or_insert_function(self.builder.module, signature, name), values)
 
     def compare(self, symbol: str, a: Any, b: Any) -> Any:
+        """Emit the mask of a comparison such as "<", in the way that suits the type of the first argument."""
         if self.kinds[0].is_float:
             return self.builder.fcmp_ordered(symbol, a, b)
         return (self.builder.icmp_signed if self.kinds[0].is_signed else self.builder.icmp_unsigned)(symbol, a, b)
@@ -96,6 +105,7 @@ def _first(vector: Any, *_: Any) -> Any:
 
 
 def nothing(*_: Any) -> Any:
+    """Give the result type of an operation that returns nothing."""
     return types.void
 
 
@@ -130,13 +140,13 @@ for _function, _symbol in (operator.gt, ">"), (operator.le, "<="):
 
 @operation(lambda array, index, lanes: Vector(array.dtype, _lanes(lanes)))
 def load(code: Code, array: Any, index: Any, _: Any) -> Any:
-    """load(array, index, lanes)"""
+    """load(array, index, lanes) is the vector array[index : index + lanes]."""
     return code.builder.load(code.pointer(0, array, index, code.result.lanes), align=1)
 
 
 @operation(lambda array, index, count, lanes: Vector(array.dtype, _lanes(lanes)))
 def load_some(code: Code, array: Any, index: Any, count: Any, _: Any) -> Any:
-    """load_some(array, index, count, lanes): the lanes from `count` on are 0, and their memory is not touched."""
+    """load_some(array, index, count, lanes) is like `load`, but the lanes from `count` on are 0 and are not read."""
     builder, lanes = code.builder, code.result.lanes
     counts = code.splat(builder.trunc(count, INT32), lanes)
     wanted = builder.icmp_signed("<", ir.Constant(counts.type, list(range(lanes))), counts)
@@ -146,24 +156,25 @@ def load_some(code: Code, array: Any, index: Any, count: Any, _: Any) -> Any:
 
 @operation(nothing)
 def store(code: Code, array: Any, index: Any, vector: Any) -> None:
+    """Set array[index : index + lanes] to the vector."""
     code.builder.store(vector, code.pointer(0, array, index, vector.type.count), align=1)
 
 
 @operation(lambda value, lanes: Vector(types.unliteral(value), _lanes(lanes)))
 def splat(code: Code, value: Any, _: Any) -> Any:
-    """splat(value, lanes): the value in every lane."""
+    """splat(value, lanes) is the vector with the value in every lane."""
     return code.splat(value, code.result.lanes)
 
 
 @operation(lambda vector, dtype: Vector(dtype.instance_type, vector.lanes))
 def reinterpret(code: Code, vector: Any, _: Any) -> Any:
-    """reinterpret(vector, np.int32): the same bits."""
+    """reinterpret(vector, dtype) has the same bits, as elements of another type of the same size."""
     return code.builder.bitcast(vector, code.context.get_value_type(code.result))
 
 
 @operation(lambda vector, dtype: Vector(dtype.instance_type, vector.lanes))
 def convert(code: Code, vector: Any, _: Any) -> Any:
-    """convert(vector, np.float32), from integers. A mask becomes 0 or all ones."""
+    """convert(vector, dtype) turns integers into floats or wider integers. A mask becomes 0 or all ones."""
     source, target = code.kinds[0], code.context.get_value_type(code.result)
     widen = code.builder.sext if source.is_signed else code.builder.zext
     if code.result.is_float:
@@ -173,35 +184,40 @@ def convert(code: Code, vector: Any, _: Any) -> Any:
 
 @operation(_first)
 def minimum(code: Code, a: Any, b: Any) -> Any:
-    """`a` where either is NaN."""
+    """Return the lesser of each lane, and `a` where either is NaN."""
     return code.builder.select(code.compare("<", b, a), b, a)
 
 
 @operation(_first)
 def maximum(code: Code, a: Any, b: Any) -> Any:
-    """`a` where either is NaN."""
+    """Return the greater of each lane, and `a` where either is NaN."""
     return code.builder.select(code.compare(">", b, a), b, a)
 
 
 @operation(_first)
 def multiply_add(code: Code, a: Any, b: Any, c: Any) -> Any:
-    """a * b + c, rounded once where the processor can."""
+    """Return a * b + c, rounded only once where the processor can."""
     return code.call("fmuladd", a, b, c)
 
 
 @operation(_first)
 def square_root(code: Code, vector: Any) -> Any:
+    """Return the square root of each lane."""
     return code.call("sqrt", vector)
 
 
 @operation(_first)
 def count_ones(code: Code, vector: Any) -> Any:
+    """Return the number of set bits in each lane."""
     return code.call("ctpop", vector)
 
 
 @operation(_first)
 def push_bit(code: Code, bits: Any, mask: Any) -> Any:
-    """Shifts bytes right and puts the mask in the top bit, up to 8 times from 0. It is one rounded average."""
+    """Shift each byte right by one, and put the mask's lane in its top bit. It holds for up to 8 pushes from 0.
+
+    That is the rounded average (bits + 255 mask + 1) >> 1, which is one instruction.
+    """
     builder, wide = code.builder, ir.VectorType(ir.IntType(16), bits.type.count)
     one = ir.Constant(wide, [1] * wide.count)
     total = builder.add(builder.zext(bits, wide), builder.zext(builder.sext(mask, bits.type), wide))
@@ -210,13 +226,13 @@ def push_bit(code: Code, bits: Any, mask: Any) -> Any:
 
 @operation(lambda mask: types.uint64)
 def mask_bits(code: Code, mask: Any) -> Any:
-    """Bit k is lane k of the mask."""
+    """Return the integer whose bit k is lane k of the mask."""
     return code.builder.zext(code.builder.bitcast(mask, ir.IntType(mask.type.count)), ir.IntType(64))
 
 
 @operation(lambda bits, like: like)
 def spread_bits(code: Code, bits: Any, like: Any) -> Any:
-    """Integers like the vector's: lane k is all ones where bit k is set. LLVM needs 8, 16, 32 or 64 lanes."""
+    """Return a vector of the type of `like`, with all ones in lane k if bit k is set. It has 8, 16, 32 or 64 lanes."""
     builder, lanes = code.builder, like.type.count
     mask = builder.bitcast(builder.trunc(bits, ir.IntType(lanes)), ir.VectorType(ir.IntType(1), lanes))
     return builder.sext(mask, like.type)
@@ -224,16 +240,19 @@ def spread_bits(code: Code, bits: Any, like: Any) -> Any:
 
 @operation(lambda bits: types.int64)
 def count_bits(code: Code, bits: Any) -> Any:
+    """Return the number of set bits in a 64-bit integer."""
     return code.builder.ctpop(bits)
 
 
 @operation(lambda bits: types.int64)
 def lowest_bit(code: Code, bits: Any) -> Any:
+    """Return the index of the lowest set bit of a 64-bit integer, which must not be 0."""
     return code.builder.cttz(bits, ir.IntType(1)(True))
 
 
 @operation(lambda bits: types.int64)
 def highest_bit(code: Code, bits: Any) -> Any:
+    """Return the index of the highest set bit of a 64-bit integer, which must not be 0."""
     return code.builder.xor(code.builder.ctlz(bits, ir.IntType(1)(True)), bits.type(63))
 
 
@@ -245,15 +264,16 @@ def _fold(code: Code, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
 
 @operation(lambda vector: vector.dtype)
 def total(code: Code, vector: Any) -> Any:
-    """The sum of the lanes: halves are added until one lane is left, in the same order on every processor."""
+    """Return the sum of float lanes. Halves are added until one lane is left, in the same order on any processor."""
     return _fold(code, vector, code.builder.fadd)
 
 
 @operation(lambda vector: vector.dtype)
 def greatest(code: Code, vector: Any) -> Any:
+    """Return the greatest of the lanes."""
     return _fold(code, vector, lambda a, b: code.builder.select(code.compare(">", b, a), b, a))
 
 
 def picking(*lanes: int) -> Any:
-    """Makes an operation that takes these lanes of two vectors; those of the second count on from the first's."""
+    """Make an operation that takes these lanes of two vectors. Those of the second count on from the first's."""
     return operation(lambda a, b: Vector(a.dtype, len(lanes)))(lambda code, a, b: code.shuffle(a, b, lanes))

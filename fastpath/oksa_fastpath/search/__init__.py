@@ -1,4 +1,4 @@
-"""Ways to find a vector's best matching node (thesis 6.3). This file imports no numba."""
+"""Ways to find a vector's best matching node (thesis 6.3). Importing this package does not load numba."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -20,7 +20,9 @@ EXACT = {
     "dhss": "sorted_keys.Hyperplanes",
     "triangle": "triangle.Triangle",
 }
-# These rely on the map's order, and may end at a node that is only nearly the best. Each has its default beam width.
+# These rely on the map's order, and may end at a node that is only nearly the best. Each has its default beam
+# width, which is our own choice: a wider beam misses the best node less often, and takes longer. A recipe that names
+# such a search without a beam relies on the default, so it never changes.
 APPROXIMATE = {
     "ts-som": ("layered.TreeStructured", 1),
     "mean-tree": ("layered.MeanTree", 3),
@@ -30,7 +32,7 @@ MAX_BEAM = 16
 
 
 def parse_search(name: str) -> tuple[str, int | None]:
-    """A search's class and beam width, from a name such as `fastest` or `mean-tree:2`."""
+    """Return the class's path and the beam width for a name such as `fastest` or `mean-tree:2`. Raises `OksaError`."""
     if name in EXACT:
         return EXACT[name], None
     kind, colon, beam = name.partition(":")
@@ -42,6 +44,10 @@ def parse_search(name: str) -> tuple[str, int | None]:
 
 
 def make_search(name: str, codebook: np.ndarray, columns: int, rows: int, cells: np.ndarray) -> "Search":
+    """Prepare the named search for a map of `columns` by `rows` cells.
+
+    `codebook` is float32 [nodes, dimensions], and `cells` holds each node's row * columns + column.
+    """
     path, beam = parse_search(name)
     module, _, member = path.partition(".")
     search = getattr(import_module(f"{__name__}.{module}"), member)

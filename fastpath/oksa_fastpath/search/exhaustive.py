@@ -7,6 +7,8 @@ from oksa_fastpath.search.search import Search, distance, first_guess, nearer, p
 
 
 class Exhaustive(Search):
+    """Measures the whole distance to every node."""
+
     _partial = False
 
     def _fill(self, vectors: np.ndarray, nodes: np.ndarray, distances: np.ndarray) -> int:
@@ -15,7 +17,7 @@ class Exhaustive(Search):
 
 
 class PartialDistance(Exhaustive):
-    """Gives up on a node part of the way through its distance."""
+    """Gives up on a node as soon as its sum has passed the best distance so far."""
 
     _partial = True
 
@@ -29,6 +31,7 @@ def _try_all(
     nodes: np.ndarray,
     distances: np.ndarray,
 ) -> None:
+    """nodes[i] = the node with the least |vectors[i] - codebook[node]|^2. It starts at the previous vector's node."""
     for index in range(len(vectors)):
         take_vector(vectors, index, vector)
         best = first_guess(vector, codebook, np.int64(nodes[index - 1] if index else 0))

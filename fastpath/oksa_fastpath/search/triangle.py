@@ -7,7 +7,8 @@ from oksa_fastpath.errors import OksaError
 from oksa_fastpath.kernels.compiled import kernel
 from oksa_fastpath.search.search import Search, first_guess, nearer, partial_distance, take_vector
 
-MAX_NODES = 4096  # the table then takes 64 MB
+MAX_NODES = 4096  # The table of distances between the nodes then takes 64 MB.
+_RATIO = 4.001  # of squared distances: 2^2 by the triangle inequality, and a little more than any rounding
 
 
 class Triangle(Search):
@@ -32,12 +33,16 @@ def _eliminate(
     nodes: np.ndarray,
     distances: np.ndarray,
 ) -> int:
+    """Find each vector's nearest node, and return the number of nodes that were tried.
+
+    node c is skipped for the vector x if |c - best|^2 > 4 |x - best|^2
+    """
     tried = 0
     for index in range(len(vectors)):
         take_vector(vectors, index, vector)
         best = first_guess(vector, codebook, np.int64(nodes[index - 1] if index else 0))
         for node in range(len(codebook)):
-            if apart[best[1], node] <= 4.001 * best[0] + 1e-30:
+            if apart[best[1], node] <= _RATIO * best[0] + 1e-30:
                 best = nearer(best, partial_distance(vector, codebook, node, best[0]), node)
                 tried += 1
         distances[index], nodes[index] = best

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from oksa_fastpath.decision.ensemble import MAX_OPERATORS, OperatorEnsemble, PersonalClassifier
 from oksa_fastpath.decision.fusion import FUSIONS, AnyFusion, DempsterShafer, Vote
 from oksa_fastpath.decision.fusion.fuzzy_integral import solve_interaction
-from oksa_fastpath.decision.panel import MAX_OPERATORS, Member, Panel
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.storage import pack, unpack
 
@@ -80,27 +80,27 @@ def test_the_fuzzy_measure_of_all_members_is_one():
     [([90, 10], 0, False, False), ([90, 10], 0, True, True), ([90, 10], 1, False, True), ([52, 48], 0, False, True)],
 )
 def test_the_update_policy(samples, label, overruled, learned):
-    member = Member.new("anna", "knn", 2)
+    member = PersonalClassifier.new("anna", "knn", 2)
     member.samples[:] = samples
     member.learn(HALVES, label, 1.0, overruled)
     assert len(member.learner.points) == learned
 
 
 def test_each_operator_has_a_classifier_of_their_own():
-    panel = Panel.new()
+    ensemble = OperatorEnsemble.new()
     for value in np.random.default_rng(0).uniform(-2, 2, 200).astype(np.float32):
-        panel.learn(value[None], HALVES, "strict", int(value > -1))
-        panel.learn(value[None], HALVES, "lenient", int(value > 1))
-    assert panel.profile(np.float32([0]), HALVES)[1:].argmax(axis=1).tolist() == [1, 0]
+        ensemble.learn(value[None], HALVES, "strict", int(value > -1))
+        ensemble.learn(value[None], HALVES, "lenient", int(value > 1))
+    assert ensemble.profile(np.float32([0]), HALVES)[1:].argmax(axis=1).tolist() == [1, 0]
 
 
 def test_the_operator_not_heard_from_for_longest_makes_way():
-    panel = Panel.new()
+    ensemble = OperatorEnsemble.new()
     for operator in [*range(MAX_OPERATORS), 0, "new"]:
-        panel.learn(HALVES, HALVES, str(operator), 0)
-    assert [member.operator for member in panel.members] == ["0", *map(str, range(2, MAX_OPERATORS)), "new"]
+        ensemble.learn(HALVES, HALVES, str(operator), 0)
+    assert [member.operator for member in ensemble.members] == ["0", *map(str, range(2, MAX_OPERATORS)), "new"]
 
 
 def test_an_unknown_name_is_refused():
     with pytest.raises(OksaError, match="no fusion 'mean'; use one of vote"):
-        Panel.new(fusion="mean")
+        OperatorEnsemble.new(fusion="mean")

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oksa_fastpath.decision.pieces.aggregated import aggregate
-from oksa_fastpath.decision.pieces.batch import MAX_DEFECTS, OBJECT_NAMES, Batch
+from oksa_fastpath.decision.pieces.batch import MAX_DEFECTS, OBJECT_NAMES, PieceBatch
 from oksa_fastpath.decision.pieces.descriptor_names import DESCRIPTOR_NAMES
 from oksa_fastpath.decision.pieces.preprocessing import Preprocessing
 from tests.fastpath.grading.pieces import defect, face, gap
@@ -50,7 +50,7 @@ def by_hand(defects, threshold):
 def test_each_aggregated_feature_heeds_its_own_threshold(count, seed):
     random = np.random.default_rng(seed)
     defects, thresholds = list(random_defects(count, random)), random.integers(0, 32, 17)
-    found = np.expm1(aggregate(Batch([[face(*(d for d, _ in defects), length=200)]]), thresholds)[0])
+    found = np.expm1(aggregate(PieceBatch([[face(*(d for d, _ in defects), length=200)]]), thresholds)[0])
     expected = np.array([by_hand(defects, threshold)[feature] for feature, threshold in enumerate(thresholds)])
     assert found[~np.isnan(expected)] == pytest.approx(expected[~np.isnan(expected)], rel=1e-3, abs=1e-2)
 
@@ -62,21 +62,23 @@ def test_a_batch_gives_each_piece_what_it_gets_alone(count, seed):
     preprocessing = Preprocessing(
         thresholds=random.integers(0, 32, 17, np.int32), class_names=("knot",), object_statistics=True
     )
-    alone = np.concatenate([preprocessing.features(Batch([piece])) for piece in pieces])
+    alone = np.concatenate([preprocessing.features(PieceBatch([piece])) for piece in pieces])
     assert alone.shape == (4, len(preprocessing.names))
-    assert preprocessing.features(Batch(pieces)) == pytest.approx(alone, rel=1e-4, abs=1e-4)
+    assert preprocessing.features(PieceBatch(pieces)) == pytest.approx(alone, rel=1e-4, abs=1e-4)
 
 
 def test_each_class_is_tallied():
     preprocessing = Preprocessing.plain(("knot", "crack"))
     piece = [face(defect(), defect(length=30), defect("mould")), face(defect("crack", length=70))]
-    found = dict(zip(preprocessing.names, np.expm1(preprocessing.features(Batch([piece]))[0]), strict=True))
+    found = dict(zip(preprocessing.names, np.expm1(preprocessing.features(PieceBatch([piece]))[0]), strict=True))
     expected = {"count": 4, "count of class knot": 2, "sum_area of class knot": 400, "largest_size of class crack": 70}
     assert {name: found[name] for name in expected} == pytest.approx(expected, rel=1e-4)
 
 
 def test_neighbours_are_on_the_same_face():
-    batch = Batch([[face(defect(y=0), defect(y=20, width=8, length=10), defect(y=45, length=20)), face(defect(y=1))]])
+    batch = PieceBatch(
+        [[face(defect(y=0), defect(y=20, width=8, length=10), defect(y=45, length=20)), face(defect(y=1))]]
+    )
     columns = [OBJECT_NAMES.index(name) for name in ("neighbour_1", "neighbour_3")]
     assert batch.neighbours[0, :3, :2].tolist() == [[1, 2], [0, 2], [1, 0]]
     assert np.expm1(batch.objects[0, [0, 3]][:, columns]) == pytest.approx(
@@ -85,5 +87,5 @@ def test_neighbours_are_on_the_same_face():
 
 
 def test_of_very_many_defects_it_sees_the_largest():
-    batch = Batch([[face(*(defect(area=area) for area in range(1, 5001)))]])
+    batch = PieceBatch([[face(*(defect(area=area) for area in range(1, 5001)))]])
     assert (batch.count, batch.area.min()) == (MAX_DEFECTS, 5001 - MAX_DEFECTS)

@@ -5,29 +5,31 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec import structs
 
-from oksa_fastpath.decision.agreement import Agreement, Tally
-from oksa_fastpath.decision.decision import Decision, Model
-from oksa_fastpath.decision.models.network import Network
-from oksa_fastpath.decision.panel import Panel
+from oksa_fastpath.decision.agreement import Agreement, ClassAgreement
+from oksa_fastpath.decision.decision import BatchModel, Decision
+from oksa_fastpath.decision.ensemble import OperatorEnsemble
+from oksa_fastpath.decision.models.perceptron import Perceptron
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.grading import Grading, default_grading, grade
-from oksa_fastpath.grading.case import Case
+from oksa_fastpath.grading.assessment import Assessment
 from oksa_fastpath.networks.layers import Layer
-from oksa_fastpath.storage import pack, unpack
+from oksa_fastpath.storage import pack, stored_fields, unpack
 from tests.fastpath.grading.pieces import defect, face, grading
 
-PROVEN = Agreement(Tally(30, 0.9, 0.5), Tally(30, 0.9, 0.5))
+PROVEN = Agreement(ClassAgreement(30, 0.9, 0.5), ClassAgreement(30, 0.9, 0.5))
 
 
 def untaught():
-    return Decision.untaught(["knot", "crack"], [[face(defect(length=size))] for size in range(5, 60)], Panel.new())
+    return Decision.untaught(
+        ["knot", "crack"], [[face(defect(length=size))] for size in range(5, 60)], OperatorEnsemble.new()
+    )
 
 
 def stubborn(accept, sorts=True):
     """A decision with one opinion of every piece."""
     start = untaught()
     layer = Layer(np.zeros((len(start.selection.columns), 2), np.float32), np.float32([9 * accept, 4]))
-    model = Model(name="network", selection=start.selection, classifier=Network(layers=[layer]))
+    model = BatchModel(name="network", selection=start.selection, classifier=Perceptron(layers=[layer]))
     return structs.replace(start, model=model, agreement=PROVEN, sorts=sorts)
 
 
@@ -69,7 +71,7 @@ def test_it_learns_an_operator_who_is_stricter_than_the_rules():
     with pytest.raises(OksaError, match="needs 50 verdicts"):
         decision.in_mode(sort=True)
     for size in np.random.default_rng(0).uniform(10, 55, 150).tolist():
-        Case(rules, [face(defect(length=size))]).teach(decision, "anna", size < 30, 1.0)
+        Assessment(rules, [face(defect(length=size))]).teach(decision, "anna", size < 30, 1.0)
     sorting = unpack(pack(Grading(rules=rules, decision=decision.in_mode(sort=True))), Grading)
     assert decision.agreement.rules == 0.5
     assert [grade(sorting, [face(defect(length=size))], "").accept for size in (15, 24, 38, 50)] == [
@@ -83,13 +85,13 @@ def test_it_learns_an_operator_who_is_stricter_than_the_rules():
 @pytest.mark.parametrize(
     ("agreement", "objection"),
     [
-        (Agreement(Tally(500, 1, 0), Tally(9, 1, 0)), "10 or more of each kind"),
-        (Agreement(Tally(500, 1, 0), Tally(20, 0.5, 0)), "75.0 %, under 80 %"),
-        (Agreement(Tally(50, 0.9, 0.9), Tally(50, 0.9, 1)), "the rules alone 95.0 %"),
+        (Agreement(ClassAgreement(500, 1, 0), ClassAgreement(9, 1, 0)), "10 or more of each kind"),
+        (Agreement(ClassAgreement(500, 1, 0), ClassAgreement(20, 0.5, 0)), "75.0 %, under 80 %"),
+        (Agreement(ClassAgreement(50, 0.9, 0.9), ClassAgreement(50, 0.9, 1)), "the rules alone 95.0 %"),
     ],
 )
 def test_not_even_a_file_can_make_it_sort_without_the_evidence(agreement, objection):
-    stored = pack(structs.asdict(stubborn(True)) | {"agreement": agreement})
+    stored = pack(stored_fields(stubborn(True)) | {"agreement": agreement})
     with pytest.raises(msgspec.ValidationError, match=objection):
         unpack(stored, Decision)
 
@@ -98,7 +100,7 @@ def test_arrays_that_do_not_fit_are_refused_on_loading():
     decision = stubborn(True)
     selection = structs.replace(decision.selection, columns=decision.selection.columns + 99)
     with pytest.raises(msgspec.ValidationError, match="do not fit"):
-        unpack(pack(structs.asdict(decision) | {"selection": selection}), Decision)
+        unpack(pack(stored_fields(decision) | {"selection": selection}), Decision)
 
 
 def test_renaming_a_class_keeps_what_was_learned():
@@ -111,6 +113,6 @@ def test_renaming_a_class_keeps_what_was_learned():
 
 def test_the_rules_are_least_certain_at_their_limit():
     certainty = [
-        Case(default_grading().rules, [face(defect(length=n))]).rules_certainty() for n in (10, 50, 60, 70, 200)
+        Assessment(default_grading().rules, [face(defect(length=n))]).rules_certainty() for n in (10, 50, 60, 70, 200)
     ]
     assert certainty == pytest.approx([1, 0.26, 0, 0.22, 1], abs=0.01)

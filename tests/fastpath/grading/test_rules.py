@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.grading import Grading, default_grading, grade
-from oksa_fastpath.grading.amounts import parse_amount
+from oksa_fastpath.grading.amounts import FaceSize, parse_amount
 from oksa_fastpath.result import Cause
 from oksa_fastpath.storage import pack, unpack
 from tests.fastpath.grading.pieces import defect, face, gap, grading
@@ -178,7 +178,7 @@ def test_more_defects_never_give_a_better_grade(some, more):
     }.items(),
 )
 def test_amounts_as_people_write_them(written, expected):
-    assert parse_amount(written).of(200, 4000, 800_000) == pytest.approx(expected)
+    assert parse_amount(written).of(FaceSize(200, 4000, 800_000)) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("written", ["", "10%", "1,000", "1 000", "1/0 of width", "2 x height", "5 cm", -1, math.nan])

@@ -5,13 +5,11 @@ import pytest
 
 from oksa_fastpath.decision.classifier import logistic
 from oksa_fastpath.decision.pieces.batch import NEIGHBOURS
-from oksa_fastpath.decision.pieces.soft_rules import SoftRules
 from oksa_fastpath.storage import pack
-from oksa_tools.decision.examples import Examples
-from oksa_tools.decision.exports import make_network
-from oksa_tools.decision.generated.parts import generate_set
-from oksa_tools.decision.preparation import Preparation, prepare
-from oksa_tools.decision.soft_rules import Draw, gradients
+from oksa_tools.decision.examples import PieceExamples
+from oksa_tools.decision.generated.workpieces import generate_set
+from oksa_tools.decision.preparation import PreparationOptions, prepare
+from oksa_tools.decision.soft_rules import Minibatch, SoftRuleParameters, gradients
 from oksa_tools.decision.thresholds import CRITERIA, adapt_thresholds, for_distance
 from oksa_tools.decision.validation import cross_validate, small_fits
 from tests.fastpath.grading.pieces import defect, face
@@ -24,13 +22,13 @@ def _quietly():
 
 
 @pytest.fixture(scope="module")
-def parts():
+def workpieces():
     faces, bad = zip(*generate_set(2, 600), strict=True)
     return [[each] for each in faces], np.array(bad)
 
 
 @pytest.mark.parametrize("criterion", CRITERIA)
-def test_each_criterion_finds_the_thresholds_that_part_the_classes(criterion):
+def test_each_criterion_finds_the_thresholds_that_separate_the_classes(criterion):
     random, labels = np.random.default_rng(0), np.arange(600) % 2
     table = random.normal(size=(600, 3, 8))
     table[:, range(3), [5, 0, 2]] += 1.5 * labels[:, None]
@@ -58,63 +56,67 @@ def test_the_distance_criterion_reaches_the_minimum_of_an_exhaustive_search(seed
     assert target(for_distance(good, bad)) == pytest.approx(min(map(target, product(range(5), repeat=4))))
 
 
-def test_the_gradient_is_that_of_the_soft_rules_that_the_line_runs(parts):
-    random, examples = np.random.default_rng(0), Examples(parts[0][:6], parts[1][:6], [1, 2, 0.5, 1, 1, 1])
+def test_the_gradient_is_that_of_the_soft_rules_that_the_line_runs(workpieces):
+    random, examples = (
+        np.random.default_rng(0),
+        PieceExamples(workpieces[0][:6], workpieces[1][:6], [1, 2, 0.5, 1, 1, 1]),
+    )
     shapes = (5, examples.objects.shape[1]), (5, 1), (3, 5), (3, 1), (3, 11), (3, 1)
-    parameters = [*(random.normal(0, 0.2, shape) for shape in shapes), np.array([0.8, 1.5])]
+    parameters = SoftRuleParameters(*(random.normal(0, 0.2, shape) for shape in shapes), np.array([0.8, 1.5]))
 
     def loss(values):
-        *scores, last = [(matrix.T, bias[:, 0]) for matrix, bias in zip(values[:-1:2], values[1::2], strict=True)]
-        rules = SoftRules(scores=make_network(scores), reaches=values[-1], rules=make_network([last]))
+        rules = SoftRuleParameters(*values).soft_rules()
         bad = logistic(np.sinh(examples.map(rules.features)[:, 0]))
         return -np.mean(examples.confidence * np.log(np.where(examples.labels, bad, 1 - bad)))
 
     objects = examples.objects.T.astype(float)
-    draw = Draw(
+    minibatch = Minibatch(
         objects, examples.neighbours.T, objects[-NEIGHBOURS:], examples.counts, examples.labels, examples.confidence
     )
-    for index, gradient in enumerate(gradients(parameters, draw)):
+    for index, gradient in enumerate(gradients(parameters, minibatch)):
         step = 2e-4 * np.sign(gradient)
-        moved = [[part + sign * step if n == index else part for n, part in enumerate(parameters)] for sign in (1, -1)]
+        moved = [
+            [array + sign * step if n == index else array for n, array in enumerate(parameters)] for sign in (1, -1)
+        ]
         assert (loss(moved[0]) - loss(moved[1])) / 2 == pytest.approx((gradient * step).sum(), rel=0.03)
 
 
-def test_nothing_is_fitted_on_the_held_out_pieces(parts):
-    pieces, bad = parts
+def test_nothing_is_fitted_on_the_held_out_pieces(workpieces):
+    pieces, bad = workpieces
     train, others = np.arange(150), [[face(defect(), width=16, length=16)]] * 50
     fitted = [
-        prepare(examples, train, Preparation(), 0)
+        prepare(examples, train, PreparationOptions(), 0)
         for examples in (
-            Examples(pieces[:200], bad[:200]),
-            Examples(pieces[:150] + others, [*bad[:150], *~bad[150:200]]),
+            PieceExamples(pieces[:200], bad[:200]),
+            PieceExamples(pieces[:150] + others, [*bad[:150], *~bad[150:200]]),
         )
     ]
     assert pack(fitted[0].preprocessing) == pack(fitted[1].preprocessing)
     assert fitted[0].selection(fitted[0].features) == pytest.approx(fitted[1].selection(fitted[0].features), abs=1e-3)
 
 
-def test_preprocessing_beats_the_aggregated_features(parts):
-    examples = Examples(*parts)
+def test_preprocessing_beats_the_aggregated_features(workpieces):
+    examples = PieceExamples(*workpieces)
     plain, prepared = (
-        cross_validate(examples, ["svm"], how, 0, lambda _: None)[0]
-        for how in (Preparation(objects=False), Preparation())
+        cross_validate(examples, ["svm"], options, 0, lambda _: None)[0]
+        for options in (PreparationOptions(objects=False), PreparationOptions())
     )
     assert prepared.error < min(plain.error - 0.03, 0.15)
 
 
-def test_object_labels_give_a_tally_of_each_class():
+def test_object_labels_give_a_count_of_each_class():
     random = np.random.default_rng(0)
     wide = random.random((60, 3)) < 0.4
     pieces = [
         [face(*(defect(width=random.uniform(30, 40) if each else random.uniform(5, 9)) for each in row))]
         for row in wide
     ]
-    examples = Examples(pieces, wide.any(axis=1), object_labels=wide.ravel().astype(int))
-    prepared = prepare(examples, np.arange(40), Preparation(), 0)
+    examples = PieceExamples(pieces, wide.any(axis=1), object_labels=wide.ravel().astype(int))
+    prepared = prepare(examples, np.arange(40), PreparationOptions(), 0)
     counted = np.expm1(prepared.features[40:, prepared.preprocessing.names.index("count of object class 1")])
     assert counted.round().tolist() == wide[40:].sum(axis=1).tolist()
 
 
 def test_pieces_with_no_defects_at_all_can_be_trained_on():
-    examples = Examples([[face()]] * 20, [True, False] * 10)
-    assert cross_validate(examples, ["cart", "evq"], Preparation(), 0, lambda _: None)[0].error == 0.5
+    examples = PieceExamples([[face()]] * 20, [True, False] * 10)
+    assert cross_validate(examples, ["cart", "evq"], PreparationOptions(), 0, lambda _: None)[0].error == 0.5

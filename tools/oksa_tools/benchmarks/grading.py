@@ -8,16 +8,16 @@ from msgspec import structs
 
 from oksa_fastpath.decision.classifier import ACCEPT, REJECT
 from oksa_fastpath.decision.decision import Decision
+from oksa_fastpath.decision.ensemble import OperatorEnsemble
 from oksa_fastpath.decision.incremental import LEARNERS
-from oksa_fastpath.decision.panel import Panel
 from oksa_fastpath.grading import Grading, Rules, default_grading, grade
-from oksa_fastpath.grading.case import Case
+from oksa_fastpath.grading.assessment import Assessment
 from oksa_fastpath.grading.rules import Grade, Limit
 from oksa_fastpath.result import Face
 from oksa_tools.benchmarks.timing import median_ms
-from oksa_tools.decision.examples import Examples
-from oksa_tools.decision.generated.parts import generate_set
-from oksa_tools.decision.preparation import Preparation
+from oksa_tools.decision.examples import PieceExamples
+from oksa_tools.decision.generated.workpieces import generate_set
+from oksa_tools.decision.preparation import PreparationOptions
 from oksa_tools.decision.training import fit_decision
 from oksa_tools.decision.validation import small_fits
 from oksa_tools.tables import Row
@@ -33,7 +33,7 @@ def grading_rows() -> list[Row]:
         "default rules": default_grading(),
         "3 grades of 7 limits": rules,
         "and a trained decision": rules.with_decision(trained),
-        "and 5 operators": rules.with_decision(_taught(Panel.new())),
+        "and 5 operators": rules.with_decision(_taught(OperatorEnsemble.new())),
     }
     boards = {count: _board(count) for count in (10, 100, 1000)}
     return [
@@ -48,13 +48,13 @@ def update_rows() -> list[Row]:
     rules, boards = _demanding_rules(), {count: _board(count) for count in (10, 100)}
 
     def row(name: str) -> Row:
-        decision, labels = _taught(Panel.new(name)), cycle([ACCEPT, REJECT])
+        decision, labels = _taught(OperatorEnsemble.new(name)), cycle([ACCEPT, REJECT])
         inputs = decision.inputs(boards[100])
 
         def teach(board: list[Face]) -> None:
-            Case(rules, board).teach(decision, "0", next(labels) == ACCEPT, 1.0)
+            Assessment(rules, board).teach(decision, "0", next(labels) == ACCEPT, 1.0)
 
-        update = median_ms(lambda: decision.panel.learn(*inputs, "0", next(labels)), _RUNS)
+        update = median_ms(lambda: decision.ensemble.learn(*inputs, "0", next(labels)), _RUNS)
         whole = {f"with grading {n} defects": median_ms(partial(teach, board), _RUNS) for n, board in boards.items()}
         return {"learner": name, "update": update, **whole}
 
@@ -102,15 +102,15 @@ def _generated_pieces() -> list[tuple[Face, bool]]:
 @cache
 def _trained() -> Decision:
     pieces = _generated_pieces()
-    examples = Examples([[face] for face, _ in pieces], [bad for _, bad in pieces], class_names=CLASSES)
+    examples = PieceExamples([[face] for face, _ in pieces], [bad for _, bad in pieces], class_names=CLASSES)
     with small_fits():
-        return fit_decision(examples, Preparation(), "gradient-boosting", {"max_depth": 5}, 0)[0]
+        return fit_decision(examples, PreparationOptions(), "gradient-boosting", {"max_depth": 5}, 0)[0]
 
 
-def _taught(panel: Panel) -> Decision:
-    decision = structs.replace(_trained(), panel=panel)
+def _taught(ensemble: OperatorEnsemble) -> Decision:
+    decision = structs.replace(_trained(), ensemble=ensemble)
     for face, bad in _generated_pieces():
         inputs = decision.inputs([face])
         for operator in "01234":
-            panel.learn(*inputs, operator, int(bad))
+            ensemble.learn(*inputs, operator, int(bad))
     return decision

@@ -1,4 +1,4 @@
-"""scikit-learn's fitted classifiers, as the plain arrays that the line runs."""
+"""Turns scikit-learn's fitted classifiers into the plain arrays that the line runs."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -6,13 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oksa_fastpath.decision.models.forest import Forest
-from oksa_fastpath.decision.models.network import Network
+from oksa_fastpath.decision.models.perceptron import Perceptron
 from oksa_fastpath.decision.models.support_vectors import SupportVectors
 from oksa_fastpath.networks.layers import Layer
 
 
 class _Tree(NamedTuple):
-    leaf: np.ndarray
+    """One tree in the terms of `Forest`, with its nodes counted from its own root."""
+
+    leaf: np.ndarray  # bool [nodes]
     children: np.ndarray
     features: np.ndarray
     thresholds: np.ndarray
@@ -21,27 +23,31 @@ class _Tree(NamedTuple):
 
 
 def export_tree(tree: Any) -> Forest:
+    """Export a `DecisionTreeClassifier`."""
     return _forest([_tree(tree)], log_odds=False)
 
 
 def export_bagging(bagging: Any) -> Forest:
-    trees = [_tree(tree) for tree in bagging.estimators_]
-    return _forest(
-        [
-            tree._replace(values=tree.values / len(trees), features=features[tree.features])
-            for tree, features in zip(trees, bagging.estimators_features_, strict=True)
-        ],
-        log_odds=False,
-    )
+    """Export a `BaggingClassifier` of trees, whose confidence is the mean of theirs."""
+    trees = []
+    for estimator, own_features in zip(bagging.estimators_, bagging.estimators_features_, strict=True):
+        tree = _tree(estimator)
+        trees.append(tree._replace(values=tree.values / len(bagging.estimators_), features=own_features[tree.features]))
+    return _forest(trees, log_odds=False)
 
 
 def export_adaboost(boost: Any) -> Forest:
+    """Export an `AdaBoostClassifier` of trees. Each adds its weight to the log odds, or subtracts it."""
     weights = 2 * boost.estimator_weights_ / boost.estimator_weights_.sum()
-    trees = zip(map(_tree, boost.estimators_), weights, strict=False)  # it may have stopped early
-    return _forest([t._replace(values=np.where(t.values > 0.5, w, -w)) for t, w in trees], log_odds=True)
+    trees = []
+    for estimator, weight in zip(boost.estimators_, weights, strict=False):  # It may have stopped early.
+        tree = _tree(estimator)
+        trees.append(tree._replace(values=np.where(tree.values > 0.5, weight, -weight)))
+    return _forest(trees, log_odds=True)
 
 
 def export_gradient_boosting(boost: Any) -> Forest:
+    """Export a `HistGradientBoostingClassifier`. Its baseline is added to the first tree."""
     trees: list[_Tree] = []
     for (predictor,) in boost._predictors:  # it has no public view of its trees
         nodes = predictor.nodes
@@ -53,23 +59,28 @@ def export_gradient_boosting(boost: Any) -> Forest:
 
 
 def export_svm(svm: Any) -> SupportVectors:
+    """Export an `SVC` with a Gaussian kernel and a numeric gamma."""
     points, weights = svm.support_vectors_.astype(np.float32), svm.dual_coef_[0].astype(np.float32)
     return SupportVectors(points=points, weights=weights, bias=float(svm.intercept_[0]), gamma=float(svm.gamma))
 
 
-def export_network(network: Any) -> Network:
+def export_network(network: Any) -> Perceptron:
+    """Export an `MLPClassifier`."""
     layers = list(zip(network.coefs_, network.intercepts_, strict=True))
-    if network.out_activation_ == "logistic":  # one output for two classes
-        layers[-1] = np.pad(layers[-1][0], ((0, 0), (1, 0))), np.pad(layers[-1][1], (1, 0))
+    if network.out_activation_ == "logistic":
+        # It has one output for two classes. The softmax of (0, output) is the same as the logistic of the output.
+        weights, bias = layers[-1]
+        layers[-1] = np.pad(weights, ((0, 0), (1, 0))), np.pad(bias, (1, 0))
     return make_network(layers)
 
 
-def make_network(layers: Sequence[tuple[np.ndarray, np.ndarray]]) -> Network:
-    return Network(layers=[Layer(weights.astype(np.float32), bias.astype(np.float32)) for weights, bias in layers])
+def make_network(layers: Sequence[tuple[np.ndarray, np.ndarray]]) -> Perceptron:
+    """Return the perceptron with these layers, each given as weights [inputs, outputs] and a bias [outputs]."""
+    return Perceptron(layers=[Layer(weights.astype(np.float32), bias.astype(np.float32)) for weights, bias in layers])
 
 
-def with_scaling(network: Network, mean: np.ndarray, gain: np.ndarray) -> Network:
-    """For a network that was trained on (vector - mean) gain, one that takes the vector itself."""
+def with_scaling(network: Perceptron, mean: np.ndarray, gain: np.ndarray) -> Perceptron:
+    """Fold the scaling into a perceptron that was trained on (vector - mean) * gain, so that it takes the vector."""
     first, *rest = network.layers
     scaled = gain[:, None] * first.weights, first.bias - (mean * gain) @ first.weights
     return make_network([scaled, *((layer.weights, layer.bias) for layer in rest)])
@@ -86,14 +97,15 @@ def _tree(classifier: Any) -> _Tree:
 def _forest(trees: list[_Tree], log_odds: bool) -> Forest:
     sizes = np.array([len(tree.leaf) for tree in trees])
     roots = sizes.cumsum() - sizes
-    leaf, children, features, thresholds, values = (np.concatenate(part) for part in list(zip(*trees, strict=True))[:5])
-    children = np.where(leaf[:, None], np.arange(len(leaf))[:, None], children + roots.repeat(sizes)[:, None])
+    leaf = np.concatenate([tree.leaf for tree in trees])
+    children = np.concatenate([tree.children for tree in trees]) + roots.repeat(sizes)[:, None]
+    children = np.where(leaf[:, None], np.arange(len(leaf))[:, None], children)
     return Forest(
         roots=roots.astype(np.int32),
         children=children.astype(np.int32),
-        features=features.astype(np.int32),
-        thresholds=thresholds.astype(np.float64),
-        values=values.astype(np.float32),
+        features=np.concatenate([tree.features for tree in trees]).astype(np.int32),
+        thresholds=np.concatenate([tree.thresholds for tree in trees]).astype(np.float64),
+        values=np.concatenate([tree.values for tree in trees]).astype(np.float32),
         depth=int(max(tree.depth for tree in trees)),
         log_odds=log_odds,
     )

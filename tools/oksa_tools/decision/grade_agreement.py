@@ -1,4 +1,4 @@
-"""How often the grade from the defects found is the grade from the defects labelled."""
+"""Compares the grades from the defects found with the grades from the defects labelled."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,25 +16,29 @@ from oksa_tools.parallel import parallel_map
 
 @dataclass(frozen=True)
 class GradeAgreement:
+    """The confusion matrix of the grades."""
+
     counts: np.ndarray  # [grade number from the labels, grade number found]; 0 is not inspected
-    accepted: int  # grades
+    accepted: int  # the number of grades that accept
 
     @property
     def agreement(self) -> float:
+        """The share of the pieces, 0 to 1, that get the same grade both ways."""
         return float(self.counts.diagonal()[1:].sum() / self.counts.sum())
 
     @property
     def largest_share(self) -> float:
-        """Of any one grade, on either side. Rules that give most pieces one grade agree cheaply."""
+        """The greatest share that one grade has, either way. Rules that give most pieces one grade agree easily."""
         return float(max(self.counts.sum(axis=0).max(), self.counts.sum(axis=1).max()) / self.counts.sum())
 
     @property
     def passed_bad(self) -> int:
+        """The number of pieces that are accepted although their labels reject them."""
         return int(self.counts[self.accepted + 1 :, 1 : self.accepted + 1].sum())
 
 
 def compare_grades(recipe: Recipe, dataset: Dataset, progress: Callable[[float], None]) -> GradeAgreement:
-    """By the rules alone: labels have no descriptors for a learned decision to read."""
+    """Grade each labelled image both ways, by the rules alone: labels have no descriptors for a decision to read."""
     rules = Grading(rules=recipe.grading.rules)
     inspector = Inspector(recipe.replace(grading=rules))
     samples = [sample for sample in dataset.samples if sample.labels is not None]

@@ -1,4 +1,4 @@
-"""Verdicts on pieces, from a CSV file as a spreadsheet saves it."""
+"""Reads verdicts on pieces from a CSV file as a spreadsheet saves it."""
 
 import csv
 import re
@@ -22,71 +22,82 @@ _HEADINGS = {
     "operator": ("operator", "inspector", "grader"),
     "confidence": ("confidence", "certainty"),
 }
-_TITLE_ROWS = 20
+_TITLE_ROWS = 20  # The headings are looked for in so many rows.
+_HIGHEST_RATING = 5  # Among percentages, a bare number up to this could be a share or a rating of 1 to 5.
 
 
-class Judgement(NamedTuple):
+class ImageVerdict(NamedTuple):
+    """One verdict on the piece in an image file."""
+
     image: Path
     accept: bool
     operator: str | None = None
-    confidence: float = 1.0
+    confidence: float = 1.0  # above 0, and at most 1
 
 
-def read_label_sheet(path: Path, images: Sequence[Path], grades: Mapping[str, bool]) -> list[Judgement]:
-    """`grades` tells whether each grade is accepted. A row with no verdict is a piece that nobody judged."""
+def read_label_sheet(path: Path, images: Sequence[Path], grades: Mapping[str, bool]) -> list[ImageVerdict]:
+    """Return the sheet's verdicts on `images`, and skip its rows that have none. `grades` tells which grades accept."""
     words = dict.fromkeys(GOOD_WORDS, True) | dict.fromkeys(BAD_WORDS, False)
     words |= {_plain(name): accept for name, accept in grades.items()}
     heading, rows = _read_rows(path)
     if heading in GOOD_WORDS + BAD_WORDS:  # only such a heading says what 1 means
         words |= dict.fromkeys(_YES, heading in GOOD_WORDS) | dict.fromkeys(_NO, heading in BAD_WORDS)
     find = _ImageFinder(images)
-    judgements, bare_confidences = [], []
-    for line, row in rows:
+    verdicts, bare_confidences = [], []
+    for row_number, row in rows:
         try:
-            if verdict := _plain(row["verdict"]):
-                if verdict not in words:
+            if word := _plain(row["verdict"]):
+                if word not in words:
                     raise ValueError(_verdict_fault(row["verdict"], grades))
                 operator = " ".join(row.get("operator", "").split()).casefold() or None
                 confidence, is_bare = _confidence(row.get("confidence", ""))
-                judgements.append(Judgement(find(row["file"]), words[verdict], operator, confidence))
-                bare_confidences += [(line, len(judgements) - 1)] * is_bare
+                verdicts.append(ImageVerdict(find(row["file"]), words[word], operator, confidence))
+                if is_bare:
+                    bare_confidences.append((row_number, len(verdicts) - 1))
         except ValueError as error:
-            raise OksaError(f"{path}, line {line}: {error}") from None
-    if not judgements:
+            raise OksaError(f"{path}, line {row_number}: {error}") from None
+    if not verdicts:
         raise OksaError(f"{path}: no row has a verdict")
-    return _in_one_scale(path, judgements, bare_confidences)
+    return _in_one_scale(path, verdicts, bare_confidences)
 
 
 def _read_rows(path: Path) -> tuple[str, Iterator[tuple[int, dict[str, str]]]]:
-    """The heading of the verdicts, and the rows below it. The separator is the one that parts the headings."""
-    lines = read_text(path, "label sheet", MAX_BYTES).splitlines(keepends=True)
+    """Return the heading of the verdicts, and the rows below it. The separator is the one that splits the headings."""
+    texts = read_text(path, "label sheet", MAX_BYTES).splitlines(keepends=True)
     try:
-        for start, line in enumerate(lines[:_TITLE_ROWS]):
+        for number, text in enumerate(texts[:_TITLE_ROWS], 1):
             for separator in ",;\t|":
-                cells = [_plain(cell) for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
-                if columns := _find_columns(path, cells):
-                    reader = csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=True, strict=True)
-                    rows = [
-                        (start + 1 + reader.line_num, row + [""] * (len(cells) - len(row)))
-                        for row in reader
-                        if list(map(_plain, row)) != cells
-                    ]
-                    return cells[columns["verdict"]], _named(path, rows, columns, len(cells))
+                cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
+                headings = [_plain(cell) for cell in cells]
+                if columns := _find_columns(path, headings):
+                    rows = _rows_below(texts, number, separator, headings)
+                    return headings[columns["verdict"]], _named(path, rows, columns, len(headings))
     except csv.Error as error:
         raise OksaError(f"{path}: not a CSV file: {error}") from error
     raise OksaError(f"{path}: no row of headings names the columns 'file' and 'verdict'; add one above the rows")
 
 
+def _rows_below(texts: list[str], number: int, separator: str, headings: list[str]) -> list[tuple[int, list[str]]]:
+    """Return the rows after row `number`, each with its own number and a cell for every heading."""
+    reader = csv.reader(texts[number:], delimiter=separator, skipinitialspace=True, strict=True)
+    rows = []
+    for cells in reader:
+        if [_plain(cell) for cell in cells] != headings:  # Sheets that were joined repeat their headings.
+            rows.append((number + reader.line_num, cells + [""] * (len(headings) - len(cells))))
+    return rows
+
+
 def _named(
     path: Path, rows: list[tuple[int, list[str]]], columns: dict[str, int], width: int
 ) -> Iterator[tuple[int, dict[str, str]]]:
-    for line, row in rows:
+    for row_number, row in rows:
         if "".join(row[width:]).strip():
-            raise OksaError(f"{path}, line {line}: more cells than headings; put quotes round a number like 0,8")
-        yield line, {name: row[column].strip() for name, column in columns.items()}
+            raise OksaError(f"{path}, line {row_number}: more cells than headings; put quotes round a number like 0,8")
+        yield row_number, {name: row[column].strip() for name, column in columns.items()}
 
 
 def _find_columns(path: Path, cells: list[str]) -> dict[str, int]:
+    """Return the column of each heading that the cells have, or nothing if they lack the file or the verdict."""
     found = {name: [n for n, cell in enumerate(cells) if cell in headings] for name, headings in _HEADINGS.items()}
     if not (found["file"] and found["verdict"]):
         return {}
@@ -102,7 +113,7 @@ def _find_columns(path: Path, cells: list[str]) -> dict[str, int]:
 
 
 def _plain(cell: str) -> str:
-    """`Confidence (%)` and `file_name` as `confidence` and `file name`."""
+    """Return a cell in the form that is compared: `Confidence (%)` as `confidence`, and `file_name` as `file name`."""
     return " ".join(re.sub(r"\([^()]*\)|[_%?:]", " ", folded(cell)).split())
 
 
@@ -113,7 +124,7 @@ def _verdict_fault(verdict: str, grades: Mapping[str, bool]) -> str:
 
 
 def _confidence(cell: str) -> tuple[float, bool]:
-    """The value, and whether it was a bare number, which may be a share or a percentage."""
+    """Return the value, and whether it was a bare number, which may be a share or a percentage."""
     if not cell:
         return 1.0, False
     number = re.fullmatch(r"(\d*[.,]?\d+(?:e[-+]?\d+)?)\s*(%?)", folded(cell))
@@ -122,17 +133,20 @@ def _confidence(cell: str) -> tuple[float, bool]:
     return (value / 100, False) if number[2] else (value, True)
 
 
-def _in_one_scale(path: Path, judgements: list[Judgement], bare: list[tuple[int, int]]) -> list[Judgement]:
-    if any(judgements[index].confidence > 1 for _, index in bare):
-        for line, index in bare:
-            if (value := judgements[index].confidence) <= 5:
-                raise OksaError(f"{path}, line {line}: the confidence {value:g} is ambiguous here; write it with %")
-            judgements[index] = judgements[index]._replace(confidence=value / 100)
-    return judgements
+def _in_one_scale(path: Path, verdicts: list[ImageVerdict], bare: list[tuple[int, int]]) -> list[ImageVerdict]:
+    """Take all bare confidences as percentages if any is over 1. `bare` holds the row number and the index of each."""
+    if any(verdicts[index].confidence > 1 for _, index in bare):
+        for row_number, index in bare:
+            if (value := verdicts[index].confidence) <= _HIGHEST_RATING:
+                raise OksaError(
+                    f"{path}, line {row_number}: the confidence {value:g} is ambiguous here; write it with %"
+                )
+            verdicts[index] = verdicts[index]._replace(confidence=value / 100)
+    return verdicts
 
 
 class _ImageFinder:
-    """By any tail of an image's path, with or without its ending, in any letter case."""
+    """Finds an image by any tail of its path, with or without its ending, in any letter case."""
 
     def __init__(self, images: Sequence[Path]) -> None:
         self._by_tail: dict[tuple[str, ...], list[Path]] = defaultdict(list)
@@ -144,8 +158,9 @@ class _ImageFinder:
                     self._by_tail[*folders[start:], folded(name)].append(image)
 
     def __call__(self, written: str) -> Path:
-        parts = PureWindowsPath(folded(written)).parts
-        found = next(filter(None, (self._by_tail.get(parts[start:]) for start in range(len(parts)))), [])
+        names = PureWindowsPath(folded(written)).parts
+        tails = [names[start:] for start in range(len(names))]  # the longest first
+        found = next((self._by_tail[tail] for tail in tails if tail in self._by_tail), [])
         if len(found) > 1:
             raise ValueError(f"'{written}' could be {found[0]} or {found[1]}; add its folder or its ending")
         if not found:

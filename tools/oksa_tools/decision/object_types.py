@@ -1,4 +1,4 @@
-"""Sorts defects into types, so that a piece can be described by how many of each it has."""
+"""Sorts defects into types, so that a piece can be described by how many of each it has (the paper, 4.2)."""
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -6,24 +6,28 @@ from sklearn.metrics import davies_bouldin_score
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.neural_network import MLPClassifier
 
-from oksa_fastpath.decision.models.network import Network
+from oksa_fastpath.decision.models.perceptron import Perceptron
 from oksa_fastpath.decision.pieces.batch import OBJECT_NAMES
 from oksa_tools.decision.examples import at_most, at_most_evenly
 from oksa_tools.decision.exports import export_network, make_network, with_scaling
 
-CLUSTER_COUNTS = 6, 9, 12
-MIN_OBJECTS = 20
-_CLUSTERED = np.arange(len(OBJECT_NAMES)) < OBJECT_NAMES.index("bin_0")  # its look, and not where it lies
-_SAMPLE = 2000
+CLUSTER_COUNTS = 6, 9, 12  # More clusters tell more types apart, and each adds three features.
+MIN_OBJECTS = 20  # Nothing is fitted to fewer defects.
+_CLUSTERED = np.arange(len(OBJECT_NAMES)) < OBJECT_NAMES.index("bin_0")  # a defect's look, and not where it lies
+_SAMPLE = 2000  # defects, which bounds the time of each fit
+_ADDED_DEVIATION = np.float32(0.05)  # keeps a feature that hardly varies from being blown up
 
 
 def object_scaling(objects: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and the gain. A feature that hardly varies is not blown up."""
-    return objects.mean(axis=0), 1 / (objects.std(axis=0) + np.float32(0.05))
+    """Return the mean and the gain, each [features], that standardise `objects` [defects, features]."""
+    return objects.mean(axis=0), 1 / (objects.std(axis=0) + _ADDED_DEVIATION)
 
 
-def fit_clusters(objects: np.ndarray, random: np.random.Generator) -> Network | None:
-    """k-means, with the count of clusters that has the best Davies-Bouldin index."""
+def fit_clusters(objects: np.ndarray, random: np.random.Generator) -> Perceptron | None:
+    """Cluster `objects` [defects, features] by k-means, with the k that has the best Davies-Bouldin index.
+
+    Returns a perceptron whose greatest output is the nearest centre, or None if there are too few different defects.
+    """
     objects = at_most(_SAMPLE, objects, random)
     if len(np.unique(objects[:, _CLUSTERED], axis=0)) < MIN_OBJECTS:
         return None
@@ -36,8 +40,11 @@ def fit_clusters(objects: np.ndarray, random: np.random.Generator) -> Network | 
     return with_scaling(make_network([(2 * centres.T, -np.square(centres).sum(axis=1))]), mean, gain)
 
 
-def fit_object_classes(objects: np.ndarray, labels: np.ndarray, random: np.random.Generator) -> Network | None:
-    """A classifier of single defects, by its own grid search and tenfold cross-validation."""
+def fit_object_classes(objects: np.ndarray, labels: np.ndarray, random: np.random.Generator) -> Perceptron | None:
+    """Train the paper's object classifier (4.2) on the labelled defects, by a grid search in tenfold cross-validation.
+
+    Returns None if there are too few of them, or only one class.
+    """
     objects, labels = objects[labels >= 0], labels[labels >= 0]
     if len(labels) < MIN_OBJECTS or len(np.unique(labels)) < 2:
         return None

@@ -1,132 +1,187 @@
-"""Learns from piece labels alone what each defect adds to the decision.
+"""Trains `SoftRules` from the verdicts on whole pieces, by gradient descent.
 
-It has the shape of inspection rules. A small network scores every defect. Over a piece each score has its greatest
-value, its sum, a count of the defects that have it, and the densest cluster of them. Each of a few soft rules weighs
-those, and the piece is bad if any rule says so. The rules' outputs then serve as features. scikit-learn has no learner
-for sets, so the gradient is written out here. Arrays have a column for each defect or piece, which is quicker in NumPy.
+A piece is bad if any soft rule says so: P(bad) = odds / (1 + odds), with the odds summed over the rules. scikit-learn
+has no learner for sets, so the gradient is written out here. Arrays have a column for each defect or piece, which is
+quicker in NumPy.
+
+The method was developed on the generated workpieces, and its sizes and rates are our own. A larger model can express
+more rules, and needs more verdicts and more time.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import structs
 
 from oksa_fastpath.decision.classifier import logistic
 from oksa_fastpath.decision.pieces.batch import NEIGHBOURS
 from oksa_fastpath.decision.pieces.soft_rules import SHARPNESS, SoftRules
-from oksa_tools.decision.examples import Examples, at_most
+from oksa_tools.decision.examples import PieceExamples, at_most
 from oksa_tools.decision.exports import make_network, with_scaling
 from oksa_tools.decision.object_types import MIN_OBJECTS, object_scaling
 
-HIDDEN, SCORES, CLUSTERS, RULES = 32, 8, 2, 8
-KEPT_FEATURES = 16
-_STEP_OBJECTS = 800
+HIDDEN = 32  # units of the perceptron that scores a defect
+SCORES = 8  # of each defect
+CLUSTERS = 2  # of the scores are also pooled as clusters
+RULES = 8
+KEPT_FEATURES = 16  # the object features that the second round uses
+_SCALING_OBJECTS = 20_000  # the defects that the features are standardised on
+_STEP_OBJECTS = 800  # the defects in one minibatch, roughly
 _EPOCHS, _MIN_STEPS, _MAX_STEPS = 20, 100, 3000
-_RATE = 0.03
-_DECAY = 2  # over a power of the number of pieces: fewer pieces, simpler scores
-_SPARSITY = 0.15
+_RATE = 0.03  # the learning rate, which falls to 0 over the last two thirds of the steps
+_DECAY = 2  # The weight decay is this over pieces^0.75, so that fewer pieces give simpler scores.
+_SPARSITY = 0.15  # the group lasso's weight in the first round
 
 
-class Draw(NamedTuple):
-    """Some pieces. Their defects follow each other, `counts` of them each."""
+class SoftRuleParameters(NamedTuple):
+    """What gradient descent changes, and also the shape of its gradient."""
+
+    hidden_weights: np.ndarray  # [HIDDEN, features]
+    hidden_bias: np.ndarray  # [HIDDEN, 1]
+    score_weights: np.ndarray  # [SCORES, HIDDEN]
+    score_bias: np.ndarray  # [SCORES, 1]
+    rule_weights: np.ndarray  # [RULES, 3 SCORES + CLUSTERS]
+    rule_bias: np.ndarray  # [RULES, 1]
+    radii: np.ndarray  # [CLUSTERS], as log(1 + mm)
+
+    def soft_rules(self) -> SoftRules:
+        """Return the parameters in the form that the line runs."""
+        hidden = self.hidden_weights.T, self.hidden_bias[:, 0]
+        scores = self.score_weights.T, self.score_bias[:, 0]
+        rules = self.rule_weights.T, self.rule_bias[:, 0]
+        return SoftRules(scores=make_network([hidden, scores]), radii=self.radii.copy(), rules=make_network([rules]))
+
+
+class Minibatch(NamedTuple):
+    """The pieces of one step. Their defects follow each other, and each piece has at least one."""
 
     objects: np.ndarray  # [features, defects]
     neighbours: np.ndarray  # [NEIGHBOURS, defects], counted within the piece
-    gaps: np.ndarray
-    counts: np.ndarray
-    labels: np.ndarray
-    weights: np.ndarray
+    gaps: np.ndarray  # [NEIGHBOURS, defects]: to those neighbours, as log(1 + mm)
+    counts: np.ndarray  # [pieces]: the defects of each
+    labels: np.ndarray  # [pieces]: 1 for bad
+    weights: np.ndarray  # [pieces]
 
 
-def fit_soft_rules(examples: Examples, pieces: np.ndarray, random: np.random.Generator) -> SoftRules | None:
-    """Most of a defect's features have nothing to do with the rule. A first round finds the few that a second uses."""
-    seen = examples.counts[pieces] > 0
-    pieces, weights = pieces[seen], examples.weights(pieces)[seen].astype(np.float32)
+def fit_soft_rules(examples: PieceExamples, pieces: np.ndarray, random: np.random.Generator) -> SoftRules | None:
+    """Train on the examples with the indices `pieces`. Returns None if too few have defects, or those are of one class.
+
+    Most of a defect's features have nothing to do with the verdict. A first round finds the few that a second uses.
+    """
+    has_defects = examples.counts[pieces] > 0
+    weights = examples.weights(pieces)[has_defects].astype(np.float32)
+    pieces = pieces[has_defects]
     if len(pieces) < MIN_OBJECTS or len(np.unique(examples.labels[pieces])) < 2:
         return None
-    mean, gain = object_scaling(examples.objects[at_most(20_000, examples.objects_of(pieces), random)])
+    rows = examples.objects_of(pieces)
+    mean, gain = object_scaling(examples.objects[at_most(_SCALING_OBJECTS, rows, random)])
     objects = (examples.objects - mean) * gain
-    parameters = [
-        random.normal(0, 0.5 / np.sqrt(len(mean)), (HIDDEN, len(mean))),
-        np.zeros((HIDDEN, 1)),
-        random.normal(0, 0.5 / np.sqrt(HIDDEN), (SCORES, HIDDEN)),
-        np.zeros((SCORES, 1)),
-        random.normal(0.05, 0.2, (RULES, 3 * SCORES + CLUSTERS)),
-        np.full((RULES, 1), -2),
-        np.quantile(examples.objects[examples.objects_of(pieces), -NEIGHBOURS], np.linspace(0.25, 0.5, CLUSTERS)),
-    ]
+
+    parameters = _first_guess(len(mean), examples.objects[rows, -NEIGHBOURS], random)
     parameters = _descend(parameters, examples, objects, pieces, weights, _SPARSITY, random)
-    kept = (-np.square(parameters[0]).sum(axis=0)).argsort()[:KEPT_FEATURES]
-    parameters[0] = parameters[0][:, kept]
+    kept = (-np.square(parameters.hidden_weights).sum(axis=0)).argsort()[:KEPT_FEATURES]
+    parameters = parameters._replace(hidden_weights=parameters.hidden_weights[:, kept])
     parameters = _descend(parameters, examples, objects.take(kept, axis=1), pieces, weights, 0, random)
-    parameters[0] = parameters[0] @ np.eye(len(mean))[kept]
-    reaches = parameters.pop().copy()
-    *scores, rules = [(matrix.T, bias[:, 0]) for matrix, bias in zip(parameters[::2], parameters[1::2], strict=True)]
-    return SoftRules(
-        scores=with_scaling(make_network(scores), mean, gain), reaches=reaches, rules=make_network([rules])
+
+    # The line gives it all of the features, unscaled.
+    fitted = parameters._replace(hidden_weights=parameters.hidden_weights @ np.eye(len(mean))[kept]).soft_rules()
+    return structs.replace(fitted, scores=with_scaling(fitted.scores, mean, gain))
+
+
+def _first_guess(features: int, nearest_gaps: np.ndarray, random: np.random.Generator) -> SoftRuleParameters:
+    """Return small random weights, rules that are seldom broken, and radii that take in some of the nearest defects."""
+    return SoftRuleParameters(
+        hidden_weights=random.normal(0, 0.5 / np.sqrt(features), (HIDDEN, features)),
+        hidden_bias=np.zeros((HIDDEN, 1)),
+        score_weights=random.normal(0, 0.5 / np.sqrt(HIDDEN), (SCORES, HIDDEN)),
+        score_bias=np.zeros((SCORES, 1)),
+        rule_weights=random.normal(0.05, 0.2, (RULES, 3 * SCORES + CLUSTERS)),
+        rule_bias=np.full((RULES, 1), -2),
+        radii=np.quantile(nearest_gaps, np.linspace(0.25, 0.5, CLUSTERS)),
     )
 
 
 def _descend(
-    start: list[np.ndarray],
-    examples: Examples,
+    start: SoftRuleParameters,
+    examples: PieceExamples,
     objects: np.ndarray,
     pieces: np.ndarray,
     weights: np.ndarray,
     sparsity: float,
     random: np.random.Generator,
-) -> list[np.ndarray]:
-    """AdamW, with a group lasso on each feature's weights."""
-    flat = np.concatenate([part.ravel() for part in start], dtype=np.float32)
-    views = np.split(flat, np.cumsum([part.size for part in start])[:-1])
-    parameters = [view.reshape(part.shape) for view, part in zip(views, start, strict=True)]
+) -> SoftRuleParameters:
+    """Run AdamW with the betas 0.9 and 0.99, and with a group lasso on each feature's weights."""
+    # The parameters are views of one flat array, so that a step is a few NumPy calls.
+    flat = np.concatenate([array.ravel() for array in start], dtype=np.float32)
+    views = np.split(flat, np.cumsum([array.size for array in start])[:-1])
+    parameters = SoftRuleParameters(*(view.reshape(array.shape) for view, array in zip(views, start, strict=True)))
     size = int(np.clip(_STEP_OBJECTS / examples.counts[pieces].mean(), 16, 128))
     steps = int(np.clip(_EPOCHS * len(pieces) / size, _MIN_STEPS, _MAX_STEPS))
     neighbours, gaps = examples.neighbours.T.copy(), examples.objects[:, -NEIGHBOURS:].T.copy()
-    momentum, energy = np.zeros_like(flat), np.zeros_like(flat)
+    first_moment, second_moment = np.zeros_like(flat), np.zeros_like(flat)
     for step, drawn in enumerate(random.integers(len(pieces), size=(steps, size)), 1):
-        own = pieces[drawn]
-        rows = examples.objects_of(own)
-        defects = objects.take(rows, axis=0).T, neighbours.take(rows, axis=1), gaps.take(rows, axis=1)
-        parts = gradients(parameters, Draw(*defects, examples.counts[own], examples.labels[own], weights[drawn]))
-        gradient = np.concatenate([part.ravel() for part in parts]) + np.float32(1e-12)  # denormals would be slow
-        momentum += 0.1 * (gradient - momentum)
-        energy += 0.01 * (gradient * gradient - energy)
-        direction = momentum / (1 - 0.9**step) / (np.sqrt(energy / (1 - 0.99**step)) + 1e-8)
+        chosen = pieces[drawn]
+        rows = examples.objects_of(chosen)
+        minibatch = Minibatch(
+            objects=objects.take(rows, axis=0).T,
+            neighbours=neighbours.take(rows, axis=1),
+            gaps=gaps.take(rows, axis=1),
+            counts=examples.counts[chosen],
+            labels=examples.labels[chosen],
+            weights=weights[drawn],
+        )
+        gradient = np.concatenate([array.ravel() for array in gradients(parameters, minibatch)])
+        gradient = gradient + np.float32(1e-12)  # Subnormal numbers would be slow.
+        first_moment += 0.1 * (gradient - first_moment)
+        second_moment += 0.01 * (gradient * gradient - second_moment)
+        direction = first_moment / (1 - 0.9**step) / (np.sqrt(second_moment / (1 - 0.99**step)) + 1e-8)
         rate = _RATE * min(1.0, 1.5 * (1 - step / steps))
         flat -= rate * (direction + _DECAY / len(pieces) ** 0.75 * flat)
-        parameters[0] *= np.maximum(0, 1 - rate * sparsity / (np.sqrt(np.square(parameters[0]).sum(axis=0)) + 1e-9))
+        norms = np.sqrt(np.square(parameters.hidden_weights).sum(axis=0))
+        parameters.hidden_weights[...] *= np.maximum(0, 1 - rate * sparsity / (norms + 1e-9))
     return parameters
 
 
-def gradients(parameters: list[np.ndarray], draw: Draw) -> list[np.ndarray]:
-    """Of the weighted mean log loss."""
-    first, first_bias, second, second_bias, rules, rules_bias, reaches = parameters
-    objects, neighbours, gaps, counts, labels, weights = draw
-    starts, size, clustered = counts.cumsum() - counts, len(second), len(reaches)
-    hidden = np.maximum(first @ objects + first_bias, 0)
-    raw = second @ hidden + second_bias
-    scores, marks = np.maximum(raw, 0), logistic(raw)
+def gradients(parameters: SoftRuleParameters, minibatch: Minibatch) -> SoftRuleParameters:
+    """Return the gradient of the weighted mean log loss. A variable `d_x` is the derivative of the loss by `x`."""
+    objects, neighbours, gaps, counts, labels, weights = minibatch
+    starts = counts.cumsum() - counts
     neighbours = neighbours + starts.repeat(counts)
-    near, theirs = logistic(SHARPNESS * (reaches[:, None, None] - gaps)), marks[:clustered].take(neighbours, axis=1)
-    company = (near * theirs).sum(axis=1)
-    contenders = np.concatenate([scores, marks[:clustered] * company])
+    scores, clustered = len(parameters.score_weights), len(parameters.radii)
+
+    # Forwards, as `SoftRules.features` does.
+    hidden = np.maximum(parameters.hidden_weights @ objects + parameters.hidden_bias, 0)
+    raw = parameters.score_weights @ hidden + parameters.score_bias
+    amounts, memberships = np.maximum(raw, 0), logistic(raw)
+    near = logistic(SHARPNESS * (parameters.radii[:, None, None] - gaps))
+    of_neighbours = memberships[:clustered].take(neighbours, axis=1)
+    near_members = (near * of_neighbours).sum(axis=1)
+    contenders = np.concatenate([amounts, memberships[:clustered] * near_members])  # for the two kinds of maximum
     greatest = np.maximum.reduceat(contenders, starts, axis=1)
-    sums = np.add.reduceat(np.concatenate([scores, marks]), starts, axis=1)
-    pooled = np.concatenate([greatest[:size], sums, greatest[size:]])
-    odds = np.exp((rules @ pooled + rules_bias).clip(-20, 60))
+    sums = np.add.reduceat(np.concatenate([amounts, memberships]), starts, axis=1)
+    pools = np.concatenate([greatest[:scores], sums, greatest[scores:]])
+    odds = np.exp((parameters.rule_weights @ pools + parameters.rule_bias).clip(-20, 60))  # within float32
     total = odds.sum(axis=0)
 
-    at_outputs = (total / (1 + total) - labels.astype(weights.dtype)) * weights / len(labels) * (odds / total)
-    at_greatest, at_sum, at_marks, at_cluster = np.split(
-        (rules.T @ at_outputs).repeat(counts, axis=1), [size, 2 * size, 3 * size]
-    )
+    # Backwards. Each defect gets its piece's derivatives, but for a maximum only the defect that won it.
+    d_log_odds = (total / (1 + total) - labels.astype(weights.dtype)) * weights / len(labels) * (odds / total)
+    d_pools = (parameters.rule_weights.T @ d_log_odds).repeat(counts, axis=1)
+    d_greatest, d_sum, d_memberships, d_cluster = np.split(d_pools, [scores, 2 * scores, 3 * scores])
     wins = contenders == greatest.repeat(counts, axis=1)
-    at_cluster *= wins[size:]
-    at_theirs = (at_cluster * marks[:clustered])[:, None] * near
-    at_marks[:clustered] += at_cluster * company
-    at_marks[:clustered] += [np.bincount(neighbours.ravel(), each.ravel(), raw.shape[1]) for each in at_theirs]
-    at_raw = (wins[:size] * at_greatest + at_sum) * (raw > 0) + at_marks * marks * (1 - marks)
-    at_hidden = (second.T @ at_raw) * (hidden > 0)
-    layers = (objects, at_hidden), (hidden, at_raw), (pooled, at_outputs)
-    of_layers = [part for inputs, slope in layers for part in (slope @ inputs.T, slope.sum(axis=1, keepdims=True))]
-    return [*of_layers, SHARPNESS * (at_theirs * theirs * (1 - near)).sum(axis=(1, 2))]
+    d_cluster *= wins[scores:]
+    d_of_neighbours = (d_cluster * memberships[:clustered])[:, None] * near
+    d_memberships[:clustered] += d_cluster * near_members
+    d_memberships[:clustered] += [
+        np.bincount(neighbours.ravel(), each.ravel(), raw.shape[1]) for each in d_of_neighbours
+    ]
+    d_raw = (wins[:scores] * d_greatest + d_sum) * (raw > 0) + d_memberships * memberships * (1 - memberships)
+    d_hidden = (parameters.score_weights.T @ d_raw) * (hidden > 0)
+    return SoftRuleParameters(
+        hidden_weights=d_hidden @ objects.T,
+        hidden_bias=d_hidden.sum(axis=1, keepdims=True),
+        score_weights=d_raw @ hidden.T,
+        score_bias=d_raw.sum(axis=1, keepdims=True),
+        rule_weights=d_log_odds @ pools.T,
+        rule_bias=d_log_odds.sum(axis=1, keepdims=True),
+        radii=SHARPNESS * (d_of_neighbours * of_neighbours * (1 - near)).sum(axis=(1, 2)),
+    )

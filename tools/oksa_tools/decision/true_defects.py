@@ -1,4 +1,4 @@
-"""Defect labels as the rules would see them, had the inspector found exactly those."""
+"""Turns defect labels into what the rules would see, had the inspector found exactly those defects."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from oksa_tools.datasets import Label
 
 
 def labelled_face(inspection: Inspection, inspector: Inspector, labels: Sequence[Label]) -> Face:
-    """The inspection gives only the piece's edges and size."""
+    """Return the face with the labels as its defects. The inspection gives only the piece's edges and size."""
     spans, found = inspection.blocks.image.spans, inspection.face
     across, along = inspector.pixel_size.across, inspector.pixel_size.along
     leading_end = int((spans[:, 1] > 0).argmax())

@@ -3,16 +3,18 @@
 import numpy as np
 from scipy import ndimage
 
-from oksa_tools.projections.projection import Samples
+from oksa_tools.projections.projection import WeightedSamples
 from oksa_tools.projections.quantising import flat_sheet
 from oksa_tools.projections.som import batch_step
 
-_RADIUS = 0.6  # only the nodes beside the winner count, in every layer: the order comes from the layer above
+_RADIUS = 0.6  # in cells. Only the nodes beside the winner count, since the order comes from the layer above.
+# More of either would fit each layer a little better, in a time that grows with them.
 _STEPS = 8
 _SAMPLES_A_NODE = 150
 
 
-def fit_ts_som(samples: Samples, columns: int, rows: int) -> np.ndarray:
+def fit_ts_som(samples: WeightedSamples, columns: int, rows: int) -> np.ndarray:
+    """Return the codebook [cells, dimensions]. It starts as the enlarged codebook of a map with half of each side."""
     if max(columns, rows) <= 4:
         codebook = flat_sheet(samples, columns, rows)
     else:

@@ -1,4 +1,4 @@
-"""Ways to make one decision out of several classifiers' confidences."""
+"""Classifier fusion: the ways to combine several classifiers' confidences into one answer (the paper, 5.2)."""
 
 from collections.abc import Callable
 
@@ -9,7 +9,7 @@ from oksa_fastpath.decision.fusion.vote import Vote
 
 AnyFusion = Vote | FuzzyIntegral | DecisionTemplates | DempsterShafer | DiscountedDempsterShafer | DirectClustering
 
-# Each takes the numbers of members and classes.
+# Each makes an untaught fusion from the numbers of members and classes. A key is also the stored tag.
 FUSIONS: dict[str, Callable[[int, int], AnyFusion]] = {
     "vote": Vote.new,
     "fuzzy-integral": FuzzyIntegral.new,

@@ -1,18 +1,26 @@
+"""Fusion by clustering the decision profiles."""
+
 import numpy as np
 
 from oksa_fastpath.decision.fusion.fusion import MEMORY, Fusion
 from oksa_fastpath.decision.incremental.evq import EvqClass
 
+# Both are our own choices. Confidences lie between 0 and 1, so the vigilance is lower than that for features. A lower
+# one still, or more clusters, would tell more profiles apart and need more verdicts to label them.
+_VIGILANCE = 0.2
+_CLUSTERS = 32
+
 
 class DirectClustering(Fusion, kw_only=True, tag="direct-clustering"):
-    """Evolving clusters of the profiles themselves."""
+    """The paper's direct cluster-based ensemble: an eVQ classifier whose feature vector is the whole profile."""
 
     classifier: EvqClass
 
     @staticmethod
     def new(members: int, classes: int) -> "DirectClustering":
-        """It starts as if every member had been right, and sure, once for each class."""
-        fusion = DirectClustering(classifier=EvqClass.new(members * classes, vigilance=0.2, capacity=32, memory=MEMORY))
+        """Return a fusion that starts as if every member had been right, and sure, once for each class."""
+        classifier = EvqClass.new(members * classes, vigilance=_VIGILANCE, capacity=_CLUSTERS, memory=MEMORY)
+        fusion = DirectClustering(classifier=classifier)
         for label, sure in enumerate(np.eye(classes, dtype=np.float32)):
             fusion.learn(np.tile(sure, (members, 1)), label)
         return fusion

@@ -1,21 +1,24 @@
-"""Evolving vector quantization: one pass, and a new cluster for a sample that is far from all."""
+"""Evolving vector quantization (eVQ): clustering in one pass, with a new cluster for a sample that is far from all."""
 
 import numpy as np
-from msgspec import Struct
 
 from oksa_fastpath.decision.classifier import grown, zeros
+from oksa_fastpath.storage import StoredState
 
 
-class EvolvingClusters(Struct, kw_only=True, eq=False):
-    centres: np.ndarray  # [clusters, features]
-    variances: np.ndarray
-    support: np.ndarray  # [clusters]: samples, fading
+class EvolvingClusters(StoredState, kw_only=True, eq=False):
+    """Clusters in the shape of ellipsoids along the axes, which grow and move with the samples that they take."""
+
+    centres: np.ndarray  # float32 [clusters, features]
+    variances: np.ndarray  # float32 [clusters, features]
+    support: np.ndarray  # float32 [clusters]: the samples in each, with the older ones fading
     vigilance: float  # the root mean square distance from a cluster's surface past which a new one starts
-    capacity: int  # past it the least supported cluster makes way
-    memory: int  # samples
+    capacity: int  # the most clusters; past it the least supported one makes way
+    memory: int  # the samples over which support fades
 
     @staticmethod
     def new(features: int, vigilance: float, capacity: int, memory: int) -> "EvolvingClusters":
+        """Return a set with no cluster yet."""
         return EvolvingClusters(
             centres=zeros(0, features),
             variances=zeros(0, features),
@@ -29,11 +32,11 @@ class EvolvingClusters(Struct, kw_only=True, eq=False):
         return len(self.support)
 
     def learn(self, vector: np.ndarray, weight: float) -> tuple[int, bool]:
-        """The cluster that took the sample, and whether it is a new one."""
+        """Add a sample [features]. Return the index of the cluster that took it, and whether that is a new one."""
         self.support *= 1 - 1 / self.memory
         if len(self):
             squares = np.square(self.centres - vector)
-            # The distance to the ellipsoid of one deviation, along the line to its centre.
+            # The gap is the distance to the ellipsoid of one standard deviation, measured towards its centre.
             deviations = np.sqrt((squares / (self.variances + 1e-6)).sum(axis=1))
             gaps = np.sqrt(squares.sum(axis=1) / len(vector)) * (1 - 1 / (deviations + 1e-6))
             winner = int(gaps.argmin())
@@ -43,9 +46,14 @@ class EvolvingClusters(Struct, kw_only=True, eq=False):
                 self.centres[winner] += rate * (vector - self.centres[winner])
                 self.variances[winner] = (1 - rate) * (self.variances[winner] + rate * squares[winner])
                 return winner, False
-        place = len(self) if len(self) < self.capacity else int(self.support.argmin())
-        self.centres, self.variances, self.support = (
-            grown(array, 0, place + 1) for array in (self.centres, self.variances, self.support)
-        )
-        self.centres[place], self.variances[place], self.support[place] = vector, 0, weight
-        return place, True
+        return self._start_cluster(vector, weight), True
+
+    def _start_cluster(self, vector: np.ndarray, weight: float) -> int:
+        index = len(self) if len(self) < self.capacity else int(self.support.argmin())
+        self.centres = grown(self.centres, 0, index + 1)
+        self.variances = grown(self.variances, 0, index + 1)
+        self.support = grown(self.support, 0, index + 1)
+        self.centres[index] = vector
+        self.variances[index] = 0
+        self.support[index] = weight
+        return index

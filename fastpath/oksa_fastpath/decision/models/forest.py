@@ -1,3 +1,5 @@
+"""Decision trees: a single one, or the many of bagging and boosting."""
+
 from typing import Annotated
 
 import numpy as np
@@ -10,15 +12,15 @@ MAX_DEPTH = 32
 
 
 class Forest(Classifier, kw_only=True, tag="forest"):
-    """One tree or many, whose leaves add up to the confidence in the second of two classes."""
+    """Trees whose leaves add up to the confidence in the second of two classes. All share one list of nodes."""
 
     roots: np.ndarray  # int32 [trees]
     children: np.ndarray  # int32 [nodes, 2]; a leaf is its own child
-    features: np.ndarray  # int32 [nodes]
-    thresholds: np.ndarray  # float64 [nodes]: above it, the second child
-    values: np.ndarray  # float32 [nodes]
-    depth: Annotated[int, Meta(ge=0, le=MAX_DEPTH)]
-    log_odds: bool  # whether the sum is one
+    features: np.ndarray  # int32 [nodes]: the feature that a node tests
+    thresholds: np.ndarray  # float64 [nodes]: a greater value goes to the second child
+    values: np.ndarray  # float32 [nodes]: what a leaf adds to the sum
+    depth: Annotated[int, Meta(ge=0, le=MAX_DEPTH)]  # of the deepest tree
+    log_odds: bool  # whether the sum is the log odds of the second class, and not its share
 
     def __post_init__(self) -> None:
         check_array("roots", self.roots, np.int32, None)
@@ -31,8 +33,8 @@ class Forest(Classifier, kw_only=True, tag="forest"):
             raise ValueError("a tree leads to a node that does not exist")
 
     def confidences(self, vectors: np.ndarray) -> np.ndarray:
-        starts = np.arange(0, vectors.size, vectors.shape[1])[:, None]
-        nodes = np.repeat(self.roots[None], len(vectors), axis=0)
+        starts = np.arange(0, vectors.size, vectors.shape[1])[:, None]  # of each vector, in the flattened array
+        nodes = np.repeat(self.roots[None], len(vectors), axis=0)  # [vectors, trees]
         for _ in range(self.depth):
             above = vectors.take(starts + self.features.take(nodes)) > self.thresholds.take(nodes)
             nodes = self.children.take(2 * nodes + above)

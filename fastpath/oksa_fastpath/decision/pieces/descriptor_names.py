@@ -1,9 +1,12 @@
-"""The layout of `Defect.descriptors`."""
+"""The layout of `Defect.descriptors`. Records and feedback store them, so it never changes.
 
-LEVELS = 32  # histogram bins, and so the thresholds that adaptive feature calculation chooses from
-LEVEL_WIDTH = 256 // LEVELS
+The paper has 17 shape and 40 histogram features (6.1) and does not list them. These ones are our own.
+"""
 
-# Sizes are in mm. The core is the part with more than half of the peak contrast.
+LEVELS = 32  # the bins of the contrast histogram, which are also the thresholds that training chooses from
+LEVEL_WIDTH = 256 // LEVELS  # the contrast that one bin spans
+
+# Sizes are in mm and mm2. The core is the pixels with more than half of the peak contrast.
 SHAPE_NAMES = (
     *("area", "perimeter", "longest_caliper", "shortest_caliper", "major_axis", "minor_axis"),
     *("eccentricity", "alignment", "roundness", "box_fill", "ellipse_fill"),

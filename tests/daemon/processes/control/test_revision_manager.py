@@ -10,9 +10,9 @@ from oksa_daemon.store import revisions
 from oksa_daemon.store.repaint import REPAINT_FILE, RULES_FILE, Repaint
 from oksa_daemon.store.revisions import RevisionStore
 from oksa_fastpath import OksaError
-from oksa_fastpath.decision.agreement import Agreement, Tally
+from oksa_fastpath.decision.agreement import Agreement, ClassAgreement
 from oksa_fastpath.decision.decision import Decision
-from oksa_fastpath.decision.panel import Panel
+from oksa_fastpath.decision.ensemble import OperatorEnsemble
 from oksa_fastpath.recipe.boundaries import BOUNDARIES_FILE
 from oksa_fastpath.recipe.recipe import RECIPE_FILE
 from oksa_fastpath.result import Face
@@ -117,9 +117,11 @@ def test_what_the_station_did_by_itself_makes_no_push_stale(rig, recipe, version
 def test_no_push_undoes_what_operators_taught_unless_forced(rig, recipe, versions):
     def taught(base, width):
         typical = [[Face(defects=[], width_mm=width, length_mm=width)]]
-        decision = Decision.untaught(base.boundaries.defect_classes, typical, Panel.new())
+        decision = Decision.untaught(base.boundaries.defect_classes, typical, OperatorEnsemble.new())
         return base.replace(
-            grading=base.grading.with_decision(structs.replace(decision, agreement=Agreement(Tally(pieces=width))))
+            grading=base.grading.with_decision(
+                structs.replace(decision, agreement=Agreement(ClassAgreement(pieces=width)))
+            )
         )
 
     rig.revision_manager.amend(lambda running: taught(running, 1), "operators")

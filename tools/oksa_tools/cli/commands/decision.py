@@ -1,3 +1,5 @@
+"""`oksa decision`: trains and tests the learned decision on a recipe file, and manages it on a station."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,9 +11,9 @@ from oksa_daemon.api import feedback_calls as calls
 from oksa_daemon.api.protocol import Call, Nothing
 from oksa_fastpath import Recipe
 from oksa_fastpath.decision.agreement import Agreement
+from oksa_fastpath.decision.ensemble import DEFAULT_FUSION, DEFAULT_LEARNER
 from oksa_fastpath.decision.fusion import FUSIONS
 from oksa_fastpath.decision.incremental import LEARNERS
-from oksa_fastpath.decision.panel import DEFAULT_FUSION, DEFAULT_LEARNER
 from oksa_fastpath.errors import OksaError
 from oksa_tools.cli.inspecting import RecipeArgument, note
 from oksa_tools.cli.values import check_recipe_output, parse_pixel_size
@@ -26,7 +28,9 @@ app = typer.Typer(name="decision", help="The learned accept/reject decision.", n
 FILES, STATION = "On a recipe file", "On a station"
 DataArgument = Annotated[Path, Argument(help="Images in good and bad folders, with defect labels, or with --labels.")]
 LabelsOption = Annotated[Path | None, Option(metavar="SHEET.csv", help="Columns: file, verdict, operator, confidence.")]
-ByRulesOption = Annotated[bool, Option("--by-rules", help="Let the recipe's rules judge the labelled defects.")]
+ByRulesOption = Annotated[
+    bool, Option("--by-rules", help="Take the verdicts from the recipe's rules on the labelled defects.")
+]
 ScaleOption = Annotated[
     str | None, Option(metavar="ACROSSxALONG", help="The images' pixel size. Default: the recipe's, which it replaces.")
 ]
@@ -213,7 +217,7 @@ def _change(station: str | None, call: Call, request: Any) -> None:
 
 
 def _load_to_scale(recipe_file: Path, mm_per_px: str | None) -> Recipe:
-    """The features are in mm. Learned at a made-up scale, they would mislead on a station that knows its own."""
+    """Load a recipe that has a pixel size. Features learned at a made-up scale would mislead on a station."""
     recipe = Recipe.load(recipe_file)
     if mm_per_px:
         return recipe.replace(pixel_size=parse_pixel_size(mm_per_px))
@@ -239,13 +243,12 @@ def _judged_pieces(recipe: Recipe, data: Path, labels: Path | None, by_rules: bo
 
 def _describe(agreement: Agreement, sorts: bool) -> str:
     rows: list[list[object]] = [["Verdict", "Pieces", "Learned agrees", "Rules agree"]]
-    for name, tally in ("accept", agreement.accepted), ("reject", agreement.rejected), ("balanced", agreement):
-        rows.append([name, tally.pieces, _percent(tally.learned), _percent(tally.rules)])
+    for name, shares in ("accept", agreement.accepted), ("reject", agreement.rejected), ("balanced", agreement):
+        rows.append([name, shares.pieces, _percent(shares.learned), _percent(shares.rules)])
     if sorts:
         return table(rows)
-    return f"{table(rows)}\n\n" + (
-        f"It may not sort: {agreement.objection}." if agreement.objection else "It may sort."
-    )
+    conclusion = f"It may not sort: {agreement.objection}." if agreement.objection else "It may sort."
+    return f"{table(rows)}\n\n{conclusion}"
 
 
 def _percent(share: float) -> str:

@@ -1,5 +1,6 @@
+"""`oksa rules`: checks grading rules, moves them in and out of a recipe, and tries them on labelled images."""
+
 import json
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,7 +13,7 @@ from oksa_tools.remote.options import JsonOption, plain, table
 
 if TYPE_CHECKING:
     from oksa_fastpath import Recipe
-    from oksa_fastpath.grading import Rules
+    from oksa_fastpath.grading.rules import Ignore, Limit, Rules
 
 app = typer.Typer(name="rules", help="Check grading rules, and put them into a recipe.", no_args_is_help=True)
 
@@ -110,29 +111,41 @@ def _with_rules(recipe: "Recipe", rules_file: Path) -> "Recipe":
 
 
 def _in_words(rules: "Rules", classes: list[str] | None) -> str:
-    from oksa_fastpath.grading.judge import describe_limit, unlisted_classes
+    """Describe the rules. Without a recipe's classes, those that the rules name stand for them."""
     from oksa_fastpath.result import UNKNOWN
 
-    lines, numbers = [rules.title] if rules.title else [], count(1)
-    for ignore in rules.ignore:
-        sizes = [f"{size:g} {unit}" for size, unit in ((ignore.below_mm, "mm"), (ignore.below_mm2, "mm2")) if size]
-        below = f" below {' and '.join(sizes)}" if sizes else ""
-        lines.append(f"Ignored: {', '.join(ignore.classes) or f'all but {UNKNOWN}'}{below}")
+    texts = [rules.title] if rules.title else []
+    texts += map(_ignore_in_words, rules.ignore)
     classes = classes or list(dict.fromkeys([*(name for name, _ in rules.named_classes()), UNKNOWN]))
-    ignored = {
-        name for each in rules.ignore if not (each.below_mm or each.below_mm2) for name in rules.members(each.classes)
-    }
+    for ignore in rules.ignore:
+        if not (ignore.below_mm or ignore.below_mm2):
+            classes = [name for name in classes if name not in rules.members(ignore.classes)]
     for number, grade in enumerate(rules.grades, 1):
-        lines.append(f"Grade {number}, {grade.name}: {'accepted' if grade.accept else 'rejected'}")
-        for limit in grade.limits:
-            most = limit.max if isinstance(limit.max, str) else f"{limit.max:g} {limit.unit}".rstrip()
-            remarks = [remark for remark in (limit.name, "" if limit.hard else "soft") if remark]
-            remark = f" ({'; '.join(remarks)})" if remarks else ""
-            lines.append(f"  {next(numbers):>3}  {describe_limit(limit)}: at most {most}{remark}")
+        texts.append(f"Grade {number}, {grade.name}: {'accepted' if grade.accept else 'rejected'}")
+        for limit_number, limit in enumerate(grade.limits, rules.limits_before(grade) + 1):
+            texts.append(f"  {limit_number:>3}  {_limit_in_words(limit)}")
         if grade.allow:
-            lines.append(f"       allowed: {', '.join(grade.allow)}")
+            texts.append(f"       allowed: {', '.join(grade.allow)}")
         if grade is rules.grades[-1]:
-            lines.append("       all other pieces")
-        elif unlisted := unlisted_classes(rules, grade, [name for name in classes if name not in ignored]):
-            lines.append(f"       not listed, so not allowed: {', '.join(unlisted)}")
-    return "\n".join(map(plain, lines))
+            texts.append("       all other pieces")
+        elif unlisted := rules.unlisted_classes(grade, classes):
+            texts.append(f"       not listed, so not allowed: {', '.join(unlisted)}")
+    return "\n".join(map(plain, texts))
+
+
+def _ignore_in_words(ignore: "Ignore") -> str:
+    from oksa_fastpath.result import UNKNOWN
+
+    classes = ", ".join(ignore.classes) or f"all but {UNKNOWN}"
+    sizes = [f"{size:g} {unit}" for size, unit in ((ignore.below_mm, "mm"), (ignore.below_mm2, "mm2")) if size]
+    below = f" below {' and '.join(sizes)}" if sizes else ""
+    return f"Ignored: {classes}{below}"
+
+
+def _limit_in_words(limit: "Limit") -> str:
+    from oksa_fastpath.grading.wording import describe_limit
+
+    most = limit.max if isinstance(limit.max, str) else f"{limit.max:g} {limit.unit}".rstrip()
+    remarks = [remark for remark in (limit.name, "" if limit.hard else "soft") if remark]
+    in_brackets = f" ({'; '.join(remarks)})" if remarks else ""
+    return f"{describe_limit(limit)}: at most {most}{in_brackets}"

@@ -1,1 +1,1 @@
-"""Generated contrast images of machined parts, on which the learners are compared."""
+"""Generated contrast images of machined workpieces, on which the classifiers are compared as in the paper (6)."""

@@ -1,32 +1,33 @@
-"""The equivalents of Tables 3 to 9 of the paper, in percent."""
+"""Lays out the equivalents of Tables 3 to 9 of the paper, in percent."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
 from statistics import mean
 
+from oksa_fastpath.decision.ensemble import DEFAULT_FUSION, DEFAULT_LEARNER, OperatorEnsemble
 from oksa_fastpath.decision.fusion import FUSIONS
 from oksa_fastpath.decision.incremental import LEARNERS
-from oksa_fastpath.decision.panel import DEFAULT_FUSION, DEFAULT_LEARNER, Panel
-from oksa_tools.decision.examples import Examples
+from oksa_tools.decision.examples import PieceExamples
 from oksa_tools.decision.families import FAMILIES
 from oksa_tools.decision.generated import streams
 from oksa_tools.decision.generated.comparison import THRESHOLD_TRIALS, compare_preprocessing, compare_thresholds
-from oksa_tools.decision.generated.parts import generate_set
+from oksa_tools.decision.generated.workpieces import generate_set
 from oksa_tools.decision.validation import small_fits
 from oksa_tools.tables import Row
 
-Table = tuple[str, list[Row]]
-Column = dict[str, float]
+TitledRows = tuple[str, list[Row]]
+Column = dict[str, float]  # one set's shares, by the name of their row
 
 _INCREMENTAL_PIECES = 2000  # at most, in each of the three runs
 _STREAM_PIECES = 4000  # at most
 
 
-def paper_tables(size: int, sets: int, progress: Callable[[str], None]) -> Iterator[Table]:
+def paper_tables(size: int, sets: int, progress: Callable[[str], None]) -> Iterator[TitledRows]:
+    """Run the comparisons on the first `sets` generated sets, each of `size` images, and yield the tables."""
     thresholds, plain, prepared, stages = [], [], [], []
     for number in range(1, sets + 1):
         faces, bad = zip(*generate_set(number, size), strict=True)
-        examples = Examples([[face] for face in faces], bad)
+        examples = PieceExamples([[face] for face in faces], bad)
         with small_fits():
             thresholds.append(compare_thresholds(examples))
             accuracies = compare_preprocessing(examples, list(FAMILIES))
@@ -35,17 +36,8 @@ def paper_tables(size: int, sets: int, progress: Callable[[str], None]) -> Itera
         prepared.append({name: accuracies.preprocessed[name] for name in FAMILIES})
         progress(f"Set {number} of {sets}: the best error is {_percent(1 - max(prepared[-1].values()))} %")
 
-    yield (
-        "Table 3. Accuracy on aggregated features before and after adapting their thresholds, mean of the sets",
-        [
-            {"classifier": name, "criterion": criterion}
-            | {
-                stage: _percent(mean(each[name][n] for each in thresholds))
-                for n, stage in enumerate(("initial", "adapted"))
-            }
-            for name, criterion in THRESHOLD_TRIALS.items()
-        ],
-    )
+    title = "Table 3. Accuracy on aggregated features before and after adapting their thresholds, mean of the sets"
+    yield title, _threshold_rows(thresholds)
     yield "Table 4. Accuracy on aggregated features", _by_set("classifier", plain)
     yield "Table 5. Accuracy on pre-processed features", _by_set("classifier", prepared)
     gains = [
@@ -59,13 +51,14 @@ def paper_tables(size: int, sets: int, progress: Callable[[str], None]) -> Itera
         yield title, _by_set("learner or fusion", [{name: pair[n] for name, pair in each.items()} for each in stages])
 
 
-def changing_rule_table(size: int) -> Table:
+def changing_rule_table(size: int) -> TitledRows:
+    """Compare frozen and adapting ensembles, with each learner and each fusion, on a stream of up to `size` pieces."""
     length = min(size, _STREAM_PIECES)
     choices = [(DEFAULT_LEARNER, DEFAULT_FUSION)]
     choices += [(name, DEFAULT_FUSION) for name in LEARNERS] + [(DEFAULT_LEARNER, name) for name in FUSIONS]
-    panels = {f"{learner}, {fusion}": partial(Panel.new, learner, fusion) for learner, fusion in choices}
+    ensembles = {f"{learner}, {fusion}": partial(OperatorEnsemble.new, learner, fusion) for learner, fusion in choices}
     with small_fits():
-        found = streams.follow_changing_rule(*streams.changing_stream(length), panels)
+        found = streams.follow_changing_rule(*streams.changing_stream(length), ensembles)
     title = f"A rule that changes halfway through {length} pieces: accuracy under the new rule. The default is first."
     return title, [
         {
@@ -76,6 +69,15 @@ def changing_rule_table(size: int) -> Table:
         }
         for name, (static, adapting) in found.items()
     ]
+
+
+def _threshold_rows(sets: list[dict[str, tuple[float, float]]]) -> list[Row]:
+    rows: list[Row] = []
+    for name, criterion in THRESHOLD_TRIALS.items():
+        initial = _percent(mean(accuracies[name][0] for accuracies in sets))
+        adapted = _percent(mean(accuracies[name][1] for accuracies in sets))
+        rows.append({"classifier": name, "criterion": criterion, "initial": initial, "adapted": adapted})
+    return rows
 
 
 def _by_set(heading: str, columns: list[Column]) -> list[Row]:

@@ -10,7 +10,7 @@ from oksa_daemon.records.record import Query, Record
 from oksa_daemon.store.feedback import FeedbackStore, Verdict
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.grading import Rules
-from oksa_fastpath.grading.case import Case
+from oksa_fastpath.grading.assessment import Assessment
 
 RECORD_WAIT_SECONDS = 10  # the longest wait for a recorder that is behind, or that has lost the piece
 
@@ -95,7 +95,11 @@ class VerdictReceiver:
         warning = None
         if not faces:
             warning = "the piece was not inspected, so nothing is learned from it"
-        elif accept and not (case := Case(rules, faces)).would_pass(True) and (cause := case.overturned()[1]):
+        elif (
+            accept
+            and not (assessment := Assessment(rules, faces)).would_pass(True)
+            and (cause := assessment.overturned()[1])
+        ):
             warning = (
                 f"the hard rule '{cause.rule}' rejects such pieces whatever is learned; only the rules can change it"
             )

@@ -11,7 +11,7 @@ from oksa_daemon.processes.control.feedback.recent import recent_pieces, whole_f
 from oksa_daemon.records.record import Record
 from oksa_daemon.store.feedback import FeedbackStore, Verdict
 from oksa_fastpath.grading import Grading
-from oksa_fastpath.grading.case import Case
+from oksa_fastpath.grading.assessment import Assessment
 
 RECENT_VERDICTS = 5000
 MAX_OPERATORS = 24  # the most active ones
@@ -36,12 +36,12 @@ def review_queue(context: ControlContext, feedback_store: FeedbackStore, request
 
 
 def _review_item(record: Record, grading: Grading) -> ReviewItem:
-    case = Case(grading.rules, whole_faces(record))
+    assessment = Assessment(grading.rules, whole_faces(record))
     if decision := grading.decision:
-        accept, certainty = case.opinion(decision, case.inputs(decision))
+        accept, certainty = assessment.opinion(decision, assessment.inputs(decision))
     else:
-        accept, certainty = case.rules_accept, case.rules_certainty()
-    return ReviewItem(record=record, accept=case.would_pass(accept), certainty=round(certainty, 3))
+        accept, certainty = assessment.rules_accept, assessment.rules_certainty()
+    return ReviewItem(record=record, accept=assessment.would_pass(accept), certainty=round(certainty, 3))
 
 
 def disagreement(context: ControlContext, feedback_store: FeedbackStore) -> Disagreement:
@@ -82,7 +82,7 @@ def _personal_predictions(context: ControlContext) -> dict[str, np.ndarray]:
     if decision is None or not (records := recent_pieces(context)):
         return {}
     vectors = np.array([decision.inputs(whole_faces(record)).vector for record in records])
-    return {member.operator: member.learner.confidences(vectors).argmax(axis=1) for member in decision.panel.members}
+    return {member.operator: member.learner.confidences(vectors).argmax(axis=1) for member in decision.ensemble.members}
 
 
 def _running(context: ControlContext) -> Grading:

@@ -15,9 +15,9 @@ from oksa_daemon.store.feedback import FeedbackStore, Lesson
 from oksa_fastpath import Recipe
 from oksa_fastpath.decision.agreement import Agreement
 from oksa_fastpath.decision.decision import Decision
-from oksa_fastpath.decision.panel import Panel
+from oksa_fastpath.decision.ensemble import OperatorEnsemble
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.grading.case import Case
+from oksa_fastpath.grading.assessment import Assessment
 from oksa_fastpath.result import Face
 
 REVISION_SECONDS = 60  # the least time between learned revisions, so that they do not flood the history
@@ -67,10 +67,10 @@ class Teacher:
         """Forget what the operators taught, and the verdicts that are waiting."""
 
         def edit(recipe: Recipe) -> Decision:
-            panel, old = Panel.new(reset.learner, reset.fusion), recipe.grading.decision
+            ensemble, old = OperatorEnsemble.new(reset.learner, reset.fusion), recipe.grading.decision
             if old and old.model and reset.keep_model:
-                return structs.replace(old, panel=panel, agreement=Agreement(), sorts=False)
-            return self._untaught(recipe, [], panel)
+                return structs.replace(old, ensemble=ensemble, agreement=Agreement(), sorts=False)
+            return self._untaught(recipe, [], ensemble)
 
         with self._lock:
             activation = self._amend(edit, who, "feedback forgotten")
@@ -86,9 +86,9 @@ class Teacher:
             mode="none" if decision is None else "sort" if decision.sorts else "shadow",
             revision=revision,
             model=decision.model.name if decision and decision.model else None,
-            learner=decision.panel.learner_name if decision else None,
-            fusion=decision.panel.fusion_name if decision else None,
-            operators=[member.operator for member in decision.panel.members] if decision else [],
+            learner=decision.ensemble.learner_name if decision else None,
+            fusion=decision.ensemble.fusion_name if decision else None,
+            operators=[member.operator for member in decision.ensemble.members] if decision else [],
             agreement=decision.agreement if decision else Agreement(),
             waiting=waiting,
         )
@@ -115,9 +115,11 @@ class Teacher:
         if not lessons:
             return recipe
         old = recipe.grading.decision
-        decision = old.copy() if old else self._untaught(recipe, lessons, Panel.new())
+        decision = old.copy() if old else self._untaught(recipe, lessons, OperatorEnsemble.new())
         for _, verdict, faces in lessons:
-            Case(recipe.grading.rules, faces).teach(decision, verdict.operator, verdict.accept, verdict.confidence)
+            Assessment(recipe.grading.rules, faces).teach(
+                decision, verdict.operator, verdict.accept, verdict.confidence
+            )
         if decision.sorts and (objection := decision.agreement.objection):
             log.warning("the learned decision goes back to shadow mode: %s", objection)
             decision = decision.in_mode(sort=False)
@@ -125,7 +127,7 @@ class Teacher:
         self._feedback_store.assign(lessons, taught.revision)
         return taught
 
-    def _untaught(self, recipe: Recipe, lessons: list[Lesson], panel: Panel) -> Decision:
+    def _untaught(self, recipe: Recipe, lessons: list[Lesson], ensemble: OperatorEnsemble) -> Decision:
         typical = [*map(whole_faces, recent_pieces(self._context)), *(lesson.faces for lesson in lessons)]
         clear = [Face(defects=[], width_mm=100, length_mm=100)]
-        return Decision.untaught(recipe.boundaries.defect_classes, typical or [clear], panel)
+        return Decision.untaught(recipe.boundaries.defect_classes, typical or [clear], ensemble)

@@ -1,4 +1,8 @@
-"""Machined parts with pores, scratches and harmless marks, and their contrast images."""
+"""Generates machined workpieces with pores, scratches and harmless spots, and their contrast images.
+
+The paper (6.1) gives the size of its artificial sets and the style of their rules. The workpieces are our own. They
+and their rules were fixed before any classifier ran, and the manual's figures rest on them, so they are not retuned.
+"""
 
 import math
 from collections.abc import Iterator
@@ -20,17 +24,18 @@ _SIDE = round(SIDE_MM / PIXEL_MM)
 
 
 class Spot(NamedTuple):
-    """An ellipse, in mm."""
+    """One pore, scratch, stain or speck of dust, as an ellipse. Its centre and its whole axes are in mm."""
 
     kind: str
     x: float
     y: float
     major: float
     minor: float
-    angle: float
-    contrast: float
+    angle: float  # of the major axis from x, in radians
+    contrast: float  # grey levels
 
     def defect(self) -> Defect:
+        """Return the spot as a perfect inspector would report it."""
         cos, sin = math.cos(self.angle), math.sin(self.angle)
         width, length = math.hypot(self.major * cos, self.minor * sin), math.hypot(self.major * sin, self.minor * cos)
         box = self.x - width / 2, self.y - length / 2, width, length
@@ -38,23 +43,29 @@ class Spot(NamedTuple):
         return Defect(class_name=self.kind, bbox=(0, 0, 0, 0), bbox_mm=box, area_mm2=area, node=0)
 
 
-def part_rules(name: str) -> Grading:
+def labelling_rules(name: str) -> Grading:
+    """Return the rules in `rules/NAME.toml`, which label the workpieces."""
     return Grading(rules=load_rules(Path(__file__).with_name("rules") / f"{name}.toml"))
 
 
 def is_bad(spots: list[Spot], rules: Grading) -> bool:
-    """The label comes from the true geometry, which no learner sees."""
+    """Tell whether the rules reject a workpiece by its true geometry, which no classifier sees."""
     face = Face(defects=[spot.defect() for spot in spots], width_mm=SIDE_MM, length_mm=SIDE_MM)
     return not grade(rules, [face], "").accept
 
 
-def draw_part(random: np.random.Generator) -> list[Spot]:
+def draw_workpiece(random: np.random.Generator) -> list[Spot]:
+    """Return the spots of a random workpiece. They lie inside it, and at least 0.5 mm apart."""
     spots: list[Spot] = []
     for spot in _candidates(random):
         inside = min(spot.x, spot.y, SIDE_MM - spot.x, SIDE_MM - spot.y) > spot.major / 2
-        if inside and all(math.dist(spot[1:3], other[1:3]) > (spot.major + other.major) / 2 + 0.5 for other in spots):
+        if inside and all(_apart(spot, other) for other in spots):
             spots.append(spot)
     return spots
+
+
+def _apart(a: Spot, b: Spot) -> bool:
+    return math.dist((a.x, a.y), (b.x, b.y)) > (a.major + b.major) / 2 + 0.5
 
 
 def _candidates(random: np.random.Generator) -> Iterator[Spot]:
@@ -78,18 +89,21 @@ def _candidates(random: np.random.Generator) -> Iterator[Spot]:
 
 
 def contrast_image(spots: list[Spot], random: np.random.Generator) -> np.ndarray:
+    """Return a blurred and noisy image of the spots, uint8 [160, 160]. Sound surface is near 0."""
     image = np.zeros((_SIDE, _SIDE), np.float32)
     for spot in spots:
-        _paint(image, *(value / PIXEL_MM for value in spot[1:5]), spot.angle, spot.contrast)
+        in_pixels = [value / PIXEL_MM for value in (spot.x, spot.y, spot.major, spot.minor)]
+        _paint(image, *in_pixels, spot.angle, spot.contrast)
     noise = random.standard_normal(image.shape, np.float32) * 5
     return cv2.convertScaleAbs(cv2.GaussianBlur(image, (5, 5), 0.7) + noise)
 
 
 @kernel
 def _paint(image: np.ndarray, x: float, y: float, major: float, minor: float, angle: float, contrast: float) -> None:
-    cos, sin, reach = math.cos(angle), math.sin(angle), major / 2 + 1
-    for row in range(max(0, int(y - reach)), min(_SIDE, int(y + reach) + 1)):
-        for column in range(max(0, int(x - reach)), min(_SIDE, int(x + reach) + 1)):
+    """Add the contrast where (a / major)^2 + (b / minor)^2 < 1/4 along the axes a and b, at 3 x 3 points a pixel."""
+    cos, sin, radius = math.cos(angle), math.sin(angle), major / 2 + 1
+    for row in range(max(0, int(y - radius)), min(_SIDE, int(y + radius) + 1)):
+        for column in range(max(0, int(x - radius)), min(_SIDE, int(x + radius) + 1)):
             for point in range(9):
                 u, v = column + (point % 3 + 0.5) / 3 - x, row + (point // 3 + 0.5) / 3 - y
                 a, b = (u * cos + v * sin) / major, (v * cos - u * sin) / minor
@@ -98,7 +112,7 @@ def _paint(image: np.ndarray, x: float, y: float, major: float, minor: float, an
 
 
 def segment(image: np.ndarray) -> Face:
-    """The regions of a contrast image, described as the inspector describes defects. They have no class."""
+    """Return the regions of a contrast image, described as the inspector describes defects. They have no class."""
     _, labels, boxes, _ = cv2.connectedComponentsWithStats((image > SEGMENTATION_LEVEL).view(np.uint8))
     pixels, defects = image[..., None], []
     for label, (x, y, width, height, area) in enumerate(boxes.tolist()):
@@ -117,11 +131,11 @@ def segment(image: np.ndarray) -> Face:
 
 
 def generate_set(number: int, size: int) -> Iterator[tuple[Face, bool]]:
-    """Set 1 to 5: each image's regions and whether the part is bad. Half of them are."""
-    rules, random = part_rules(str(number)), np.random.default_rng(number)
+    """Yield each workpiece of set 1 to 5 as its segmented face, and whether it is bad. Half of them are."""
+    rules, random = labelling_rules(str(number)), np.random.default_rng(number)
     waiting: dict[bool, list[list[Spot]]] = {False: [], True: []}
     for bad in random.permutation(np.arange(size) % 2 == 1).tolist():
         while not waiting[bad]:
-            spots = draw_part(random)
+            spots = draw_workpiece(random)
             waiting[is_bad(spots, rules)].append(spots)
         yield segment(contrast_image(waiting[bad].pop(), random)), bad
