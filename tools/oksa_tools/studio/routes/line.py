@@ -16,7 +16,7 @@ api = Api()
 _LATEST_PIECES, _HISTORY = 24, 30
 
 
-class PushRequest(Struct):
+class StudioPushRequest(Struct):
     """Asks to push the painting."""
 
     revision: Hash  # the one that was previewed
@@ -24,7 +24,7 @@ class PushRequest(Struct):
     replacing: Hash | None = None  # someone else's revision, which the user has agreed to replace
 
 
-class RollbackRequest(Struct):
+class StudioRollbackRequest(Struct):
     """Asks to return to the revision `to`, or to undo the last change."""
 
     to: Hash | None = None
@@ -88,7 +88,7 @@ def preview(workbench: Workbench) -> JsonObject:
 
 
 @api.post("line/push")
-def push(workbench: Workbench, request: PushRequest) -> JsonObject:
+def push(workbench: Workbench, request: StudioPushRequest) -> JsonObject:
     """Push and save the painting. If someone has changed the station meanwhile, return their change as `conflict`."""
     link, recipe = workbench.station, workbench.painting.recipe
     if recipe.revision != request.revision:
@@ -109,7 +109,7 @@ def history(workbench: Workbench) -> list[Change]:
 
 
 @api.post("line/rollback")
-def rollback(workbench: Workbench, request: RollbackRequest) -> None:
+def rollback(workbench: Workbench, request: StudioRollbackRequest) -> None:
     """Roll the station back."""
     announce(workbench, workbench.station.roll_back(request.to))
 

@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 
 import pytest
-from oksa_tools.studio.line import Line
 
 from oksa_daemon.api import feedback_calls as calls
 from oksa_daemon.api.feedback_calls import DECISION_STATUS, FEEDBACK, LEARN, MODE, Feedback, ModeRequest
@@ -16,6 +15,7 @@ from oksa_fastpath import OksaError, Recipe
 from oksa_tools.benchmarks.pushing import variant
 from oksa_tools.remote import StationClient
 from oksa_tools.simulators.station import RunningStation
+from oksa_tools.studio.station_link import StationLink
 from tests.fastpath.grading.pieces import grading
 from tests.waiting import eventually
 
@@ -98,7 +98,7 @@ def test_the_studios_preview_is_of_the_revision_that_a_push_runs(station, lenien
         client.call(LEARN, Nothing())
         for painted, keeps_learning in (variant(recipe, 1), True), (variant(recipe, 2, new_maps=True), False):
             active = client.status().active
-            previewed = Line(client, None).as_pushed(painted, active)
+            previewed = StationLink(client, None).as_pushed(painted, active)
             pushed = client.push(painted, based_on=active.revision)
             assert (pushed.revision, pushed.kept_learning) == (previewed.revision, keeps_learning)
 
