@@ -21,13 +21,10 @@ class DefectSelector:
         self._rules = rules
         self.face_sizes = [FaceSize(face.width_mm, face.length_mm, face.width_mm * face.length_mm) for face in faces]
         self._by_class = _geometry_by_class(faces)
-        self._drop_ignored()
+        if rules.ignore:
+            self._drop_ignored()
+        self.class_names = list(self._by_class)  # of the defects that are left
         self._selections: dict[Hashable, list[DefectGeometry]] = {}  # several grades often limit the same defects
-
-    @property
-    def class_names(self) -> list[str]:
-        """The classes of which the piece has a defect that is not ignored."""
-        return list(self._by_class)
 
     def select(self, limit: Limit) -> list[DefectGeometry]:
         """Return the defects of the limit's classes, faces, sizes and zone. The caller must not change the list."""

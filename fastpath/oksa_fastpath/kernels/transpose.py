@@ -21,7 +21,7 @@ def _transpose_halves(code: Code, read: Callable[[int], Any], rows: range, bits:
         yield read(rows[0])
         return
     half = len(rows) // 2
-    upper, lower = (list(_transpose_halves(code, read, part, bits)) for part in (rows[:half], rows[half:]))
+    upper, lower = (list(_transpose_halves(code, read, some, bits)) for some in (rows[:half], rows[half:]))
     count = 128 // (bits * half)
     wide = ir.VectorType(ir.IntType(bits * half), 2 * count)
     zipped = np.arange(4 * count).reshape(2, 2, 2, count // 2).transpose(2, 1, 3, 0).reshape(2, -1)

@@ -76,8 +76,8 @@ def cases(draw):
 
 @settings(max_examples=200)
 @given(cases())
-def test_equal_to_numpy_on_mirrored_blocks(case):
-    pixels, spans, block, *wanted = case
+def test_equal_to_numpy_on_mirrored_blocks(example):
+    pixels, spans, block, *wanted = example
     found = measure(BlockStatistics(block, pixels.shape[2], *wanted), block, pixels, spans, spare=1)
     assert (found[..., -1] == -7).all()
     for row, values in enumerate(found[..., :-1]):
@@ -90,8 +90,8 @@ def test_equal_to_numpy_on_mirrored_blocks(case):
 
 
 @given(cases())
-def test_a_block_row_needs_no_more_than_its_lookahead(case):
-    pixels, spans, block, *wanted = case
+def test_a_block_row_needs_no_more_than_its_lookahead(example):
+    pixels, spans, block, *wanted = example
     statistics = BlockStatistics(block, pixels.shape[2], *wanted)
     whole = measure(statistics, block, pixels, spans)
     for row, expected in enumerate(whole):

@@ -43,8 +43,8 @@ def cases(draw):
 
 
 @given(cases())
-def test_the_exhaustive_search_equals_scipy(case):
-    codebook, vectors, _ = case
+def test_the_exhaustive_search_equals_scipy(example):
+    codebook, vectors, _ = example
     nodes, distances = search_of("exhaustive", codebook).nearest(vectors)
     table = cdist(vectors, codebook, "sqeuclidean")
     np.testing.assert_allclose(distances, table.min(1), rtol=1e-5)
@@ -54,8 +54,8 @@ def test_the_exhaustive_search_equals_scipy(case):
 @pytest.mark.parametrize("name", EXACT)
 @settings(max_examples=250)
 @given(cases())
-def test_exact_searches_agree_to_the_last_bit(name, case):
-    codebook, vectors, _ = case
+def test_exact_searches_agree_to_the_last_bit(name, example):
+    codebook, vectors, _ = example
     found, expected = (search_of(each, codebook).nearest(vectors) for each in (name, "exhaustive"))
     assert np.array_equal(found[0], expected[0])
     assert np.array_equal(found[1], expected[1])
@@ -70,11 +70,11 @@ def test_the_lowest_of_equal_nodes_wins(name):
 
 @pytest.mark.parametrize("name", [*EXACT, *APPROXIMATE])
 @given(cases(), st.integers(0, 80))
-def test_batching_changes_nothing(name, case, cut):
-    codebook, vectors, columns = case
+def test_batching_changes_nothing(name, example, cut):
+    codebook, vectors, columns = example
     search = search_of(name, codebook, columns)
-    parts = zip(search.nearest(vectors[:cut]), search.nearest(vectors[cut:]), search.nearest(vectors), strict=True)
-    assert all(np.array_equal(np.r_[head, tail], whole) for head, tail, whole in parts)
+    answers = zip(search.nearest(vectors[:cut]), search.nearest(vectors[cut:]), search.nearest(vectors), strict=True)
+    assert all(np.array_equal(np.r_[head, tail], whole) for head, tail, whole in answers)
 
 
 @pytest.mark.parametrize("name", [*EXACT, *APPROXIMATE])

@@ -21,10 +21,10 @@ def sorted_boards(made_once):
     """`train` and `test`, each with folders of clear boards and of boards with many defects."""
 
     def make(path):
-        for seed, (part, count) in enumerate([("train", 12), ("test", 25)]):
+        for seed, (split, count) in enumerate([("train", 12), ("test", 25)]):
             for offset, (name, defects) in enumerate([("Good", 0), ("NOK", 6)]):
                 write_boards(
-                    path / part / name, count, seed=1000 * seed + 100 * offset + 5000, length=240, defects=defects
+                    path / split / name, count, seed=1000 * seed + 100 * offset + 5000, length=240, defects=defects
                 )
         for labels in path.rglob("*.json"):
             labels.unlink()

@@ -15,7 +15,8 @@ AGGREGATED_NAMES = (
     *("total_area", "total_contrast", "greatest_density", "mean_density", "mean_area", "area_variance"),
 )
 # A defect's density counts the defects within this share of the piece's width. The paper gives no radius, so it is our
-# own choice: a smaller one sees only tight clusters, and a larger one comes close to the plain count.
+# own choice: a smaller one sees only tight clusters, and a larger one comes close to the plain count. It is the
+# default of a stored field, so it never changes.
 DENSITY_RADIUS = 0.2
 
 # The index of each feature, and of its threshold.

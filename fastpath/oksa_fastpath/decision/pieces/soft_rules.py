@@ -11,7 +11,8 @@ from oksa_fastpath.decision.pieces.batch import NEIGHBOURS, PieceBatch
 from oksa_fastpath.storage import Stored
 
 # How steeply a neighbour stops counting at a cluster's radius, per unit of log(1 + mm). It is our own choice: a steeper
-# border is more like a written rule, and gives training less of a gradient to find the radius by.
+# border is more like a written rule, and gives training less of a gradient to find the radius by. It is the default
+# of a stored field, so it never changes.
 SHARPNESS = 8.0
 
 
