@@ -15,7 +15,7 @@ from oksa_tools.evaluation.repainting import repaint
 
 
 def _reused(recipe: Recipe) -> tuple[object, ...]:
-    """The parts of a recipe that the studio can change, and that repainting an inspection takes for granted."""
+    """Return the fields of a recipe that the studio can change, and that repainting an inspection takes for granted."""
     return recipe.detection.hash, recipe.recognition.hash, recipe.pixel_size
 
 
