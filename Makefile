@@ -14,7 +14,8 @@ test: $(VENV)/installed-dev
 
 # The demo and a sample of the tests, with the lowest version that pyproject.toml allows of each library but PyTorch.
 LOWEST := build/lowest
-LOWEST_TESTS := tests/stored tests/daemon/cameras/test_genicam_frames.py tests/daemon/records tests/line/test_sorting.py \
+LOWEST_TESTS := tests/stored tests/fastpath/test_images.py tests/line/test_sorting.py \
+	$(addprefix tests/daemon/,cameras/test_genicam_frames.py processes/recorder records) \
 	$(addprefix tests/tools/,cli datasets decision/test_commands.py evaluation projections remote/test_commands.py \
 	reports studio/test_routes.py studio/test_server.py test_parallel.py)
 
@@ -23,7 +24,7 @@ test-lowest: $(VENV)/installed
 	$(BIN)/pip install --quiet uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable '.[camera,cluster]'
-	$(BIN)/uv pip install --quiet --python $(LOWEST) httpx hypothesis minisom playwright pytest pytest-timeout
+	$(BIN)/uv pip install --quiet --python $(LOWEST) httpx hypothesis minisom playwright pytest pytest-timeout tifffile
 	$(LOWEST)/bin/oksa demo --output $(LOWEST)/demo
 	$(LOWEST)/bin/pytest $(LOWEST_TESTS) $(ARGS)
 
