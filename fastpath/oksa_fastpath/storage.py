@@ -33,6 +33,8 @@ class Stored(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defau
 
     A field that has its default is left out of the file, so adding one changes no earlier file's content hash. A
     default is therefore part of the format and never changes. A field that this release does not know is refused.
+
+    A struct has at most 15 fields, as msgspec would pack it with another header from the 16th on. Nest the rest.
     """
 
     def __reduce__(self) -> tuple[Any, ...]:

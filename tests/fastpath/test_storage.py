@@ -38,7 +38,7 @@ def test_a_new_optional_field_changes_no_hash_until_it_is_used():
         FileFormat("knot", Knot, 1000).decode(FileFormat("knot", LaterKnot, 1000).encode(LaterKnot(3.0, 1.0)))
 
 
-def test_every_struct_in_a_recipe_refuses_unknown_fields():
+def test_every_struct_in_a_recipe_refuses_unknown_fields_and_packs_as_it_did():
     lenient, waiting, seen = [], [msgspec.inspect.type_info(Recipe)], set()
     while waiting:
         kind = waiting.pop()
@@ -47,6 +47,8 @@ def test_every_struct_in_a_recipe_refuses_unknown_fields():
                 continue
             seen.add(kind.cls)
             lenient += [] if kind.forbid_unknown_fields else [kind.cls.__name__]
+            # A recipe is hashed field by field, so the header that grows with the 16th does not matter to it.
+            assert len(kind.fields) <= 15 or kind.cls is Recipe, kind.cls
             waiting += [field.type for field in kind.fields]
         waiting += [*getattr(kind, "types", ()), *getattr(kind, "item_types", ())]
         waiting += [getattr(kind, name) for name in ("item_type", "value_type") if hasattr(kind, name)]
