@@ -71,14 +71,15 @@ def list_images(folder: str | Path) -> list[Path]:
     return images
 
 
-def read_image(path: str | Path) -> np.ndarray:
+def read_image(path: str | Path, page: int = 0, bit_depth: int | None = None) -> np.ndarray:
     """Return an image as uint8 [rows, columns, 3] in RGB, or as [rows, columns] if it is grey.
 
     It is turned as its EXIF tag says. Alpha is dropped, and deeper pixels are scaled to 8 bits.
     """
     with _opened(path) as image:
+        image.seek(page) if page else None
         if _is_deep(image):
-            return _turned(_read_deep(image, Path(path)), image)
+            return _turned(_read_deep(image, Path(path), bit_depth), image)
         if image.mode in ("1", "LA") or (image.mode == "P" and _has_grey_palette(image)):
             return _turned(np.array(image.convert("LA").getchannel(0)), image)
         if image.mode in ("L", "RGB"):
@@ -86,9 +87,10 @@ def read_image(path: str | Path) -> np.ndarray:
         return _turned(np.array(image.convert("RGBA"))[..., :3], image)
 
 
-def image_size(path: str | Path) -> tuple[int, int]:
+def image_size(path: str | Path, page: int = 0) -> tuple[int, int]:
     """Return the width and the height in px of what `read_image` gives, from the header alone."""
     with _opened(path) as image:
+        image.seek(page) if page else None
         return (image.height, image.width) if _turn(image)[0] else image.size
 
 
@@ -148,10 +150,12 @@ def _declared_white(image: Image.Image) -> int | None:
     return arguments[-1] if image.format == "PPM" and isinstance(arguments, tuple) else None
 
 
-def _read_deep(image: Image.Image, path: Path) -> np.ndarray:
+def _read_deep(image: Image.Image, path: Path, bit_depth: int | None) -> np.ndarray:
     import cv2
 
     pixels, white = _read_words(image, path), _declared_white(image)
+    if bit_depth and white in (None, 0xFFFF):
+        return cv2.convertScaleAbs(pixels, alpha=255 / ((1 << bit_depth) - 1))
     if not white or white == 0xFFFF:
         white = _guess_white(pixels)
         if white < 0xFFFF:

@@ -44,6 +44,7 @@ class Recipe(Stored, frozen=True, kw_only=True, eq=False, dict=True):
     pixel_size: PixelSize | None = always_stored(None)  # of the training images; a station states its own
     trained_on: str = always_stored("")  # the folder of images, where the studio looks for samples
     crack_joining: CrackJoining = FORMAT_1_CRACK_JOINING
+    bit_depth: Annotated[int, Meta(ge=8, le=16)] | None = None  # that the camera fills in 16-bit image files
 
     def __post_init__(self) -> None:
         painted = self.boundaries

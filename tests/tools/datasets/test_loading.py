@@ -13,7 +13,7 @@ from scipy import ndimage
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.images import read_image
-from oksa_tools.datasets import Label, load_dataset, write_coco
+from oksa_tools.datasets import Dataset, Label, Sample, load_dataset, write_coco
 from oksa_tools.datasets.dataset import box_window
 from oksa_tools.datasets.masks import trace_runs
 
@@ -279,3 +279,18 @@ def test_what_is_written_loads_the_same_wherever_it_is_put(boards_folder, tmp_pa
         (each.path.resolve(), each.labels) for each in dataset.samples
     ]
     assert again.classes == dataset.classes
+
+
+def test_examples_and_sound_places_survive_coco(tmp_path):
+    paths = [folder_of(tmp_path, {f"{number}.jpg": None}) / f"{number}.jpg" for number in range(4)]
+    knot, sound = [Label("knot", BOX)], (Label("sound", (100, 50, 20, 20)),)
+    samples = [
+        Sample(paths[0], knot, complete=False),
+        Sample(paths[1], None, complete=False, sound=sound),
+        Sample(paths[2], knot, sound=sound),
+        Sample(paths[3], [], sound=sound),
+    ]
+    write_coco(Dataset(samples, ["knot"]), tmp_path / "labels.json")
+    again = load_dataset(tmp_path)
+    assert (again.samples, again.classes) == (samples, ["knot"])
+    assert [(each.fully_labelled, each.good) for each in samples] == [(0, 0), (0, 0), (1, 0), (1, 1)]

@@ -16,7 +16,7 @@ from oksa_fastpath import Calibration, Inspector
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.images import read_image
 from oksa_tools.cli.main import build_app
-from oksa_tools.datasets import Dataset, Label, load_dataset, write_coco
+from oksa_tools.datasets import Dataset, Label, Sample, load_dataset, write_coco
 from oksa_tools.datasets.generated import write_boards
 from oksa_tools.evaluation.curves import trace_curves
 from oksa_tools.evaluation.evaluation import Mistake
@@ -170,7 +170,9 @@ def test_the_report_shows_each_mistake_and_keeps_names_as_text(recipe_file, new_
 
 
 def test_a_label_as_large_as_its_image_is_framed_in_its_close_up(new_boards):
-    [picture] = close_ups([Mistake(new_boards / "images/00000.jpg", Label("stain", (0, 0, 640, 480)), None)])
+    [picture] = close_ups(
+        [Mistake(Sample(new_boards / "images/00000.jpg", None), Label("stain", (0, 0, 640, 480)), None)]
+    )
     assert Image.open(BytesIO(picture)).getpixel((SIDE // 2, 0)) == pytest.approx(
         ImageColor.getrgb(LABEL_COLOUR), abs=30
     )

@@ -8,11 +8,12 @@ from pathlib import Path
 import msgspec
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.images import image_size
+from oksa_fastpath.result import SOUND
 from oksa_fastpath.storage import write_durably
-from oksa_tools.datasets.dataset import Box, Dataset, Label, Polygon, bounds, pairs
+from oksa_tools.datasets.dataset import Box, Dataset, Label, Polygon, Sample, bounds, pairs
 from oksa_tools.datasets.folder import Canvas, Folder, Labelling, blame, read_bytes, read_text
 from oksa_tools.datasets.masks import trace_runs
 
@@ -24,6 +25,7 @@ class _CocoImage(Struct):
     file_name: str
     width: float | None = None
     height: float | None = None
+    complete: bool = True
 
 
 class _CocoCategory(Struct):
@@ -95,6 +97,8 @@ def _read_file(source: Path, folder: Folder, labelling: Labelling) -> None:
                     raise ValueError(f"category {annotation.category_id} is not listed")
                 labels.append(canvas.place(Label(names[str(annotation.category_id)], *_shape(annotation))))
         labelling.add(path, labels, source)
+        if not image.complete:
+            labelling.incomplete.add(path)
 
     used = {str(annotation.category_id) for annotation in file.annotations}
     parents = {category.supercategory for category in file.categories if category.supercategory != category.name}
@@ -121,15 +125,17 @@ def _shape(annotation: _CocoAnnotation) -> tuple[Box, tuple[Polygon, ...]]:
 def write_coco(dataset: Dataset, path: str | Path) -> None:
     """Write the labelled samples. File names are relative to the folder of `path`."""
     path = Path(path)
-    samples = [sample for sample in dataset.samples if sample.labels is not None]
-    names = [*dataset.classes, *(label.class_name for sample in samples for label in sample.labels or [])]
+    samples = [sample for sample in dataset.samples if sample.labels is not None or sample.sound]
+    names = [*dataset.classes, *(label.class_name for sample in samples for label in _marks(sample))]
     categories = {name: number for number, name in enumerate(dict.fromkeys(names), 1)}
     images, annotations = [], []
     for number, sample in enumerate(samples, 1):
-        width, height = image_size(sample.path)
+        width, height = sample.size()
         name = Path(os.path.relpath(sample.path, path.parent)).as_posix()
         images.append({"id": number, "file_name": name, "width": width, "height": height})
-        for label in sample.labels or []:
+        if not sample.fully_labelled:
+            images[-1]["complete"] = False
+        for label in _marks(sample):
             outlines = [np.asarray(polygon, float) for polygon in label.polygons]
             annotations.append(
                 {
@@ -151,6 +157,10 @@ def write_coco(dataset: Dataset, path: str | Path) -> None:
         write_durably(path, json.dumps(document).encode())
     except OSError as error:
         raise OksaError(f"{path}: cannot write the labels: {error.strerror}") from error
+
+
+def _marks(sample: Sample) -> list[Label]:
+    return [*(sample.labels or []), *(replace(place, class_name=SOUND) for place in sample.sound)]
 
 
 def _area(outline: np.ndarray) -> float:

@@ -35,6 +35,7 @@ class Labelling:
     labels: dict[Path, list[Label]] = field(default_factory=dict)
     absent: list[str] = field(default_factory=list)  # labelled images that are not there
     presumed_good: list[Path] = field(default_factory=list)  # images that the format calls good by saying nothing
+    incomplete: set[Path] = field(default_factory=set)  # images whose labels say nothing of the rest
     _sources: dict[Path, Path] = field(default_factory=dict)
 
     def add(self, image: Path, labels: list[Label], source: Path) -> None:

@@ -7,6 +7,7 @@ from statistics import median_high
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.images import image_size, is_image, natural_order
+from oksa_fastpath.result import SOUND
 from oksa_tools.datasets.coco import read_coco
 from oksa_tools.datasets.dataset import Dataset, Label, Sample
 from oksa_tools.datasets.folder import Folder, Labelling, read_bytes
@@ -63,8 +64,16 @@ def load_dataset(path: str | Path, labels: bool = True) -> Dataset:
     if not labels:
         return Dataset([Sample(image, None) for image in images], [], notes, path)
     _drop_debris(labelling.labels, notes)
-    samples = [Sample(image, labelling.labels.get(image)) for image in images]
-    return Dataset(samples, list(dict.fromkeys(labelling.classes)), notes, path)
+    samples = [_sample(image, labelling) for image in images]
+    return Dataset(samples, [name for name in dict.fromkeys(labelling.classes) if name != SOUND], notes, path)
+
+
+def _sample(image: Path, labelling: Labelling) -> Sample:
+    if (marks := labelling.labels.get(image)) is None:
+        return Sample(image, None)
+    labels = [label for label in marks if label.class_name != SOUND]
+    sound, complete = tuple(label for label in marks if label.class_name == SOUND), image not in labelling.incomplete
+    return Sample(image, labels if labels or complete else None, complete=complete, sound=sound)
 
 
 def _root_of(path: Path) -> Path:
@@ -85,6 +94,7 @@ def _find_labels(folder: Folder, notes: list[str]) -> Labelling:
     for read in read_coco, read_voc, read_yolo:
         found = read(folder)
         merged.absent += found.absent
+        merged.incomplete |= found.incomplete
         if twice := found.labels.keys() & merged.labels.keys():
             notes.append(f"left out the {found.format} labels of {len(twice)} images that are also in another format")
         if len(twice) < len(found.labels):

@@ -8,7 +8,6 @@ import numpy as np
 from oksa_fastpath import Inspector, Recipe
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.grading import Grading, grade
-from oksa_fastpath.images import read_image
 from oksa_tools.datasets import Dataset, Sample
 from oksa_tools.decision.true_defects import labelled_face
 from oksa_tools.parallel import parallel_map
@@ -41,12 +40,12 @@ def compare_grades(recipe: Recipe, dataset: Dataset, progress: Callable[[float],
     """Grade each labelled image both ways, by the rules alone: labels have no descriptors for a decision to read."""
     rules = Grading(rules=recipe.grading.rules)
     inspector = Inspector(recipe.replace(grading=rules))
-    samples = [sample for sample in dataset.samples if sample.labels is not None]
-    if not dataset.labelled:
+    samples = [sample for sample in dataset.samples if sample.fully_labelled]
+    if not any(sample.labels for sample in samples):
         raise OksaError("the images have no defect labels to compare with; give COCO, YOLO or Pascal VOC labels")
 
     def both(sample: Sample) -> tuple[int, int]:
-        inspection = inspector.inspect_face(read_image(sample.path))
+        inspection = inspector.inspect_face(sample.read())
         truth = grade(rules, [labelled_face(inspection, inspector, sample.labels or [])], "")
         return truth.grade_number, inspector.grade([inspection.face]).grade_number
 

@@ -11,7 +11,6 @@ import numpy as np
 from oksa_fastpath import Inspector, Recipe
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.grading import Grading, grade
-from oksa_fastpath.images import read_image
 from oksa_fastpath.result import Face
 from oksa_tools.datasets import Dataset, Label, Sample, load_dataset
 from oksa_tools.decision.label_sheet import BAD_WORDS, GOOD_WORDS, ImageVerdict, read_label_sheet
@@ -60,21 +59,22 @@ def load_judged_pieces(
     inspector, rules = Inspector(recipe), Grading(rules=recipe.grading.rules)
 
     def inspect(sample: Sample) -> JudgedPiece:
-        image = read_image(sample.path)
-        inspection, own = inspector.inspect_face(image), by_image[sample.path]
+        image = sample.read()
+        inspection, own = inspector.inspect_face(image), by_image[sample.address]
         if by_rules and not inspection.face.fault:
             labelled = labelled_face(inspection, inspector, sample.labels or [])
-            own = [ImageVerdict(sample.path, grade(rules, [labelled], "").accept)]
+            own = [ImageVerdict(sample.address, grade(rules, [labelled], "").accept)]
         size, checksum = (image.shape[1], image.shape[0]), zlib.crc32(image.tobytes())
-        return JudgedPiece(sample.path, checksum, inspection.face, size, sample.labels, own)
+        labels = sample.labels if sample.complete else None
+        return JudgedPiece(sample.address, checksum, inspection.face, size, labels, own)
 
-    samples, pieces = [sample for sample in dataset.samples if sample.path in by_image], []
+    samples, pieces = [sample for sample in dataset.samples if sample.address in by_image], []
     for piece in parallel_map(inspect, samples):
         pieces.append(piece)
         progress(len(pieces) / len(samples))
 
     left_out = {
-        "have no verdict": [sample.path for sample in dataset.samples if sample.path not in by_image],
+        "have no verdict": [sample.address for sample in dataset.samples if sample.address not in by_image],
         "could not be inspected": [piece.path for piece in pieces if piece.face.fault],
         "have verdicts that cancel out": [piece.path for piece in pieces if abs(piece.lean) < _TIE],
     }
@@ -87,7 +87,7 @@ def _find_verdicts(
     recipe: Recipe, dataset: Dataset, data: Path, sheet: Path | None, by_rules: bool
 ) -> tuple[list[ImageVerdict], str]:
     """Return the verdicts, and their source in words. With `by_rules` they only mark the images to be graded."""
-    images = [sample.path for sample in dataset.samples]
+    images = [sample.address for sample in dataset.samples]
     if sheet and by_rules:
         raise OksaError("--labels and --by-rules are two sources of verdicts; give one")
     if sheet:
@@ -98,7 +98,8 @@ def _find_verdicts(
         if verdicts and not _one_kind(verdicts, dataset.labelled):
             return verdicts, "the folders' names"
     if dataset.labelled:
-        verdicts = [ImageVerdict(each.path, not each.labels) for each in dataset.samples if each.labels is not None]
+        known = [each for each in dataset.samples if each.fully_labelled or (each.defective and not by_rules)]
+        verdicts = [ImageVerdict(each.address, each.good) for each in known]
         source = "the rules on the labelled defects" if by_rules else "the defect labels: a piece with any is bad"
         return verdicts, source
     raise OksaError(f"{data}: nothing says which pieces are good; use --labels, good and bad folders, or defect labels")

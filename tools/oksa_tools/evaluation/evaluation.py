@@ -33,7 +33,7 @@ class PieceScore(NamedTuple):
 class Mistake(NamedTuple):
     """An escape (with no `defect`), a false alarm (with no `label`) or a wrong class (with both)."""
 
-    path: Path
+    sample: Sample
     label: Boxed | None
     defect: Boxed | None
 
@@ -55,13 +55,13 @@ class Evaluation:
     routes: Counter[tuple[bool, bool]] = field(default_factory=Counter)  # (has a label, accepted)
     not_inspected: list[tuple[Path, str]] = field(default_factory=list)
 
-    def add(self, path: Path, result: Result, matching: Matching) -> None:
+    def add(self, sample: Sample, result: Result, matching: Matching) -> None:
         """Count one image's result."""
-        labels, defects = matching.labels, matching.defects
+        path, labels, defects = sample.address, matching.labels, matching.defects
         mistakes = {
-            ESCAPES: [Mistake(path, labels[index], None) for index in matching.escapes],
-            FALSE_ALARMS: [Mistake(path, None, defects[index]) for index in matching.false_alarms],
-            WRONG_CLASSES: [Mistake(path, labels[label], defects[defect]) for label, defect in matching.wrong_class],
+            ESCAPES: [Mistake(sample, labels[index], None) for index in matching.escapes],
+            FALSE_ALARMS: [Mistake(sample, None, defects[index]) for index in matching.false_alarms],
+            WRONG_CLASSES: [Mistake(sample, labels[label], defects[defect]) for label, defect in matching.wrong_class],
         }
         for kind, new in mistakes.items():
             kept = self.largest_mistakes.setdefault(kind, [])
@@ -106,8 +106,8 @@ class Evaluation:
 
 
 def labelled_samples(dataset: Dataset, source: Path) -> list[Sample]:
-    """Return the samples that have labels or are known to be good. Raises OksaError if there are none."""
-    samples = [sample for sample in dataset.samples if sample.labels is not None]
+    """Return the samples that are fully labelled or known to be good. Raises OksaError if there are none."""
+    samples = [sample for sample in dataset.samples if sample.fully_labelled]
     if not samples:
         raise OksaError(f"{source}: no COCO, YOLO or Pascal VOC labels to score against; `oksa inspect` needs none")
     return samples
@@ -123,11 +123,11 @@ def evaluate(
     evaluation = Evaluation()
     answers = parallel_map(partial(_inspect_and_match, inspector), samples, cluster=cluster)
     for done, (sample, answer) in enumerate(zip(samples, answers, strict=True), 1):
-        evaluation.add(sample.path, *answer)
+        evaluation.add(sample, *answer)
         progress(done / len(samples))
     return evaluation
 
 
 def _inspect_and_match(inspector: FileInspector, sample: Sample) -> tuple[Result, Matching]:
-    image, result = inspector.inspect(sample.path)
+    image, result = inspector.inspect(sample)
     return result, match(sample.labels or [], result.defects, (image.shape[1], image.shape[0]))

@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from oksa_fastpath import Calibration, Inspector, Recipe
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.images import read_image
 from oksa_fastpath.result import PixelSize, Result
 from oksa_tools.datasets import Sample
 from oksa_tools.evaluation.matching import Matching, match_inspection
@@ -34,13 +32,13 @@ class FileInspector:
         """The inspector, which is made on first use."""
         return Inspector(self.recipe, self.pixel_size, self.calibration)
 
-    def inspect(self, path: Path) -> tuple[np.ndarray, Result]:
+    def inspect(self, sample: Sample) -> tuple[np.ndarray, Result]:
         """Return an image's pixels and its result. An error names the file."""
-        image = read_image(path)
+        image = sample.read()
         try:
             return image, self.inspector.inspect(image)
         except OksaError as error:
-            raise OksaError(f"{path}: {error}") from error
+            raise OksaError(f"{sample.address}: {error}") from error
 
     def __reduce__(self) -> tuple[Any, ...]:
         return FileInspector, (self.recipe, self.pixel_size, self.calibration)
@@ -48,7 +46,7 @@ class FileInspector:
 
 def match_under_each(variants: list[FileInspector], sample: Sample) -> list[Matching]:
     """Match a sample's labels with what each variant finds. They share their maps, so the blocks are placed once."""
-    inspection, matchings = variants[0].inspector.inspect_face(read_image(sample.path)), []
+    inspection, matchings = variants[0].inspector.inspect_face(sample.read()), []
     for variant in variants:
         inspection = repaint(inspection, variant.inspector)
         matchings.append(match_inspection(sample.labels or [], inspection))

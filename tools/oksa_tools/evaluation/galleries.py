@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from oksa_fastpath.images import read_image
 from oksa_tools.evaluation.evaluation import Mistake
 from oksa_tools.parallel import parallel_map
 
@@ -21,10 +20,10 @@ def close_ups(mistakes: list[Mistake]) -> list[bytes]:
     """Return a JPEG file of at most SIDE x SIDE px for each mistake. Each image is read once."""
     by_image: dict[Path, list[int]] = defaultdict(list)
     for index, mistake in enumerate(mistakes):
-        by_image[mistake.path].append(index)
+        by_image[mistake.sample.address].append(index)
 
     def cut(path: Path) -> dict[int, bytes]:
-        image = read_image(path)
+        image = mistakes[by_image[path][0]].sample.read()
         return {index: _close_up(image, mistakes[index]) for index in by_image[path]}
 
     pictures = {index: data for each in parallel_map(cut, by_image) for index, data in each.items()}

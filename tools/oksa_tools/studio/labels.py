@@ -1,5 +1,6 @@
 """Correcting labels in bulk: every candidate on some recognition nodes gets one class."""
 
+import dataclasses
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -62,7 +63,7 @@ def correct(
         boxes = [candidate.outline.bbox for candidate in inspection.candidates if candidate.node in nodes]
         if not boxes:
             return None
-        old = library.labels(samples[index].path, painting)
+        old = library.labels(samples[index].address, painting)
         unnamed = any(
             inspector.stages.recogniser.class_of(each) == UNKNOWN and each.node not in nodes
             for each in inspection.candidates
@@ -77,11 +78,17 @@ def correct(
     for index, labels in enumerate(parallel_map(new_labels, range(len(samples)))):
         progress("Finding the samples in every image", index / len(samples))
         if labels is not None:
-            corrections[printable(str(samples[index].path))] = labels
+            corrections[printable(str(samples[index].address))] = labels
     return corrections
 
 
 def corrected_dataset(library: Library, painting: Painting) -> Dataset:
     """Return the open data set with the painting's corrections in place of the labels that they replace."""
-    samples = [Sample(sample.path, library.labels(sample.path, painting)) for sample in library.dataset.samples]
-    return Dataset(samples, library.dataset.classes)
+
+    def corrected(sample: Sample) -> Sample:
+        labels = library.labels(sample.address, painting)
+        if labels is None:
+            return sample
+        return dataclasses.replace(sample, labels=labels, flawed=False, flaw_class=None, complete=True)
+
+    return dataclasses.replace(library.dataset, samples=[corrected(sample) for sample in library.dataset.samples])

@@ -4,12 +4,11 @@ import re
 import secrets
 import threading
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 
 from oksa_fastpath import Inspector
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.images import read_image
 from oksa_tools.datasets import Dataset, Label
 from oksa_tools.studio.boards import Board
 from oksa_tools.studio.painting import Painting
@@ -33,7 +32,9 @@ class Library:
         self.labelled = dataset.labelled
         self.prefix = f"image/{secrets.token_hex(4)}/"  # so that no page takes another folder's image for this one's
         self.held: dict[int, Board] = {}  # by the image's index in the data set
-        self._labels = {printable(str(sample.path)): sample.labels for sample in dataset.samples}
+        self._labels = {
+            printable(str(sample.address)): sample.labels if sample.complete else None for sample in dataset.samples
+        }
         self._recent = lru_cache(_RECENT_BOARDS)(self.new_board)
         self._reader: threading.Thread | None = None
 
@@ -64,11 +65,11 @@ class Library:
 
     def new_board(self, index: int) -> Board:
         """Make a board of the data set's image with this index. Its pixels are read when they are first needed."""
-        path = self.dataset.samples[index].path
-        return Board(f"{self.prefix}{index}", printable(path.name), partial(read_image, path), path)
+        sample = self.dataset.samples[index]
+        return Board(f"{self.prefix}{index}", printable(sample.address.name), sample.read, sample.address)
 
     def labels(self, path: Path | None, painting: Painting) -> list[Label] | None:
-        """Return an image's labels with the painting's corrections, or None if it is not labelled."""
+        """Return an image's labels with the painting's corrections, or None if it is not fully labelled."""
         name = printable(str(path))
         return painting.corrections.get(name, self._labels.get(name))
 
@@ -81,7 +82,7 @@ class Library:
         # Wherever this order is cut off, the images before the cut are spread evenly over the folder.
         # Labelled images come first.
         order = sorted(
-            range(len(samples)), key=lambda index: (samples[index].labels is None, index * _GOLDEN_RATIO % 1)
+            range(len(samples)), key=lambda index: (not samples[index].fully_labelled, index * _GOLDEN_RATIO % 1)
         )
         for index in order[:HELD_IMAGES]:
             if self._reader is not reader or pixels >= HELD_PIXELS:

@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.images import read_image
 from oksa_fastpath.pipeline.stages import ExtractorSpec
 from oksa_fastpath.regions.silhouette import blocks_on_piece
 from oksa_tools.datasets import Label, Sample
@@ -64,7 +63,7 @@ def _draw(
     numbered: tuple[int, Sample],
 ) -> Blocks:
     number, sample = numbered
-    image = read_image(sample.path)
+    image = sample.read()
     face, (values, _) = spec.extract(image)
     on_piece = blocks_on_piece(face.spans, spec.settings.block, values.shape[1], 0, len(values))
     features = values[on_piece]

@@ -8,7 +8,6 @@ import numpy as np
 from msgspec import structs
 
 from oksa_fastpath import Recipe
-from oksa_fastpath.images import read_image
 from oksa_tools.datasets import Sample
 from oksa_tools.evaluation import Matching, Scores, match, score
 from oksa_tools.evaluation.curves import zones_at
@@ -123,11 +122,11 @@ def novelty_for_good_pieces(
 
 
 def _highest_novelty(finder: OutlineFinder, sample: Sample) -> float:
-    return float(finder.place(read_image(sample.path)).novelty.max())
+    return float(finder.place(sample.read()).novelty.max())
 
 
 def _match_outlines(finder: OutlineFinder, boundaries: list[bytes], sample: Sample) -> list[Matching]:
-    image = read_image(sample.path)
+    image = sample.read()
     blocks, size = finder.place(image), (image.shape[1], image.shape[0])
     found = {zones: [Unnamed(each.bbox) for each in finder.outlines(blocks, zones)[0]] for zones in set(boundaries)}
     return [match(sample.labels or [], found[zones], size) for zones in boundaries]

@@ -8,7 +8,6 @@ import numpy as np
 
 from oksa_fastpath import Inspector, Recipe
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.images import read_image
 from oksa_fastpath.regions.region import Outline
 from oksa_fastpath.result import UNKNOWN
 from oksa_tools.datasets import Dataset, Label, Sample
@@ -34,11 +33,12 @@ def label_by_painting(recipe: Recipe, dataset: Dataset, progress: Progress = sil
 def _label(inspector: Inspector, sample: Sample) -> Sample:
     if sample.labels is not None:
         return sample
-    inspection = inspector.inspect_face(read_image(sample.path))
+    inspection = inspector.inspect_face(sample.read())
     named = [(defect.class_name, candidate.outline) for candidate, defect in inspection.fragments.items()]
-    if inspection.face.fault or any(name == UNKNOWN for name, _ in named):
+    if inspection.face.fault or (sample.flawed and not named) or any(name == UNKNOWN for name, _ in named):
         return sample
-    return Sample(sample.path, [_as_label(name, outline) for name, outline in named])
+    labels = [_as_label(name, outline) for name, outline in named]
+    return replace(sample, labels=labels, flawed=False, flaw_class=None, complete=True)
 
 
 def _as_label(name: str, outline: Outline) -> Label:

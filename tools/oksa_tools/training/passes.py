@@ -7,7 +7,6 @@ from typing import TypeVar
 import cv2
 import numpy as np
 
-from oksa_fastpath.images import read_image
 from oksa_tools.datasets import Label, Sample
 from oksa_tools.parallel import parallel_map
 from oksa_tools.training.options import Progress
@@ -41,7 +40,7 @@ class TrainingImage:
 
     def read(self) -> tuple[np.ndarray, list[Label]]:
         """Return the pixels and labels. A mirrored label keeps only its box."""
-        image, labels = read_image(self.sample.path), self.sample.labels or []
+        image, labels = self.sample.read(), self.sample.labels or []
         if not (self.flip_across or self.flip_along):
             return image, labels
         height, width = image.shape[:2]

@@ -80,6 +80,7 @@ def run_training(dataset: Dataset, options: TrainingOptions | None = None, progr
         pixel_size=options.pixel_size,
         crack_joining=CrackJoining(max_gap=2.0, elongation=4.0),
         trained_on=str(dataset.source.resolve()) if dataset.source else "",
+        bit_depth=dataset.bit_depth,
     )
     if not plan.labelled:
         return Training(recipe, plan.notes)

@@ -45,7 +45,7 @@ class Plan:
 
 def make_plan(dataset: Dataset, options: TrainingOptions) -> Plan:
     """Settle what the options leave open, or raise OksaError."""
-    good_only = options.good_only or all(sample.labels == [] for sample in dataset.samples)
+    good_only = options.good_only or all(sample.good for sample in dataset.samples)
     labelled = dataset.labelled and not good_only
     features = options.features or ("learned" if labelled else "context")
     options = replace(options, features=features, good_only=good_only)
@@ -63,10 +63,10 @@ def make_plan(dataset: Dataset, options: TrainingOptions) -> Plan:
 
 def _usable(samples: list[Sample], labelled: bool, good_only: bool) -> tuple[list[Sample], list[str]]:
     if good_only:
-        usable, reason = [sample for sample in samples if not sample.labels], "have labelled defects"
+        usable, reason = [sample for sample in samples if not sample.defective], "are known to have defects"
     else:
-        usable = [sample for sample in samples if sample.labels is not None or not labelled]
-        reason = "are not labelled, not even as good"
+        usable = [sample for sample in samples if sample.fully_labelled or not labelled]
+        reason = "are not labelled in full, nor as good"
     if not usable:
         raise OksaError("there is no image to train on" + (f": all {len(samples)} {reason}" if samples else ""))
     left_out = len(samples) - len(usable)

@@ -8,7 +8,6 @@ import numpy as np
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features.block_settings import MAX_BLOCK, MIN_BLOCK
-from oksa_fastpath.images import read_image
 from oksa_fastpath.pipeline.intake import Intake
 from oksa_fastpath.pipeline.silhouette import find_silhouette
 from oksa_fastpath.pipeline.visibility import belt_levels, contrast, narrowest_share, piece_levels
@@ -48,7 +47,7 @@ def study_scene(samples: list[Sample], find_belt: bool, passes: Passes) -> Scene
     belt = _find_belt(images) if find_belt else None
     measured = [each for each in passes.run("Measuring the light", partial(_measure, belt, channels), some) if each]
     if not measured or max(each.level for each in measured) < 8:
-        raise OksaError(f"the images are black, from {samples[0].path} on; there is nothing to train on")
+        raise OksaError(f"the images are black, from {samples[0].address} on; there is nothing to train on")
     return Scene(channels, belt, _exposure(measured, belt), int(np.median([width for _, width in previews])))
 
 
@@ -60,7 +59,7 @@ class _Measures(NamedTuple):
 
 
 def _measure(belt: Belt | None, channels: int, sample: Sample) -> _Measures | None:
-    image = find_silhouette(belt, Intake(channels).convert(read_image(sample.path)))
+    image = find_silhouette(belt, Intake(channels).convert(sample.read()))
     if not (levels := piece_levels(image)).size:
         return None
     pixels, spans, around = image.pixels, image.spans, belt_levels(image)
@@ -86,7 +85,7 @@ def _exposure(measured: list[_Measures], belt: Belt | None) -> Exposure:
 
 def _preview(sample: Sample) -> tuple[np.ndarray, int]:
     """Return a coarse copy of the image, and its true width."""
-    pixels = np.atleast_3d(read_image(sample.path))
+    pixels = np.atleast_3d(sample.read())
     height, width = pixels.shape[:2]
     return pixels[:: 1 + height // 64, :: 1 + width // 512].copy(), width
 

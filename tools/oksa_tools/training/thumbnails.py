@@ -24,7 +24,7 @@ def with_thumbnails(
     wanted: dict[tuple[object, ...], tuple[TrainingImage, dict[int, PixelBox]]] = {}
     for sample in sorted({sample for own in exemplars for sample in own}):
         image, box = locate(sample)
-        wanted.setdefault((image.sample.path, image.flip_across, image.flip_along), (image, {}))[1][sample] = box
+        wanted.setdefault((image.sample.address, image.flip_across, image.flip_along), (image, {}))[1][sample] = box
     pictures: dict[int, bytes] = {}
     for cut in passes.run("Cutting thumbnails", partial(_cut, side), list(wanted.values())):
         pictures |= cut

@@ -69,10 +69,11 @@ def _files(given: list[Path], overlay: Path | None) -> list[Path]:
 
 def _inspect(inspector: "FileInspector", overlay: Path | None, job: tuple[Path, Path]) -> tuple["Result", bool]:
     from oksa_fastpath.result import Result
+    from oksa_tools.datasets import Sample
 
     file, name = job
     try:
-        image, result = inspector.inspect(file)
+        image, result = inspector.inspect(Sample(file, None, bit_depth=inspector.recipe.bit_depth))
     except OksaError as error:
         return Result.not_inspected(str(error), inspector.recipe.revision), False
     if overlay:

@@ -9,7 +9,6 @@ import numpy as np
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features.learned.light import light_of, shrink
 from oksa_fastpath.features.learned_settings import MAX_SCALE, WORKING_BLOCK
-from oksa_fastpath.images import image_size, read_image
 from oksa_fastpath.pipeline.intake import Intake
 from oksa_tools.datasets import Label, Sample
 from oksa_tools.training.passes import Passes, spread_over
@@ -49,7 +48,7 @@ def load_pictures(
     samples: list[Sample], classes: list[str], channels: int, scale: int, passes: Passes
 ) -> list[Picture]:
     """Load as many as fit in memory. Images with defects get three quarters of it or more, if they need that."""
-    size = np.mean([np.prod(image_size(sample.path)) for sample in spread_over(samples, 200)])
+    size = np.mean([np.prod(sample.size()) for sample in spread_over(samples, 200)])
     room = max(int(_MEMORY * scale**2 / (size * (channels + 1))), 2)
     flawed, good = ([sample for sample in samples if bool(sample.labels) == side] for side in (True, False))
     flawed = spread_over(flawed, room - min(len(good), room // 4))
@@ -61,7 +60,7 @@ def load_pictures(
 
 
 def _load(classes: list[str], channels: int, scale: int, sample: Sample) -> Picture:
-    pixels = shrink(Intake(channels).convert(read_image(sample.path)), scale)
+    pixels = shrink(Intake(channels).convert(sample.read()), scale)
     labels = [label for label in sample.labels or [] if max(label.bbox[2:]) >= _DEBRIS * scale]
     labels.sort(key=lambda label: -label.bbox[2] * label.bbox[3])  # a small one stays visible on a large one
     owners = np.zeros(pixels.shape[:2], np.uint8 if len(labels) < 256 else np.uint16)

@@ -20,18 +20,17 @@ def auroc(
     from sklearn.metrics import roc_auc_score
 
     from oksa_fastpath import Inspector, Recipe
-    from oksa_fastpath.images import read_image
     from oksa_tools.datasets import Sample, load_dataset
     from oksa_tools.parallel import parallel_map
 
     inspector = Inspector(Recipe.load(recipe))
-    samples = [sample for sample in load_dataset(data).samples if sample.labels is not None]
-    flawed = [bool(sample.labels) for sample in samples]
+    samples = [sample for sample in load_dataset(data).samples if sample.good or sample.defective]
+    flawed = [sample.defective for sample in samples]
     if len(set(flawed)) < 2:
         raise OksaError(f"{data}: needs labels, and images both with and without defects")
 
     def rate(sample: Sample) -> tuple[float, float]:
-        inspection = inspector.inspect_face(read_image(sample.path))
+        inspection = inspector.inspect_face(sample.read())
         return max((each.confidence for each in inspection.candidates), default=0), float(
             inspection.blocks.novelty.max()
         )
