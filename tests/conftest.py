@@ -88,13 +88,18 @@ def boards_folder(made_once):
 
 @pytest.fixture(scope="session")
 def recipe_file(made_once, boards_folder):
-    """A small recipe with context features, trained on `boards_folder` with its labels. Do not change it."""
+    """A small recipe with context features, trained on `boards_folder`, that accepts A to C. Do not change it."""
     from oksa_daemon.boards import PIXEL_SIZE
     from oksa_tools.datasets import load_dataset
     from oksa_tools.training import TrainingOptions, train
+    from tests.fastpath.grading.pieces import lenient_grading
 
     options = TrainingOptions(
-        features="context", detection_size=(12, 9), recognition_size=(8, 6), pixel_size=PIXEL_SIZE
+        features="context",
+        detection_size=(12, 9),
+        recognition_size=(8, 6),
+        pixel_size=PIXEL_SIZE,
+        rules=lenient_grading().rules,
     )
     return made_once("boards.oksa", lambda path: train(load_dataset(boards_folder), options).save(path))
 

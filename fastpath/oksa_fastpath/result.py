@@ -41,6 +41,7 @@ class Face(Struct, kw_only=True):
     width_mm: float
     length_mm: float
     fault: str | None = None  # why the face was not wholly inspected
+    scaled: bool = True  # False when the pixel size is not known, so that all of its "mm" are px
 
 
 class Cause(Struct, kw_only=True):
@@ -54,7 +55,8 @@ class Cause(Struct, kw_only=True):
     limit: float
     unit: str
     defects: list[int]  # indices into the result's defects
-    face: int | None = None  # None when the faces were counted together
+    face: int | None = None  # an index, like a defect's; None when the faces were counted together
+    needs_pixel_size: bool = False  # The limit could not be measured without one, so `value` and `limit` say nothing.
 
 
 class Opinion(Struct, kw_only=True):

@@ -8,6 +8,8 @@ from oksa_fastpath.errors import OksaError
 def load_recipes(station: Station) -> dict[int, Recipe]:
     """Return the station's recipes by number, after checking that they and the cameras' files fit together."""
     recipes = {number: Recipe.load(path) for number, path in station.recipes.items()}
+    for number, recipe in recipes.items():
+        check_faces(recipe, len(station.cameras), str(station.recipes[number]))
     for index, camera in enumerate(station.cameras, 1):
         try:
             camera.check()
@@ -21,3 +23,9 @@ def load_recipes(station: Station) -> dict[int, Recipe]:
                     "measure it with `oksa calibrate`"
                 )
     return recipes
+
+
+def check_faces(recipe: Recipe, cameras: int, source: str) -> None:
+    """Refuse a limit on a face that no camera sees, since every piece would hold it. The error begins with `source`."""
+    if missing := recipe.grading.rules.missing_face(cameras):
+        raise OksaError(f"{source}: {missing}, but the station has {cameras} camera{'s' * (cameras > 1)}")

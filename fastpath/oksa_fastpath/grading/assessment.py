@@ -17,9 +17,9 @@ class Assessment:
     """
 
     def __init__(self, rules: Rules, faces: Sequence[Face]) -> None:
-        self._rules = rules
+        self._rules = rules.in_latest_version()
         self._faces = faces
-        self._evaluator = RuleEvaluator(rules, faces)
+        self._evaluator = RuleEvaluator(self._rules, faces)
         self.grade_index, self.cause = self._evaluator.best_grade()
         self.rules_accept = rules.grades[self.grade_index].accept
 
@@ -46,11 +46,14 @@ class Assessment:
         """Return the index of the grade, and its cause, for when the learned decision differs from the rules.
 
         The decision rejects into the best rejected grade. It accepts into the worst accepted grade whose hard limits
-        all hold. If there is no such grade, the piece stays where the rules put it.
+        all hold. If there is no such grade, the piece stays where the rules put it. So it does without a pixel size,
+        as the decision has learned sizes in mm.
         """
         accepted_grades = sum(grade.accept for grade in self._rules.grades)
         if self.rules_accept:
             return accepted_grades, None
+        if not self._evaluator.scaled:
+            return self.grade_index, self.cause
         hard_causes = []
         for index in reversed(range(accepted_grades)):
             cause = self._evaluator.first_broken(self._rules.grades[index], hard_only=True)

@@ -10,6 +10,7 @@ from oksa_fastpath.grading.amounts import ROUNDING, FaceSize, parse_amount
 from oksa_fastpath.grading.measures import DefectGeometry, Measured, largest, worst_cluster, worst_window
 from oksa_fastpath.grading.rules import Grade, Limit, Rules
 from oksa_fastpath.grading.selection import DefectSelector, selection_key
+from oksa_fastpath.grading.unscaled import at_any_scale, ignoring_no_size
 from oksa_fastpath.grading.wording import describe_limit
 from oksa_fastpath.result import Cause, Face
 
@@ -47,7 +48,8 @@ class RuleEvaluator:
 
     def __init__(self, rules: Rules, faces: Sequence[Face]) -> None:
         self._rules = rules
-        self._selector = DefectSelector(rules, faces)
+        self.scaled = all(face.scaled for face in faces)
+        self._selector = DefectSelector(rules if self.scaled else ignoring_no_size(rules), faces)
         self._all_faces = list(range(len(faces)))
         self._worst_stretches: dict[Hashable, Measured] = {}
 
@@ -86,10 +88,11 @@ class RuleEvaluator:
     def _readings(self, grade: Grade, hard_only: bool) -> Iterator[LimitReading]:
         """Measure each limit that applies to some defect, on each face alone or on its faces together."""
         for number, limit in self._numbered_limits(grade, hard_only):
+            limit = limit if self.scaled else at_any_scale(limit)
             defects = self._selector.select(limit)
             if not defects:
                 continue
-            faces = [face for face in self._all_faces if face in limit.faces] if limit.faces else self._all_faces
+            faces = [face for face in self._all_faces if face + 1 in limit.faces] if limit.faces else self._all_faces
             if len(faces) == 1 or (limit.adds_up and not limit.per_face):
                 yield self._read(number, limit, defects, faces)
                 continue
@@ -143,7 +146,7 @@ class RuleEvaluator:
         return worst
 
     def _cause(self, grade: Grade, reading: LimitReading) -> Cause:
-        limit = reading.limit
+        limit = reading.limit if reading.number == _UNLISTED else grade.limits[reading.number - 1]
         return Cause(
             grade=grade.name,
             rule=limit.name or describe_limit(limit),
@@ -154,4 +157,5 @@ class RuleEvaluator:
             unit=limit.unit,
             defects=sorted([defect.index for defect in reading.defects]),
             face=reading.faces[0] if len(reading.faces) == 1 else None,
+            needs_pixel_size=limit != reading.limit,
         )

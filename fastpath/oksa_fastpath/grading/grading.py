@@ -41,7 +41,9 @@ class Grading(Stored, frozen=True, kw_only=True, eq=False):
                 )
 
     def with_rules(self, rules: Rules) -> "Grading":
-        """Return a copy with other rules and the same decision."""
+        """Return a copy with other rules and the same decision. The same rules in a later version change nothing."""
+        if rules.in_latest_version() == self.rules.in_latest_version():
+            return self
         return structs.replace(self, rules=rules)
 
     def with_decision(self, decision: Decision | None) -> "Grading":
@@ -55,29 +57,27 @@ class Grading(Stored, frozen=True, kw_only=True, eq=False):
 
 
 def default_grading(defect_classes: Iterable[str] = ()) -> Grading:
-    """Return grades by count and size, which fit any classes. Only the limits on A and on `unknown` are hard.
+    """Return grades by count and size, which fit any classes and accept only a piece with no defect.
 
-    The figures are our own and follow no standard. A recipe stores them, like any other rules.
+    A learned decision that has earned the right to sort may pass defects of the recipe's classes, but nothing
+    `unknown`. The figures are our own and follow no standard. A recipe stores them, like any other rules.
     """
+    nothing_unknown = Limit(classes=(UNKNOWN,), measure="count", max=0)
 
-    def accepted(name: str, count: int, size_mm: float) -> Grade:
-        limits = (
-            Limit(classes=(UNKNOWN,), measure="count", max=0),
-            Limit(measure="largest_size", max=size_mm, hard=False),
-            Limit(measure="count", max=count, window_mm=1000, hard=False),
-        )
-        return Grade(name=name, accept=True, limits=limits)
+    def rejected(name: str, count: int, size_mm: float) -> Grade:
+        size, number = Limit(measure="largest_size", max=size_mm), Limit(measure="count", max=count, window_mm=1000)
+        return Grade(name=name, accept=False, limits=(nothing_unknown, size, number))
 
-    clear = Grade(name="A", accept=True, limits=(Limit(measure="count", max=0),))
-    grades = clear, accepted("B", 4, 25), accepted("C", 10, 60), Grade(name="reject", accept=False)
-    return Grading(rules=Rules(title="Default grades by count and size", grades=grades))
+    clear = Grade(name="A", accept=True, limits=(Limit(measure="count", max=0, hard=False), nothing_unknown))
+    grades = clear, rejected("B", 4, 25), rejected("C", 10, 60), Grade(name="reject", accept=False)
+    return Grading(rules=Rules(version=2, title="Default grades by count and size", grades=grades))
 
 
 def grade(grading: Grading, faces: Sequence[Face], revision: str) -> Result:
     """Return the result for the piece with these faces. A piece with no face, or with a faulty one, gets no grade."""
     if not faces:
         return Result.not_inspected("no face was seen", revision)
-    for number, face in enumerate(faces):
+    for number, face in enumerate(faces, 1):
         if face.fault is not None:
             return Result.not_inspected(face.fault if len(faces) == 1 else f"face {number}: {face.fault}", revision)
 

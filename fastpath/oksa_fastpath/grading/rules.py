@@ -9,6 +9,7 @@ from oksa_fastpath.grading.amounts import parse_amount
 from oksa_fastpath.result import NOT_INSPECTED
 from oksa_fastpath.storage import Stored
 
+LATEST_VERSION = 2
 MAX_GRADES = 32
 MAX_LIMITS = 200  # in one grade
 
@@ -66,7 +67,7 @@ class Limit(_RulesTable, frozen=True, kw_only=True):
     within_mm: Millimetres | None = None  # the greatest gap from a cluster's central defect to its others
     zone: Zone | None = None
     zone_mm: Written | None = None  # the depth of the ends or the edges
-    faces: tuple[Annotated[int, Meta(ge=0, le=255)], ...] = ()  # none means every face
+    faces: tuple[Annotated[int, Meta(ge=0, le=255)], ...] = ()  # see `Rules.version`; none means every face
     per_face: bool = False  # counts and sums are taken on each face alone
     hard: bool = True  # the learned decision cannot waive it
 
@@ -118,7 +119,7 @@ class Grade(_RulesTable, frozen=True, kw_only=True):
 class Rules(_RulesTable, frozen=True, kw_only=True):
     """A whole rules file. A piece gets the first grade whose limits all hold."""
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 1  # Faces count from 0 in version 1, and from 1 in version 2.
     title: Annotated[str, Meta(max_length=200)] = ""
     groups: Annotated[dict[Name, Names], Meta(max_length=256)] = field(default_factory=dict)
     ignore: Annotated[tuple[Ignore, ...], Meta(max_length=256)] = ()
@@ -138,6 +139,33 @@ class Rules(_RulesTable, frozen=True, kw_only=True):
         for group, members in self.groups.items():
             if not members or set(members) & set(self.groups):
                 raise ValueError(f"the group '{group}' must list one class or more, and no group")
+        for place, limit in self._placed_limits():
+            if self.version > 1 and 0 in limit.faces:
+                raise ValueError(f"{place} names face 0, but faces count from 1 in version {self.version}")
+
+    def in_latest_version(self) -> "Rules":
+        """Return the rules that mean the same in the latest version. A recipe stores them as they were written."""
+        if self.version == LATEST_VERSION:
+            return self
+
+        def from_one(limit: Limit) -> Limit:
+            return structs.replace(limit, faces=tuple(face + 1 for face in limit.faces))
+
+        grades = tuple(structs.replace(grade, limits=tuple(map(from_one, grade.limits))) for grade in self.grades)
+        return structs.replace(self, version=LATEST_VERSION, grades=grades)
+
+    def missing_face(self, faces: int) -> str | None:
+        """Name in words the first limit on a face that a piece of so many faces lacks, or return None."""
+        for place, limit in self.in_latest_version()._placed_limits():
+            if (face := max(limit.faces, default=0)) > faces:
+                written = f" (written {face - 1}, as version 1 counts from 0)" if self.version == 1 else ""
+                return f"the grading rules name face {face}{written} in {place}"
+        return None
+
+    def _placed_limits(self) -> Iterator[tuple[str, Limit]]:
+        for grade in self.grades:
+            for number, limit in enumerate(grade.limits, 1):
+                yield f"limit {number} of grade '{grade.name}'", limit
 
     def members(self, names: tuple[str, ...]) -> frozenset[str]:
         """Return the classes that a list of classes and groups stands for."""
@@ -170,9 +198,8 @@ class Rules(_RulesTable, frozen=True, kw_only=True):
         """Yield each class name in the rules, and where it stands, such as "limit 2 of grade 'A'"."""
         places = [(members, f"the group '{group}'") for group, members in self.groups.items()]
         places += [(ignore.classes, f"ignore {n}") for n, ignore in enumerate(self.ignore, 1)]
-        for grade in self.grades:
-            places.append((grade.allow, f"allow of grade '{grade.name}'"))
-            places += [(limit.classes, f"limit {n} of grade '{grade.name}'") for n, limit in enumerate(grade.limits, 1)]
+        places += [(grade.allow, f"allow of grade '{grade.name}'") for grade in self.grades]
+        places += [(limit.classes, place) for place, limit in self._placed_limits()]
         return ((name, place) for names, place in places for name in names if name not in self.groups)
 
     def rename_class(self, old: str, new: str) -> "Rules":

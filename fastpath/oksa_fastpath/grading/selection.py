@@ -33,7 +33,7 @@ class DefectSelector:
         if defects is None:
             defects = self._of_classes(limit.classes)
             if limit.faces:
-                defects = [defect for defect in defects if defect.face in limit.faces]
+                defects = [defect for defect in defects if defect.face + 1 in limit.faces]
             if limit.over_mm:
                 over_mm = self._on_each_face(limit.over_mm)
                 defects = [defect for defect in defects if defect.size > over_mm[defect.face] + ROUNDING]

@@ -28,6 +28,8 @@ def describe_limit(limit: Limit) -> str:
 
 def describe_cause(cause: Cause) -> str:
     """Return a result's reason, such as "not A: small knots: 31.5 mm, limit 25 mm"."""
+    if cause.needs_pixel_size:
+        return f"not {cause.grade}: {cause.rule}: the pixel size is not known"
     decimals = 1  # and as many more as it takes to tell the value from the limit
     while decimals < _MOST_DECIMALS and round(cause.value, decimals) == round(cause.limit, decimals):
         decimals += 1

@@ -21,7 +21,7 @@ from oksa_fastpath.result import Face, PixelSize, Result
 class Inspector:
     """Inspects and grades pieces by one recipe. Threads may share it, each with scans of its own.
 
-    Sizes in mm come from `pixel_size`, else from the recipe's, else a pixel counts as 1 mm.
+    Sizes in mm come from `pixel_size`, else from the recipe's. With neither they are px, and hold no limit in mm.
     """
 
     def __init__(
@@ -29,7 +29,7 @@ class Inspector:
     ) -> None:
         self.recipe = recipe
         self.pixel_size = pixel_size or recipe.pixel_size or PixelSize(1.0, 1.0)
-        self.stages = Stages(recipe, self.pixel_size, calibration)
+        self.stages = Stages(recipe, pixel_size or recipe.pixel_size, calibration)
         self._face_size = FaceSizeEstimate()
 
     def inspect(self, image: np.ndarray) -> Result:

@@ -76,11 +76,12 @@ class Inspection(NamedTuple):
 class Stages:
     """What every face of one camera is inspected with."""
 
-    def __init__(self, recipe: Recipe, pixel_size: PixelSize, calibration: Calibration | None) -> None:
+    def __init__(self, recipe: Recipe, pixel_size: PixelSize | None, calibration: Calibration | None) -> None:
         self.spec = ExtractorSpec.of(recipe, calibration)
         self.detection = MapLookup(recipe.detection)
         self.zones = recipe.boundaries.detection
         self.recogniser = Recogniser(self.spec.extractor, recipe.recognition, recipe.boundaries)
+        self._scaled, pixel_size = pixel_size is not None, pixel_size or PixelSize(1.0, 1.0)
         self._gauge = Gauge(pixel_size, recipe.outline_margin, recipe.features.block, recipe.crack_joining)
         self._exposure = recipe.exposure
 
@@ -100,4 +101,4 @@ class Stages:
         defects = self._gauge.join(fragments)
         width, length = self._gauge.piece_size(image)
         fault = find_fault(image, self._exposure, has_defects=bool(defects))
-        return Face(defects=defects, width_mm=width, length_mm=length, fault=fault)
+        return Face(defects=defects, width_mm=width, length_mm=length, fault=fault, scaled=self._scaled)

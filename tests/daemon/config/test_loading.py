@@ -12,7 +12,9 @@ from oksa_daemon.config.cameras import CameraSettings
 from oksa_daemon.config.genicam import GenicamSettings
 from oksa_daemon.config.loading import load_station, parse_station
 from oksa_daemon.config.station import Station
+from oksa_daemon.store.revisions import RevisionStore, change_to
 from oksa_fastpath.errors import OksaError
+from tests.fastpath.grading.pieces import grading
 
 ROOT = Path(__file__).parents[3]
 LEAST = 'recipe = "pine.oksa"\n[[camera]]\nsource = "generated"\n'
@@ -116,3 +118,22 @@ def test_check_names_a_missing_file_and_a_missing_scale(tmp_path, oksa, recipe):
     assert re.search(r"camera\[1\]: .*white.cal: cannot read", complaint("calibration = 'white.cal'"))
     assert complaint("mm_per_pixel = [1, 1]") == ""
     assert not (tmp_path / "state").exists()
+
+
+def test_a_limit_on_a_face_that_no_camera_sees_is_refused(oksa, recipe, tmp_path):
+    edges = recipe.replace(grading=grading({"measure": "count", "max": 0, "faces": [2]}))
+    edges.save(tmp_path / "pine.oksa")
+    (station := tmp_path / "s.toml").write_text(LEAST)
+    for command in "check", "run":
+        assert (
+            "face 2 in limit 1 of grade 'good', but the station has 1 camera"
+            in oksa(command, station, check=False).stderr
+        )
+
+    # It was pushed while the station had two cameras.
+    recipe.save(tmp_path / "pine.oksa")
+    store = RevisionStore(tmp_path / "state")
+    store.boot({1: recipe})
+    store.add(edges)
+    store.history.append(change_to(edges, who="anna", action="push", number=1, undo=None, summary="rules"))
+    assert f"revision {edges.revision}, which was pushed" in oksa("run", station, check=False, timeout=60).stderr

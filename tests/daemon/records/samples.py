@@ -3,8 +3,9 @@ import numpy as np
 from oksa_daemon.faults import Reason
 from oksa_daemon.ipc.messages import FaceReport, Sorted
 from oksa_daemon.records.record import Record
-from oksa_fastpath.grading import default_grading, grade
+from oksa_fastpath.grading import grade
 from oksa_fastpath.result import Defect, Face, PixelSize, Result
+from tests.fastpath.grading.pieces import lenient_grading
 
 START = 1_800_000_000
 
@@ -18,7 +19,7 @@ def face_with(*sizes_mm, name="knot"):
 
 
 def record_of(piece, *sizes_mm, name="knot", cameras=1, **fields):
-    """Under the default rules, no defect is A, up to 25 mm is B, up to 60 mm is C, and more is rejected."""
+    """No defect is A, up to 25 mm is B, up to 60 mm is C, and more is rejected."""
     seen = [face_with(*sizes_mm, name=name)] * cameras
     usual = {
         "time": START + piece,
@@ -26,7 +27,7 @@ def record_of(piece, *sizes_mm, name="knot", cameras=1, **fields):
         "plc_id": piece % 100,
         "outcome": "graded",
         "latency_ms": 2.0,
-        "result": grade(default_grading(), seen, "0" * 16),
+        "result": grade(lenient_grading(), seen, "0" * 16),
         "faces": seen,
         "pixel_sizes": [PixelSize(1, 1)] * cameras,
     }

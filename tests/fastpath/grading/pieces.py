@@ -4,7 +4,7 @@ import math
 
 import msgspec
 
-from oksa_fastpath.grading import Grading, Rules
+from oksa_fastpath.grading import Grading, Rules, default_grading
 from oksa_fastpath.result import Defect, Face
 
 
@@ -13,8 +13,8 @@ def defect(name="knot", x=40, y=500, width=10, length=10, area=None):
     return Defect(class_name=name, bbox=(0, 0, 1, 1), bbox_mm=(x, y, width, length), area_mm2=area, node=0)
 
 
-def face(*defects, width=100, length=4000, fault=None):
-    return Face(defects=list(defects), width_mm=width, length_mm=length, fault=fault)
+def face(*defects, width=100, length=4000, **fields):
+    return Face(defects=list(defects), width_mm=width, length_mm=length, **fields)
 
 
 def gap(a, b):
@@ -22,7 +22,19 @@ def gap(a, b):
     return math.hypot(*(max(a[n] - b[n] - b[n + 2], b[n] - a[n] - a[n + 2], 0) for n in (0, 1)))
 
 
+def lenient_grading():
+    """The default grades, with B and C accepted and their sizes and counts soft."""
+    rules = msgspec.to_builtins(default_grading().rules)
+    for grade in rules["grade"][1:3]:
+        grade["accept"] = True
+        for limit in grade["limit"][1:]:
+            limit["hard"] = False
+    return Grading(rules=msgspec.convert(rules, Rules))
+
+
 def grading(*limits, allow=(), **tables):
     """Two grades: `good` with these limits, and `bad`."""
     good = {"name": "good", "accept": True, "limit": list(limits), "allow": allow}
-    return Grading(rules=msgspec.convert({"grade": [good, {"name": "bad", "accept": False}], **tables}, Rules))
+    return Grading(
+        rules=msgspec.convert({"version": 2, "grade": [good, {"name": "bad", "accept": False}], **tables}, Rules)
+    )

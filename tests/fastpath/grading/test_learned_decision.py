@@ -14,7 +14,7 @@ from oksa_fastpath.grading import Grading, default_grading, grade
 from oksa_fastpath.grading.assessment import Assessment
 from oksa_fastpath.networks.layers import Layer
 from oksa_fastpath.storage import pack, stored_fields, unpack
-from tests.fastpath.grading.pieces import defect, face, grading
+from tests.fastpath.grading.pieces import defect, face, grading, lenient_grading
 
 PROVEN = Agreement(ClassAgreement(30, 0.9, 0.5), ClassAgreement(30, 0.9, 0.5))
 
@@ -34,18 +34,18 @@ def stubborn(accept, sorts=True):
 
 
 def test_in_shadow_mode_it_only_gives_its_opinion():
-    result = grade(default_grading().with_decision(stubborn(False, sorts=False)), [face()], "")
+    result = grade(lenient_grading().with_decision(stubborn(False, sorts=False)), [face()], "")
     assert (result.grade, result.learned.accept, result.learned.sorted) == ("A", False, False)
 
 
 def test_it_rejects_what_the_rules_accept():
-    result = grade(default_grading().with_decision(stubborn(False)), [face(defect())], "")
+    result = grade(lenient_grading().with_decision(stubborn(False)), [face(defect())], "")
     assert (result.grade, result.accept, result.learned.sorted) == ("reject", False, True)
     assert result.reason == "rejected by the learned decision, certainty 0.96"
 
 
 def test_it_waives_a_soft_limit_into_the_worst_accepted_grade():
-    result = grade(default_grading().with_decision(stubborn(True)), [face(defect(length=90))], "")
+    result = grade(lenient_grading().with_decision(stubborn(True)), [face(defect(length=90))], "")
     assert (result.grade, result.accept, result.cause.limit) == ("C", True, 60)
     assert result.reason.startswith("accepted by the learned decision")
 
@@ -67,7 +67,7 @@ def test_it_never_passes_what_a_hard_rule_rejects_or_what_was_not_inspected(mark
 
 
 def test_it_learns_an_operator_who_is_stricter_than_the_rules():
-    rules, decision = default_grading().rules, untaught()
+    rules, decision = lenient_grading().rules, untaught()
     with pytest.raises(OksaError, match="needs 50 verdicts"):
         decision.in_mode(sort=True)
     for size in np.random.default_rng(0).uniform(10, 55, 150).tolist():
@@ -104,7 +104,7 @@ def test_arrays_that_do_not_fit_are_refused_on_loading():
 
 
 def test_renaming_a_class_keeps_what_was_learned():
-    before = default_grading().with_decision(untaught())
+    before = lenient_grading().with_decision(untaught())
     after = before.rename_class("knot", "oksa")
     assert np.array_equal(
         before.decision.inputs([face(defect())]).vector, after.decision.inputs([face(defect("oksa"))]).vector
@@ -113,6 +113,14 @@ def test_renaming_a_class_keeps_what_was_learned():
 
 def test_the_rules_are_least_certain_at_their_limit():
     certainty = [
-        Assessment(default_grading().rules, [face(defect(length=n))]).rules_certainty() for n in (10, 50, 60, 70, 200)
+        Assessment(lenient_grading().rules, [face(defect(length=n))]).rules_certainty() for n in (10, 50, 60, 70, 200)
     ]
     assert certainty == pytest.approx([1, 0.26, 0, 0.22, 1], abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("piece", "expected"),
+    [(face(defect()), "A"), (face(defect(), defect("unknown")), "reject"), (face(defect(), scaled=False), "reject")],
+)
+def test_under_the_default_rules_it_passes_only_known_classes_at_a_known_scale(piece, expected):
+    assert grade(default_grading().with_decision(stubborn(True)), [piece], "").grade == expected

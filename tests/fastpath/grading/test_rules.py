@@ -26,11 +26,11 @@ def reading(limit, *faces, **tables):
     ("defects", "expected"),
     [
         ([], ("A", 1, True)),
-        ([defect()], ("B", 2, True)),
-        ([defect(length=25)], ("B", 2, True)),
-        ([defect(length=26)], ("C", 3, True)),
-        ([defect(y=100 * n) for n in range(5)], ("C", 3, True)),
-        ([defect(y=800 * n) for n in range(5)], ("B", 2, True)),
+        ([defect()], ("B", 2, False)),
+        ([defect(length=25)], ("B", 2, False)),
+        ([defect(length=26)], ("C", 3, False)),
+        ([defect(y=100 * n) for n in range(5)], ("C", 3, False)),
+        ([defect(y=800 * n) for n in range(5)], ("B", 2, False)),
         ([defect(length=61)], ("reject", 4, False)),
         ([defect("unknown", width=0.1, length=0.1)], ("reject", 4, False)),
     ],
@@ -131,7 +131,7 @@ def test_a_defect_is_in_each_zone_that_it_reaches(zone, depth, expected):
 def test_faces_count_together_unless_told_otherwise():
     faces = face(defect(), defect()), face(defect(), defect(), defect())
     assert reading({"measure": "count"}, *faces) == 5
-    assert reading({"measure": "count", "faces": [1]}, *faces) == 3
+    assert reading({"measure": "count", "faces": [2]}, *faces) == 3
     cause = grade(grading({"measure": "count", "max": 2, "per_face": True}), faces, "").cause
     assert (cause.face, cause.defects) == (1, [2, 3, 4])
 

@@ -51,7 +51,7 @@ def test_a_file_from_windows_reads_the_same(tmp_path):
         ("accept = true", "accept = false", "from best to worst"),
         ('"out"', '"Ä"', "a name of its own"),
         ('[[grade]]\nname = "out"\naccept = false', "", "two grades or more"),
-        ("\n[[grade]]", "version = 2\n[[grade]]", "version is 2; use 1"),
+        ("\n[[grade]]", "version = 3\n[[grade]]", "version is 3; use 1 or 2"),
         ("\n[[grade]]", "[[ignore]]\n[[grade]]", r"ignore\[1\].classes, below_mm or below_mm2 is needed"),
         ("\n[[grade]]", "groups.a = 5\n[[grade]]", "groups"),
         ("max = 20", "max = ", "not valid TOML.*line 7"),
@@ -62,4 +62,20 @@ def test_a_file_from_windows_reads_the_same(tmp_path):
 def test_a_fault_is_named(tmp_path, old, new, message):
     (tmp_path / "rules.toml").write_text(RULES.replace(old, new, 1), "utf-8")
     with pytest.raises(OksaError, match=f"rules.toml: .*{message}"):
+        load_rules(tmp_path / "rules.toml")
+
+
+@pytest.mark.parametrize(("heading", "number"), [("", 1), ("version = 1", 1), ("version = 2", 2)])
+def test_faces_count_from_1_in_version_2_and_from_0_before(tmp_path, heading, number):
+    (tmp_path / "rules.toml").write_text(heading + RULES.replace("max = 20", f"max = 5\nfaces = [{number}]"), "utf-8")
+    rules = load_rules(tmp_path / "rules.toml")
+    cause = grade(Grading(rules=rules), [face(defect()), face(defect())], "").cause
+    assert (cause.rule, cause.defects) == ("largest size of defects on face 2", [1])
+    assert rules.missing_face(2) is None and "face 2" in rules.missing_face(1)
+    assert Grading(rules=rules).with_rules(rules.in_latest_version()).rules is rules
+
+
+def test_version_2_has_no_face_0(tmp_path):
+    (tmp_path / "rules.toml").write_text("version = 2" + RULES.replace("max = 20", "max = 5\nfaces = [0]"), "utf-8")
+    with pytest.raises(OksaError, match="limit 1 of grade 'Ä' names face 0, but faces count from 1"):
         load_rules(tmp_path / "rules.toml")

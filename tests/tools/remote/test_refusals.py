@@ -16,6 +16,7 @@ from oksa_fastpath.storage import pack
 from oksa_tools.benchmarks.pushing import variant
 from oksa_tools.remote import StationClient, connection
 from oksa_tools.simulators.station import free_port
+from tests.fastpath.grading.pieces import grading
 
 
 @pytest.fixture(autouse=True)
@@ -85,6 +86,11 @@ def test_a_truncated_or_oversized_recipe(client, recipe):
 def test_a_recipe_that_would_leave_the_station_without_millimetres(client, recipe):
     with pytest.raises(OksaError, match="mm per pixel"):
         client.push(recipe.replace(pixel_size=None), force=True)
+
+
+def test_rules_for_a_face_that_the_station_lacks(client):
+    with pytest.raises(OksaError, match=r"face 2 .* but the station has 1 camera"):
+        client.push(grading({"measure": "count", "max": 0, "faces": [2]}).rules, force=True)
 
 
 def test_a_push_that_cannot_be_stored(station, client, recipe):

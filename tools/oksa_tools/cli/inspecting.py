@@ -43,5 +43,5 @@ def open_inspector(recipe: Path, mm_per_px: str | None, station: Path | None, ca
         raise OksaError("--camera picks among a station's cameras; add --station")
     inspector = FileInspector(Recipe.load(recipe), pixel_size, calibration)
     if not inspector.knows_millimetres:
-        note("the pixel size is not known, so sizes and grades count a pixel as 1 mm; give --mm-per-px")
+        note("the pixel size is not known, so sizes are in px, and no defect holds a limit in mm; give --mm-per-px")
     return inspector

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec import structs
 
 from oksa_fastpath import Inspector
 from oksa_fastpath.pipeline.stages import Inspection
@@ -28,4 +29,4 @@ def labelled_face(inspection: Inspection, inspector: Inspector, labels: Sequence
             node=0,
         )
         defects.append(defect)
-    return Face(defects=defects, width_mm=found.width_mm, length_mm=found.length_mm)
+    return structs.replace(found, defects=defects, fault=None)

@@ -63,7 +63,9 @@ async def _serve(link: Link) -> None:
         station=station,
         server=ControlServer(station.control, keyring),
         revisions=revisions,
-        revision_manager=RevisionManager(revisions, processes, list(station.recipes), knows_pixel_size),
+        revision_manager=RevisionManager(
+            revisions, processes, list(station.recipes), knows_pixel_size, len(station.cameras)
+        ),
         records=Records(station.state),
         last_sorted=processes.last_sorted,
     )

@@ -11,6 +11,7 @@ from typing import Protocol
 
 from oksa_daemon.api.calls import Activation, PushRequest, RollbackRequest
 from oksa_daemon.api.protocol import StaleError
+from oksa_daemon.config.checking import check_faces
 from oksa_daemon.store.history import Change
 from oksa_daemon.store.repaint import REPAINT_FILE, RULES_FILE, Repaint, describe_change, learned_hash
 from oksa_daemon.store.revisions import RevisionStore, change_to
@@ -40,10 +41,16 @@ class RevisionManager:
     """
 
     def __init__(
-        self, store: RevisionStore, runner: RevisionRunner, numbers: list[int], knows_pixel_size: bool = True
+        self,
+        store: RevisionStore,
+        runner: RevisionRunner,
+        numbers: list[int],
+        knows_pixel_size: bool = True,
+        cameras: int = 1,
     ) -> None:
         self._store, self._history, self._runner, self._numbers = store, store.history, runner, numbers
         self._knows_pixel_size = knows_pixel_size  # every camera states its mm per pixel
+        self._cameras = cameras
         self._lock = threading.Lock()
         self._in_sync = False  # the processes are known to run the revision that the history names
         self._needs_pruning = True
@@ -180,6 +187,7 @@ class RevisionManager:
                 "neither the recipe nor the station states mm per pixel; train it with --mm-per-px, "
                 "or set mm_per_pixel for each camera in the station file"
             )
+        check_faces(recipe, self._cameras, f"revision {recipe.revision}")
         summary = describe_change(self._store.load(active.revision), recipe)
         change = active
         if recipe.revision != active.revision:

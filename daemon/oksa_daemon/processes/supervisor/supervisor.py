@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 import zmq
 from msgspec.structs import replace
 
-from oksa_daemon.config.checking import load_recipes
+from oksa_daemon.config.checking import check_faces, load_recipes
 from oksa_daemon.config.loading import parse_station, read_station_text
 from oksa_daemon.config.station import Station
 from oksa_daemon.ipc.bus import Outbox
@@ -43,7 +43,7 @@ def run_station(path: Path) -> None:
     recipes = load_recipes(station)
     with ExitStack() as stack:
         boots = stack.enter_context(closing(BootCounter(station.state)))
-        _store_recipes(station.state, recipes)
+        _store_recipes(station, recipes)
         del recipes
         raise_supervisor(station.processes.realtime_priority)
         os.sched_setaffinity(0, usable_cores(station))
@@ -64,10 +64,14 @@ def run_station(path: Path) -> None:
         Supervisor(station, launch, boots, context).run()
 
 
-def _store_recipes(state: Path, recipes: dict[int, Recipe]) -> None:
-    store = RevisionStore(state)
+def _store_recipes(station: Station, recipes: dict[int, Recipe]) -> None:
+    store = RevisionStore(station.state)
     try:
         store.boot(recipes)
+        for number, recipe in recipes.items():  # What was pushed stays in force, though a camera may have gone since.
+            if (last := store.history.last(number=number)) and last.revision != recipe.revision:
+                pushed = f"revision {last.revision}, which was pushed and holds until {station.recipes[number]} changes"
+                check_faces(store.load(last.revision), len(station.cameras), pushed)
     except (sqlite3.Error, OSError) as error:
         place = getattr(error, "filename", None) or store.history.path
         remedy = "check the disk and its free space, or restore a backup"

@@ -29,7 +29,7 @@ def check(
     from oksa_fastpath import Recipe
     from oksa_fastpath.grading import load_rules
 
-    rules = load_rules(rules_file)
+    rules = load_rules(rules_file).in_latest_version()
     classes = _with_rules(Recipe.load(recipe_file), rules_file).boundaries.defect_classes if recipe_file else None
     print(_in_words(rules, classes))
 
@@ -57,8 +57,8 @@ def show(recipe_file: RecipeArgument) -> None:
 
     from oksa_fastpath import Recipe
 
-    rules = Recipe.load(recipe_file).grading.rules
-    print(tomli_w.dumps({"version": rules.version} | msgspec.to_builtins(rules)), end="")
+    rules = Recipe.load(recipe_file).grading.rules.in_latest_version()
+    print(tomli_w.dumps(msgspec.to_builtins(rules)), end="")
 
 
 @app.command()
@@ -106,7 +106,7 @@ def _with_rules(recipe: "Recipe", rules_file: Path) -> "Recipe":
     except OksaError as error:
         raise OksaError(f"{rules_file}: {error}") from error
     if recipe.pixel_size is None:
-        note("the recipe has no pixel size, so away from a station a pixel counts as 1 mm")
+        note("the recipe has no pixel size, so away from a station no defect holds a limit in mm")
     return recipe
 
 

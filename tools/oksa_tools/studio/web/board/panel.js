@@ -95,7 +95,7 @@ function resultSummary() {
     !board.sized &&
       button("Set scale", openScaleDialog, {
         className: "tag",
-        title: "The recipe has no pixel size, so a pixel counts as 1 mm",
+        title: "The recipe has no pixel size, so no defect holds a limit in mm",
       }),
   ];
 }
