@@ -8,6 +8,8 @@ from msgspec import Struct, field, to_builtins
 NOT_INSPECTED = "not inspected"  # the grade of a piece that was not wholly seen
 SOUND = "sound"  # the class of surface with no defect
 UNKNOWN = "unknown"  # the class of a defect that is unlike everything in training
+MISSING = "missing_material"  # the class of what a piece lacks: a part of an edge, a corner, or a hole through it
+NO_NODE = -1  # the node of a defect that no map placed
 
 
 class PixelSize(Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
@@ -28,7 +30,7 @@ class Defect(Struct, kw_only=True):
     bbox: tuple[int, int, int, int]  # px, in the image
     bbox_mm: tuple[float, float, float, float]  # from the piece's left edge and leading end
     area_mm2: float
-    node: int  # on the recognition map
+    node: int  # on the recognition map, or NO_NODE
     face: int = 0
     confidence: float = 1.0  # 0 to 1: how sure the inspector is that it is a defect
     descriptors: bytes = b""  # float32: its shape and histogram features, for the learned decision

@@ -7,14 +7,17 @@ from heapq import nlargest
 from oksa_daemon.config.plc import WordOrder
 from oksa_daemon.faults import Reason
 from oksa_daemon.plc.registers import MAX_CLASSES, MAX_DEFECTS, RESULT, RESULT_BLOCK, ResultFlag, split_words
-from oksa_fastpath.result import UNKNOWN, Defect, Result
+from oksa_fastpath.result import MISSING, UNKNOWN, Defect, Result
 
-UNKNOWN_CLASS = 255
+MISSING_CLASS, UNKNOWN_CLASS = 254, 255
 
 
 def class_numbers(class_names: list[str]) -> dict[str, int]:
-    """Number the classes for the PLC: those after "sound" count from 1, and "unknown" is always 255."""
-    return {name: number for number, name in enumerate(class_names) if number} | {UNKNOWN: UNKNOWN_CLASS}
+    """Number the classes for the PLC: those after "sound" count from 1, and the built-in ones have fixed numbers."""
+    numbers = {name: number for number, name in enumerate(class_names) if number}
+    if len(numbers) < MISSING_CLASS:
+        numbers.setdefault(MISSING, MISSING_CLASS)
+    return numbers | {UNKNOWN: UNKNOWN_CLASS}
 
 
 def encode_result(

@@ -10,7 +10,7 @@ from oksa_fastpath.errors import OksaError
 from oksa_fastpath.grading.assessment import Assessment
 from oksa_fastpath.grading.rules import Grade, Limit, Rules
 from oksa_fastpath.grading.wording import describe_cause
-from oksa_fastpath.result import UNKNOWN, Face, Opinion, Result
+from oksa_fastpath.result import MISSING, UNKNOWN, Face, Opinion, Result
 from oksa_fastpath.storage import Stored
 
 
@@ -32,7 +32,7 @@ class Grading(Stored, frozen=True, kw_only=True, eq=False):
             if group in known:
                 raise OksaError(f"the grading rules have a group with the name of the class '{group}'; rename one")
         for name, place in self.rules.named_classes():
-            if name not in known:
+            if name not in known and name != MISSING:
                 close = get_close_matches(name.lower(), [*known, *self.rules.groups], 1)
                 hint = f"did you mean '{close[0]}'? The" if close else "the"
                 raise OksaError(

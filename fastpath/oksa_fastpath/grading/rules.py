@@ -6,7 +6,7 @@ from typing import Annotated, Literal, TypeVar
 from msgspec import Meta, field, structs
 
 from oksa_fastpath.grading.amounts import parse_amount
-from oksa_fastpath.result import NOT_INSPECTED
+from oksa_fastpath.result import MISSING, NOT_INSPECTED
 from oksa_fastpath.storage import Stored
 
 LATEST_VERSION = 2
@@ -43,7 +43,7 @@ class _RulesTable(Stored, frozen=True, kw_only=True):
 
 
 class Ignore(_RulesTable, frozen=True, kw_only=True):
-    """Defects that no limit sees. Without classes it covers all but `unknown`, and without a size, any size."""
+    """Defects that no limit sees. Without classes it covers the recipe's own, and without a size, any size."""
 
     classes: Names = ()
     below_mm: Millimetres | None = None
@@ -183,16 +183,15 @@ class Rules(_RulesTable, frozen=True, kw_only=True):
     def unlisted_classes(self, grade: Grade, names: Sequence[str]) -> list[str]:
         """Return those of the classes that the grade says nothing about.
 
-        A grade allows no defect of such a class, so that a newly painted class cannot pass unnoticed.
+        A grade allows no defect of such a class, so that a newly painted class cannot pass unnoticed. A limit on
+        every class lists all but MISSING, which passes only where it is named.
         """
-        listed = grade.allow
+        listed, lists_all = grade.allow, False
         for limit in grade.limits:
-            covers_every_defect = not (limit.classes or limit.zone or limit.faces or limit.within_mm)
-            if covers_every_defect:
-                return []
+            lists_all |= not (limit.classes or limit.zone or limit.faces or limit.within_mm)
             listed += limit.classes
         members = self.members(listed)
-        return [name for name in names if name not in members]
+        return [name for name in names if name not in members and (name == MISSING or not lists_all)]
 
     def named_classes(self) -> Iterator[tuple[str, str]]:
         """Yield each class name in the rules, and where it stands, such as "limit 2 of grade 'A'"."""

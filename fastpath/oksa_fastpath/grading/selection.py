@@ -6,7 +6,9 @@ from collections.abc import Hashable, Sequence
 from oksa_fastpath.grading.amounts import ROUNDING, FaceSize, parse_amount
 from oksa_fastpath.grading.measures import DefectGeometry
 from oksa_fastpath.grading.rules import Limit, Rules, Written, Zone
-from oksa_fastpath.result import UNKNOWN, Face
+from oksa_fastpath.result import MISSING, UNKNOWN, Face
+
+_NAMED_ONLY = {MISSING, UNKNOWN}  # These classes are ignored only where the rules name them.
 
 
 def selection_key(limit: Limit) -> Hashable:
@@ -45,7 +47,7 @@ class DefectSelector:
     def _drop_ignored(self) -> None:
         for ignore in self._rules.ignore:
             below_mm, below_mm2 = ignore.below_mm or math.inf, ignore.below_mm2 or math.inf
-            names = self._rules.members(ignore.classes) if ignore.classes else self._by_class.keys() - {UNKNOWN}
+            names = self._rules.members(ignore.classes) if ignore.classes else self._by_class.keys() - _NAMED_ONLY
             for name in self._by_class.keys() & names:
                 kept = [each for each in self._by_class[name] if each.size >= below_mm or each.area >= below_mm2]
                 if kept:

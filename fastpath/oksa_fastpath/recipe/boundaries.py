@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from oksa_fastpath.regions.zones import Zone
-from oksa_fastpath.result import SOUND, UNKNOWN
+from oksa_fastpath.result import MISSING, SOUND, UNKNOWN
 from oksa_fastpath.storage import FileFormat, Stored
 
 MAX_CLASSES = 255
@@ -52,7 +52,7 @@ class Boundaries(Stored, frozen=True, kw_only=True):
     @property
     def defect_classes(self) -> list[str]:
         """Every class that a defect can have."""
-        return [*self.class_names[1:], UNKNOWN]
+        return list(dict.fromkeys([*self.class_names[1:], MISSING, UNKNOWN]))
 
 
 BOUNDARIES_FILE = FileFormat("boundaries", Boundaries, max_bytes=1 << 20)

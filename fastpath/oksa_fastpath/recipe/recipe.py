@@ -9,12 +9,12 @@ from msgspec import Meta, structs
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features.settings import FeatureSettings
 from oksa_fastpath.grading import Grading
-from oksa_fastpath.recipe.boundaries import Boundaries
+from oksa_fastpath.recipe.boundaries import MAX_CLASSES, Boundaries
 from oksa_fastpath.recipe.exposure import Exposure
 from oksa_fastpath.recipe.maps import Map
 from oksa_fastpath.recipe.packed import PACKED_RECIPE_FILE, hash_core, hash_revision
 from oksa_fastpath.regions.belt import Belt
-from oksa_fastpath.result import PixelSize
+from oksa_fastpath.result import MISSING, UNKNOWN, PixelSize
 from oksa_fastpath.storage import FileFormat, Stored, always_stored, stored_fields
 
 
@@ -56,7 +56,7 @@ class Recipe(Stored, frozen=True, kw_only=True, eq=False, dict=True):
             raise OksaError("the belt's colour does not have the recipe's channels")
         if not all(0 <= margin <= self.features.block // 2 for margin in self.outline_margin):
             raise OksaError("the outline margin is 0 to half a block")
-        self.grading.check_classes(painted.defect_classes)
+        self.grading.check_classes(painted.class_names[1:])
 
     @cached_property
     def revision(self) -> str:
@@ -67,6 +67,16 @@ class Recipe(Stored, frozen=True, kw_only=True, eq=False, dict=True):
     def core_hash(self) -> str:
         """The hash of the trained fields, without boundaries and grading."""
         return hash_core(stored_fields(self), (self.detection.hash, self.recognition.hash))
+
+    @property
+    def missing_class(self) -> str:
+        """The class of what a piece lacks. It is UNKNOWN where the recipe has its own use for MISSING or its number.
+
+        Rules that were written for a class or a group of that name must not come to pass a broken piece.
+        """
+        names = self.boundaries.class_names
+        taken = MISSING in names or MISSING in self.grading.rules.groups or len(names) == MAX_CLASSES
+        return UNKNOWN if taken else MISSING
 
     def replace(self, **changes: Any) -> "Recipe":
         """Return a checked copy with some fields changed."""

@@ -149,6 +149,14 @@ def test_sizes_to_ignore_and_to_count():
     assert reading({"measure": "count", "over_mm": "4% of width"}, piece) == 1
 
 
+def test_missing_material_passes_only_by_name():
+    chip, any_class = [face(defect("missing_material", width=2, length=2))], {"measure": "count", "max": 5}
+    assert not grade(grading(any_class), chip, "").accept
+    assert not grade(grading(any_class, ignore=[{"below_mm": 5}]), chip, "").accept
+    assert grade(grading(any_class | {"classes": ["missing_material"]}), chip, "").accept
+    assert grade(grading(any_class, allow=["missing_material"]), chip, "").accept
+
+
 def test_an_unknown_look_is_ignored_only_by_name():
     speck, limit = [face(defect("unknown", width=1, length=1))], {"classes": ["knot"], "measure": "count", "max": 1}
     assert not grade(grading(limit, ignore=[{"below_mm": 5}]), speck, "").accept

@@ -39,7 +39,10 @@ def verdicts(recipe, data, sheet=None, by_rules=False):
 
 def test_rules_are_set_shown_and_compared(oksa, recipe_file, boards_folder, tmp_path):
     words = oksa("rules", "check", RULES / "boards.toml", "--recipe", recipe_file).stdout
-    assert "cluster of knots over 8 mm within 20 mm: at most 3" in words and "not allowed: unknown" in words
+    assert (
+        "cluster of knots over 8 mm within 20 mm: at most 3" in words
+        and "not allowed: missing_material, unknown" in words
+    )
     oksa("rules", "set", recipe_file, RULES / "boards.toml", "-o", tmp_path / "new.oksa")
     (tmp_path / "shown.toml").write_text(oksa("rules", "show", tmp_path / "new.oksa").stdout, "utf-8")
     assert load_rules(tmp_path / "shown.toml") == load_rules(RULES / "boards.toml")

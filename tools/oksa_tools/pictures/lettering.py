@@ -7,10 +7,10 @@ from pathlib import Path
 from PIL import ImageColor, ImageFont
 
 from oksa_fastpath.recipe.boundaries import Boundaries
-from oksa_fastpath.result import UNKNOWN
+from oksa_fastpath.result import MISSING, UNKNOWN
 
 PAPER, INK = "#ffffff", "#1c1c1c"
-UNKNOWN_COLOUR = "#ff00ff"
+MISSING_COLOUR, UNKNOWN_COLOUR = "#00e5ff", "#ff00ff"
 
 
 @cache
@@ -22,8 +22,8 @@ def font(size: int) -> ImageFont.FreeTypeFont:
 
 
 def class_colours(boundaries: Boundaries) -> dict[str, str]:
-    """Return the colour of each class name, `unknown` included."""
-    return {each.name: each.colour for each in boundaries.classes} | {UNKNOWN: UNKNOWN_COLOUR}
+    """Return the colour of each class name, the built-in ones included."""
+    return {MISSING: MISSING_COLOUR, UNKNOWN: UNKNOWN_COLOUR} | {each.name: each.colour for each in boundaries.classes}
 
 
 def ink_on(colour: str) -> str:

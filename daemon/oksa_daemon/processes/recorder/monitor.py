@@ -13,6 +13,7 @@ from oksa_daemon.processes.recorder.lighting import LightingMonitor
 from oksa_daemon.records.alarms import Alarm, AlarmState
 from oksa_daemon.records.condition import Hits
 from oksa_fastpath import Recipe
+from oksa_fastpath.result import NO_NODE
 
 HIT_WINDOWS = 4  # node hits are counted over this many windows: in one, similar pieces look like new material
 RATE_SECONDS = 60
@@ -78,7 +79,7 @@ class LineMonitor:
         self._blocks += blocks
         if len(self._hits) == self._hits.maxlen:  # the oldest piece is about to leave the window
             self._blocks -= self._hits[0][0]
-        self._hits.append((blocks, [defect.node for defect in piece.result.defects]))
+        self._hits.append((blocks, [defect.node for defect in piece.result.defects if defect.node != NO_NODE]))
         self._unknown.append(max(report.unknown_share for report in reports))
         for face, report in enumerate(reports):
             self.lighting.observe(face, f"{maps.detection} {self._calibrations[face]}", report.brightness)

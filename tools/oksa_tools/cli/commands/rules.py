@@ -112,11 +112,11 @@ def _with_rules(recipe: "Recipe", rules_file: Path) -> "Recipe":
 
 def _in_words(rules: "Rules", classes: list[str] | None) -> str:
     """Describe the rules. Without a recipe's classes, those that the rules name stand for them."""
-    from oksa_fastpath.result import UNKNOWN
+    from oksa_fastpath.result import MISSING, UNKNOWN
 
     texts = [rules.title] if rules.title else []
     texts += map(_ignore_in_words, rules.ignore)
-    classes = classes or list(dict.fromkeys([*(name for name, _ in rules.named_classes()), UNKNOWN]))
+    classes = classes or list(dict.fromkeys([*(name for name, _ in rules.named_classes()), MISSING, UNKNOWN]))
     for ignore in rules.ignore:
         if not (ignore.below_mm or ignore.below_mm2):
             classes = [name for name in classes if name not in rules.members(ignore.classes)]
@@ -134,9 +134,9 @@ def _in_words(rules: "Rules", classes: list[str] | None) -> str:
 
 
 def _ignore_in_words(ignore: "Ignore") -> str:
-    from oksa_fastpath.result import UNKNOWN
+    from oksa_fastpath.result import MISSING, UNKNOWN
 
-    classes = ", ".join(ignore.classes) or f"all but {UNKNOWN}"
+    classes = ", ".join(ignore.classes) or f"all but {MISSING} and {UNKNOWN}"
     sizes = [f"{size:g} {unit}" for size, unit in ((ignore.below_mm, "mm"), (ignore.below_mm2, "mm2")) if size]
     below = f" below {' and '.join(sizes)}" if sizes else ""
     return f"Ignored: {classes}{below}"
