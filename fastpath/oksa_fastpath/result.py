@@ -1,7 +1,7 @@
 """What the inspector reports. Positions are (x, y, width, height): x across the belt, y along it."""
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct, field, to_builtins
 
@@ -10,6 +10,8 @@ SOUND = "sound"  # the class of surface with no defect
 UNKNOWN = "unknown"  # the class of a defect that is unlike everything in training
 MISSING = "missing_material"  # the class of what a piece lacks: a part of an edge, a corner, or a hole through it
 NO_NODE = -1  # the node of a defect that no map placed
+
+Side = Literal["top", "bottom", "left", "right"]
 
 
 class PixelSize(Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
@@ -44,6 +46,8 @@ class Face(Struct, kw_only=True):
     length_mm: float
     fault: str | None = None  # why the face was not wholly inspected
     scaled: bool = True  # False when the pixel size is not known, so that all of its "mm" are px
+    side: Side | None = None  # These two are its camera's, and `Mounting.place` sets them.
+    mirrored: bool = False
 
 
 class Cause(Struct, kw_only=True):
@@ -51,14 +55,33 @@ class Cause(Struct, kw_only=True):
 
     grade: str  # the grade it missed
     rule: str
-    rule_number: int = 0  # the limits count from 1 through all grades; 0 is a class that the grade does not list
+    rule_number: int = 0  # the limits count from 1 through all grades; 0 is an unlisted class or nominal size
     measure: str
     value: float
     limit: float
     unit: str
     defects: list[int]  # indices into the result's defects
     face: int | None = None  # an index, like a defect's; None when the faces were counted together
-    needs_pixel_size: bool = False  # The limit could not be measured without one, so `value` and `limit` say nothing.
+    start_mm: float | None = None  # the stretch that those defects cover; None for a limit on the piece's own size
+    end_mm: float | None = None
+    unknown: str | None = None  # "pixel size", "width" or "thickness": the limit could not be measured without it
+
+
+class JoinedKnot(Struct, kw_only=True):
+    """A knot that shows on more than one side of the piece."""
+
+    defects: list[int]  # indices into the result's defects
+    arris: bool = False  # It runs over the corner where a wide face meets an edge.
+    through: bool = False  # It shows on both wide faces.
+
+
+class Part(Struct, kw_only=True):
+    """A length that is cut from a piece. Its place is from the leading end."""
+
+    start_mm: float  # a whole number
+    end_mm: float
+    grade: str
+    value: float
 
 
 class Opinion(Struct, kw_only=True):
@@ -81,6 +104,12 @@ class Result(Struct, kw_only=True):
     cause: Cause | None = None  # None for the best grade, and when the learned decision rejected the piece
     learned: Opinion | None = None
     face_sizes_mm: list[tuple[float, float]] = field(default_factory=list)  # width and length
+    length_mm: float | None = None  # Each size is None if no camera measured it, or the pixel size is not known.
+    width_mm: float | None = None
+    thickness_mm: float | None = None
+    knots: list[JoinedKnot] = field(default_factory=list)
+    value: float = 0.0  # of the parts if the rules have [cut], and otherwise of the whole piece in its grade
+    parts: list[Part] = field(default_factory=list)  # from the leading end
 
     @property
     def inspected(self) -> bool:

@@ -3,6 +3,7 @@
 from oksa_daemon.config.station import Station
 from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
+from oksa_fastpath.grading.faces import unseen_by
 
 
 def load_recipes(station: Station) -> dict[int, Recipe]:
@@ -27,5 +28,5 @@ def load_recipes(station: Station) -> dict[int, Recipe]:
 
 def check_faces(recipe: Recipe, cameras: int, source: str) -> None:
     """Refuse a limit on a face that no camera sees, since every piece would hold it. The error begins with `source`."""
-    if missing := recipe.grading.rules.missing_face(cameras):
+    if missing := unseen_by(recipe.grading.rules, [None] * cameras):
         raise OksaError(f"{source}: {missing}, but the station has {cameras} camera{'s' * (cameras > 1)}")

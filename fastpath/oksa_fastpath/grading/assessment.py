@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 from oksa_fastpath.decision.classifier import ACCEPT, REJECT
 from oksa_fastpath.decision.decision import Decision, EnsembleInputs
-from oksa_fastpath.grading.evaluator import RuleEvaluator
 from oksa_fastpath.grading.rules import Rules
 from oksa_fastpath.result import Cause, Face
 
@@ -13,19 +13,26 @@ from oksa_fastpath.result import Cause, Face
 class Assessment:
     """One wholly inspected piece, graded by the rules and ready for a learned decision's opinion.
 
-    `grade_index` is the rules' grade, counted from 0. `cause` is the limit that kept the piece out of the grade above.
+    `grade_index` is the rules' grade, counted from 0.
     """
 
     def __init__(self, rules: Rules, faces: Sequence[Face]) -> None:
-        self._rules = rules.in_latest_version()
+        from oksa_fastpath.grading.evaluator import RuleEvaluator  # only here, as it loads numba
+
+        self._rules = rules
         self._faces = faces
-        self._evaluator = RuleEvaluator(self._rules, faces)
-        self.grade_index, self.cause = self._evaluator.best_grade()
+        self.evaluator = RuleEvaluator(rules, faces)
+        self.grade_index = self.evaluator.best_grade()
         self.rules_accept = rules.grades[self.grade_index].accept
+
+    @cached_property
+    def cause(self) -> Cause | None:
+        """The limit that kept the piece out of the grade above."""
+        return self.evaluator.first_broken(self.grade_index - 1) if self.grade_index else None
 
     def rules_certainty(self) -> float:
         """Return 0 for a piece on the rules' border between accept and reject, and up to 1 for one far from it."""
-        return self._evaluator.margin()
+        return self.evaluator.margin()
 
     def inputs(self, decision: Decision) -> EnsembleInputs:
         """Return what the decision's ensemble reads. Without a batch model, the rules' answer is its base."""
@@ -52,11 +59,11 @@ class Assessment:
         accepted_grades = sum(grade.accept for grade in self._rules.grades)
         if self.rules_accept:
             return accepted_grades, None
-        if not self._evaluator.scaled:
+        if not self.evaluator.tables.scaled:
             return self.grade_index, self.cause
         hard_causes = []
         for index in reversed(range(accepted_grades)):
-            cause = self._evaluator.first_broken(self._rules.grades[index], hard_only=True)
+            cause = self.evaluator.first_broken(index, hard_only=True)
             if cause is None:
                 return index, self.cause
             hard_causes.append(cause)

@@ -7,8 +7,11 @@ from msgspec import structs
 
 from oksa_fastpath.decision.decision import Decision
 from oksa_fastpath.errors import OksaError
+from oksa_fastpath.geometry.size import length_mismatch
 from oksa_fastpath.grading.assessment import Assessment
-from oksa_fastpath.grading.rules import Grade, Limit, Rules
+from oksa_fastpath.grading.limits import Limit
+from oksa_fastpath.grading.rules import Grade, Rules
+from oksa_fastpath.grading.stock import Cut
 from oksa_fastpath.grading.wording import describe_cause
 from oksa_fastpath.result import MISSING, UNKNOWN, Face, Opinion, Result
 from oksa_fastpath.storage import Stored
@@ -73,22 +76,55 @@ def default_grading(defect_classes: Iterable[str] = ()) -> Grading:
     return Grading(rules=Rules(version=2, title="Default grades by count and size", grades=grades))
 
 
-def grade(grading: Grading, faces: Sequence[Face], revision: str) -> Result:
-    """Return the result for the piece with these faces. A piece with no face, or with a faulty one, gets no grade."""
+def grade(grading: Grading, faces: Sequence[Face], revision: str, cutting: bool = True) -> Result:
+    """Return the result for the piece with these faces. A piece with no face, or with a faulty one, gets no grade.
+
+    With `cutting` false, the parts and their value are left to `cut`.
+    """
     if not faces:
         return Result.not_inspected("no face was seen", revision)
     for number, face in enumerate(faces, 1):
         if face.fault is not None:
             return Result.not_inspected(face.fault if len(faces) == 1 else f"face {number}: {face.fault}", revision)
+    if mismatch := length_mismatch(faces):
+        return Result.not_inspected(mismatch, revision)
 
     assessment = Assessment(grading.rules, faces)
     result = _by_rules(grading.rules, assessment, faces, revision)
     if grading.decision:
         _apply_decision(grading.rules, grading.decision, assessment, result)
-    return result
+    if grading.rules.cut is None:
+        result.value = assessment.evaluator.uncut_value(result.grade_number - 1)
+    return _with_parts(assessment, result) if cutting and grading.rules.cut else result
+
+
+def cut(grading: Grading, faces: Sequence[Face], result: Result) -> Result:
+    """Return the result that `grade` gave for these faces, with the parts of the highest value and their sum.
+
+    The search runs without the GIL and changes nothing that it is given, so it can run in a thread of its own.
+    """
+    if grading.rules.cut is None or not result.inspected or not faces:
+        return result
+    return _with_parts(Assessment(grading.rules, faces), result)
+
+
+def prepare_grading() -> None:
+    """Compile or load every kernel that any rules can need, so that the first piece is as quick as the rest."""
+    grades = Grade(name="A", accept=True, price_per_m=1), Grade(name="B", accept=False)
+    rules = Rules(grades=grades, cut=Cut(lengths_mm=(1,)))
+    grade(Grading(rules=rules), [Face(defects=[], width_mm=1, length_mm=1)], "")
+
+
+def _with_parts(assessment: Assessment, result: Result) -> Result:
+    """Cut the piece, unless the learned decision has rejected it for something that it cannot give a place to."""
+    from oksa_fastpath.grading.cutting import best_parts, total_value  # only here, as it loads numba
+
+    parts = [] if assessment.rules_accept and not result.accept else best_parts(assessment.evaluator)
+    return structs.replace(result, parts=parts, value=total_value(parts))
 
 
 def _by_rules(rules: Rules, assessment: Assessment, faces: Sequence[Face], revision: str) -> Result:
+    tables = assessment.evaluator.tables
     defects = [defect for face in faces for defect in face.defects]
     if assessment.cause:
         reason = describe_cause(assessment.cause)
@@ -105,6 +141,10 @@ def _by_rules(rules: Rules, assessment: Assessment, faces: Sequence[Face], revis
         revision=revision,
         cause=assessment.cause,
         face_sizes_mm=[(face.width_mm, face.length_mm) for face in faces],
+        length_mm=tables.size.length,
+        width_mm=tables.size.width,
+        thickness_mm=tables.size.thickness,
+        knots=tables.knots,
     )
 
 

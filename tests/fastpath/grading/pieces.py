@@ -17,6 +17,16 @@ def face(*defects, width=100, length=4000, **fields):
     return Face(defects=list(defects), width_mm=width, length_mm=length, **fields)
 
 
+def board(thickness=40, **defects):
+    """Four faces in the order left, top, right, bottom, with the defects given by side."""
+    widths = {"left": thickness, "top": 100, "right": thickness, "bottom": 100}
+    return [face(*defects.get(side, ()), width=width, side=side) for side, width in widths.items()]
+
+
+def rules_of(**tables):
+    return msgspec.convert({"version": 2} | tables, Rules, str_keys=True)
+
+
 def gap(a, b):
     """Between two boxes."""
     return math.hypot(*(max(a[n] - b[n] - b[n + 2], b[n] - a[n] - a[n + 2], 0) for n in (0, 1)))
@@ -35,6 +45,4 @@ def lenient_grading():
 def grading(*limits, allow=(), **tables):
     """Two grades: `good` with these limits, and `bad`."""
     good = {"name": "good", "accept": True, "limit": list(limits), "allow": allow}
-    return Grading(
-        rules=msgspec.convert({"version": 2, "grade": [good, {"name": "bad", "accept": False}], **tables}, Rules)
-    )
+    return Grading(rules=rules_of(grade=[good, {"name": "bad", "accept": False}], **tables))

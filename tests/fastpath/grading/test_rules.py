@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.grading import Grading, default_grading, grade
-from oksa_fastpath.grading.amounts import FaceSize, parse_amount
+from oksa_fastpath.grading.amounts import parse_amount
 from oksa_fastpath.result import Cause
 from oksa_fastpath.storage import pack, unpack
 from tests.fastpath.grading.pieces import defect, face, gap, grading
@@ -56,6 +56,8 @@ def test_the_result_names_rule_defect_measure_and_limit():
         unit="mm",
         defects=[2],
         face=1,
+        start_mm=500,
+        end_mm=510,
     )
     assert result.reason == "not good: small knots: 31.5 mm, limit 30 mm"
     assert "descriptors" not in result.readable()["defects"][2]
@@ -186,7 +188,8 @@ def test_more_defects_never_give_a_better_grade(some, more):
     }.items(),
 )
 def test_amounts_as_people_write_them(written, expected):
-    assert parse_amount(written).of(FaceSize(200, 4000, 800_000)) == pytest.approx(expected)
+    rules = grading({"measure": "sum_area" if "area" in written else "sum_size", "max": written})
+    assert grade(rules, [face(defect(length=999), width=200)], "").cause.limit == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("written", ["", "10%", "1,000", "1 000", "1/0 of width", "2 x height", "5 cm", -1, math.nan])

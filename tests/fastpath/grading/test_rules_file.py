@@ -4,6 +4,7 @@ import pytest
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.grading import Grading, grade, load_rules
+from oksa_fastpath.grading.faces import unseen_by
 from tests.fastpath.grading.pieces import defect, face
 
 EXAMPLES = sorted((Path(__file__).parents[3] / "config/rules").glob("*.toml"))
@@ -71,7 +72,7 @@ def test_faces_count_from_1_in_version_2_and_from_0_before(tmp_path, heading, nu
     rules = load_rules(tmp_path / "rules.toml")
     cause = grade(Grading(rules=rules), [face(defect()), face(defect())], "").cause
     assert (cause.rule, cause.defects) == ("largest size of defects on face 2", [1])
-    assert rules.missing_face(2) is None and "face 2" in rules.missing_face(1)
+    assert unseen_by(rules, [None, None]) is None and "face 2" in unseen_by(rules, [None])
     assert Grading(rules=rules).with_rules(rules.in_latest_version()).rules is rules
 
 

@@ -12,7 +12,8 @@ from oksa_fastpath.decision.ensemble import OperatorEnsemble
 from oksa_fastpath.decision.incremental import LEARNERS
 from oksa_fastpath.grading import Grading, Rules, default_grading, grade
 from oksa_fastpath.grading.assessment import Assessment
-from oksa_fastpath.grading.rules import Grade, Limit
+from oksa_fastpath.grading.limits import Limit
+from oksa_fastpath.grading.rules import Grade
 from oksa_fastpath.result import Face
 from oksa_tools.benchmarks.timing import median_ms
 from oksa_tools.decision.examples import PieceExamples

@@ -10,7 +10,7 @@ from oksa_daemon.plc.result_block import class_numbers
 from oksa_daemon.processes.background import background_thread
 from oksa_daemon.processes.output.pieces import PieceTracker
 from oksa_daemon.store.revisions import RevisionStore
-from oksa_fastpath.grading import Grading, grade
+from oksa_fastpath.grading import Grading, grade, prepare_grading
 from oksa_fastpath.result import Face
 
 log = logging.getLogger(__name__)
@@ -34,6 +34,7 @@ class RevisionSwitch:
         self._link, self._pieces = link, pieces
         self._store = RevisionStore(link.station.state)
         self._background = background_thread()
+        prepare_grading()  # before the PLC is served, so that no later rules have to compile anything
         active = self._store.active()
         self.active, self.number, self._first_piece = active.revision, active.number, 1
         self.loaded = {self.active: self._load(self.active)}

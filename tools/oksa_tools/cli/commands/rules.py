@@ -13,7 +13,6 @@ from oksa_tools.remote.options import JsonOption, plain, table
 
 if TYPE_CHECKING:
     from oksa_fastpath import Recipe
-    from oksa_fastpath.grading.rules import Ignore, Limit, Rules
 
 app = typer.Typer(name="rules", help="Check grading rules, and put them into a recipe.", no_args_is_help=True)
 
@@ -28,10 +27,11 @@ def check(
     """Read rules, and say back in words what they mean."""
     from oksa_fastpath import Recipe
     from oksa_fastpath.grading import load_rules
+    from oksa_fastpath.grading.wording import describe_rules
 
-    rules = load_rules(rules_file).in_latest_version()
+    rules = load_rules(rules_file)
     classes = _with_rules(Recipe.load(recipe_file), rules_file).boundaries.defect_classes if recipe_file else None
-    print(_in_words(rules, classes))
+    print("\n".join(map(plain, describe_rules(rules, classes))))
 
 
 @app.command("set")
@@ -52,13 +52,10 @@ def set_rules(
 @app.command()
 def show(recipe_file: RecipeArgument) -> None:
     """Print a recipe's rules as TOML, to edit and set again."""
-    import msgspec
-    import tomli_w
-
     from oksa_fastpath import Recipe
+    from oksa_fastpath.grading import format_rules
 
-    rules = Recipe.load(recipe_file).grading.rules.in_latest_version()
-    print(tomli_w.dumps(msgspec.to_builtins(rules)), end="")
+    print(format_rules(Recipe.load(recipe_file).grading.rules), end="")
 
 
 @app.command()
@@ -108,44 +105,3 @@ def _with_rules(recipe: "Recipe", rules_file: Path) -> "Recipe":
     if recipe.pixel_size is None:
         note("the recipe has no pixel size, so away from a station no defect holds a limit in mm")
     return recipe
-
-
-def _in_words(rules: "Rules", classes: list[str] | None) -> str:
-    """Describe the rules. Without a recipe's classes, those that the rules name stand for them."""
-    from oksa_fastpath.result import MISSING, UNKNOWN
-
-    texts = [rules.title] if rules.title else []
-    texts += map(_ignore_in_words, rules.ignore)
-    classes = classes or list(dict.fromkeys([*(name for name, _ in rules.named_classes()), MISSING, UNKNOWN]))
-    for ignore in rules.ignore:
-        if not (ignore.below_mm or ignore.below_mm2):
-            classes = [name for name in classes if name not in rules.members(ignore.classes)]
-    for number, grade in enumerate(rules.grades, 1):
-        texts.append(f"Grade {number}, {grade.name}: {'accepted' if grade.accept else 'rejected'}")
-        for limit_number, limit in enumerate(grade.limits, rules.limits_before(grade) + 1):
-            texts.append(f"  {limit_number:>3}  {_limit_in_words(limit)}")
-        if grade.allow:
-            texts.append(f"       allowed: {', '.join(grade.allow)}")
-        if grade is rules.grades[-1]:
-            texts.append("       all other pieces")
-        elif unlisted := rules.unlisted_classes(grade, classes):
-            texts.append(f"       not listed, so not allowed: {', '.join(unlisted)}")
-    return "\n".join(map(plain, texts))
-
-
-def _ignore_in_words(ignore: "Ignore") -> str:
-    from oksa_fastpath.result import MISSING, UNKNOWN
-
-    classes = ", ".join(ignore.classes) or f"all but {MISSING} and {UNKNOWN}"
-    sizes = [f"{size:g} {unit}" for size, unit in ((ignore.below_mm, "mm"), (ignore.below_mm2, "mm2")) if size]
-    below = f" below {' and '.join(sizes)}" if sizes else ""
-    return f"Ignored: {classes}{below}"
-
-
-def _limit_in_words(limit: "Limit") -> str:
-    from oksa_fastpath.grading.wording import describe_limit
-
-    most = limit.max if isinstance(limit.max, str) else f"{limit.max:g} {limit.unit}".rstrip()
-    remarks = [remark for remark in (limit.name, "" if limit.hard else "soft") if remark]
-    in_brackets = f" ({'; '.join(remarks)})" if remarks else ""
-    return f"{describe_limit(limit)}: at most {most}{in_brackets}"

@@ -1,18 +1,13 @@
-"""What is left of the rules when the pixel size is not known: only what holds at every pixel size may hold."""
+"""What is left of a limit when the pixel size or the thickness is not known: it holds only if it would hold at any."""
 
 from msgspec import structs
 
-from oksa_fastpath.grading.amounts import parse_amount
-from oksa_fastpath.grading.rules import Limit, Rules, Written
-
-
-def ignoring_no_size(rules: Rules) -> Rules:
-    """Return the rules without those `ignore` tables that go by size."""
-    return structs.replace(rules, ignore=tuple(each for each in rules.ignore if not (each.below_mm or each.below_mm2)))
+from oksa_fastpath.grading.amounts import Written, is_any, parse_amount
+from oksa_fastpath.grading.limits import Limit
 
 
 def at_any_scale(limit: Limit) -> Limit:
-    """Return a limit that holds only if this one holds whatever a pixel measures, across and along.
+    """Return a limit on defects that holds only if this one holds whatever a pixel measures, across and along.
 
     Plain counts stay, and so do shares in one direction, such as a knot's width as a share of the face's.
     """
@@ -30,11 +25,18 @@ def at_any_scale(limit: Limit) -> Limit:
         comparable = _is_share(limit.max, quantity) and not (limit.window_mm and quantity != "width")
     else:
         comparable = parse_amount(limit.max).basis is None
-    if not comparable and limit.max != 0:
+    if not (comparable or limit.max == 0 or is_any(limit.max)):
         changes["max"] = 0.0
-    return structs.replace(limit, **changes) if changes else limit
+    return structs.replace(limit, **changes)
+
+
+def at_any_thickness(limit: Limit) -> Limit:
+    """Return a limit on defects that holds only if this one holds however thick the piece is."""
+    if "thickness" not in limit.bases:
+        return limit
+    return structs.replace(limit, max=0.0, over_mm=None, window_mm=None, zone=None, zone_mm=None)
 
 
 def _is_share(written: Written | None, basis: str) -> bool:
-    amount = parse_amount(written or 0)
+    amount = parse_amount(written)
     return amount.basis == basis and not amount.offset
