@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -56,6 +56,27 @@ class DatabaseFormat:
         with closing(self.connect(state_dir)) as database, database:
             database.execute("PRAGMA synchronous = EXTRA")
             yield database
+
+    def find_loss(self, state_dir: Path) -> str | None:
+        """Return "missing", "empty" or "damaged" for a database that has lost its content, or None. It reads it all."""
+        path = self.path(state_dir)
+        if not path.exists():
+            return "missing"
+        try:
+            with closing(sqlite3.connect(path, timeout=DISK_SECONDS)) as database:
+                if not self.version_of(database, path):
+                    return "empty"
+                return None if database.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok" else "damaged"
+        except sqlite3.DatabaseError as error:
+            if is_damage(error):
+                return "damaged"
+            raise
+
+    def set_aside(self, state_dir: Path) -> None:
+        """Rename a damaged database, so that a new one takes its place and nothing that it still holds is lost."""
+        path = self.path(state_dir)
+        with suppress(FileNotFoundError):
+            path.rename(path.with_name(f"{path.name}.{time.strftime('damaged-%Y%m%d-%H%M%S')}"))
 
     def migrate(self, database: sqlite3.Connection, source: Path | str) -> None:
         """Bring a database to the latest version in one transaction, so that a failure leaves it as it was.
@@ -118,6 +139,11 @@ class ReadOnlyDatabase:
             self._format.migrate(copy, self.path)
             self._copy, self._copy_expires = copy, started + _COPY_REUSE * (time.monotonic() - started)
         return copy
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    """Whether an error says that the file's content is bad, and not that the disk is full, busy or failing."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 def open_read_only(path: Path) -> sqlite3.Connection:

@@ -132,11 +132,11 @@ def test_a_recorder_that_is_down_sets_the_alarm_bit(station_with):
         plc.wait_for(StatusBit.ALARM, on=False)
 
 
-def test_a_damaged_history_is_named(station_with, oksa):
+def test_a_history_that_cannot_be_opened_is_named(station_with, oksa):
     station = station_with()
     station.state.mkdir()
-    (station.state / "history.sqlite").write_bytes(b"damaged" * 1000)
-    assert "history.sqlite: file is not a database; check" in oksa("run", station.file, check=False).stderr
+    (station.state / "history.sqlite").mkdir()
+    assert "history.sqlite: unable to open database file; check" in oksa("run", station.file, check=False).stderr
 
 
 def test_a_silent_camera_spoils_its_piece_and_reconnects(station_with, replay):

@@ -50,8 +50,10 @@ class PushRequest(Struct, kw_only=True):
     boundaries: bytes | None = None
     rules: bytes | None = None
     based_on: Hash | None = None  # None: on the recipe file in the station's config
-    force: bool = False
+    force: bool = False  # replace every part, and ask nothing
     note: Note = ""
+    confirmed: bool = False  # go ahead in spite of a preview's warnings
+    seen: Whole | None = None  # from a preview: refuse if anyone has made a change since
 
 
 class RollbackRequest(Struct, kw_only=True):
@@ -59,6 +61,22 @@ class RollbackRequest(Struct, kw_only=True):
 
     to: Hash | None = None  # None undoes the last change
     note: Note = ""
+    skip_learning: bool = False  # undo the last change that a person made, and keep what was learned after it
+    confirmed: bool = False  # this and `seen` are as in a push
+    seen: Whole | None = None
+
+
+class Preview(Struct, kw_only=True):
+    """What a push or a rollback would do. Each list holds a few words an item."""
+
+    seen: int  # the id of the history's last change
+    running: str
+    recipe: bytes  # the file of what would run
+    changes: list[str]  # the parts that would change
+    kept: list[str]  # the parts that would stay as the station has them
+    conflicts: list[str]  # the parts that someone else has changed too, for which the push is refused
+    warnings: list[str]  # what needs consent
+    concerns: Change | None = None  # the other person's change in a conflict, or the change that an undo takes back
 
 
 class Activation(Struct, kw_only=True):
@@ -70,6 +88,9 @@ class Activation(Struct, kw_only=True):
     previous: str  # the same as `revision` when that was running already
     summary: str
     kept_learning: bool = False  # the station's learned decision was newer than the pushed one, and stays
+    kept: list[str] = []  # the other parts in which the station's revision differs from the pushed one
+    sent: str | None = None  # the revision of the pushed copy itself
+    undone: Change | None = None  # what an undo took back
 
 
 class PullRequest(Struct):
@@ -82,6 +103,8 @@ class HistoryRequest(Struct):
     """Asks for the latest `count` changes."""
 
     count: Annotated[int, Meta(ge=1, le=100_000)]
+    before: Whole | None = None  # the id that the page before ended with
+    automatic: bool = True  # with the revisions that the station made of verdicts by itself
 
 
 class ImageRequest(Struct):
@@ -97,8 +120,11 @@ HISTORY = Call("history", HistoryRequest, list[Change])
 PULL = Call("pull", PullRequest, bytes)
 # The reply is None if the station lacks the maps of a repaint, and so needs the whole recipe.
 PUSH: Call[PushRequest, Activation | None] = Call("push", PushRequest, Activation | None, writes=True)
-AS_PUSHED = Call("as pushed", bytes, bytes)  # takes a repaint, and returns the one that pushing it would run
+PREVIEW_PUSH: Call[PushRequest, Preview | None] = Call("preview push", PushRequest, Preview | None)
+PULL_REPAINT = Call("pull repaint", PullRequest, bytes)  # a revision without its maps
 ROLLBACK = Call("rollback", RollbackRequest, Activation, writes=True)
+PREVIEW_ROLLBACK = Call("preview rollback", RollbackRequest, Preview)
+RESET_ERROR = Call("reset", Nothing, list[str], writes=True)  # the reply names the error and the alarms that it cleared
 HITS: Call[Nothing, Hits | None] = Call("hits", Nothing, Hits | None)
 PIECES = Call("pieces", Query, list[Record])
 ROWS = Call("rows", Query, list[Row])

@@ -35,6 +35,20 @@ class Receipt(Struct, kw_only=True):
     warning: str | None = None  # why the line cannot follow this verdict
 
 
+class Withdrawal(Struct, kw_only=True):
+    """Takes back an operator's verdict on a piece, which is named as in `Feedback`."""
+
+    record: Whole | None = None
+    plc_id: Whole | None = None
+    operator: Name = ""
+
+
+class PieceRequest(Struct):
+    """Names a piece by its record number."""
+
+    id: Whole
+
+
 class ReviewRequest(Struct, kw_only=True):
     """Asks for the recent pieces that the station was least certain of, and that have no verdict yet."""
 
@@ -106,6 +120,8 @@ class ResetRequest(Struct, kw_only=True):
 
 
 FEEDBACK = Call("feedback", Feedback, Receipt, writes=True)
+WITHDRAW = Call("withdraw", Withdrawal, Verdict, writes=True)
+VERDICTS = Call("verdicts", PieceRequest, list[Verdict])
 REVIEW = Call("review", ReviewRequest, list[ReviewItem])  # the least certain first
 DISAGREEMENT = Call("disagreement", Nothing, Disagreement)
 DECISION_STATUS = Call("decision", Nothing, DecisionStatus)

@@ -37,14 +37,19 @@ class Nothing(Struct):
 
 
 class Refusal(Struct):
-    """The body of a REFUSED reply. The client raises it as an OksaError, or as a StaleError if `stale`."""
+    """The body of a REFUSED reply. The client raises it as an OksaError, or as the kind that it names."""
 
     message: str
     stale: bool = False
+    unconfirmed: bool = False
 
 
 class StaleError(OksaError):
-    """A push is based on a revision that has since been replaced."""
+    """A change would replace someone else's, which its sender has not seen."""
+
+
+class UnconfirmedError(OksaError):
+    """A change would lose learning or change a number that the PLC reads, and its sender has not agreed to that."""
 
 
 def cut(body: bytes) -> list[memoryview]:

@@ -178,6 +178,10 @@ class AskStatus(Question):
     """Control to output, which answers with `LineStatus`."""
 
 
+class ResetError(Question):
+    """Control to output: clear the error, as the PLC's `reset_error` does. The answer is the `LineStatus` before."""
+
+
 class LineStatus(Answer):
     """The state of the production line, and its counts since output started."""
 
@@ -324,4 +328,5 @@ AnyMessage = (
     | Holding | Prepare | Activate | RevisionReady | AskStatus | LineStatus | SelectRecipe | Overrule | Done | Sorted
     | AskPixels | Pixels | AskCondition | RecorderCondition | AskHits | RecorderHits | Alarms
     | Track | Graded | Watching | Unseen | Missed | EjectorFault
+    | ResetError
 )  # fmt: skip

@@ -47,6 +47,7 @@ class Handshake:
     boot: int
     commands: list[int] = field(default_factory=lambda: [0] * COMMAND_BLOCK.words)
     control_written: bool = False  # the PLC has written `control` in this boot, so a change in it is an edge
+    was_read: bool = False  # a PLC has read the registers in this boot
     error: ErrorCode = ErrorCode.NONE
     error_text: str = ""
     latched: int = 0  # status bits that stay until a reset
@@ -81,7 +82,7 @@ class Handshake:
         if rose & ControlBit.RESULT_ACK:
             self.shown = None
         if rose & ControlBit.RESET_ERROR:
-            self.error, self.error_text, self.latched = ErrorCode.NONE, "", 0
+            self.reset_error()
         if fell & ControlBit.TRIGGER:
             self.trigger_ack = False
         for bit, request in (ControlBit.SELECT_RECIPE, self.recipe), (ControlBit.OVERRULE, self.overrule):
@@ -97,7 +98,7 @@ class Handshake:
             return
         if self.results_waiting >= self.settings.queue:
             self.latched |= StatusBit.OVERRUN
-            self.raise_error(ErrorCode.OVERRUN, "results were dropped before the PLC had acknowledged them")
+            self._report_overrun()
             if not self.waiting:
                 return
             self.waiting.popleft()
@@ -135,6 +136,15 @@ class Handshake:
         """
         return self.written_at if now - self.written_at < _SCAN_SECONDS and not self.heartbeat_lost(now) else None
 
+    def _report_overrun(self) -> None:
+        """An overrun is an error once there is a PLC. Before that it would only hide the errors that matter."""
+        if self.latched & StatusBit.OVERRUN and self.was_read:
+            self.raise_error(ErrorCode.OVERRUN, "results were dropped before the PLC had acknowledged them")
+
+    def reset_error(self) -> None:
+        """Clear the error and the latched status bits."""
+        self.error, self.error_text, self.latched = ErrorCode.NONE, "", 0
+
     def raise_error(self, code: ErrorCode, text: str) -> None:
         """Set the error that the PLC reads, unless one is set: the first cause stays until the PLC resets it."""
         if not self.error:
@@ -142,6 +152,8 @@ class Handshake:
 
     def read(self, station_bits: int, pieces: int, recipe_number: int, now: float) -> list[int]:
         """Return the words of READ_BLOCK. `station_bits` are the status bits that the caller knows, such as `ready`."""
+        self.was_read = True
+        self._report_overrun()
         status = station_bits | self.latched | self.recipe.outcome | self.overrule.outcome
         status |= StatusBit.TRIGGER_ACK * self.trigger_ack | StatusBit.RESULT_VALID * (self.shown is not None)
         status |= StatusBit.ERROR * bool(self.error) | StatusBit.FORCING * self.forcing

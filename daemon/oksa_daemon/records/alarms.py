@@ -16,6 +16,9 @@ class Alarm(StrEnum):
     MAP_MISFIT = "map_misfit"
     RECORDS_LOST = "records_lost"
     DISK_LOW = "disk_low"
+    SHADOW_MODE = "shadow_mode"
+    RECIPE_FILE = "recipe_file"
+    STATE_LOST = "state_lost"
 
 
 REMEDIES = {
@@ -24,6 +27,9 @@ REMEDIES = {
     Alarm.MAP_MISFIT: "Check the recipe number and the focus. For new material, `oksa pull --images` and retrain.",
     Alarm.RECORDS_LOST: "Free some space or replace the disk. Move a damaged `records.sqlite` away. Sorting goes on.",
     Alarm.DISK_LOW: "Delete other files from the disk, or lower `records.database_gb`. Images are not being kept.",
+    Alarm.SHADOW_MODE: "The rules alone sort. Give more verdicts and run `oksa decision sort`, or else `oksa reset`.",
+    Alarm.RECIPE_FILE: "Check `oksa history` and the PLC's numbers. `oksa rollback` undoes it. Then `oksa reset`.",
+    Alarm.STATE_LOST: "Check the disk and the running revision. Restore a backup, or go on with `oksa reset`.",
 }
 
 

@@ -1,8 +1,10 @@
 """Writes records and images, and keeps both within their budgets. One thread uses it."""
 
 import json
+import os
 import shutil
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import structs
@@ -32,6 +34,7 @@ class RecordStore:
         try:
             self._database.execute("PRAGMA journal_mode = WAL")
             self._database.execute("PRAGMA journal_size_limit = 16000000")
+            self._file = schema.database_path(state_dir).stat()
             self._image_bytes = self._reconcile_images()
         except BaseException:
             self.close()
@@ -41,6 +44,13 @@ class RecordStore:
     def image_bytes(self) -> int:
         """The total size of the stored images."""
         return self._image_bytes.total()
+
+    @property
+    def is_in_place(self) -> bool:
+        """Whether the open database is still the state folder's. SQLite would go on writing to a deleted one."""
+        with suppress(FileNotFoundError):
+            return os.path.samestat(self._file, schema.database_path(self._state_dir).stat())
+        return False
 
     def add(self, records: list[Record]) -> None:
         """Store all of the records or none, and set their ids."""

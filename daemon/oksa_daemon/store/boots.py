@@ -4,9 +4,12 @@ import fcntl
 import logging
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from oksa_fastpath.errors import OksaError
+
+SKIPPED_BOOTS = 1000  # when the count is in doubt, it skips those that may have been used, so that none comes twice
 
 _TITLE = b"oksa boots 1\n"
 
@@ -16,11 +19,12 @@ log = logging.getLogger(__name__)
 class BootCounter:
     """Counts the starts of output, and holds the state folder's lock until it is closed.
 
-    The file is rewritten in place, within one sector, which a full disk allows.
+    The file is rewritten in place, within one sector, which a full disk allows. `witness` is a second copy outside the
+    state folder, which tells a deleted folder from a first start. It is kept where it can be, and is never needed.
     """
 
-    def __init__(self, state: Path) -> None:
-        self._path = state / "boots"
+    def __init__(self, state: Path, witness: Path | None = None) -> None:
+        self._path, self._witness = state / "boots", witness
         try:
             state.mkdir(parents=True, exist_ok=True)
             self._file = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o644)
@@ -30,21 +34,33 @@ class BootCounter:
             raise OksaError(f"{state}: another station is running here; stop it, or set `state` elsewhere") from None
         except OSError as error:
             raise OksaError(f"{state}: cannot use the state folder: {error.strerror}; check `state`") from error
-        match = re.fullmatch(_TITLE + rb"(\d{12})\n", stored)
-        if stored and not match:
+        own, witnessed = _parse(stored), None
+        if stored and own is None:
             raise OksaError(f"{self._path}: damaged, or from a later Oksa; restore it from a backup, or delete it")
-        self._count = int(match[1]) if match else 0
+        with suppress(OSError):
+            witnessed = _parse(witness.read_bytes()) if witness else None
+        self.was_empty = own is None
+        self.count = max(own or 0, witnessed or 0)
 
     def advance(self, by: int = 1) -> int:
         """Raise the count and return it. A failure to store it is only logged, so that the line still starts."""
-        self._count += by
+        self.count += by
+        text = b"%s%012d\n" % (_TITLE, self.count)
         try:
-            os.pwrite(self._file, b"%s%012d\n" % (_TITLE, self._count), 0)
+            os.pwrite(self._file, text, 0)
             os.fsync(self._file)
         except OSError as error:
             log.error("%s: cannot store the boot count: %s", self._path, error.strerror)
-        return self._count
+        if self._witness:
+            with suppress(OSError):
+                self._witness.write_bytes(text)  # not synced: a restart of output must not wait for a second disk
+        return self.count
 
     def close(self) -> None:
         """Release the state folder."""
         os.close(self._file)
+
+
+def _parse(stored: bytes) -> int | None:
+    match = re.fullmatch(_TITLE + rb"(\d{12})\n", stored)
+    return int(match[1]) if match else None

@@ -7,18 +7,20 @@ import re
 import struct
 import time
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 
 import zmq
 from msgspec import Struct, structs
 from zmq.utils import z85
 
+from oksa_daemon.store.history import FEEDBACK
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.storage import FileFormat, Stored, always_stored
 
 INVITATION_SECONDS = 24 * 3600
 LOCAL = "local"  # whoever can read the station's own key
-_RESERVED_NAMES = {LOCAL, "config", "plc"}
+_RESERVED_NAMES = {LOCAL, "config", "plc", FEEDBACK}
 _CODE_PREFIX = "oksa1-"
 _CODE = struct.Struct(">32s32sH")
 
@@ -95,11 +97,17 @@ class Keyring:
 
     def create(self) -> KeyPair:
         """Return the station's own key pair, after making it if there is none."""
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not self._own_path.exists():
-            KEY_PAIR_FILE.save(KeyPair.new(), self._own_path)
-            self._own_path.chmod(0o600)
+        self.put_back(KeyPair.new())
         return self.own()
+
+    def put_back(self, own: KeyPair) -> bool:
+        """Store this as the station's own key pair if there is none, and return whether there was none."""
+        if self._own_path.exists():
+            return False
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        KEY_PAIR_FILE.save(own, self._own_path)
+        self._own_path.chmod(0o600)
+        return True
 
     def own(self) -> KeyPair:
         """Return the station's own key pair. Raises OksaError if it cannot be read."""
@@ -119,9 +127,11 @@ class Keyring:
 
     def grants(self) -> dict[bytes, Grant]:
         """Return the valid grants and invitations, by public key."""
-        paths = self.folder.iterdir() if self.folder.exists() else ()  # unlike `glob`, it fails when it may not look
-        keys = [bytes.fromhex(path.stem) for path in paths if re.fullmatch(r"[0-9a-f]{64}\.grant", path.name)]
-        return {key: grant for key in keys if (grant := self.grant_for(key))}
+        return {key: grant for key in self._keys("grant") if (grant := self.grant_for(key))}
+
+    def revoked(self) -> list[bytes]:
+        """Return the public keys that were revoked, and those of the invitations that were used."""
+        return self._keys("revoked")
 
     def invite(self, name: str, may_push: bool, port: int) -> Invitation:
         """Make an invitation that works once, within INVITATION_SECONDS. `port` is that of the control socket."""
@@ -141,7 +151,7 @@ class Keyring:
         if grant is None or not grant.is_invitation:
             raise used
         try:
-            self._path(invitation).unlink()
+            self._path(invitation).rename(self._path(invitation, "revoked"))
         except FileNotFoundError:
             raise used from None
         grant = structs.replace(grant, created=time.time(), expires=None)
@@ -158,15 +168,26 @@ class Keyring:
         if not keys:
             names = ", ".join(sorted({grant.name for grant in grants.values()})) or "none"
             raise OksaError(f"no key is named {name!r}; the keys are: {names}")
+        self.shut_out(keys)
+        return len(keys)
+
+    def shut_out(self, keys: Iterable[bytes]) -> None:
+        """Remove these keys' grants, and leave a mark for each, so that restoring a backup does not let it in again."""
         for key in keys:
-            self._path(key).unlink()
+            try:
+                self._path(key).rename(self._path(key, "revoked"))  # which needs no room on the disk
+            except FileNotFoundError:
+                self._path(key, "revoked").touch()
         folder = os.open(self.folder, os.O_RDONLY)
         os.fsync(folder)  # or a power cut could bring the keys back
         os.close(folder)
-        return len(keys)
 
-    def _path(self, public: bytes) -> Path:
-        return self.folder / f"{public.hex()}.grant"
+    def _keys(self, kind: str) -> list[bytes]:
+        paths = self.folder.iterdir() if self.folder.exists() else ()  # unlike `glob`, it fails when it may not look
+        return [bytes.fromhex(path.stem) for path in paths if re.fullmatch(rf"[0-9a-f]{{64}}\.{kind}", path.name)]
+
+    def _path(self, public: bytes, kind: str = "grant") -> Path:
+        return self.folder / f"{public.hex()}.{kind}"
 
 
 def fingerprint(public: bytes) -> str:

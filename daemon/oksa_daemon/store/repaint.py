@@ -39,22 +39,3 @@ def inspection_hash(recipe: Recipe) -> str:
 def learned_hash(recipe: Recipe) -> str:
     """Hash the grading without its rules, which leaves the learned decision."""
     return content_hash(structs.asdict(recipe.grading) | {"rules": None})
-
-
-def describe_change(old: Recipe, new: Recipe) -> str:
-    """Say for the history what differs between two recipes, as in "12 detection nodes, rules"."""
-    if old.core_hash != new.core_hash:
-        dropped = old.grading.decision and not new.grading.decision
-        return "whole recipe, learned decision dropped" if dropped else "whole recipe"
-    changes = []
-    for name in "detection", "recognition":
-        nodes = zip(getattr(old.boundaries, name), getattr(new.boundaries, name), strict=True)
-        if count := sum(before != after for before, after in nodes):
-            changes.append(f"{count} {name} node{'s' * (count > 1)}")
-    if old.boundaries.classes != new.boundaries.classes:
-        changes.append("classes")
-    if content_hash(old.grading.rules) != content_hash(new.grading.rules):
-        changes.append("rules")
-    if learned_hash(old) != learned_hash(new):
-        changes.append("learned decision")
-    return ", ".join(changes) or "nothing"

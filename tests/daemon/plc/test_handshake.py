@@ -116,3 +116,11 @@ def test_defects_are_rounded_outwards_and_the_deciding_one_leads():
 def test_each_failure_has_an_error_code_with_a_remedy():
     assert {ErrorCode[reason.name] for reason in Reason if reason > Reason.FORCED} <= REMEDIES.keys()
     assert REMEDIES.keys() == set(ErrorCode) - {ErrorCode.NONE}
+
+
+def test_an_overrun_hides_no_other_error_while_there_is_no_plc():
+    plc = handshake(queue=1)
+    for number in 1, 2:
+        plc.publish(result(number))
+    assert plc.error == ErrorCode.NONE
+    assert read(plc)["error_code"] == ErrorCode.OVERRUN

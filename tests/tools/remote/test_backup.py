@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from oksa_daemon.config.loading import load_station
-from oksa_daemon.store.keys import Keyring
-from oksa_daemon.store.revisions import RevisionStore
+from oksa_daemon.store.keys import KeyPair, Keyring
+from oksa_daemon.store.startup import start_store
 from oksa_fastpath import OksaError, Recipe
 from oksa_tools.benchmarks.pushing import variant
 from oksa_tools.remote import Query, StationClient
@@ -31,7 +31,7 @@ def archive(tmp_path, recipe):
         Path(name).parent.mkdir(parents=True)
         saved.save(name)
     (file := Path("old/etc/line.toml")).write_text(STATION)
-    RevisionStore(file.parent / "state").boot({1: recipe})
+    start_store(file.parent / "state", {1: recipe})
     Keyring(file.parent / "state").create()
     back_up(file, tmp_path / "line.zip")
     shutil.rmtree("old")
@@ -115,3 +115,33 @@ def test_what_root_writes_belongs_to_the_stations_user():
         Keyring(Path("state")).invite("Anna", True, 1)
     assert {path.stat().st_uid for path in Path("state").rglob("*")} == {4321}
     assert os.geteuid() == 0
+
+
+@pytest.mark.parametrize("by_the_first_release", [False, True])
+def test_a_restore_lets_no_revoked_key_in_again_and_lists_the_others(archive, oksa, by_the_first_release):
+    file, state = restore(archive, Path("box"))
+    keyring = Keyring(state)
+    keys = {name: KeyPair.new().public for name in ("Anna", "Ben")}
+    for name, key in keys.items():
+        keyring.pair(KeyPair.from_secret(keyring.invite(name, True, 1).secret).public, key)
+    back_up(file, archive)
+    keyring.revoke("Ben")
+    if by_the_first_release:
+        for mark in keyring.folder.glob("*.revoked"):
+            mark.unlink()
+    for _ in range(2):
+        said = oksa("restore", archive, "box", "--replace").stdout
+        assert keyring.grants().keys() == {keys["Anna"]}
+        assert "Anna" in said and "Ben" not in said
+        for aside in state.glob(".before-restore-*"):
+            shutil.rmtree(aside)
+
+
+def test_a_spare_box_with_an_older_backup_lets_in_those_who_paired_later(archive):
+    file, state = restore(archive, Path("box"))
+    back_up(file, archive)
+    restore(archive, Path("spare"))
+    Keyring(state).invite("Anna", True, 1)
+    back_up(file, archive)
+    _, spare = restore(archive, Path("spare"), replace=True)
+    assert [grant.name for grant in Keyring(spare).grants().values()] == ["Anna"]

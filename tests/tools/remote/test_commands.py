@@ -88,7 +88,7 @@ def test_rules_and_boundaries_are_pushed_alone(oksa, station, client, recipe):
     Path("rules.TOML").write_text(RULES)
     BOUNDARIES_FILE.save(variant(recipe, 1).boundaries, "calm.boundaries")
     variant(recipe, 3, new_maps=True).save("other.oksa")
-    assert "(rules)" in oksa("push", "rules.TOML", "-s", station.file).stdout
+    assert "(rules)" in oksa("push", "rules.TOML", "--yes", "-s", station.file).stdout
     oksa("push", "calm.boundaries", "-s", station.file, "--force")
     running = client.pull()
     assert (running.grading.grade_names, running.boundaries) == (["all", "out"], variant(recipe, 1).boundaries)

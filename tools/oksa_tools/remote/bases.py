@@ -3,15 +3,34 @@
 import os
 from pathlib import Path
 
+from oksa_daemon.api.calls import Activation
 from oksa_daemon.store.keys import fingerprint
 from oksa_fastpath.storage import FileFormat, Stored, content_hash
 from oksa_tools.remote.stations import home, private_folder
 
 
 class BaseRevision(Stored, frozen=True):
-    """The revision that one file is based on."""
+    """The revision that one file is based on. The other fields are set when the station merged the file's last push."""
 
     revision: str
+    ran_as: str | None = None  # what the station made of that push
+    before: str | None = None  # the file's base before it
+
+    @classmethod
+    def after_push(cls, based_on: str | None, activation: Activation) -> "BaseRevision":
+        """Return the base of a file that was pushed: its own content, and not what the station merged that with."""
+        if activation.sent in (None, activation.revision):
+            return cls(activation.revision)
+        return cls(activation.sent or "", activation.revision, based_on)
+
+    def after_rollback(self, activation: Activation) -> "BaseRevision":
+        """Return the base after the user's own rollback, by which what was taken back is new in the file again."""
+        gone = activation.previous, activation.undone.revision if activation.undone else activation.previous
+        if self.revision in gone:
+            return BaseRevision(activation.revision)
+        if self.ran_as in gone and not (activation.undone and activation.undone.action == "learn"):
+            return BaseRevision(self.before or "")
+        return self
 
 
 BASE_FILE = FileFormat("base", BaseRevision, max_bytes=1 << 20)
@@ -25,19 +44,23 @@ class BaseRevisions:
 
     def get(self, copy: Path) -> str | None:
         """Return the revision that a file is based on, or None if it was never pulled or pushed."""
+        return self.note(copy).revision or None
+
+    def note(self, copy: Path) -> BaseRevision:
+        """Return all that is noted of a file. The revision is empty if it was never pulled or pushed."""
         path = self._path(copy)
-        return BASE_FILE.load(path).revision if path.exists() else None
+        return BASE_FILE.load(path) if path.exists() else BaseRevision("")
 
-    def set(self, copy: Path, revision: str) -> None:
-        """Note the revision that a file was just pulled from or pushed as."""
+    def set(self, copy: Path, base: BaseRevision) -> None:
+        """Note what a file was just pulled from or pushed as."""
         private_folder("bases")
-        BASE_FILE.save(BaseRevision(revision), self._path(copy))
+        BASE_FILE.save(base, self._path(copy))
 
-    def follow(self, old: str, new: str) -> None:
-        """Move every note from `old` to `new`, so that a user's own rollback does not make their files stale."""
+    def follow(self, rollback: Activation) -> None:
+        """Move the notes along with a user's own rollback, so that it does not make their files stale."""
         for path in (home() / "bases").glob(f"{self._station}-*"):
-            if BASE_FILE.load(path).revision == old:
-                BASE_FILE.save(BaseRevision(new), path)
+            if (moved := (base := BASE_FILE.load(path)).after_rollback(rollback)) != base:
+                BASE_FILE.save(moved, path)
 
     def _path(self, copy: Path) -> Path:
         return home() / "bases" / f"{self._station}-{content_hash(os.fsencode(copy.resolve()))}"

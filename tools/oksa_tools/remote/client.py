@@ -4,7 +4,7 @@ import logging
 import re
 import threading
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from msgspec import structs
 
@@ -17,7 +17,7 @@ from oksa_daemon.store.history import Change
 from oksa_daemon.store.keys import Invitation, KeyPair
 from oksa_fastpath.errors import OksaError
 from oksa_tools.remote import stations
-from oksa_tools.remote.bases import BaseRevisions
+from oksa_tools.remote.bases import BaseRevision, BaseRevisions
 from oksa_tools.remote.connection import Address, Connection, UnknownKeyError, decode_reply, encode_request
 from oksa_tools.remote.payload import PushPayload
 
@@ -64,9 +64,12 @@ class StationClient:
         """Return the running revision, the counts, the errors and alarms, and the processes."""
         return self.call(calls.STATUS, Nothing())
 
-    def history(self, count: int = 20) -> list[Change]:
-        """Return the latest changes of revision, the newest first."""
-        return self.call(calls.HISTORY, calls.HistoryRequest(count))
+    def history(self, count: int = 20, before: int | None = None, automatic: bool = True) -> list[Change]:
+        """Return the latest changes of revision with an id below `before`, the newest first.
+
+        Without `automatic`, the revisions that the station made of verdicts by itself are left out.
+        """
+        return self.call(calls.HISTORY, calls.HistoryRequest(count, before, automatic))
 
     def pull(self, revision: str | None = None) -> "Recipe":
         """Fetch the running recipe, or the revision that starts with `revision`."""
@@ -84,36 +87,39 @@ class StationClient:
         based_on: str | None = None,
         force: bool = False,
         note: str = "",
+        confirmed: bool = False,
+        seen: int | None = None,
     ) -> calls.Activation:
-        """Make the content run on the station. Raises StaleError if someone has replaced the revision it is based on.
+        """Make the station run what the content has changed since its base. A recipe's maps are sent only if need be.
 
-        That is `based_on`, or else the one that the file `copy` was last pulled from or pushed as, or else the recipe
-        in the station's config. A recipe's maps are sent only if the station lacks them.
+        The base is `based_on`, or else what the file `copy` was last pulled from or pushed as, or else the recipe in
+        the station's config. Raises StaleError if someone has changed the same parts, or anything after the change
+        `seen`. Unless `confirmed`, raises UnconfirmedError if learning would be lost or a PLC number would change.
         """
         based_on = based_on or (self.bases.get(copy) if copy else None)
-        pushes = (content if isinstance(content, PushPayload) else PushPayload.of(content)).pushes
-        answers = (
-            self.call(calls.PUSH, structs.replace(push, based_on=based_on, force=force, note=note)) for push in pushes
+        activation = self._send(
+            calls.PUSH, content, based_on=based_on, force=force, note=note, confirmed=confirmed, seen=seen
         )
-        activation = next(answer for answer in answers if answer)
-        if copy:
+        if copy and not (activation.sent == self.bases.get(copy) and activation.revision == activation.previous):
             try:
-                self.bases.set(copy, activation.revision)
+                self.bases.set(copy, BaseRevision.after_push(based_on, activation))
             except OksaError as error:  # the push itself has been made
                 log.warning("%s", error)
         return activation
 
-    def as_pushed(self, recipe: "Recipe") -> "Recipe":
-        """Return what the station would run after a push of this recipe, with what operators have taught meanwhile."""
-        from oksa_daemon.store.repaint import REPAINT_FILE, Repaint
+    def preview_push(self, content: "Recipe | Boundaries | Rules | PushPayload", based_on: str | None) -> calls.Preview:
+        """Return what a push would change, keep and need consent for, and the recipe that would run."""
+        return self._send(calls.PREVIEW_PUSH, content, based_on=based_on)
 
-        return REPAINT_FILE.decode(self.call(calls.AS_PUSHED, REPAINT_FILE.encode(Repaint.of(recipe)))).apply(recipe)
-
-    def rollback(self, to: str | None = None, note: str = "") -> calls.Activation:
-        """Undo the last change, or return to the revision that starts with `to`."""
-        activation = self.call(calls.ROLLBACK, calls.RollbackRequest(to=to, note=note))
-        self.bases.follow(activation.previous, activation.revision)
+    def rollback(self, to: str | None = None, note: str = "", **options: Any) -> calls.Activation:
+        """Undo the last change, or return to the revision that starts with `to`. `options` are RollbackRequest's."""
+        activation = self.call(calls.ROLLBACK, calls.RollbackRequest(to=to, note=note, **options))
+        self.bases.follow(activation)
         return activation
+
+    def reset(self) -> list[str]:
+        """Clear the error that the PLC reads and the alarms that wait for a person, and return what was cleared."""
+        return self.call(calls.RESET_ERROR, Nothing())
 
     def hits(self) -> Hits | None:
         """Return the node hits of the latest pieces, or None before the first.
@@ -171,6 +177,16 @@ class StationClient:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _send(
+        self,
+        call: Call[calls.PushRequest, R | None],
+        content: "Recipe | Boundaries | Rules | PushPayload",
+        **fields: Any,
+    ) -> R:
+        pushes = (content if isinstance(content, PushPayload) else PushPayload.of(content)).pushes
+        answers = (self.call(call, structs.replace(push, **fields)) for push in pushes)
+        return next(answer for answer in answers if answer is not None)
 
     def _connection(self) -> Connection:
         with self._lock:

@@ -9,7 +9,7 @@ import msgspec
 import zmq
 
 from oksa_daemon.api import protocol
-from oksa_daemon.api.protocol import Call, Q, R, Refusal, StaleError
+from oksa_daemon.api.protocol import Call, Q, R, Refusal, StaleError, UnconfirmedError
 from oksa_daemon.store.keys import KeyPair
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.storage import Stored, pack, unpack
@@ -152,5 +152,6 @@ def decode_reply(call: Call[Q, R], outcome: bytes, body: bytes, address: Address
         remedy = "install the same version of Oksa on both sides"
         raise OksaError(f"{address} gave an answer that is not understood ({error}); {remedy}") from error
     if isinstance(reply, Refusal):
-        raise (StaleError if reply.stale else OksaError)(f"{address.name}: {reply.message}")
+        refusal = StaleError if reply.stale else UnconfirmedError if reply.unconfirmed else OksaError
+        raise refusal(f"{address.name}: {reply.message}")
     return reply

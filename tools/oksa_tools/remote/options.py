@@ -11,6 +11,9 @@ from oksa_fastpath.errors import OksaError
 STATION_HELP = "A paired station's name or host, or the station file on this machine. Needless with one paired station."
 StationOption = Annotated[str | None, typer.Option("--station", "-s", envvar="OKSA_STATION", help=STATION_HELP)]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+YesOption = Annotated[
+    bool, typer.Option("--yes", help="Go ahead even if learning is lost, or a number that the PLC reads changes.")
+]
 
 
 def _checked_note(note: str) -> str:
@@ -29,6 +32,10 @@ def describe_activation(station: str, activation: Activation) -> str:
     else:
         text = f"{station}: revision {activation.revision} judges from piece {activation.first_piece} on"
         text += f" ({activation.summary})"
+    if undone := activation.undone:
+        text += f"; this undoes the {undone.action} by {undone.who} at {local_time(undone.time)}"
+    if activation.kept:
+        text += f"; the station's own changes are kept ({', '.join(activation.kept)})"
     return plain(text + ("; what it has learned since this copy was made is kept" if activation.kept_learning else ""))
 
 

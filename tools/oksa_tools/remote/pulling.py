@@ -1,28 +1,51 @@
 """From a station to the engineer's files."""
 
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from time import localtime, strftime
 
+from oksa_daemon.parts import describe_change, merge
 from oksa_daemon.records.record import Query
 from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.storage import write_durably
+from oksa_tools.remote.bases import BaseRevision
 from oksa_tools.remote.client import StationClient
 from oksa_tools.remote.source import pages
 
 
-def pull_recipe(client: StationClient, path: Path, revision: str | None = None) -> tuple[str, Path | None]:
-    """Save a station's recipe as `path`. Returns its revision, and where any unpushed work in that file was put."""
+@dataclass
+class Pulled:
+    """What became of a file that was pulled into."""
+
+    revision: str  # the station's
+    set_aside: Path | None = None  # where unpushed work that is no longer in the file was put
+    merged: str | None = None  # the unpushed changes that are still in it, in words
+    clashes: list[str] = field(default_factory=list)  # where the station's change has replaced one of them
+
+
+def pull_recipe(client: StationClient, path: Path, revision: str | None = None, merging: bool = False) -> Pulled:
+    """Save a station's recipe as `path`. Unpushed work in that file is set aside or, with `merging`, merged in."""
     old = Recipe.load(path) if path.exists() else None  # a file of another kind is refused, not overwritten
-    recipe, kept = client.pull(revision), None
-    if old is not None:
-        recipe = recipe.replace(trained_on=old.trained_on or recipe.trained_on)
-        if old.revision not in (recipe.revision, client.bases.get(path)):
-            old.save(kept := path.with_stem(f"{path.stem}-{old.revision[:8]}"))
-    recipe.save(path)
-    client.bases.set(path, recipe.revision)
-    return recipe.revision, kept
+    theirs = recipe = client.pull(revision)
+    pulled, base = Pulled(theirs.revision), client.bases.get(path)
+    if old is not None and old.revision not in (theirs.revision, base):
+        if merging and base is None:
+            raise OksaError(f"{path} was not pulled from this station, so its changes are not known; leave out --merge")
+        if merging:
+            merged = merge(client.pull(base), theirs, old)
+            recipe, pulled.merged, pulled.clashes = (
+                merged.recipe,
+                describe_change(theirs, merged.recipe),
+                merged.clashes,
+            )
+        if pulled.clashes or not merging:
+            pulled.set_aside = path.with_stem(f"{path.stem}-{old.revision[:8]}")
+            old.save(pulled.set_aside)
+    recipe.replace(trained_on=(old and old.trained_on) or recipe.trained_on).save(path)
+    client.bases.set(path, BaseRevision(theirs.revision))
+    return pulled
 
 
 def pull_images(client: StationClient, folder: Path, count: int) -> int:

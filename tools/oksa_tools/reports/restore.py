@@ -15,7 +15,7 @@ from pathlib import Path
 
 from oksa_daemon.config.loading import parse_station
 from oksa_daemon.records.schema import RECORDS_DATABASE
-from oksa_daemon.store.boots import BootCounter
+from oksa_daemon.store.boots import SKIPPED_BOOTS, BootCounter
 from oksa_daemon.store.feedback import FEEDBACK_DATABASE
 from oksa_daemon.store.history import HISTORY_DATABASE
 from oksa_daemon.store.keys import Keyring
@@ -25,7 +25,6 @@ from oksa_fastpath.storage import write_durably
 from oksa_tools.remote.stations import as_owner_of
 from oksa_tools.reports.backup import MANIFEST_FILE, named_files
 
-SKIPPED_BOOTS = 1000  # skips the boot counts that the old box used since, so that the PLC sees a change
 _TOML_STRING = re.compile(r"""#.*|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'""")
 
 
@@ -69,10 +68,11 @@ def _restore(archive: zipfile.ZipFile, folder: Path, state: Path | None, replace
         raise OksaError(
             f"{taken[0]}: exists already; choose another folder and --state, or set it aside with --replace"
         )
+    revoked = [key for known in (old.state, station.state) for key in _revoked_in(known)]
     aside = time.strftime("before-restore-%Y%m%d-%H%M%S")
     folder.mkdir(parents=True, exist_ok=True)
     with as_owner_of(station.state):
-        _restore_state(archive, station.state, f".{aside}")
+        _restore_state(archive, station.state, f".{aside}", revoked)
     for path, data in files.items():
         if path in in_the_way:
             path.rename(path.with_name(f"{path.name}.{aside}"))
@@ -81,7 +81,7 @@ def _restore(archive: zipfile.ZipFile, folder: Path, state: Path | None, replace
     return station_file, station.state
 
 
-def _restore_state(archive: zipfile.ZipFile, state: Path, aside: str) -> None:
+def _restore_state(archive: zipfile.ZipFile, state: Path, aside: str, revoked: list[bytes]) -> None:
     members = [member for member in archive.infolist() if member.filename.startswith("state/")]
     state.mkdir(parents=True, exist_ok=True)
     if (size := sum(member.file_size for member in members)) > shutil.disk_usage(state).free:
@@ -90,18 +90,38 @@ def _restore_state(archive: zipfile.ZipFile, state: Path, aside: str) -> None:
         archive.extractall(scratch, members)
         unpacked = Path(scratch) / "state"
         _migrate_databases(unpacked, archive.filename)
-        with suppress(FileNotFoundError):
-            Keyring(unpacked).folder.chmod(0o700)
+        keyring = Keyring(unpacked)
+        keyring.folder.mkdir(exist_ok=True)
+        keyring.folder.chmod(0o700)
+        keyring.shut_out(revoked)
         with closing(BootCounter(unpacked)) as boots:
-            boots.advance(SKIPPED_BOOTS)
+            backed_up_boot = boots.count
+            boots.advance(SKIPPED_BOOTS)  # past those that the old box has used since, so that the PLC sees a change
         if _contents(state):
-            with closing(BootCounter(state)):  # refuses while a station runs here
+            with closing(BootCounter(state)) as boots:  # refuses while a station runs here
+                if 0 <= boots.count - backed_up_boot < SKIPPED_BOOTS // 2:  # a spare box would be further on
+                    keyring.shut_out(_removed_since(keyring, Keyring(state)))
                 (state / aside).mkdir()
                 for path in _contents(state):
                     path.rename(state / aside / path.name)
         for path in unpacked.iterdir():
             path.rename(state / path.name)
     os.sync()
+
+
+def _revoked_in(state: Path) -> list[bytes]:
+    """Return the keys that a state folder on this box marks as revoked. One that cannot be read knows of none."""
+    with suppress(OSError):
+        return Keyring(state).revoked()
+    return []
+
+
+def _removed_since(backed_up: Keyring, present: Keyring) -> list[bytes]:
+    """Return the backup's keys that its own box no longer has. Oksa 0.1 revoked keys without leaving a mark."""
+    with suppress(OksaError):
+        if backed_up.own() == present.own():
+            return list(backed_up.grants().keys() - present.grants().keys())
+    return []
 
 
 def _migrate_databases(state: Path, backup: str | None) -> None:

@@ -13,6 +13,7 @@ from oksa_daemon.records.record import Query, Record
 from oksa_daemon.store.history import Change
 from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
+from oksa_fastpath.recipe.recipe import RECIPE_FILE
 from oksa_fastpath.result import Result
 from oksa_tools.remote import StationClient
 from oksa_tools.reports.replay import replay
@@ -50,7 +51,9 @@ class StationLink:
         self.address = client.address.name
         self.base = client.bases.get(copy) if copy else None  # the station's revision that the painting started from
         self._recent = lru_cache(_RECENT_PIECES)(self._faces)
-        self._as_pushed = lru_cache(1)(lambda recipe, _change: client.as_pushed(recipe))
+        self._as_pushed = lru_cache(1)(
+            lambda recipe, _change: RECIPE_FILE.decode(client.preview_push(recipe, self.base).recipe)
+        )
 
     def pull(self) -> Recipe:
         """Fetch the running recipe, which later pushes are then based on."""
@@ -63,7 +66,7 @@ class StationLink:
         given.
         """
         activation = self.client.push(recipe, based_on=replacing or self.base, note=note)
-        self.base = activation.revision
+        self.base = activation.sent
         return activation
 
     def roll_back(self, to: str | None) -> Activation:

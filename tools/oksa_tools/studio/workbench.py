@@ -10,6 +10,7 @@ from pathlib import Path
 from oksa_fastpath import Inspector, Recipe
 from oksa_fastpath.errors import OksaError
 from oksa_tools.datasets import Label, load_dataset
+from oksa_tools.remote.bases import BaseRevision
 from oksa_tools.studio.drafts import Draft, DraftKeeper
 from oksa_tools.studio.galleries import LabelCheck
 from oksa_tools.studio.jobs import Job
@@ -160,7 +161,7 @@ class Workbench:
             self._drafts = self._draft_keeper()
             self._keep_draft()
             if self.link and self.link.base:  # so that `oksa push` of the file knows what it started from
-                self.link.client.bases.set(path, self.link.base)
+                self.link.client.bases.set(path, BaseRevision(self.link.base))
 
     def mark_exported(self, corrections: dict[str, list[Label]]) -> None:
         """Note that these corrections are in a file, and so need no draft."""

@@ -8,7 +8,9 @@ from oksa_daemon.config.station import Station
 from oksa_daemon.ipc.messages import Question
 from oksa_daemon.processes.control.revision_manager import RevisionManager
 from oksa_daemon.processes.control.server import ControlServer
+from oksa_daemon.records.notices import Notices
 from oksa_daemon.records.reader import Records
+from oksa_daemon.store.feedback import FeedbackStore
 from oksa_daemon.store.revisions import RevisionStore
 
 
@@ -20,7 +22,9 @@ class ControlContext:
     server: ControlServer  # `server.add(call, handler)`
     revisions: RevisionStore
     revision_manager: RevisionManager
+    feedback_store: FeedbackStore
     records: Records
+    notices: Notices
     last_sorted: Callable[[], tuple[int, int]]  # boot and piece, as output knows them; piece 0 for none
     # The PLC is answered `Done` when the handler returns, with the message of an OksaError as its error.
     plc_handlers: dict[type[Question], Callable[[Any], None]] = field(default_factory=dict)

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from oksa_daemon.api import calls
@@ -21,6 +22,7 @@ from oksa_daemon.ipc.messages import (
     Question,
     RecorderCondition,
     RecorderHits,
+    ResetError,
     SelectRecipe,
 )
 from oksa_daemon.processes.control.context import ControlContext
@@ -28,8 +30,13 @@ from oksa_daemon.processes.control.feedback.handlers import add_feedback_handler
 from oksa_daemon.processes.control.process_client import ANSWER_SECONDS, ProcessClient
 from oksa_daemon.processes.control.revision_manager import RevisionManager
 from oksa_daemon.processes.control.server import MAX_REQUESTS, Caller, ControlServer
+from oksa_daemon.records.alarms import Alarm
+from oksa_daemon.records.notices import Notices
 from oksa_daemon.records.reader import Records
+from oksa_daemon.store.feedback import FeedbackStore
+from oksa_daemon.store.history import Change
 from oksa_daemon.store.keys import Keyring
+from oksa_daemon.store.repaint import REPAINT_FILE
 from oksa_daemon.store.revisions import RevisionStore
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.recipe.recipe import RECIPE_FILE
@@ -57,24 +64,34 @@ async def _serve(link: Link) -> None:
     station = link.station
     processes = ProcessClient(link)
     keyring = Keyring(station.state)
-    revisions = RevisionStore(station.state)
+    revisions, notices = RevisionStore(station.state), Notices(station.state)
+    report_loss = partial(notices.post, Alarm.STATE_LOST)
+    feedback_store = FeedbackStore(station.state, on_loss=report_loss)
     knows_pixel_size = all(camera.pixel_size for camera in station.cameras)
     context = ControlContext(
         station=station,
         server=ControlServer(station.control, keyring),
         revisions=revisions,
         revision_manager=RevisionManager(
-            revisions, processes, list(station.recipes), knows_pixel_size, len(station.cameras)
+            revisions, feedback_store, processes, list(station.recipes), knows_pixel_size, len(station.cameras)
         ),
+        feedback_store=feedback_store,
         records=Records(station.state),
+        notices=notices,
         last_sorted=processes.last_sorted,
     )
 
+    own_key = keyring.create()
+
     def reconcile_revisions() -> None:
+        for loss in context.revision_manager.mend():
+            report_loss(loss)
+        if keyring.put_back(own_key):
+            report_loss("the keys were deleted while the station ran; invite the engineers again")
         if link.roster.generation(OUTPUT):
             context.revision_manager.reconcile()
 
-    _add_change_handlers(context, keyring)
+    _add_change_handlers(context, keyring, processes)
     _add_query_handlers(context, link, processes)
     add_feedback_handlers(context)
     context.periodic_tasks.append(reconcile_revisions)
@@ -88,16 +105,25 @@ async def _serve(link: Link) -> None:
             task.cancel()
 
 
-def _add_change_handlers(context: ControlContext, keyring: Keyring) -> None:
+def _add_change_handlers(context: ControlContext, keyring: Keyring, processes: ProcessClient) -> None:
     def pair(request: calls.PairRequest, caller: Caller) -> calls.PairReply:
         grant = keyring.pair(caller.key, request.public)
         log.info("paired with %s", grant.name)
         return calls.PairReply(context.station.name, grant.name, grant.may_push)
 
+    def reset(_: object, caller: Caller) -> list[str]:
+        line = processes.ask(OUTPUT, ResetError(), LineStatus, ANSWER_SECONDS)
+        cleared = [f"error {line.error_code}: {line.error_text}"] if line.error_code else []
+        cleared += [f"alarm {name}" for name in context.notices.reset()]
+        log.info("reset by %s: %s", caller.name, "; ".join(cleared) or "nothing")
+        return cleared
+
     server, manager = context.server, context.revision_manager
     server.add(calls.PAIR, pair)
     server.add(calls.PUSH, lambda push, caller: manager.push(push, caller.name))
-    server.add(calls.AS_PUSHED, lambda repaint, _: manager.as_pushed(repaint))
+    server.add(calls.PREVIEW_PUSH, lambda push, _: manager.preview_push(push))
+    server.add(calls.PREVIEW_ROLLBACK, lambda rollback, _: manager.preview_rollback(rollback))
+    server.add(calls.RESET_ERROR, reset)
     server.add(calls.ROLLBACK, lambda rollback, caller: manager.roll_back(rollback, caller.name))
     context.plc_handlers[SelectRecipe] = lambda question: manager.select(question.number, "PLC")
 
@@ -118,13 +144,18 @@ def _add_query_handlers(context: ControlContext, link: Link, processes: ProcessC
             processes=link.roster.processes(),
         )
 
-    def pull(request: calls.PullRequest, _: Caller) -> bytes:
-        revision = context.revisions.find(request.revision) if request.revision else context.revisions.active().revision
-        return RECIPE_FILE.encode(context.revisions.load(revision))
+    def revision(request: calls.PullRequest) -> str:
+        return context.revisions.find(request.revision) if request.revision else context.revisions.active().revision
+
+    def history(request: calls.HistoryRequest, _: Caller) -> list[Change]:
+        return context.revisions.history.latest(request.count, request.before, automatic=request.automatic)
 
     context.server.add(calls.STATUS, status)
-    context.server.add(calls.PULL, pull)
-    context.server.add(calls.HISTORY, lambda request, _: context.revisions.history.latest(request.count))
+    context.server.add(calls.PULL, lambda pull, _: RECIPE_FILE.encode(context.revisions.load(revision(pull))))
+    context.server.add(
+        calls.PULL_REPAINT, lambda pull, _: REPAINT_FILE.encode(context.revisions.repaint(revision(pull)))
+    )
+    context.server.add(calls.HISTORY, history)
     context.server.add(calls.HITS, lambda *_: processes.ask(RECORDER, AskHits(), RecorderHits, ANSWER_SECONDS).hits)
     context.server.add(calls.PIECES, lambda query, _: context.records.pieces(query))
     context.server.add(calls.ROWS, lambda query, _: context.records.rows(query))

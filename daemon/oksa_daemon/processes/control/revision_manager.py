@@ -1,25 +1,27 @@
-"""Every change of revision takes one path: check, store, prepare, write to the history, swap."""
+"""Every change of revision takes one path: plan, check, store, prepare, write to the history, swap."""
 
 import logging
 import sqlite3
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from itertools import dropwhile
-from typing import Protocol
+from typing import Any, Protocol
 
-from oksa_daemon.api.calls import Activation, PushRequest, RollbackRequest
-from oksa_daemon.api.protocol import StaleError
+from oksa_daemon.api.calls import Activation, Preview, PushRequest, RollbackRequest
+from oksa_daemon.api.protocol import StaleError, UnconfirmedError
 from oksa_daemon.config.checking import check_faces
-from oksa_daemon.store.history import Change
-from oksa_daemon.store.repaint import REPAINT_FILE, RULES_FILE, Repaint, describe_change, learned_hash
+from oksa_daemon.database import is_damage
+from oksa_daemon.parts import describe_change, differences
+from oksa_daemon.parts.table import LEARNING
+from oksa_daemon.processes.control.pushes import PlannedPush, plan_push
+from oksa_daemon.store.feedback import FeedbackStore
+from oksa_daemon.store.history import Change, Copy
+from oksa_daemon.store.plans import Plan, Planner
 from oksa_daemon.store.revisions import RevisionStore, change_to
+from oksa_daemon.store.startup import recover_history
 from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.recipe.boundaries import BOUNDARIES_FILE
 from oksa_fastpath.recipe.recipe import RECIPE_FILE
-from oksa_fastpath.storage import content_hash
 
 log = logging.getLogger(__name__)
 
@@ -43,66 +45,82 @@ class RevisionManager:
     def __init__(
         self,
         store: RevisionStore,
+        feedback_store: FeedbackStore,
         runner: RevisionRunner,
         numbers: list[int],
         knows_pixel_size: bool = True,
         cameras: int = 1,
     ) -> None:
-        self._store, self._history, self._runner, self._numbers = store, store.history, runner, numbers
+        self._store, self._history, self._feedback_store = store, store.history, feedback_store
+        self._runner, self._numbers = runner, numbers
         self._knows_pixel_size = knows_pixel_size  # every camera states its mm per pixel
         self._cameras = cameras
         self._lock = threading.Lock()
         self._in_sync = False  # the processes are known to run the revision that the history names
         self._needs_pruning = True
+        # The running number, its recipe and what is known of its recipe file, for when the disk loses them.
+        self._running: tuple[int, Recipe, list[Copy]] | None = None
 
     def push(self, push: PushRequest, who: str) -> Activation | None:
-        """Run what was pushed. Returns None for a repaint of maps that the station lacks.
+        """Run what the push has changed since its base. Returns None for a repaint of maps that the station lacks.
 
-        Raises StaleError if the push would replace a change that its sender has not seen.
+        Raises StaleError if someone else has changed the same parts, and UnconfirmedError if it needs consent.
         """
         with self._lock:
-            active = self._store.active()
-            running = self._store.load(active.revision)
-            pushed = self._assemble(push, running)
-            if pushed is None:
+            planner = self._planner(push.seen)
+            if (planned := self._plan_push(planner, push)) is None:
                 return None
-            recipe = pushed if push.force else self._with_latest_learning(pushed, running, active)
-            if not push.force and recipe.revision != running.revision:
-                if push.based_on:
-                    with suppress(OksaError):  # an unknown base is a stale one
-                        push.based_on = self._store.find(push.based_on)
-                self._check_base(push, recipe, running, active)
-            activation = self._change(recipe, active, who, "push", push.note, undo=active.id)
-            activation.kept_learning = recipe is not pushed
+            plan, sent = planned.plan, planned.sent
+            if plan.conflicts:
+                raise StaleError(self._describe_conflict(planner, planned, push))
+            if not push.force:
+                _require_consent(plan, push.confirmed)
+            copy = None
+            if push.rules is None:
+                copy = Copy(number=planner.number, revision=self._store.add(sent), is_file=False)
+            activation = self._change(planner, plan, copy, who=who, action="push", note=push.note)
+            kept = differences(sent, plan.recipe)
+            activation.kept_learning = kept.pop(LEARNING, None) is not None
+            activation.kept, activation.sent = list(kept.values()), sent.revision
             return activation
 
-    def as_pushed(self, repaint: bytes) -> bytes:
-        """Return the repaint that a push of this one would run. This changes nothing, so it does not wait its turn."""
-        active = self._store.active()
-        running = self._store.load(active.revision)
-        pushed = self._assemble(PushRequest(repaint=repaint), running)
-        if pushed is None:
-            return repaint
-        return REPAINT_FILE.encode(Repaint.of(self._with_latest_learning(pushed, running, active)))
+    def preview_push(self, push: PushRequest) -> Preview | None:
+        """Say what `push` would do, or return None as it would. This changes nothing, so it does not wait its turn."""
+        planner = self._planner()
+        if (planned := self._plan_push(planner, push)) is None:
+            return None
+        preview = _preview(planner, planned.plan, planned.sent)
+        preview.concerns = self._history.last_edit(planner.number) if preview.conflicts else None
+        return preview
 
-    def amend(self, edit: Callable[[Recipe], Recipe], who: str, action: str = "learn", note: str = "") -> Activation:
-        """Replace the running recipe with `edit(running)`. A change whose action is `learn` makes no push stale."""
+    def amend(self, edit: Callable[[Recipe], Recipe], who: str, note: str = "") -> Activation:
+        """Replace the running recipe with `edit(running)`, which changes its learned decision."""
         with self._lock:
-            active = self._store.active()
-            return self._change(edit(self._store.load(active.revision)), active, who, action, note, undo=active.id)
+            planner = self._planner()
+            return self._change(
+                planner, Plan(planner.running, edit(planner.running)), who=who, action="learn", note=note
+            )
 
     def roll_back(self, rollback: RollbackRequest, who: str) -> Activation:
-        """Return to the named revision, or undo the last change."""
+        """Return to the named revision, or undo the last change. What operators taught stays, unless it is that."""
         with self._lock:
-            active = self._store.active()
-            undo: int | None = active.id
-            if rollback.to is not None:
-                revision = self._store.find(rollback.to, active.number)
-            elif earlier := self._history.last(id=active.undo):
-                revision, undo = earlier.revision, earlier.undo
-            else:
-                raise OksaError(f"there is nothing to roll back: no revision came before {active.revision}")
-            return self._change(self._store.load(revision), active, who, "rollback", rollback.note, undo)
+            planner = self._planner(rollback.seen)
+            plan, undone, earlier = self._plan_rollback(planner, rollback)
+            # Asking for an undo is consent to all that was so just before. It is what people do in a hurry.
+            _require_consent(plan, rollback.confirmed or (undone is not None and not plan.losses))
+            place = {"undo": earlier.undo, "restores": earlier.restores or earlier.id} if earlier else {}
+            activation = self._change(planner, plan, None, who=who, action="rollback", note=rollback.note, **place)
+            activation.undone = undone
+            return activation
+
+    def preview_rollback(self, rollback: RollbackRequest) -> Preview:
+        """Say what `roll_back` would do."""
+        planner = self._planner()
+        plan, undone, earlier = self._plan_rollback(planner, rollback)
+        wanted = earlier.revision if earlier else self._store.find(rollback.to or "", planner.number)
+        preview = _preview(planner, plan, self._store.load(wanted))
+        preview.concerns = undone
+        return preview
 
     def select(self, number: int, who: str) -> None:
         """Switch to the latest revision of a recipe number."""
@@ -124,102 +142,122 @@ class RevisionManager:
                 self._needs_pruning = False
                 self._store.prune()
 
-    def _assemble(self, push: PushRequest, running: Recipe) -> Recipe | None:
-        match push.recipe, push.repaint, push.boundaries, push.rules:
-            case bytes(data), None, None, None:
-                return RECIPE_FILE.decode(data, "the pushed recipe")
-            case None, bytes(data), None, None:
-                repaint = REPAINT_FILE.decode(data, "the pushed recipe")
-                core = self._store.with_core(repaint.core)
-                return None if core is None else repaint.apply(core)
-            case None, None, bytes(data), None:
-                return running.replace(boundaries=BOUNDARIES_FILE.decode(data, "the pushed boundaries"))
-            case None, None, None, bytes(data):
-                rules = RULES_FILE.decode(data, "the pushed rules")
-                return running.replace(grading=running.grading.with_rules(rules))
-        raise OksaError("a push holds one of a recipe, boundaries or rules")
+    def mend(self) -> list[str]:
+        """Store the running revision again if the disk has lost it or the history, and say what was lost."""
+        with self._lock:
+            if self._running is None or self._is_stored():
+                return []
+            number, recipe, files = self._running
+            self._store.folder.mkdir(parents=True, exist_ok=True)
+            losses = recover_history(self._store, {}) if any(self._store.folder.glob("*.latest")) else []
+            self._store.add(recipe)
+            if not self._history.last():
+                summary = "the revision that ran when the state folder was lost"
+                change = change_to(recipe, who="config", action="recover", number=number, undo=None, summary=summary)
+                self._store.commit([change], files)
+                return ["the state folder was deleted while the station ran; only the running revision is left of it"]
+            return losses or [f"the running revision was deleted from {self._store.folder}, and is stored again"]
 
-    def _with_latest_learning(self, pushed: Recipe, running: Recipe, active: Change) -> Recipe:
-        """Keep the running learned decision if the pushed one is an earlier state of it, for the same maps."""
-        learned = learned_hash(pushed)
-        if learned == active.learned or pushed.core_hash != running.core_hash:
-            return pushed
-        ran_here_before = self._history.last(number=active.number, learned=learned)
-        was_taught_since = self._history.last(number=active.number, learned=active.learned, action="learn")
-        if ran_here_before and was_taught_since:
-            return pushed.replace(grading=running.grading.with_rules(pushed.grading.rules))
-        return pushed
+    def _is_stored(self) -> bool:
+        try:
+            return self._history.path.exists() and self._store.has(self._store.active().revision)
+        except OksaError:
+            return False
+        except sqlite3.DatabaseError as error:
+            return not is_damage(error)
 
-    def _check_base(self, push: PushRequest, recipe: Recipe, running: Recipe, active: Change) -> None:
-        """Raise StaleError unless the push is based on the last edit, or on a change that followed it."""
-        changes = self._history.since_last_edit(active.number)
-        if learned_hash(recipe) != active.learned:  # then it must know of the latest learning too
-            changes = list(dropwhile(lambda change: change.learned != active.learned, changes))
-        edit = changes[0]
-        if push.based_on is None:
-            # With several recipes, other maps may well be meant for another number.
-            fresh = edit.action == "config" and (len(self._numbers) == 1 or recipe.core_hash == running.core_hash)
-        else:
-            fresh = any(change.revision == push.based_on for change in changes)
-        if fresh or (push.rules is not None and self._rules_are_untouched(push.based_on, running, active)):
-            return
-        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(edit.time))
+    def _planner(self, seen: int | None = None) -> Planner:
+        """Return the planner of the selected recipe number. Raises StaleError if a change has followed `seen`."""
+        if seen is not None and (change := self._history.last(after=seen, automatic=False)):
+            raise StaleError(f"the station was changed in the meantime ({_describe(change)}); look again")
+        return Planner(self._store, self._feedback_store, self._store.active().number)
+
+    def _plan_push(self, planner: Planner, push: PushRequest) -> PlannedPush | None:
+        return plan_push(planner, self._store, push, has_other_numbers=len(self._numbers) > 1)
+
+    def _plan_rollback(self, planner: Planner, rollback: RollbackRequest) -> tuple[Plan, Change | None, Change | None]:
+        """Return the plan and, for an undo, the change that it takes back and the one before that."""
+        if rollback.to is not None:
+            return planner.returning_to(rollback.to), None, None
+        undone = planner.last_change(automatic=not rollback.skip_learning)
+        earlier = self._history.last(id=undone.undo)
+        assert earlier
+        return planner.undoing(undone, earlier), undone, earlier
+
+    def _describe_conflict(self, planner: Planner, planned: PlannedPush, push: PushRequest) -> str:
+        running, edit = planner.latest.revision, self._history.last_edit(planner.number) or planner.latest
         base = f"is based on revision {push.based_on}" if push.based_on else "was not pulled from this station"
-        number = f" of recipe number {active.number}" if len(self._numbers) > 1 else ""
-        raise StaleError(
-            f"this copy {base}, and would replace revision {active.revision}{number} ({edit.action} by {edit.who} at "
-            f"{when}: {edit.summary}); pull that and redo your change, or replace it with --based-on {active.revision}"
+        number = f" of recipe number {planner.number}" if len(self._numbers) > 1 else ""
+        remedy = "take that in with `oksa pull --merge`" if planned.can_merge else "pull that and redo your change"
+        return (
+            f"this copy {base}, and would replace revision {running}{number} ({_describe(edit)}) in: "
+            f"{'; '.join(planned.plan.conflicts)}; {remedy}, or replace it with --based-on {running}"
         )
 
-    def _rules_are_untouched(self, based_on: str | None, running: Recipe, active: Change) -> bool:
-        """Whether the running rules are still those of the base. Painting does not make a file of rules stale."""
-        if based_on:
-            base = self._history.last(number=active.number, revision=based_on)
-        else:
-            base = self._history.last(number=active.number, action="config")
-        if base is None or not self._store.has(base.revision):
-            return False
-        return content_hash(self._store.load(base.revision).grading.rules) == content_hash(running.grading.rules)
-
-    def _change(self, recipe: Recipe, active: Change, who: str, action: str, note: str, undo: int | None) -> Activation:
+    def _change(self, planner: Planner, plan: Plan, copy: Copy | None = None, **fields: Any) -> Activation:
+        """Carry out a plan. `fields` are those of its Change."""
+        recipe, change, previous = plan.recipe, planner.latest, planner.latest.revision
         if recipe.pixel_size is None and not self._knows_pixel_size:
             raise OksaError(
                 "neither the recipe nor the station states mm per pixel; train it with --mm-per-px, "
                 "or set mm_per_pixel for each camera in the station file"
             )
         check_faces(recipe, self._cameras, f"revision {recipe.revision}")
-        summary = describe_change(self._store.load(active.revision), recipe)
-        change = active
-        if recipe.revision != active.revision:
-            change = change_to(
-                recipe, who=who, action=action, number=active.number, undo=undo, summary=summary, note=note
-            )
-            self._needs_pruning = True
+        summary = describe_change(plan.running, recipe)
+        self._needs_pruning = True
+        if recipe.revision != previous or "restores" in fields:  # an undo moves on even if it changes nothing
+            change = change_to(recipe, number=planner.number, summary=summary, **{"undo": change.id} | fields)
             self._store.add(recipe)
-            self._commit(change)
+            if plan.teaching:
+                self._feedback_store.add_teaching(plan.teaching)
+            self._commit(change, copy)
+        elif copy:
+            self._store.commit([], [copy])
         try:
             boot, piece = self._activate(change)
         except OksaError as error:
             raise OksaError(
                 f"revision {recipe.revision} is stored, and takes over once the line is up: {error}"
             ) from error
-        return Activation(
-            revision=recipe.revision, boot=boot, first_piece=piece, previous=active.revision, summary=summary
-        )
+        return Activation(revision=recipe.revision, boot=boot, first_piece=piece, previous=previous, summary=summary)
 
-    def _commit(self, change: Change) -> None:
+    def _commit(self, change: Change, copy: Copy | None = None) -> None:
         self._runner.prepare(change.revision)
         self._in_sync = False
-        self._history.append(change)
+        self._store.commit([change], [copy] if copy else [])
         log.info("%s by %s: revision %s (%s)", change.action, change.who, change.revision, change.summary)
 
     def _activate(self, change: Change) -> tuple[int, int]:
         boot, piece = self._runner.activate(change.revision, change.number)
         self._in_sync = True
         try:
+            files = self._history.copies(change.number, is_file=True, count=1)
+            self._running = change.number, self._store.load(change.revision), files
             if change.first_piece is None:
                 change.boot, change.first_piece = boot, piece
                 self._history.set_first_piece(change)
         except sqlite3.Error as error:  # the change itself has been made
             log.warning("cannot note the first piece in the history: %s", error)
         return boot, piece
+
+
+def _require_consent(plan: Plan, confirmed: bool) -> None:
+    if not confirmed and (warnings := plan.warnings):
+        raise UnconfirmedError(f"nothing was changed, as {'; '.join(warnings)}. If that is meant, repeat it with --yes")
+
+
+def _describe(change: Change) -> str:
+    when = time.strftime("%Y-%m-%d %H:%M", time.localtime(change.time))
+    return f"{change.action} by {change.who} at {when}: {change.summary}"
+
+
+def _preview(planner: Planner, plan: Plan, wanted: Recipe) -> Preview:
+    return Preview(
+        seen=planner.latest.id,
+        running=planner.latest.revision,
+        recipe=RECIPE_FILE.encode(plan.recipe),
+        changes=list(differences(plan.running, plan.recipe).values()),
+        kept=list(differences(wanted, plan.recipe).values()),
+        conflicts=plan.conflicts,
+        warnings=plan.warnings,
+    )

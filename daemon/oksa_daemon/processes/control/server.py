@@ -13,7 +13,7 @@ import zmq.asyncio
 
 from oksa_daemon.api import protocol
 from oksa_daemon.api.calls import PAIR
-from oksa_daemon.api.protocol import Call, Q, R, Refusal, StaleError
+from oksa_daemon.api.protocol import Call, Q, R, Refusal, StaleError, UnconfirmedError
 from oksa_daemon.config.control import ControlSettings
 from oksa_daemon.processes.control.authenticator import authenticate, listen, require_keys
 from oksa_daemon.store.keys import Keyring
@@ -92,7 +92,7 @@ class ControlServer:
         try:
             return protocol.DONE, pack(self._handle(key, frames))
         except OksaError as error:
-            refusal = Refusal(str(error), stale=isinstance(error, StaleError))
+            refusal = Refusal(str(error), isinstance(error, StaleError), isinstance(error, UnconfirmedError))
         except (OSError, sqlite3.Error) as error:
             log.error("a request failed on the disk: %s", error)
             refusal = Refusal(f"the station cannot use its disk: {error}; free some space, or replace the disk")

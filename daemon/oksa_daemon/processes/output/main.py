@@ -211,6 +211,9 @@ class Output:
                     self._finish(request, message.request, message.error)
             case messages.AskStatus():
                 self._link.answer(message, self._status())
+            case messages.ResetError():
+                self._link.answer(message, self._status())
+                self._plc.reset_error()
             case messages.Alarms(active):
                 self._alarm = bool(active)
             case messages.EjectorFault(text):

@@ -19,6 +19,7 @@ from oksa_daemon.processes.recorder.monitor import LineMonitor, MapSummary
 from oksa_daemon.processes.recorder.writer import RecordWriter
 from oksa_daemon.records.alarms import REMEDIES, Alarm, AlarmState
 from oksa_daemon.records.condition import Condition
+from oksa_daemon.records.notices import EVENT_ALARMS, Notices
 from oksa_daemon.records.reader import Records
 from oksa_daemon.records.record import Query, Record
 from oksa_daemon.records.store import GB
@@ -53,6 +54,7 @@ class Recorder:
         self._writer = RecordWriter(station.state, settings)
         self._image_policy = ImagePolicy(settings.sample_every)
         self._alarms = AlarmState(self._log_alarm)
+        self._notices = Notices(station.state)
         calibrations = [_calibration_hash(camera.calibration) for camera in station.cameras]
         lighting = LightingMonitor(station.state / "lighting", settings.alarms.window)
         self._monitor = LineMonitor(settings.alarms, lighting, calibrations)
@@ -151,6 +153,10 @@ class Recorder:
         # Images alone never take the free space below `keep_free_gb`.
         low = free < self._station.records.keep_free_gb * GB / 2
         self._alarms.set(Alarm.DISK_LOW, low, wall, f"{free / GB:.2f} GB are free on the disk")
+        for alarm in EVENT_ALARMS:
+            notices = self._notices.of(alarm)
+            since = notices[0].time if notices else wall
+            self._alarms.set(alarm, bool(notices), since, "; ".join(notice.text for notice in notices))
         self._monitor.update_alarms(self._alarms, wall)
         self._link.send(OUTPUT, messages.Alarms([alarm.name for alarm in self._alarms.active]))
         condition = Condition(

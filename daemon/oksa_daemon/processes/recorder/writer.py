@@ -157,6 +157,9 @@ class RecordWriter:
         """
         may_reopen = time.monotonic() >= self._reopen_at
         try:
+            if self._store and not self._store.is_in_place:
+                log.warning("the records in %s were moved or deleted, and begin anew", self._state_dir)
+                self._close_store()
             if self._store is None:
                 if not may_reopen:
                     return False

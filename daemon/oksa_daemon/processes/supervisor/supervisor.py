@@ -3,7 +3,6 @@
 import logging
 import os
 import signal
-import sqlite3
 import time
 from contextlib import ExitStack, closing
 from itertools import count
@@ -13,7 +12,7 @@ from tempfile import TemporaryDirectory
 import zmq
 from msgspec.structs import replace
 
-from oksa_daemon.config.checking import check_faces, load_recipes
+from oksa_daemon.config.checking import load_recipes
 from oksa_daemon.config.loading import parse_station, read_station_text
 from oksa_daemon.config.station import Station
 from oksa_daemon.ipc.bus import Outbox
@@ -22,11 +21,10 @@ from oksa_daemon.ipc.messages import Stop
 from oksa_daemon.ipc.roster import Roster
 from oksa_daemon.processes.supervisor.process import SupervisedProcess
 from oksa_daemon.processes.supervisor.scheduling import raise_supervisor
+from oksa_daemon.processes.supervisor.state import prepare_state, witness_path
 from oksa_daemon.processes.supervisor.table import process_table, usable_cores
 from oksa_daemon.service.notify import Notifier
 from oksa_daemon.store.boots import BootCounter
-from oksa_daemon.store.revisions import RevisionStore
-from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
 
 _STOP_SECONDS = 5.0  # the time that a process gets to end, beyond its `drain_seconds`
@@ -42,8 +40,8 @@ def run_station(path: Path) -> None:
     cores = {spec.name: spec.cores for spec in process_table(station)}
     recipes = load_recipes(station)
     with ExitStack() as stack:
-        boots = stack.enter_context(closing(BootCounter(station.state)))
-        _store_recipes(station, recipes)
+        boots = stack.enter_context(closing(BootCounter(station.state, witness_path(path))))
+        prepare_state(station, boots, recipes)
         del recipes
         raise_supervisor(station.processes.realtime_priority)
         os.sched_setaffinity(0, usable_cores(station))
@@ -62,20 +60,6 @@ def run_station(path: Path) -> None:
         context = zmq.Context()
         stack.callback(context.destroy, linger=0)
         Supervisor(station, launch, boots, context).run()
-
-
-def _store_recipes(station: Station, recipes: dict[int, Recipe]) -> None:
-    store = RevisionStore(station.state)
-    try:
-        store.boot(recipes)
-        for number, recipe in recipes.items():  # What was pushed stays in force, though a camera may have gone since.
-            if (last := store.history.last(number=number)) and last.revision != recipe.revision:
-                pushed = f"revision {last.revision}, which was pushed and holds until {station.recipes[number]} changes"
-                check_faces(store.load(last.revision), len(station.cameras), pushed)
-    except (sqlite3.Error, OSError) as error:
-        place = getattr(error, "filename", None) or store.history.path
-        remedy = "check the disk and its free space, or restore a backup"
-        raise OksaError(f"{place}: {getattr(error, 'strerror', error)}; {remedy}") from error
 
 
 class Supervisor:

@@ -12,33 +12,40 @@ from oksa_daemon.ipc.bus import Outbox
 from oksa_daemon.ipc.link import RECORDER, Link
 from oksa_daemon.ipc.messages import AskPixels, Pixels, Ticket
 
-_KEPT_BYTES = 32 << 20  # as much again may be on its way to the recorder; one face is kept whatever its size
-_KEPT_FACES = 256
+_KEPT_BYTES = 32 << 20  # as much again may be on its way to the recorder
+_KEPT_PIECES = 256
+_LEAST_PIECES = 2  # whatever their size: the recorder may ask for one when the next has already been inspected
 
 
 class RecentPixels:
-    """Keeps the latest faces within a budget of bytes, and sends them from a thread of low priority."""
+    """Keeps the latest pieces' faces within a budget of bytes, and sends them from a thread of low priority.
+
+    A piece is kept and sent with all of its faces or with none, since one with a face missing cannot be replayed.
+    """
 
     def __init__(self, link: Link) -> None:
         self._link = link
-        self._faces: dict[tuple[int, int, int], np.ndarray] = {}
+        self._pieces: dict[tuple[int, int], dict[int, np.ndarray]] = {}  # by boot and piece, and then by face
         self._bytes = 0
         self._sending: WeakValueDictionary[tuple[int, int, int], np.ndarray] = WeakValueDictionary()
+        self._last_asked, self._sends_last_asked = (0, 0), False
         self._sender = ThreadPoolExecutor(1, initializer=self._set_up_sender)
 
     def keep(self, ticket: Ticket, pixels: np.ndarray) -> None:
-        """Keep a face's calibrated uint8 [rows, width, channels] pixels, uncopied. The oldest faces make room."""
-        self._faces[ticket.boot, ticket.piece, ticket.face] = pixels
+        """Keep a face's calibrated uint8 [rows, width, channels] pixels, uncopied. The oldest pieces make room."""
+        self._pieces.setdefault((ticket.boot, ticket.piece), {})[ticket.face] = pixels
         self._bytes += pixels.nbytes
-        while len(self._faces) > _KEPT_FACES or (self._bytes > _KEPT_BYTES and len(self._faces) > 1):
-            self._bytes -= self._faces.pop(next(iter(self._faces))).nbytes
+        while len(self._pieces) > (_LEAST_PIECES if self._bytes > _KEPT_BYTES else _KEPT_PIECES):
+            self._bytes -= sum(face.nbytes for face in self._pieces.pop(next(iter(self._pieces))).values())
 
     def send(self, asked: AskPixels) -> None:
         """Answer the recorder with the pixels, or without them if they are gone or too many are on their way."""
-        key = asked.boot, asked.piece, asked.face
-        pixels = self._faces.get(key)
-        on_its_way = sum(each.nbytes for each in self._sending.values())
-        if pixels is None or (on_its_way and on_its_way + pixels.nbytes > _KEPT_BYTES):
+        piece, key = (asked.boot, asked.piece), (asked.boot, asked.piece, asked.face)
+        if piece != self._last_asked:
+            on_its_way = sum(each.nbytes for each in self._sending.values())
+            self._last_asked, self._sends_last_asked = piece, on_its_way < _KEPT_BYTES
+        pixels = self._pieces.get(piece, {}).get(asked.face)
+        if pixels is None or not self._sends_last_asked:
             self._link.send(RECORDER, Pixels(*key, None))
         else:
             view = self._sending[key] = pixels.view()  # which lives until ZeroMQ has sent it

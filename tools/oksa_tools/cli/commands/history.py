@@ -13,11 +13,12 @@ app = typer.Typer()
 def history(
     station: StationOption = None,
     count: Annotated[int, typer.Option("--count", "-n", min=1, max=100_000, help="How many changes.")] = 20,
+    learning: Annotated[bool, typer.Option(help="List the revisions that the station made of verdicts.")] = True,
     as_json: JsonOption = False,
 ) -> None:
     """List who changed a station's revision, and when. The newest comes first."""
     with StationClient(station) as client:
-        changes = client.history(count)
+        changes = client.history(count, automatic=learning)
     if as_json:
         print(msgspec.json.Encoder().encode_lines(changes).decode(), end="")
         return

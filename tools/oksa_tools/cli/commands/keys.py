@@ -5,10 +5,11 @@ from typing import Annotated
 import typer
 
 from oksa_daemon.config.loading import load_station
-from oksa_daemon.store.keys import INVITATION_SECONDS, Keyring, fingerprint
+from oksa_daemon.store.keys import INVITATION_SECONDS, Keyring
 from oksa_fastpath.errors import OksaError
 from oksa_tools.remote import StationClient, stations
-from oksa_tools.remote.options import local_time, plain, table
+from oksa_tools.remote.grants import describe_keys
+from oksa_tools.remote.options import plain, table
 
 app = typer.Typer(name="keys", no_args_is_help=True, help="Pair engineers with stations, and revoke their keys.")
 
@@ -45,21 +46,11 @@ def pair(
 @app.command("list")
 def list_keys(file: Annotated[Path | None, typer.Argument(metavar="[STATION.toml]")] = None) -> None:
     """List a station's keys or, without a station file, the stations that you have paired with."""
-    rows: list[list[object]]
     if file is None:
-        rows = [["Station", "Address"]]
-        rows += [[address.name, address.place] for address in stations.paired()]
+        rows: list[list[object]] = [[address.name, address.place] for address in stations.paired()]
+        print(table([["Station", "Address"], *rows]))
     else:
-        rows, state = [["Name", "Rights", "Fingerprint", "State"]], load_station(file).state
-        with stations.as_owner_of(state):
-            grants = sorted(Keyring(state).grants().items(), key=lambda item: item[1].created)
-        for key, grant in grants:
-            if grant.expires:
-                when = f"invited until {local_time(grant.expires)}"
-            else:
-                when = f"paired {local_time(grant.created)}"
-            rows.append([grant.name, "push" if grant.may_push else "read-only", fingerprint(key), when])
-    print(table(rows))
+        print(describe_keys(load_station(file).state))
 
 
 @app.command()

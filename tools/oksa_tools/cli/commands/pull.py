@@ -5,7 +5,7 @@ import typer
 
 from oksa_fastpath.errors import OksaError
 from oksa_tools.remote import StationClient
-from oksa_tools.remote.options import StationOption
+from oksa_tools.remote.options import StationOption, plain
 from oksa_tools.remote.pulling import pull_images, pull_recipe
 
 app = typer.Typer()
@@ -16,6 +16,7 @@ def pull(
     recipe: Annotated[Path | None, typer.Argument(help="Where to save the station's recipe.")] = None,
     station: StationOption = None,
     revision: Annotated[str | None, typer.Option(help="One from `oksa history`; its start is enough.")] = None,
+    merge: Annotated[bool, typer.Option("--merge", help="Keep the file's unpushed changes in it.")] = False,
     images: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Save recent images to train on.")] = None,
     count: Annotated[int, typer.Option("--count", "-n", min=1, help="How many pieces' images.")] = 200,
 ) -> None:
@@ -24,7 +25,15 @@ def pull(
         raise OksaError("say what to fetch: `oksa pull RECIPE.oksa`, or `oksa pull --images FOLDER`")
     with StationClient(station) as client:
         if recipe:
-            pulled, kept = pull_recipe(client, recipe, revision)
-            print(f"{recipe}: revision {pulled}" + (f"; your unpushed version is now {kept}" if kept else ""))
+            pulled = pull_recipe(client, recipe, revision, merge)
+            said = [f"{recipe}: revision {pulled.revision}"]
+            said += [f"with your changes ({pulled.merged})"] if pulled.merged else []
+            said += (
+                [f"you had both changed {', '.join(pulled.clashes)}, where the station's stays"]
+                if pulled.clashes
+                else []
+            )
+            said += [f"your unpushed version is now {pulled.set_aside}"] if pulled.set_aside else []
+            print(plain("; ".join(said)))
         if images:
             print(f"{images}: {pull_images(client, images, count)} images")

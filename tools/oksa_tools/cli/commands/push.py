@@ -8,7 +8,7 @@ import typer
 from oksa_daemon.api.calls import Activation
 from oksa_fastpath.errors import OksaError
 from oksa_tools.remote import StationClient
-from oksa_tools.remote.options import STATION_HELP, JsonOption, NoteOption, describe_activation, plain
+from oksa_tools.remote.options import STATION_HELP, JsonOption, NoteOption, YesOption, describe_activation, plain
 from oksa_tools.remote.payload import PushPayload
 
 app = typer.Typer()
@@ -25,11 +25,12 @@ def push(
         bool, typer.Option("--boundaries", help="Send only a recipe's boundaries, and leave the station's rules.")
     ] = False,
     based_on: Annotated[str | None, typer.Option(metavar="REVISION", help="The revision to replace.")] = None,
+    yes: YesOption = False,
     force: Annotated[bool, typer.Option("--force", help="Replace whatever runs, and what it has learned.")] = False,
     note: NoteOption = "",
     as_json: JsonOption = False,
 ) -> None:
-    """Put a recipe, boundaries or rules on running stations, between two pieces."""
+    """Put what you changed in a recipe, boundaries or rules on running stations, between two pieces."""
     content = PushPayload.load(file, boundaries)
 
     def push_to(station: str | None) -> tuple[str, Activation | OksaError]:
@@ -37,7 +38,7 @@ def push(
         try:
             with StationClient(station) as client:
                 name = client.address.name
-                return name, client.push(content, copy=file, based_on=based_on, force=force, note=note)
+                return name, client.push(content, copy=file, based_on=based_on, force=force, note=note, confirmed=yes)
         except OksaError as error:
             return name, error
 

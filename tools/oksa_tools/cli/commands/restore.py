@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from oksa_tools.remote.grants import describe_keys
 from oksa_tools.reports import restore as restoring
 
 app = typer.Typer()
@@ -17,4 +18,6 @@ def restore(
 ) -> None:
     """On a spare box: become the station of a backup, with its revisions, keys, history and records."""
     station_file, state = restoring.restore(backup, folder, state, replace)
-    print(f"Restored {station_file}, with its state in {state}.\nNext: oksa check {station_file}")
+    print(f"Restored {station_file}, with its state in {state}. These keys are let in:\n\n{describe_keys(state)}\n")
+    print(f"Revoke any that was withdrawn on another box since the backup: oksa keys revoke {station_file} NAME")
+    print(f"Next: oksa check {station_file}")

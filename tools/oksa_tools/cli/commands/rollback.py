@@ -4,7 +4,7 @@ import msgspec
 import typer
 
 from oksa_tools.remote import StationClient
-from oksa_tools.remote.options import JsonOption, NoteOption, StationOption, describe_activation
+from oksa_tools.remote.options import JsonOption, NoteOption, StationOption, YesOption, describe_activation
 
 app = typer.Typer()
 
@@ -15,10 +15,14 @@ def rollback(
     to: Annotated[
         str | None, typer.Option(metavar="REVISION", help="One from `oksa history`; its start is enough.")
     ] = None,
+    keep_learning: Annotated[
+        bool, typer.Option("--keep-learning", help="Undo the last change by a person, and keep later learning.")
+    ] = False,
+    yes: YesOption = False,
     note: NoteOption = "",
     as_json: JsonOption = False,
 ) -> None:
     """Undo a station's last change of revision. Repeat it to go further back."""
     with StationClient(station) as client:
-        activation = client.rollback(to, note)
+        activation = client.rollback(to, note, skip_learning=keep_learning, confirmed=yes)
     print(msgspec.json.encode(activation).decode() if as_json else describe_activation(client.address.name, activation))

@@ -2,14 +2,16 @@
 
 import time
 
-from oksa_daemon.api.feedback_calls import Feedback, Receipt
+from oksa_daemon.api.feedback_calls import Feedback, Receipt, Withdrawal
 from oksa_daemon.ipc.messages import Overrule
+from oksa_daemon.parts import find_renames
 from oksa_daemon.processes.control.context import ControlContext
 from oksa_daemon.processes.control.feedback.recent import recipe_number, whole_faces
 from oksa_daemon.records.record import Query, Record
 from oksa_daemon.store.feedback import FeedbackStore, Verdict
+from oksa_daemon.store.learning import renamed_faces
+from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.grading import Rules
 from oksa_fastpath.grading.assessment import Assessment
 
 RECORD_WAIT_SECONDS = 10  # the longest wait for a recorder that is behind, or that has lost the piece
@@ -23,25 +25,41 @@ class VerdictReceiver:
 
     def receive(self, feedback: Feedback, caller: str) -> Receipt:
         """Store a verdict from the control socket. `caller` names the operator if the feedback does not."""
-        if (feedback.record is None) == (feedback.plc_id is None):
-            raise OksaError("name the piece by its record or by its PLC id, and by one only")
+        record = self._named_record(feedback)
         if (feedback.accept is None) == (feedback.grade is None):
             raise OksaError("give a grade, or accept or reject, and one only")
-        if feedback.record is None:
-            self._await_record(*self._context.last_sorted())
-        record = self._find(Query(count=1, id=feedback.record, plc_id=feedback.plc_id))
-        return self._store(record, self._rules_of(record), feedback, caller)
+        return self._store(record, self._judge_of(record), feedback, caller)
+
+    def withdraw(self, withdrawal: Withdrawal, caller: str) -> Verdict:
+        """Delete a verdict and return it. If it has been learned, the teacher unlearns it."""
+        record, operator = self._named_record(withdrawal), operator_name(withdrawal.operator, caller)
+        if (verdict := self._feedback_store.withdraw(record.boot, record.piece, operator)) is None:
+            raise OksaError(f"{operator} has given no verdict on record {record.id}")
+        return verdict
+
+    def verdicts_on(self, record: int) -> list[Verdict]:
+        """Return every operator's verdict on the piece with this record number."""
+        found = self._find(Query(count=1, id=record))
+        return self._feedback_store.on_piece(found.boot, found.piece)
 
     def receive_from_plc(self, overrule: Overrule) -> None:
         """Store the verdict that an operator gave at the PLC's panel."""
         self._await_record(overrule.boot, overrule.piece)
         boot, piece = (overrule.boot, overrule.piece) if overrule.piece else (None, None)
         record = self._find(Query(count=1, plc_id=overrule.plc_id, boot=boot, piece=piece))
-        rules = self._rules_of(record)
+        judge = self._judge_of(record)
+        rules = judge.grading.rules
         if not 1 <= overrule.grade_number <= len(rules.grades):
             raise OksaError(f"overrule_grade is {overrule.grade_number}; use 1 to {len(rules.grades)}")
         grade = rules.grades[overrule.grade_number - 1].name
-        self._store(record, rules, Feedback(grade=grade), f"operator {overrule.operator}")
+        self._store(record, judge, Feedback(grade=grade), f"operator {overrule.operator}")
+
+    def _named_record(self, named: Feedback | Withdrawal) -> Record:
+        if (named.record is None) == (named.plc_id is None):
+            raise OksaError("name the piece by its record or by its PLC id, and by one only")
+        if named.record is None:
+            self._await_record(*self._context.last_sorted())
+        return self._find(Query(count=1, id=named.record, plc_id=named.plc_id))
 
     def _await_record(self, boot: int, piece: int) -> None:
         """Wait until the recorder has stored this piece. PLC ids repeat, so an earlier piece could be taken for it."""
@@ -58,16 +76,13 @@ class VerdictReceiver:
             raise OksaError(f"no piece with {wanted} is on record; `oksa decision review` lists recent ones")
         return found[0]
 
-    def _rules_of(self, record: Record) -> Rules:
-        """Return the rules that judged the piece, so that grades have the names and numbers they had then."""
+    def _judge_of(self, record: Record) -> Recipe:
+        """Return the revision that judged the piece, so that grades have the names and numbers they had then."""
         store = self._context.revisions
-        revision = record.result.revision if store.has(record.result.revision) else store.active().revision
-        return store.load(revision).grading.rules
+        return store.get(record.result.revision) or store.load(store.active().revision)
 
-    def _store(self, record: Record, rules: Rules, feedback: Feedback, caller: str) -> Receipt:
-        operator = " ".join(feedback.operator.split()) or caller
-        if not operator.isprintable():
-            raise OksaError(f"the operator's name {operator!r} holds control characters")
+    def _store(self, record: Record, judge: Recipe, feedback: Feedback, caller: str) -> Receipt:
+        rules, operator = judge.grading.rules, operator_name(feedback.operator, caller)
         accept, grade = bool(feedback.accept), None
         if feedback.grade is not None:
             named = [each for each in rules.grades if each.name.casefold() == feedback.grade.strip().casefold()]
@@ -79,7 +94,7 @@ class VerdictReceiver:
         faces = whole_faces(record)
         verdict = Verdict(
             time=time.time(),
-            operator=operator.casefold(),  # or Anna and anna would each get a classifier
+            operator=operator,
             record=record.id,
             boot=record.boot,
             piece=record.piece,
@@ -91,7 +106,9 @@ class VerdictReceiver:
             line_accept=record.result.accept,
             teaches=bool(faces),
         )
-        self._feedback_store.add(verdict, recipe_number(self._context, record.result.revision), faces)
+        store, number = self._context.revisions, recipe_number(self._context, record.result.revision)
+        pupil = store.get((store.history.last(number=number) or store.active()).revision) or judge
+        self._feedback_store.add(verdict, number, renamed_faces(faces, find_renames(judge, pupil)))
         warning = None
         if not faces:
             warning = "the piece was not inspected, so nothing is learned from it"
@@ -104,3 +121,11 @@ class VerdictReceiver:
                 f"the hard rule '{cause.rule}' rejects such pieces whatever is learned; only the rules can change it"
             )
         return Receipt(verdict=verdict, warning=warning)
+
+
+def operator_name(given: str, caller: str) -> str:
+    """Return the name under which an operator's verdicts are stored. Anna and anna must not each get a classifier."""
+    operator = " ".join(given.split()) or caller
+    if not operator.isprintable():
+        raise OksaError(f"the operator's name {operator!r} holds control characters")
+    return operator.casefold()

@@ -11,11 +11,10 @@ import pytest
 from oksa_daemon.api import feedback_calls as calls
 from oksa_daemon.api.feedback_calls import DECISION_STATUS, FEEDBACK, LEARN, MODE, Feedback, ModeRequest
 from oksa_daemon.api.protocol import Nothing
-from oksa_fastpath import OksaError, Recipe
-from oksa_tools.benchmarks.pushing import variant
+from oksa_daemon.plc.registers import StatusBit
+from oksa_fastpath import OksaError
 from oksa_tools.remote import StationClient
 from oksa_tools.simulators.station import RunningStation
-from oksa_tools.studio.station_link import StationLink
 from tests.fastpath.grading.pieces import grading
 from tests.waiting import eventually
 
@@ -90,19 +89,6 @@ def test_feedback_on_an_id_that_came_round_again_waits_for_the_newest_record(sta
         assert receipt.result().verdict.piece == 2
 
 
-def test_the_studios_preview_is_of_the_revision_that_a_push_runs(station, lenient_recipe):
-    recipe = Recipe.load(lenient_recipe)
-    with station.plc() as plc, StationClient(station.file) as client:
-        plc.sort(1)
-        client.call(FEEDBACK, Feedback(plc_id=1, accept=False))
-        client.call(LEARN, Nothing())
-        for painted, keeps_learning in (variant(recipe, 1), True), (variant(recipe, 2, new_maps=True), False):
-            active = client.status().active
-            previewed = StationLink(client, None).as_pushed(painted, active)
-            pushed = client.push(painted, based_on=active.revision)
-            assert (pushed.revision, pushed.kept_learning) == (previewed.revision, keeps_learning)
-
-
 def test_it_sorts_only_after_agreeing_in_shadow_and_can_be_rolled_back(station):
     with station.plc() as plc, StationClient(station.file) as client:
         counts = [result["defect_count"] for result in plc.sort_all(range(1, BOARDS + 1))]
@@ -137,6 +123,8 @@ def test_it_sorts_only_after_agreeing_in_shadow_and_can_be_rolled_back(station):
         client.call(LEARN, Nothing())
         assert client.call(DECISION_STATUS, Nothing()).mode == "shadow"
         assert all(round_of_boards())
+        plc.wait_for(StatusBit.ALARM)
+        assert "shadow_mode" in [alarm.name for alarm in client.status().records.alarms]
 
         client.call(calls.RESET, calls.ResetRequest(learner="knn"))
         status = client.call(DECISION_STATUS, Nothing())
