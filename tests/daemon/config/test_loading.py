@@ -13,6 +13,7 @@ from oksa_daemon.config.genicam import GenicamSettings
 from oksa_daemon.config.loading import load_station, parse_station
 from oksa_daemon.config.station import Station
 from oksa_daemon.store.revisions import RevisionStore, change_to
+from oksa_daemon.store.startup import start_store
 from oksa_fastpath.errors import OksaError
 from tests.fastpath.grading.pieces import grading
 
@@ -133,7 +134,7 @@ def test_a_limit_on_a_face_that_no_camera_sees_is_refused(oksa, recipe, tmp_path
     # It was pushed while the station had two cameras.
     recipe.save(tmp_path / "pine.oksa")
     store = RevisionStore(tmp_path / "state")
-    store.boot({1: recipe})
+    start_store(store.folder.parent, {1: recipe})
     store.add(edges)
     store.history.append(change_to(edges, who="anna", action="push", number=1, undo=None, summary="rules"))
-    assert f"revision {edges.revision}, which was pushed" in oksa("run", station, check=False, timeout=60).stderr
+    assert f"revision {edges.revision}, whose rules were pushed" in oksa("run", station, check=False, timeout=60).stderr

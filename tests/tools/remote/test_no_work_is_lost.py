@@ -99,7 +99,8 @@ def test_a_deleted_state_folder_raises_an_alarm_until_it_is_reset(own_station, o
         assert not plc.select_recipe(9) and client.status().line.error_code == ErrorCode.RECIPE_REFUSED
         said = oksa("reset").stdout
         assert "error 9" in said and "alarm state_lost" in said
-        plc.wait_for(StatusBit.ALARM | StatusBit.ERROR, on=False)
+        plc.wait_for(StatusBit.ALARM, on=False)
+        plc.wait_for(StatusBit.ERROR, on=False)
 
 
 def test_every_face_of_a_long_board_is_kept(tmp_path, recipe_file):
