@@ -76,6 +76,14 @@ install -D -m 644 "$here/oksa.tmpfiles" /etc/tmpfiles.d/oksa.conf
 install -D -m 644 "$here/oksa.service" /etc/systemd/system/oksa.service
 systemd-sysusers /etc/sysusers.d/oksa.conf
 systemd-tmpfiles --create /etc/tmpfiles.d/oksa.conf
+# Memory for USB cameras: now, at each boot, and when usbcore loads later. A higher limit, or none (0), is left alone.
+usb_megabytes=$(cat /sys/module/usbcore/parameters/usbfs_memory_mb 2>/dev/null || echo 16)
+if [ "$usb_megabytes" -gt 0 ] && [ "$usb_megabytes" -lt 1000 ]; then
+    install -D -m 644 "$here/oksa-usb.tmpfiles" /etc/tmpfiles.d/oksa-usb.conf
+    systemd-tmpfiles --create /etc/tmpfiles.d/oksa-usb.conf
+    mkdir -p /etc/modprobe.d
+    echo "options usbcore usbfs_memory_mb=1000" >/etc/modprobe.d/oksa-usb.conf
+fi
 [ -e /etc/oksa/station.toml ] || install -m 644 "$here/station.toml" /etc/oksa/station.toml
 
 if [ -n "$cores" ] || [ ! -e $cores_file ]; then
