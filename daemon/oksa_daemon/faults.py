@@ -20,6 +20,7 @@ class Reason(IntEnum):
     TOO_LONG = 17
     FACE_MISSING = 18
     INTERNAL_ERROR = 19
+    PLC_RESTARTED = 20
 
 
 class Fault(Struct, frozen=True, array_like=True):

@@ -82,3 +82,25 @@ def test_the_plc_is_told_of_an_absent_module_and_of_a_dead_ejector(station_with)
             eventually(lambda: plc.reset_error() or not plc.reading.has(StatusBit.ERROR))
             station.send_signal("ejector", signal.SIGKILL)
             plc.wait(lambda: plc.reading["error_code"] == ErrorCode.EJECTOR, "the dead ejector's error")
+
+
+def test_the_guard_ends_an_accept_pulse_when_the_ejector_dies(station_with, wiring):
+    module, keys = wiring
+    ejector = keys | {"timeout_ms": 5000, "output": OUTPUTS}
+    with station_with(ejector=ejector, plc=PLC) as station, station.plc() as plc:
+        plc.wait(lambda: len(module.coils) == len(OUTPUTS), "the ejector")
+        station.send_signal("supervisor", signal.SIGSTOP)  # so that no new ejector can do it
+        try:
+            plc.wait(lambda: plc.sort(1).accept, "an accepted piece")
+            plc.wait(lambda: module.coils[ACCEPT], "the pulse")
+            station.send_signal("ejector", signal.SIGKILL)
+            plc.wait(lambda: not module.coils[ACCEPT] and module.coils[GUARD], "the safe states")
+        finally:
+            station.send_signal("supervisor", signal.SIGCONT)
+
+
+def test_the_guard_kills_an_ejector_that_hangs(station_with):
+    ejector = {"host": "127.0.0.1", "port": free_port(), "output": OUTPUTS}
+    with station_with(ejector=ejector, plc=PLC) as station:
+        station.send_signal("ejector", signal.SIGSTOP)
+        eventually(lambda: "killing it, to set the coils safe" in station.log, seconds=50)  # before hang_ms

@@ -1,16 +1,22 @@
 """Pieces that the cameras delimit, and pieces with several faces."""
 
+import time
+
 import numpy as np
 from PIL import Image
 
 from oksa_daemon.faults import Reason
-from oksa_daemon.plc.registers import ControlBit, StatusBit
+from oksa_daemon.plc.errors import ErrorCode
+from oksa_daemon.plc.registers import StatusBit
 from oksa_fastpath import Calibration, Inspector, PixelSize
+from oksa_tools.benchmarks.line.stock import replay_camera
+from tests.waiting import eventually
 
 
 def graded(plc, count):
     """From the first piece on: a start is no fault."""
-    results = [plc.next_result() for _ in range(count)]
+    plc.wait(lambda: len(plc.earlier_results) + len(plc.results) >= count, "the results")
+    results = [*plc.earlier_results, *plc.results][:count]
     assert [(result["result_number"], result.reason) for result in results] == [(n + 1, 1) for n in range(count)]
     return results
 
@@ -42,6 +48,14 @@ def test_boards_are_seen_to_arrive(station_with, replay, expected):
     assert seen in [wanted[first:] + wanted[:first] for first in range(4)]
 
 
+def test_dead_lamps_are_an_error_where_boards_are_seen_to_arrive(station_with, boards, tmp_path):
+    camera = replay_camera(tmp_path, [boards[0] // 30], rows_per_second=2500)
+    with station_with(camera, pieces={"by": "arrival"}) as station, station.plc() as plc:
+        plc.wait(lambda: plc.reading["error_code"] == ErrorCode.BAD_IMAGE, "the error")
+        assert plc.reading["piece_count"] == 0
+        eventually(lambda: "check the lamps" in station.log)
+
+
 def test_a_web_is_cut_to_length(station_with, replay, recipe):
     station = station_with(replay | {"rows_per_second": 2500}, pieces={"by": "length", "rows": 250})
     with station, station.plc() as plc:
@@ -51,12 +65,12 @@ def test_a_web_is_cut_to_length(station_with, replay, recipe):
 
 def test_a_piece_lasts_while_the_gate_is_held(station_with, replay):
     with station_with(replay | {"rows_per_second": 2000}, pieces={"by": "gate"}) as station, station.plc() as plc:
-        plc.holds_gate = True
+        plc.program.gate = True
         plc.trigger(5)
         opened = plc.reading["heartbeat"]
         plc.wait(lambda: (plc.reading["heartbeat"] - opened) % 65_536 > 5, "half a second")
         assert not plc.results and not plc.reading.has(StatusBit.READY)
-        plc.set_bit(ControlBit.TRIGGER, False)
+        plc.piece_leaves(time.monotonic())
         result = plc.next_result()
     assert (result.piece_id, result.reason) == (5, Reason.GRADED)
 

@@ -3,6 +3,7 @@ import math
 import os
 import re
 import socket
+import struct
 import subprocess
 from contextlib import ExitStack, suppress
 
@@ -160,6 +161,23 @@ def test_only_commands_can_be_written_and_coils_are_refused(station, plc):
         refused = client.write_register(116, 1), client.write_coil(0, True), client.write_registers(15, [1, 1])
         assert [reply.exception_code for reply in refused] == [2, 1, 2]
         assert client.read_input_registers(106, device_id=255).registers == [count]
+
+
+def test_a_request_that_is_refused_does_nothing_and_no_other_function_succeeds(station, plc):
+    def ask(request):
+        with socket.create_connection(("127.0.0.1", station.port), 30) as client:
+            client.sendall(struct.pack(">HHHB", 1, 0, len(request) + 1, 1) + request)
+            return tuple(client.recv(300)[7:])
+
+    count = plc.reading["piece_count"]
+    for first, words, exception in (16, 1, 2), (200, 25, 2), (0, 101, 2), (65_535, 2, 2), (100, 0, 3), (100, 126, 3):
+        assert ask(struct.pack(">BHHHHBH", 23, first, words, 0, 1, 2, ControlBit.TRIGGER)) == (0x80 + 23, exception)
+    requests = "07", "0800001234", "0800040000", "0b", "0c", "11", "140706000400010002", "180000", "2b0e0100", "41"
+    for request in map(bytes.fromhex, requests):
+        assert ask(request) == (0x80 + request[0], 1)
+    assert ask(struct.pack(">BHHH", 22, 9, 0, 0x1234))[0] == 22 and ask(struct.pack(">BHH", 3, 9, 1))[2:] == (18, 52)
+    plc.scan()
+    assert plc.reading["piece_count"] == count
 
 
 def test_a_second_station_is_refused_the_state_folder_and_the_port(station, oksa, tmp_path, recipe_file, replay):

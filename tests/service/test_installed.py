@@ -54,7 +54,7 @@ def test_the_installed_service_sorts_survives_a_hang_and_stops_cleanly(box, reci
     box("/srv/systemd/install.sh", "--wheels", "/srv/wheels", "--cores", core)
     station = box.root / "etc/oksa/station.toml"
     shutil.copy(recipe_file, station.with_name("recipe.oksa"))
-    for table, patience in ("[plc]", "deadline_ms = 60000"), ("[processes]", "hang_ms = 60000"):
+    for table, patience in ("[plc]", "deadline_ms = 60000\ntrigger_ms = 60000"), ("[processes]", "hang_ms = 60000"):
         station.write_text(station.read_text().replace(table, f"{table}\n{patience}"))
     box("oksa", "check", "/etc/oksa/station.toml")
     box("systemd-analyze", "verify", "--recursive-errors=no", "oksa.service")

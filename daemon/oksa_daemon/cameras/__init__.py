@@ -5,7 +5,12 @@ from importlib import import_module
 from oksa_daemon.cameras.camera import Camera
 from oksa_daemon.config.station import AnyCameraSettings
 
-KINDS = {"replay": "ReplayCamera", "generated": "GeneratedCamera", "genicam": "GenicamCamera"}
+KINDS = {
+    "replay": "ReplayCamera",
+    "generated": "GeneratedCamera",
+    "conveyor": "ConveyorCamera",
+    "genicam": "GenicamCamera",
+}
 
 
 def open_camera(settings: AnyCameraSettings, triggered: bool) -> Camera:

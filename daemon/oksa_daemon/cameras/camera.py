@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from oksa_daemon.faults import Fault, Reason
 from oksa_fastpath.errors import OksaError
+
+LOST = Fault(Reason.LOST_FRAME, "the camera lost rows")
 
 
 class CameraError(OksaError):
@@ -20,17 +23,19 @@ class Strip:
     last: bool = True  # these rows end one of the camera's images
     lost: bool = False  # rows are missing before these. After an incomplete buffer, `pixels` may have no rows.
     more: bool = False  # later rows are waiting already, so these are not fresh
+    cause: Fault = LOST  # why, if rows are `lost`
 
 
 class Camera(ABC):
     """A source of strips. A subclass is made as `Kind(settings, triggered)`: see `open_camera`."""
 
     on_demand: bool  # it sends nothing but one image after each `trigger`
+    endless = False  # its strips are one stream of rows, which runs whatever the PLC does
     wired = False  # a wire starts its images, whatever becomes of the PLC's trigger
 
     @abstractmethod
-    def trigger(self, piece: int, at: float) -> None:
-        """Start a triggered piece. Pieces count from 1, and `at` is the trigger's time in monotonic seconds."""
+    def trigger(self, piece: int, since: float) -> None:
+        """Start a triggered piece, counted from 1. The trigger came no earlier than `since`, in monotonic seconds."""
 
     @abstractmethod
     def read(self, timeout: float) -> Strip | None:

@@ -7,10 +7,11 @@ from typing import Protocol
 import numpy as np
 
 from oksa_daemon.cameras.camera import Strip
+from oksa_daemon.cameras.lamps import LampWatch
 from oksa_daemon.config.pieces import PieceSettings
 from oksa_daemon.faults import Fault, Reason
 
-LOST = Fault(Reason.LOST_FRAME, "the camera lost rows")
+_UNLIT = Fault(Reason.BAD_IMAGE, "the lamps were out at an end of the piece, so it may be longer than was seen")
 _BELT_SAMPLES = 128  # columns that "arrival" looks at
 
 
@@ -20,8 +21,11 @@ class FaceSink(Protocol):
     is_open: bool
     rows: int  # of the open face
 
-    def begin(self) -> None:
-        """Open a new face."""
+    def announce(self) -> None:
+        """Say that the next piece starts here, though the open face still takes rows."""
+
+    def begin(self, lead_rows: int = 0) -> None:
+        """Open a new face. Its first `lead_rows` rows will be the last ones of the piece before."""
 
     def write(self, pixels: np.ndarray, last: bool) -> None:
         """Add uint8 [rows, width, channels] pixels, which may have no rows, to the open face. `last` closes it."""
@@ -33,9 +37,12 @@ class FaceSink(Protocol):
 class Cutter(ABC):
     """Decides which of a camera's rows belong to which face. There is a subclass for each `pieces.by`."""
 
-    def __init__(self, settings: PieceSettings, faces: FaceSink, on_demand: bool) -> None:
+    lamps: LampWatch | None = None  # where pieces are found by their brightness
+
+    def __init__(self, settings: PieceSettings, faces: FaceSink, on_demand: bool, black_level: float = 0) -> None:
         self.settings, self.faces, self.on_demand = settings, faces, on_demand
         self.gate_closed = False
+        self.early_rows = 0  # of a triggered face: those that may be from before the trigger, and so do not count
 
     @abstractmethod
     def cut(self, strip: Strip) -> None:
@@ -43,7 +50,7 @@ class Cutter(ABC):
 
     def _write(self, strip: Strip, pixels: np.ndarray, last: bool) -> None:
         if strip.lost:
-            self.faces.spoil(LOST)
+            self.faces.spoil(strip.cause)
         self.faces.write(pixels, last)
 
 
@@ -57,7 +64,7 @@ class ByTrigger(Cutter):
         if self.settings.rows is None:
             self._write(strip, strip.pixels, strip.last)
         else:
-            wanted = self.settings.rows - self.faces.rows
+            wanted = self.early_rows + self.settings.rows - self.faces.rows
             self._write(strip, strip.pixels[:wanted], len(strip.pixels) >= wanted or (strip.last and self.on_demand))
 
 
@@ -81,27 +88,54 @@ class ByImage(Cutter):
 
 
 class ByLength(Cutter):
-    """An endless web is cut into faces of `pieces.rows` rows."""
+    """An endless web is cut into lengths of `pieces.rows` rows. A face also gets `overlap` rows past each cut."""
+
+    def __init__(self, settings: PieceSettings, faces: FaceSink, on_demand: bool, black_level: float = 0) -> None:
+        super().__init__(settings, faces, on_demand)
+        assert settings.rows
+        self._rows, self._overlap = settings.rows, settings.overlap
+        self._cut_row = self._rows  # within the open face
+        self._shared: list[np.ndarray] = []  # the rows around the cut, which the next face starts with
+        self._shared_fault: Fault | None = None
 
     def cut(self, strip: Strip) -> None:
         """Write the strip, starting a new face wherever one is full."""
-        assert self.settings.rows
-        pixels, lost = strip.pixels, strip.lost
+        faces, pixels, lost = self.faces, strip.pixels, strip.lost
         while len(pixels) or lost:
-            if not self.faces.is_open:
-                self.faces.begin()
+            if not faces.is_open:
+                faces.begin()
+            row, share_from, end = faces.rows, self._cut_row - self._overlap, self._cut_row + self._overlap
             if lost:
-                self.faces.spoil(LOST)
-            wanted = self.settings.rows - self.faces.rows
-            self.faces.write(pixels[:wanted], len(pixels) >= wanted)
-            pixels, lost = pixels[wanted:], False
+                faces.spoil(strip.cause)
+                if row > share_from:
+                    self._shared_fault = strip.cause
+            wanted = next(stop for stop in (share_from, self._cut_row, end) if stop > row) - row
+            rows, pixels, lost = pixels[:wanted], pixels[wanted:], False
+            if len(rows) and row == self._cut_row:
+                faces.announce()
+            if len(rows) and row >= share_from:
+                self._shared.append(rows.copy())
+            faces.write(rows, row + len(rows) == end)
+            if self._overlap and not faces.is_open:
+                self._begin_with_shared_rows()
+
+    def _begin_with_shared_rows(self) -> None:
+        self.faces.begin(lead_rows=self._overlap)
+        if self._shared_fault:
+            self.faces.spoil(self._shared_fault)
+        for rows in self._shared:
+            self.faces.write(rows, False)
+        self._cut_row, self._shared, self._shared_fault = self._overlap + self._rows, [], None
 
 
 class ByArrival(Cutter):
     """A face lasts from the first row that is not belt to the last one before `pieces.gap_rows` rows of belt."""
 
-    def __init__(self, settings: PieceSettings, faces: FaceSink, on_demand: bool) -> None:
+    lamps: LampWatch
+
+    def __init__(self, settings: PieceSettings, faces: FaceSink, on_demand: bool, black_level: float = 0) -> None:
         super().__init__(settings, faces, on_demand)
+        self.lamps = LampWatch(settings, black_level)
         self._belt_rows = 0  # since the last row of a piece, a loss or the start
         self._held: list[np.ndarray] = []  # belt rows that belong to the open piece only if it goes on
 
@@ -112,25 +146,28 @@ class ByArrival(Cutter):
             self._belt_rows = 0
             if not faces.is_open:  # a whole piece may have been in those rows
                 faces.begin()
-            faces.spoil(LOST)
+            faces.spoil(strip.cause)
         if not len(strip.pixels):
             return
-        covered = self._covered(strip.pixels)
+        samples = strip.pixels[:, :: max(1, strip.pixels.shape[1] // _BELT_SAMPLES)]
+        covered = self._covered(samples)
         edges = [0, *(np.flatnonzero(covered[1:] != covered[:-1]) + 1).tolist(), len(covered)]
         start = 0  # rows from here on are not yet written
         for first, last in pairwise(edges):
             if covered[first]:
                 if not faces.is_open:
                     start = first
-                    faces.begin()
-                    if self._belt_rows < gap:
-                        faces.spoil(Fault(Reason.LOST_FRAME, "the piece's leading end was not seen"))
+                    self._begin()
                 while self._held:
                     faces.write(self._held.pop(0), False)
                 self._belt_rows = 0
+                self.lamps.see_piece()
                 continue
             self._belt_rows += last - first
+            is_unlit = self.lamps.see_belt(samples[first:last, :, samples.shape[2] // 2])
             if faces.is_open and self._belt_rows >= gap:
+                if is_unlit:
+                    faces.spoil(_UNLIT)
                 self._held.clear()
                 faces.write(strip.pixels[start:first], True)
         if faces.is_open:
@@ -139,9 +176,15 @@ class ByArrival(Cutter):
             if end < len(covered):
                 self._held.append(strip.pixels[end:].copy())
 
-    def _covered(self, pixels: np.ndarray) -> np.ndarray:
+    def _begin(self) -> None:
+        self.faces.begin()
+        if self._belt_rows < self.settings.gap_rows:
+            self.faces.spoil(Fault(Reason.LOST_FRAME, "the piece's leading end was not seen"))
+        elif self.lamps.is_out:
+            self.faces.spoil(_UNLIT)
+
+    def _covered(self, samples: np.ndarray) -> np.ndarray:
         darkest, brightest = self.settings.belt
-        samples = pixels[:, :: max(1, pixels.shape[1] // _BELT_SAMPLES)]
         off_belt = (samples < darkest) | (samples > brightest)
         any_channel = off_belt[..., 0] | off_belt[..., -1] | off_belt[..., off_belt.shape[2] // 2]
         return np.count_nonzero(any_channel, axis=1) >= self.settings.min_width * samples.shape[1]

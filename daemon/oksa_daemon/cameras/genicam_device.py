@@ -1,20 +1,20 @@
-"""Finding a GenICam camera, and setting its features."""
+"""Finding a GenICam camera, and opening it."""
 
-import difflib
 import logging
+import math
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from genicam import genapi, gentl
 from harvesters.core import Harvester, ImageAcquirer, ParameterKey, ParameterSet
 
 from oksa_daemon.cameras.camera import CameraError
-from oksa_daemon.config.genicam import GenicamSettings
 
+USB_MEMORY_LIMIT = Path("/sys/module/usbcore/parameters/usbfs_memory_mb")
 # harvesters logs a traceback for each optional feature that a producer lacks, and a line for each bad buffer.
 _SILENT = logging.Logger("harvesters", logging.CRITICAL)
 
@@ -39,85 +39,66 @@ def load_producer(producer: Path) -> Harvester:
     return harvester
 
 
-def list_devices(harvester: Harvester) -> list[tuple[str, str]]:
-    """Return each camera's serial number, and its maker and model. Raises CameraError if there is none."""
-    devices = [device.property_dict for device in harvester.device_info_list]
-    if not devices:
+class Listing(NamedTuple):
+    """A camera as one interface lists it. A camera on a switch is listed by each network port that reaches it."""
+
+    position: int  # among the harvester's devices
+    serial: str  # the producer's own name for the device, if it knows no serial number
+    model: str
+    interface: str
+    identity: tuple[str, ...]  # equal for the listings of one camera
+
+
+def list_devices(harvester: Harvester) -> list[Listing]:
+    """Return the cameras that each interface lists. Raises CameraError if there is none."""
+    listings = []
+    for index, device in enumerate(harvester.device_info_list):
+        facts, interface = device.property_dict, str(device.parent.id_)
+        serial, model = str(facts["serial_number"] or facts["id_"]), f"{facts['vendor']} {facts['model']}"
+        identity = (serial, model) if facts["serial_number"] else (serial, model, interface)
+        listings.append(Listing(index, serial, model, interface, identity))
+    if not listings:
         raise CameraError("the producer finds no camera; check its power and cable, and that the driver is its maker's")
-    return [(str(device["serial_number"]), f"{device['vendor']} {device['model']}") for device in devices]
+    return listings
 
 
-def connect(harvester: Harvester, serial: str | int | None) -> ImageAcquirer:
-    """Open the camera with this serial number, or the only camera if it is None."""
-    devices = list_devices(harvester)
-    fitting = [index for index, (number, _) in enumerate(devices) if serial is None or number == str(serial)]
-    if len(fitting) != 1:
-        fault = "there are several cameras" if fitting else f"no camera has the serial number {serial}"
-        raise CameraError(f"{fault}; set serial to one of: " + ", ".join(f'"{n}" ({model})' for n, model in devices))
+def connect(harvester: Harvester, serial: str | int | None, interface: str | None = None) -> ImageAcquirer:
+    """Open the camera with this serial number on this interface. Either may be None, if that leaves one camera."""
+    listings = list_devices(harvester)
+    fitting = [each for each in listings if serial is None or each.serial == str(serial)]
+    fault = "there are several cameras" if fitting else f"no camera has the serial number {serial}"
+    if fitting and interface is not None:
+        fitting = [each for each in fitting if each.interface == interface]
+        fault = fault if fitting else f"the interface {interface} does not list that camera"
+    if len({each.identity for each in fitting}) != 1:
+        choices = ", ".join(f'"{each.serial}" ({each.model}, interface "{each.interface}")' for each in listings)
+        raise CameraError(f"{fault}; set serial, and if need be interface, to one of: {choices}")
+    for listing in fitting[:-1]:
+        with suppress(CameraError):
+            return _open(harvester, listing)
+    return _open(harvester, fitting[-1])
+
+
+def _open(harvester: Harvester, listing: Listing) -> ImageAcquirer:
     handler = signal.getsignal(signal.SIGINT)
     try:
-        with camera_errors(f"open camera {devices[fitting[0]][0]}, which another program may be using"):
-            return harvester.create(
-                fitting[0], config=ParameterSet({ParameterKey.ENABLE_AUTO_CHUNK_DATA_UPDATE: False})
-            )
+        with camera_errors(f"open camera {listing.serial}, which another program may be using"):
+            config = ParameterSet({ParameterKey.ENABLE_AUTO_CHUNK_DATA_UPDATE: False})
+            return harvester.create(listing.position, config=config)
     finally:
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGINT, handler)  # harvesters puts in its own
 
 
-def configure(nodes: Any, settings: GenicamSettings) -> None:
-    """Set the camera's features, and then its trigger, which loading a user set among the features would undo."""
-    for table in settings.features if isinstance(settings.features, list) else [settings.features]:
-        for name, value in table.items():
-            set_feature(nodes, name, value)
-    set_feature(nodes, "AcquisitionMode", "Continuous")
-    if not hasattr(nodes, "TriggerMode"):
-        if settings.trigger != "free":
-            raise CameraError('this camera has no trigger; use trigger = "free"')
-        return
-    if hasattr(nodes, "TriggerSelector"):
-        if settings.trigger == "free" and "FrameStart" not in nodes.TriggerSelector.symbolics:
-            return
-        set_feature(nodes, "TriggerSelector", "FrameStart")
-    if settings.trigger != "free":
-        set_feature(nodes, "TriggerSource", "Software" if settings.trigger == "software" else settings.trigger_line)
-    set_feature(nodes, "TriggerMode", "Off" if settings.trigger == "free" else "On")
-
-
-def set_feature(nodes: Any, name: str, value: bool | int | float | str) -> None:
-    """Set a GenICam feature or run a command. A CameraError names the features or values that the camera offers."""
-    feature = getattr(nodes, name, None)
-    if not isinstance(feature, genapi.IValue):
-        names = [each.node.name for each in nodes.nodes if isinstance(each, genapi.IValue) and each.node.is_feature()]
-        near = difflib.get_close_matches(name, names, 3)
-        raise CameraError(
-            f"the camera has no feature {name}" + (f"; did you mean {' or '.join(near)}?" if near else "")
-        )
-    with camera_errors(f"set {name} to {value!r}"):
-        if wanted := _allowed_values(feature, value):
-            raise CameraError(f"cannot set {name} to {value!r}; use {wanted}")
-        if isinstance(feature, genapi.ICommand):
-            feature.execute()
-        elif genapi.is_writable(feature):
-            feature.value = value
-        elif not (genapi.is_readable(feature) and feature.value == value):
-            raise CameraError(f"cannot set {name}: it is read-only, or locked by a feature that must be set before it")
-
-
-def _allowed_values(feature: Any, value: bool | int | float | str) -> str | None:
-    """Describe the values that the feature takes, or return None if it takes this one."""
-    if not genapi.is_available(feature):
-        return None
-    if isinstance(feature, genapi.IEnumeration):
-        return None if value in feature.symbolics else "one of " + ", ".join(feature.symbolics)
-    if isinstance(feature, genapi.IInteger):
-        fits = type(value) is int and feature.min <= value <= feature.max and (value - feature.min) % feature.inc == 0
-        return None if fits else f"{feature.min} to {feature.max} in steps of {feature.inc}"
-    if isinstance(feature, genapi.IFloat):
-        fits = type(value) in (int, float) and feature.min <= value <= feature.max
-        return None if fits else f"{feature.min:g} to {feature.max:g}"
-    if isinstance(feature, genapi.IBoolean):
-        return None if isinstance(value, bool) else "true or false"
-    if isinstance(feature, genapi.ICommand):
-        return None if value is True else "true, which runs this command"
-    return None if isinstance(feature, genapi.IString) and isinstance(value, str) else "a value of the feature's type"
+def usb_memory_advice(needed_bytes: int) -> str:
+    """Return a clause about Linux's limit on the memory for USB transfers, if the buffers exceed it, or else ""."""
+    try:
+        megabytes = int(USB_MEMORY_LIMIT.read_text())
+    except OSError:
+        return ""
+    if not 0 < megabytes << 20 < needed_bytes:  # 0 is no limit
+        return ""
+    return (
+        f"; the buffers take {math.ceil(needed_bytes / 2**20)} MB, but Linux allows all USB devices {megabytes} MB: "
+        f"raise usbcore.usbfs_memory_mb in {USB_MEMORY_LIMIT}, as install.sh does, or lower `buffers`"
+    )

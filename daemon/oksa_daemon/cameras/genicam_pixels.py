@@ -45,20 +45,56 @@ class PixelFormat:
         channels, conversion = _FAMILIES[match[1]]
         return cls(channels, int(match[2]), conversion)
 
-    def decode(self, data: bytes, width: int, height: int, padding: int = 0, offset: int = 0) -> np.ndarray:
-        """Return a buffer as uint8 [height, width, 1 or 3]. Mono8 and RGB8 are not copied.
+    @property
+    def pixel_bytes(self) -> int:
+        """The bytes that one pixel takes in a buffer."""
+        return self.channels * (1 if self.bits == 8 else 2)
+
+    @property
+    def is_mosaic(self) -> bool:
+        """Whether each pixel has one colour of a Bayer pattern."""
+        return self.channels == 1 and self.conversion is not None
+
+    def samples(self, data: bytes, width: int, height: int, padding: int = 0, offset: int = 0) -> np.ndarray:
+        """Return a view of a buffer as uint8 or uint16 [height, width, channels].
 
         `padding` is the number of bytes after each row, and `offset` the number before the first.
         """
         word = np.dtype("u1" if self.bits == 8 else "<u2")
-        step = self.channels * word.itemsize
-        shape = height, width, self.channels
-        pixels = np.ndarray(shape, word, data, offset, (width * step + padding, step, word.itemsize))
+        strides = width * self.pixel_bytes + padding, self.pixel_bytes, word.itemsize
+        return np.ndarray((height, width, self.channels), word, data, offset, strides)
+
+    def convert(self, samples: np.ndarray) -> np.ndarray:
+        """Return samples as uint8 [height, width, 1 or 3]. Mono8 and RGB8 are not copied."""
         if self.bits > 8:
-            words = np.require(pixels, requirements=["A", "C"])
-            pixels = cv2.convertScaleAbs(words, alpha=255 / ((1 << self.bits) - 1)).reshape(shape)
+            words = np.require(samples, requirements=["A", "C"])
+            samples = cv2.convertScaleAbs(words, alpha=255 / ((1 << self.bits) - 1)).reshape(samples.shape)
         if self.conversion is None:
-            return pixels
-        if self.channels == 1 and height < 4:  # OpenCV leaves so few rows black; a bilinear line camera may send two
-            return cv2.cvtColor(np.pad(pixels, ((2, 2), (0, 0), (0, 0)), "reflect"), self.conversion)[2:-2]
-        return cv2.cvtColor(pixels, self.conversion)
+            return samples
+        if self.is_mosaic:  # OpenCV would copy the first and the last row from their neighbours
+            return cv2.cvtColor(cv2.copyMakeBorder(samples, 2, 2, 0, 0, cv2.BORDER_REFLECT_101), self.conversion)[2:-2]
+        return cv2.cvtColor(samples, self.conversion)
+
+
+class StripConverter:
+    """Converts the strips of a running line-scan camera as if they were one image.
+
+    A Bayer row takes its missing colours from the rows on both sides, so a strip's last row comes with the next strip.
+    """
+
+    def __init__(self, pixel_format: PixelFormat) -> None:
+        self._format = pixel_format
+        self._last_rows: np.ndarray | None = None  # two, so that the pattern stays in step
+
+    def convert(self, samples: np.ndarray, follows: bool) -> np.ndarray:
+        """Return the rows that are now complete. `follows` says that no rows are missing before these."""
+        if not self._format.is_mosaic:
+            return self._format.convert(samples)
+        before = self._last_rows if follows and self._last_rows is not None else samples[:0]
+        if before.shape[1:] != samples.shape[1:]:
+            before = samples[:0]
+        # Each frame starts the pattern anew, so it goes on across the seam only after an even number of rows.
+        goes_on = len(samples) % 2 == 0
+        self._last_rows = samples[-2:].copy() if goes_on else None
+        pixels = self._format.convert(np.concatenate([before, samples]))
+        return pixels[len(before) // 2 : len(pixels) - goes_on]

@@ -17,13 +17,14 @@ class PlaybackCamera(Camera):
     """Plays `count` images in a loop. Triggered piece n gets image n - 1; without triggers they follow each other."""
 
     def __init__(self, settings: PlaybackSettings, triggered: bool, count: int) -> None:
-        self.on_demand = triggered
+        self.on_demand, self.endless = triggered, not triggered
         self._settings, self._count = settings, count
         self._kept: dict[int, np.ndarray] = {}
         self._kept_bytes = 0
         self._random = random.Random(0)
         self._index = -1
         self._image = self._fetch(0)[:0]
+        self._is_fetched = True
         self._row = 0  # negative in the gap before an image
         self._due: float | None = None  # when the row before `_row` was scanned
 
@@ -31,15 +32,17 @@ class PlaybackCamera(Camera):
     def make_image(self, index: int) -> np.ndarray:
         """Return the image with this index, as uint8 [rows, width] or [rows, width, 3]."""
 
-    def trigger(self, piece: int, at: float) -> None:
+    def trigger(self, piece: int, since: float) -> None:
         """Start playing the piece's image, if this camera waits for triggers."""
         if self.on_demand:
             self._index, self._row, self._due = (piece - 1) % self._count, 0, time.monotonic()
-            self._image = self._fetch(self._index)
+            self._is_fetched = False  # reading a file takes time, which must not make the trigger late
 
     def read(self, timeout: float) -> Strip | None:
         """Return the next strip when it is due at the line rate, or None if that is over `timeout` seconds away."""
         settings = self._settings
+        if not self._is_fetched:
+            self._image, self._is_fetched = self._fetch(self._index), True
         if self._row == len(self._image):
             if self.on_demand:
                 time.sleep(timeout)

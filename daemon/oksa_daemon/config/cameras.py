@@ -34,6 +34,11 @@ class CameraSettings(Section, frozen=True, kw_only=True, tag_field="source"):
         """Read the camera's dark and white profiles, or return None if it has none."""
         return Calibration.load(self.calibration) if self.calibration else None
 
+    def black_level(self) -> float:
+        """Return the raw level that the camera gives without light, or 0 if it is not calibrated."""
+        calibration = self.load_calibration()
+        return float(calibration.dark.mean()) if calibration else 0.0
+
     def check_pieces(self, pieces: PieceSettings) -> None:
         """Raise ValueError, starting with a key, if this camera cannot deliver pieces that way."""
 
@@ -57,9 +62,7 @@ class ReplaySettings(PlaybackSettings, frozen=True, kw_only=True, tag="replay"):
 
     def check(self) -> None:
         """Raise OksaError if the folder holds no images."""
-        from oksa_fastpath.images import list_images  # Pillow is slow to import, and most processes never need it
-
-        list_images(self.folder)
+        _check_folder(self.folder)
 
 
 class GeneratedSettings(PlaybackSettings, frozen=True, kw_only=True, tag="generated"):
@@ -69,3 +72,28 @@ class GeneratedSettings(PlaybackSettings, frozen=True, kw_only=True, tag="genera
     length: Annotated[int, Meta(ge=64, le=32_768)] = 960
     seed: Annotated[int, Meta(ge=0, le=2**32 - 1)] = 0
     boards: Annotated[int, Meta(ge=1, le=1000)] = 24  # different ones, played in turn
+
+
+class ConveyorSettings(CameraSettings, frozen=True, kw_only=True, tag="conveyor"):
+    """A line-scan camera over a belt that runs by the clock, and is made of the images of a folder."""
+
+    folder: Path
+    rows_per_second: Annotated[float, Meta(ge=1, le=1e6)] = 20_000
+    strip_rows: Annotated[int, Meta(ge=1, le=65_536)] = 256
+    buffers: Annotated[int, Meta(ge=3, le=4096)] = 32  # strips that can wait
+    frame_rows: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None  # a trigger starts a frame of so many rows
+
+    def check_pieces(self, pieces: PieceSettings) -> None:
+        """Raise ValueError unless frames are triggered exactly when each is a piece."""
+        if (self.frame_rows is not None) != (pieces.by == "trigger" and pieces.rows is None):
+            raise ValueError('frame_rows is needed with pieces.by = "trigger" without pieces.rows, and only there')
+
+    def check(self) -> None:
+        """Raise OksaError if the folder holds no images."""
+        _check_folder(self.folder)
+
+
+def _check_folder(folder: Path) -> None:
+    from oksa_fastpath.images import list_images  # Pillow is slow to import, and most processes never need it
+
+    list_images(folder)

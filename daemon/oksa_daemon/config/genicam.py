@@ -12,6 +12,7 @@ from oksa_daemon.config.pieces import PieceSettings
 from oksa_fastpath.errors import OksaError
 
 Features = dict[str, bool | int | float | str]
+FeatureTables = Features | list[Features]  # set in order; a list can repeat a selector
 
 
 def check_producer(producer: Path) -> None:
@@ -34,11 +35,23 @@ class GenicamSettings(CameraSettings, frozen=True, kw_only=True, tag="genicam"):
     producer: Path  # the driver's .cti file
     scan: Literal["line", "area"]
     serial: str | int | None = None  # may be left out while there is only one camera
+    interface: str | None = None  # the network port or frame grabber; the first that can open the camera when left out
     trigger: Literal["free", "software", "hardware"] = "free"  # what starts a frame
+    trigger_selector: str | None = None  # FrameStart or the like when left out; "none" leaves the trigger to `features`
+    trigger_source: str | None = None  # "software": Software or the first SoftwareSignal when left out
+    trigger_command: str | None = None  # "software": the command that goes with that source when left out
     trigger_line: str = "Line1"  # "hardware": the camera's input
     trigger_lead_ms: Annotated[int, Meta(ge=0, le=10_000)] = 100  # "hardware": a frame may beat the PLC by this much
     buffers: Annotated[int, Meta(ge=3, le=4096)] = 32
-    features: Features | list[Features] = field(default_factory=dict)  # set in order; a list can repeat a selector
+    features: FeatureTables = field(default_factory=dict)  # the camera's
+    interface_features: FeatureTables = field(default_factory=dict)  # these three are the producer's modules
+    device_features: FeatureTables = field(default_factory=dict)
+    stream_features: FeatureTables = field(default_factory=dict)
+
+    @property
+    def endless(self) -> bool:
+        """Whether the frames are strips of one stream of rows."""
+        return self.scan == "line" and self.trigger == "free"
 
     def check(self) -> None:
         """Raise OksaError if the libraries or the producer are missing."""
@@ -49,7 +62,7 @@ class GenicamSettings(CameraSettings, frozen=True, kw_only=True, tag="genicam"):
         one_frame = pieces.by == "image" or (pieces.by == "trigger" and pieces.rows is None)
         if self.trigger == "software" and pieces.by != "trigger":
             raise ValueError('trigger is "software", which needs pieces.by = "trigger"')
-        if self.scan == "line" and self.trigger == "free":
+        if self.endless:
             if one_frame:
                 raise ValueError(
                     'trigger is "free", so a frame of this line-scan camera is only a strip of a piece; '

@@ -8,6 +8,7 @@ from msgspec import Meta
 from oksa_daemon.config.section import Port, Section, own_address
 
 WordOrder = Literal["high-first", "low-first"]
+JITTER = 0.02  # seconds: a trigger or a strip that is delayed by less counts as on time
 
 
 class PlcSettings(Section, frozen=True, kw_only=True):
@@ -18,6 +19,7 @@ class PlcSettings(Section, frozen=True, kw_only=True):
     allow: tuple[str, ...] = ()  # addresses or networks that may connect; needed off loopback
     word_order: WordOrder = "high-first"
     deadline_ms: Annotated[int, Meta(ge=1, le=60_000)] = 2000  # from a piece's start to its result
+    trigger_ms: Annotated[int, Meta(ge=50, le=600_000)] = 100  # a trigger that is held up for longer is missed
     acknowledge: bool = True  # false: each result replaces the one before
     queue: Annotated[int, Meta(ge=1, le=4096)] = 64  # results that wait for their acknowledgement
     heartbeat_timeout_ms: Annotated[int, Meta(ge=100, le=600_000)] = 3000

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, field
 
-from oksa_daemon.config.cameras import GeneratedSettings, ReplaySettings
+from oksa_daemon.config.cameras import ConveyorSettings, GeneratedSettings, ReplaySettings
 from oksa_daemon.config.control import ControlSettings
 from oksa_daemon.config.ejector import EjectorSettings
 from oksa_daemon.config.genicam import GenicamSettings
@@ -16,7 +16,7 @@ from oksa_daemon.config.records import RecordsSettings
 from oksa_daemon.config.section import Section
 
 MAX_FACES = 4
-AnyCameraSettings = ReplaySettings | GeneratedSettings | GenicamSettings
+AnyCameraSettings = ReplaySettings | GeneratedSettings | ConveyorSettings | GenicamSettings
 
 
 class Station(Section, frozen=True, kw_only=True):

@@ -12,6 +12,7 @@ from oksa_daemon.ipc.messages import Answer, Message, Question
 from oksa_daemon.ipc.roster import Roster
 
 OUTPUT, CONTROL, RECORDER, EJECTOR = "output", "control", "recorder", "ejector"
+EJECTOR_GUARD = "ejector-guard"
 TICK = 0.05  # seconds: how long a process waits before it looks at the roster again
 
 

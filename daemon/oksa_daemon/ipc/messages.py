@@ -30,14 +30,17 @@ class Stop(Message):
 
 
 class Capture(Message):
-    """The PLC has triggered a piece or opened its gate."""
+    """The PLC has triggered a piece or opened its gate, at some time from `since` to `at`."""
 
     ticket: Ticket
+    since: float
     at: float
 
 
 class CloseGate(Message):
-    """The PLC has dropped its trigger, which ends a gated piece."""
+    """The PLC has dropped its trigger, which ends a gated piece. That was no earlier than `since`."""
+
+    since: float
 
 
 class Missed(Message):
@@ -55,7 +58,14 @@ class Arrived(Message):
 
     face: int
     arrival: int
-    began: float
+    since: float  # its first strip was scanned at some time from `since` to `at`
+    at: float
+
+
+class Unlit(Message):
+    """A camera that finds pieces by itself cannot see them, as the belt is dark. It repeats this while that lasts."""
+
+    face: int
 
 
 class Assign(Message):
@@ -77,6 +87,7 @@ class Rows(Message):
     shape: tuple[int, int, int]
     first_row: int  # within the face
     last_row_at: float | None  # set on the face's last strip
+    lead_rows: int = 0  # on a web: so many of the face's first rows belong to the length before
 
 
 class FaceEnd(Message):
@@ -112,6 +123,8 @@ class FaceReport(Struct, array_like=True):
     nodes: bytes  # int16 [grid]: each block's node on the detection map, -1 on the belt
     brightness: float  # typical calibrated level of the piece, 0 to 255
     unknown_share: float  # the share of the piece's blocks that are over their nodes' novelty thresholds
+    runs_in: list[int] = []  # on a web: the indices of the defects whose start lies before the rows that were seen
+    runs_out: list[int] = []  # and of those whose end lies after them
 
 
 class Inspected(Message):
@@ -311,10 +324,11 @@ class Watching(Message):
 
 
 class Unseen(Message):
-    """A camera to the ejector: pieces that passed in this span of time have no `Track`, or one with a wrong time."""
+    """To the ejector: pieces that passed in this span of time have no `Track`, or one with a wrong time."""
 
     since: float
     until: float
+    fault: str | None = None  # for the ejector to report, unless the PLC hears of it in another way
 
 
 class EjectorFault(Message):
@@ -327,6 +341,6 @@ AnyMessage = (
     Stop | Capture | CloseGate | Captured | Arrived | Assign | Rows | FaceEnd | Spoiled | Release | Inspected | Hold
     | Holding | Prepare | Activate | RevisionReady | AskStatus | LineStatus | SelectRecipe | Overrule | Done | Sorted
     | AskPixels | Pixels | AskCondition | RecorderCondition | AskHits | RecorderHits | Alarms
-    | Track | Graded | Watching | Unseen | Missed | EjectorFault
     | ResetError
+    | Track | Graded | Watching | Unseen | Missed | EjectorFault | Unlit
 )  # fmt: skip

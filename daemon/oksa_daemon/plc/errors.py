@@ -21,6 +21,7 @@ class ErrorCode(IntEnum):
     TOO_LONG = 12
     FACE_MISSING = 13
     INTERNAL_ERROR = 14
+    PLC_RESTARTED = 15
 
 
 REMEDIES = {
@@ -29,13 +30,14 @@ REMEDIES = {
     ErrorCode.LATE: "A result missed its deadline. Raise `plc.deadline_ms`, add workers or slow the line.",
     ErrorCode.LOST_FRAME: "A camera lost rows. Check its cable, packet size and the network's load.",
     ErrorCode.RING_FULL: "Pixels came faster than the workers took them. Add workers or raise `ring.slots`.",
-    ErrorCode.MISSED_TRIGGER: "The PLC triggered while `ready` was off. Space the pieces further apart.",
+    ErrorCode.MISSED_TRIGGER: "A trigger came late, or while `ready` was off. Check the PLC's link and the gaps.",
     ErrorCode.OVERRUN: "Results were dropped unread. Acknowledge each one, or set `plc.acknowledge = false`.",
     ErrorCode.PLC_HEARTBEAT: "The PLC's heartbeat stopped. Check that it runs, and its cable.",
     ErrorCode.RECIPE_REFUSED: "The selected recipe is not in `other_recipes`, or cannot run here. Read the journal.",
     ErrorCode.EJECTOR: "The I/O module did not answer, or a pulse was missed. Check its cable, and read the journal.",
     ErrorCode.BAD_IMAGE: "An image was dark, empty or did not fit the recipe. Check the lamp, lens and pixel format.",
-    ErrorCode.TOO_LONG: "A piece did not end. Check the gate or `pieces.belt`, or raise `pieces.max_megabytes`.",
+    ErrorCode.TOO_LONG: "A piece, or a defect across a cut, did not end. Check the gate, `pieces.belt` and the limits.",
     ErrorCode.FACE_MISSING: "Not every camera saw the piece. Check the cameras, or raise `pieces.join_ms`.",
     ErrorCode.INTERNAL_ERROR: "Inspection or grading failed on a piece. Keep its image and the journal, and report it.",
+    ErrorCode.PLC_RESTARTED: "The PLC seems to have restarted, so its unread results were voided. Check that it runs.",
 }

@@ -5,6 +5,7 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from oksa_daemon.config.plc import PlcSettings
+from oksa_daemon.plc.cadence import Cadence
 from oksa_daemon.plc.errors import ErrorCode
 from oksa_daemon.plc.registers import (
     COMMAND_BLOCK,
@@ -39,6 +40,15 @@ class PlcRequest:
         self.awaited, self.outcome = None, self.done if succeeded else self.failed
 
 
+@dataclass(slots=True)
+class QueuedResult:
+    """The words of a RESULT_BLOCK, with the piece's id and the PLC's `Cadence.session` at the piece's start."""
+
+    words: list[int]
+    plc_id: int = 0
+    session: int = 0
+
+
 @dataclass
 class Handshake:
     """The registers of one boot, and the queue of results behind them. Times are monotonic seconds."""
@@ -52,32 +62,42 @@ class Handshake:
     error_text: str = ""
     latched: int = 0  # status bits that stay until a reset
     trigger_ack: bool = False
-    shown: list[int] | None = None
-    waiting: deque[list[int]] = field(default_factory=deque)
+    shown: QueuedResult | None = None
+    waiting: deque[QueuedResult] = field(default_factory=deque)
     recipe: PlcRequest = field(default_factory=lambda: PlcRequest(StatusBit.RECIPE_DONE, StatusBit.RECIPE_FAILED))
     overrule: PlcRequest = field(default_factory=lambda: PlcRequest(StatusBit.OVERRULE_DONE, StatusBit.OVERRULE_FAILED))
     heartbeat_at: float | None = None  # when the PLC's heartbeat last changed
     written_at: float = -math.inf  # when the PLC last wrote `control`
+
+    def __post_init__(self) -> None:
+        self.cadence = Cadence(self.settings.trigger_ms / 1000)
 
     def command(self, name: str) -> int:
         """Return what the PLC last wrote to the register of this name in COMMANDS."""
         register = COMMANDS[name]
         return join_words(self.commands[register.address : register.end], self.settings.word_order)
 
-    def write(self, address: int, words: list[int], now: float) -> tuple[int, int]:
+    def write(self, address: int, words: list[int], now: float, connection: object = None) -> tuple[int, int]:
         """Take the PLC's write, and return masks of the control bits that rose and that fell.
 
         Acknowledgements and resets are served here. The caller serves triggers, recipe changes and overrules.
         """
-        control, heartbeat = self.commands[:2]
+        control, heartbeat, *others = self.commands
         self.commands[address : address + len(words)] = words
+        beats = self.commands[1] != heartbeat
         if address == 0:
             self.written_at = now
-        if self.commands[1] != heartbeat and self.control_written:
+            self.cadence.write(connection, self.commands[0] != control or self.commands[2:] != others, beats, now)
+        elif beats:
+            self.cadence.beat(now)
+        if beats and self.control_written:
             self.heartbeat_at = now
         rose, fell = self.commands[0] & ~control, control & ~self.commands[0]
         if address == 0 and not self.control_written:
             # These bits were meant for the boot before. A trigger among them is answered as a missed one.
+            if rose & ControlBit.RESULT_ACK and self.shown and self.settings.acknowledge:
+                self.waiting.appendleft(self.shown)  # the PLC drops `result_ack` only when `result_valid` is off
+                self.shown = None
             return rose & ~ControlBit.RESULT_ACK, 0
         if rose & ControlBit.RESULT_ACK:
             self.shown = None
@@ -91,8 +111,8 @@ class Handshake:
         self.show_next()
         return rose, fell
 
-    def publish(self, result: list[int]) -> None:
-        """Queue the words of a RESULT_BLOCK. In a full queue, the oldest result behind the shown one is dropped."""
+    def publish(self, result: QueuedResult) -> None:
+        """Queue a result. In a full queue, the oldest result behind the shown one is dropped."""
         if not self.settings.acknowledge:
             self.shown = result
             return
@@ -109,6 +129,11 @@ class Handshake:
         """Show the next result, if the last one has been acknowledged and the PLC has dropped `result_ack`."""
         if self.shown is None and self.waiting and not self.commands[0] & ControlBit.RESULT_ACK:
             self.shown = self.waiting.popleft()
+
+    @property
+    def unread(self) -> list[QueuedResult]:
+        """The results that the PLC has not acknowledged, from the shown one on."""
+        return [self.shown, *self.waiting] if self.shown else list(self.waiting)
 
     @property
     def results_waiting(self) -> int:
@@ -134,7 +159,8 @@ class Handshake:
 
         Only its writes count. An open connection proves nothing, since its cable may be cut.
         """
-        return self.written_at if now - self.written_at < _SCAN_SECONDS and not self.heartbeat_lost(now) else None
+        is_writing = now - self.written_at < _SCAN_SECONDS and self.cadence.settled(now)
+        return self.written_at if is_writing and not self.heartbeat_lost(now) else None
 
     def _report_overrun(self) -> None:
         """An overrun is an error once there is a PLC. Before that it would only hide the errors that matter."""
@@ -171,4 +197,4 @@ class Handshake:
         block = [0] * (READ_BLOCK.words - RESULT_BLOCK.words)
         for name, words in fields.items():
             block[STATUS[name].address - READ_BLOCK.address : STATUS[name].end - READ_BLOCK.address] = words
-        return block + (self.shown or _NO_RESULT)
+        return block + (self.shown.words if self.shown else _NO_RESULT)

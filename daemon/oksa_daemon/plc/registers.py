@@ -22,6 +22,10 @@ class Register:
         """The address after its last word."""
         return self.address + self.words
 
+    def holds(self, address: int, words: int) -> bool:
+        """Whether so many words from `address` on lie wholly within it."""
+        return self.address <= address and address + words <= self.end
+
 
 # The PLC writes these.
 COMMANDS = {
@@ -65,6 +69,7 @@ RESULT = {
 DEFECT_FIELDS = "class", "face", "start_mm", "length_mm", "left_mm", "width_mm", "area_mm2", "deciding"
 RESULT_BLOCK = Register(112, 112)
 READ_BLOCK = Register(100, 124)  # status and result: one request reads up to 125
+READABLE_BLOCKS = COMMAND_BLOCK, READ_BLOCK
 
 
 class ControlBit(IntEnum):
@@ -77,6 +82,7 @@ class ControlBit(IntEnum):
     OVERRULE = 1 << 4
     FORCE = 1 << 5
     FORCE_ACCEPT = 1 << 6
+    LATE_TRIGGER = 1 << 7
 
 
 class StatusBit(IntEnum):

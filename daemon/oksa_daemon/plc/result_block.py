@@ -53,6 +53,16 @@ def encode_result(
     return block
 
 
+def void_result(block: list[int], reason: Reason) -> bool:
+    """Turn the words of RESULT_BLOCK into *not inspected*, and return False if they said so already."""
+    if not block[RESULT["grade"].address - RESULT_BLOCK.address]:
+        return False
+    for name in RESULT.keys() - {"result_number", "result_piece_id", "revision"}:
+        first, words = RESULT[name].address - RESULT_BLOCK.address, RESULT[name].words
+        block[first : first + words] = [int(reason)] if name == "reason" else [0] * words
+    return True
+
+
 def _defect_words(defect: Defect, classes: dict[str, int], deciding: bool) -> list[int]:
     """Return a defect's DEFECT_FIELDS in whole mm, rounded outwards so that cuts at its ends remove all of it."""
     x, y, width, length = defect.bbox_mm

@@ -1,41 +1,49 @@
-"""The Modbus TCP server: a shell of sockets around two functions."""
+"""The Modbus TCP server: a shell of sockets around a `RegisterHandler`."""
 
 import asyncio
 import logging
 import socket
 import time
-from collections.abc import Callable
+from collections.abc import Sequence
 from ipaddress import IPv6Address, ip_address, ip_network
-from typing import Any
+from typing import Any, Protocol
 
 from pymodbus.constants import ExcCodes
-from pymodbus.pdu import ModbusPdu
+from pymodbus.pdu import ModbusPdu, PDUexception
 from pymodbus.server import ModbusTcpServer
 from pymodbus.server.requesthandler import ServerRequestHandler
 from pymodbus.simulator import DataType, SimData, SimDevice
 
 from oksa_daemon.config.plc import PlcSettings
-from oksa_daemon.plc.registers import COMMAND_BLOCK, READ_BLOCK
+from oksa_daemon.plc.registers import COMMAND_BLOCK, READABLE_BLOCKS
 from oksa_fastpath.errors import OksaError
 
 MAX_CONNECTIONS = 32
 _MAX_UNSENT_BYTES = 64 << 10
-_REGISTER_FUNCTIONS = {3, 4, 6, 16, 22, 23}
+_READS, _WRITES = {3, 4, 23}, {6, 16, 22, 23}  # function codes
 
 log = logging.getLogger(__name__)
 
 
-class PlcServer(ModbusTcpServer):
-    """Serves the register map to any unit id. `read` returns READ_BLOCK, and `write` takes an address and words."""
+class RegisterHandler(Protocol):
+    """The registers behind the server. It gets only wholly valid requests, with the connection they came on."""
 
-    def __init__(
-        self, settings: PlcSettings, read: Callable[[], list[int]], write: Callable[[int, list[int]], None]
-    ) -> None:
-        self._settings, self._read, self._write = settings, read, write
+    def read(self, connection: object, address: int, count: int) -> list[int]:
+        """Return `count` words from `address` on."""
+
+    def write(self, connection: object, address: int, words: list[int]) -> None:
+        """Take words of COMMAND_BLOCK."""
+
+
+class PlcServer(ModbusTcpServer):
+    """Serves the register map to any unit id. `handler` holds the registers."""
+
+    def __init__(self, settings: PlcSettings, handler: RegisterHandler) -> None:
+        self._settings, self.handler = settings, handler
         self._allowed = [ip_network(entry) for entry in settings.allow]
         self._next_complaint = 0.0
-        memory = SimData(0, count=READ_BLOCK.end, datatype=DataType.REGISTERS)
-        super().__init__(SimDevice(0, [memory], action=self._access), address=(settings.address, settings.port))
+        unused_memory = SimDevice(0, [SimData(0, datatype=DataType.REGISTERS)])
+        super().__init__(unused_memory, address=(settings.address, settings.port))
 
     async def start(self) -> None:
         """Start listening. Raises OksaError if the address or the port cannot be used."""
@@ -77,19 +85,19 @@ class PlcServer(ModbusTcpServer):
     def _connections(self) -> list["_Connection"]:
         return [each for each in self.active_connections.values() if isinstance(each, _Connection)]
 
-    async def _access(
-        self, function: int, start: int, address: int, count: int, registers: list[int], values: Any
-    ) -> ExcCodes | None:
-        if function not in _REGISTER_FUNCTIONS:
-            return ExcCodes.ILLEGAL_FUNCTION
-        if address + count <= COMMAND_BLOCK.end:
-            if values:
-                self._write(address, list(values))
-        elif values or address < READ_BLOCK.address:
+
+def _refusal(request: ModbusPdu) -> ExcCodes | None:
+    """Return why a request cannot be served. pymodbus would do the write of function 23 before it checks the read."""
+    function = request.function_code
+    if function not in _READS | _WRITES:
+        return ExcCodes.ILLEGAL_FUNCTION
+    if function in _READS and not any(block.holds(request.address, request.count) for block in READABLE_BLOCKS):
+        return ExcCodes.ILLEGAL_ADDRESS
+    if function in _WRITES:
+        address = getattr(request, "write_address", request.address)
+        if not COMMAND_BLOCK.holds(address, len(request.registers) or 1):
             return ExcCodes.ILLEGAL_ADDRESS
-        else:
-            registers[READ_BLOCK.address : READ_BLOCK.end] = self._read()
-        return None
+    return None
 
 
 class _Connection(ServerRequestHandler):
@@ -119,3 +127,19 @@ class _Connection(ServerRequestHandler):
     def handle_later(self, pdu: ModbusPdu, addr: tuple[Any, ...] | None) -> None:
         """Handle a request in this loop. pymodbus would use another thread's queue, which costs two more turns."""
         asyncio.ensure_future(self.handle_request(pdu, addr))  # noqa: RUF006 - it ends in its first step
+
+    async def handle_request(self, pdu: ModbusPdu, addr: tuple[Any, ...] | None = None) -> None:
+        """Answer a request. One that is refused has no effect."""
+        if pdu.isError():  # pymodbus could not decode it, and has made the reply
+            reply = pdu
+        elif refusal := _refusal(pdu):
+            reply = PDUexception(pdu.dev_id, pdu.function_code, refusal, transaction_id=pdu.transaction_id)
+        else:
+            reply = await pdu.build_response(self._read, self._write)
+        self.server_send(reply, addr)
+
+    async def _read(self, _unit: int, _function: int, address: int, count: int) -> list[int]:
+        return self.server.handler.read(self, address, count)
+
+    async def _write(self, _unit: int, _function: int, address: int, words: Sequence[int]) -> None:
+        self.server.handler.write(self, address, list(words))

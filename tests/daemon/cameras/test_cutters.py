@@ -1,6 +1,7 @@
 from itertools import pairwise
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -16,9 +17,12 @@ class Rig:
 
     def __init__(self, on_demand=False, **settings):
         self.cutter = CUTTERS[settings["by"]](PieceSettings(**settings), self, on_demand)
-        self.faces, self.is_open, self.rows = [], False, 0
+        self.faces, self.announced, self.is_open, self.rows = [], [], False, 0
 
-    def begin(self):
+    def announce(self):
+        self.announced.append(self.rows)
+
+    def begin(self, lead_rows=0):
         assert not self.is_open
         self.is_open, self.rows, self.levels, self.spoiled = True, 0, [], False
 
@@ -62,17 +66,37 @@ def test_arrival_spoils_a_piece_that_began_unseen_or_lost_rows():
     assert rig.play([96, 0, 0, 95, 0, 0]) == [None, [98], None, None, [95]]
 
 
-@given(st.integers(1, 30), st.integers(0, 200), cuts)
-def test_length_loses_and_doubles_no_row(rows, total, cuts):
-    wanted = [list(range(first, first + rows)) for first in range(0, total - rows + 1, rows)]
-    assert Rig(by="length", rows=rows).play(list(range(total)), cuts) == wanted
+def test_arrival_spoils_a_piece_whose_end_the_dark_may_hide():
+    lit, dark = [20] * 4, [3] * 4
+    levels = [*lit, 99, *lit, 98, *dark, 97, *lit, 96, *lit]
+    assert Rig(by="arrival", gap_rows=2).play(levels) == [[99], None, None, [96]]
 
 
-def test_rows_lost_between_two_lengths_spoil_the_next():
-    rig = Rig(by="length", rows=2)
-    rig.play([1, 2])
+def test_a_lamp_that_fails_on_one_side_is_noticed_though_pieces_pass_on_the_other():
+    rig = Rig(by="arrival", gap_rows=2)
+    rig.play([20, 20, 99, 20, 20])
+    strip = np.full((3, 8, 3), 20, np.uint8)
+    strip[:, :2], strip[2, 4:] = 2, 99
+    rig.cutter.cut(Strip(strip))
+    assert rig.cutter.lamps.is_doubtful and not rig.cutter.lamps.is_out
+
+
+@given(st.integers(1, 30), st.integers(0, 20), st.integers(0, 200), cuts)
+def test_length_gives_each_row_to_one_piece_and_shows_it_the_overlap(rows, overlap_rows, total, cuts):
+    rig, overlap = Rig(by="length", rows=rows, overlap_rows=overlap_rows), min(overlap_rows, rows // 2)
+    starts = range(0, total - rows - overlap + 1, rows)
+    wanted = [list(range(max(first - overlap, 0), first + rows + overlap)) for first in starts]
+    assert rig.play(list(range(total)), cuts) == wanted
+    assert not overlap or rig.announced[: len(wanted)] == [len(face) - overlap for face in wanted]
+
+
+@pytest.mark.parametrize(("before", "spoiled"), [(3, [0]), (4, [0, 1]), (5, [1]), (7, [1]), (8, [1, 2])])
+def test_lost_rows_spoil_each_length_that_they_lie_in_or_next_to(before, spoiled):
+    rig = Rig(by="length", rows=4, overlap_rows=1)
+    rig.play(list(range(before)))
     rig.cutter.cut(INCOMPLETE)
-    assert rig.play([3, 4, 5, 6]) == [[1, 2], None, [5, 6]]
+    faces = rig.play(list(range(before, 20)))
+    assert [index for index, face in enumerate(faces) if face is None] == spoiled
 
 
 def test_trigger_takes_its_rows_from_a_running_camera():

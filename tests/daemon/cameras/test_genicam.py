@@ -1,9 +1,11 @@
 """The GenICam path on viky.cti, the producer that ships with the genicam wheel."""
 
+import itertools
 import signal
 import time
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import Mock
 
 import genicam
 import numpy as np
@@ -12,10 +14,9 @@ from genicam import gentl
 from harvesters.core import Harvester, ParameterKey
 
 from oksa_daemon.cameras import genicam as camera_module
-from oksa_daemon.cameras import open_camera
+from oksa_daemon.cameras import genicam_device, open_camera
 from oksa_daemon.cameras.camera import CameraError
 from oksa_daemon.cameras.genicam_device import load_producer
-from oksa_daemon.cameras.genicam_sequence import STALL_SECONDS
 from oksa_daemon.config.genicam import GenicamSettings
 from oksa_daemon.config.pieces import PieceSettings
 from oksa_fastpath.errors import OksaError
@@ -77,8 +78,9 @@ def test_a_stall_within_a_read_is_not_taken_for_silence(monkeypatch):
     monkeypatch.setattr(camera_module, "PROBE_SECONDS", 0)
     with camera(buffers=4, timeout_ms=10) as opened:
         wait_until_buffers_are_full(opened)
-        fetches = iter([lambda **_: time.sleep(0.02), opened._acquirer.try_fetch])
-        monkeypatch.setattr(opened._acquirer, "try_fetch", lambda **options: next(fetches)(**options))
+        with monkeypatch.context() as stall:
+            stall.setattr(opened, "_fetch", lambda _: time.sleep(0.02))
+            assert opened.read(0.01) is None
         assert opened.read(0.01).more
 
 
@@ -90,22 +92,99 @@ def test_a_trigger_never_gets_a_frame_from_before_it():
         assert opened._lent.frame_id > 4
 
 
-@pytest.mark.parametrize("reads", [0, 1], ids=["between reads", "within a read"])
-def test_rows_that_waited_through_a_stall_spoil_the_triggered_piece(reads):
-    with camera(triggered=True, scan="line", buffers=4) as opened:
-        wait_until_buffers_are_full(opened)
-        time.sleep(STALL_SECONDS)
-        for _ in range(reads):
-            assert next_strip(opened).more
-        opened.trigger(1, time.monotonic())
-        assert next_strip(opened).lost
+def test_a_clock_that_is_stepped_back_does_not_hold_up_a_read(monkeypatch):
+    with camera(scan="line") as opened:
+        opened._nodes.AcquisitionStop.execute()
+        eventually(lambda: opened.read(0.01) is None)
+        wall_clock = itertools.count(1e9, -3600)
+        monkeypatch.setattr(time, "time", lambda: next(wall_clock))
+        assert opened.read(0.01) is None
 
 
-def test_a_trigger_that_reaches_a_running_line_camera_late_spoils_its_piece():
-    with camera(triggered=True, scan="line") as opened:
-        eventually(lambda: any(not next_strip(opened).more for _ in range(100)))
-        opened.trigger(1, time.monotonic() - 2 * STALL_SECONDS)
-        assert next_strip(opened).lost
+def test_a_gendc_container_is_not_taken_for_pixels():
+    with camera(features=SMALL | {"GenDCStreamingMode": "On"}) as opened, pytest.raises(CameraError, match="GENDC"):
+        next_strip(opened)
+
+
+def test_a_buffer_in_another_pixel_format_is_refused(monkeypatch):
+    with camera() as opened, pytest.raises(CameraError, match="holds Mono8, but the camera's PixelFormat is RGBa8"):
+        monkeypatch.setattr(gentl.Buffer, "pixel_format", 0x0108_0001)
+        next_strip(opened)
+
+
+def unavailable(_):
+    raise gentl.NotAvailableException
+
+
+ROW_BYTES = 4 * SMALL["Width"]
+
+
+@pytest.mark.parametrize(
+    ("scan", "delivered", "filled", "rows"),
+    [
+        ("line", 50, 50 * ROW_BYTES + 20, 50),  # with chunks behind the image
+        ("line", 50, None, 50),
+        ("line", None, 50 * ROW_BYTES, 50),
+        ("line", None, None, 120),
+        ("line", None, 50 * ROW_BYTES + 99, 0),
+        ("line", 120, 50 * ROW_BYTES, 0),
+        ("line", 0, 120 * ROW_BYTES, 0),
+        ("line", None, 0, 0),
+        ("area", 50, 120 * ROW_BYTES, 0),
+        ("area", None, 50 * ROW_BYTES, 0),
+    ],
+)
+def test_no_row_is_taken_that_was_not_delivered(monkeypatch, scan, delivered, filled, rows):
+    with camera(triggered=True, scan=scan) as opened:
+        next_strip(opened)
+        for name, value in ("delivered_image_height", delivered), ("size_filled", filled):
+            monkeypatch.setattr(gentl.Buffer, name, property(unavailable) if value is None else value)
+        strip = next_strip(opened)
+        assert len(strip.pixels) == rows and (rows or strip.lost)
+
+
+def test_features_reach_the_interface_and_stream_modules_and_no_waiting_frame_is_replaced():
+    modules = {
+        "interface_features": {"DeviceUpdateTimeout": 1234},
+        "device_features": {"StreamSelector": 0},
+        "stream_features": {"StreamAuxiliaryBufferCount": 2, "StreamBufferHandlingMode": "NewestOnly"},
+    }
+    with camera(**modules) as opened:
+        stream = opened._stream.node_map
+        assert opened._acquirer.interface.node_map.DeviceUpdateTimeout.value == 1234
+        assert (stream.StreamAuxiliaryBufferCount.value, stream.StreamBufferHandlingMode.value) == (2, "OldestFirst")
+
+
+@pytest.mark.parametrize("interface", [None, "VikyTL_ITF_UnivIF"])
+def test_a_camera_that_two_interfaces_list_is_one_camera(monkeypatch, interface):
+    update = Harvester.update
+
+    def list_twice(harvester):
+        update(harvester)
+        real = harvester.device_info_list[1]
+        unreachable = Mock(property_dict=real.property_dict, create_device=no_route)
+        unreachable.parent = Mock(id_="eth1")
+        harvester.device_info_list[:] = [unreachable, real]
+
+    def no_route():
+        raise gentl.TimeoutException
+
+    monkeypatch.setattr(Harvester, "update", list_twice)
+    with camera(serial=None, interface=interface) as opened:
+        assert next_strip(opened)
+    with pytest.raises(CameraError, match="cannot open camera 1"):
+        open_camera(settings(serial="1", interface="eth1"), False)
+
+
+@pytest.mark.parametrize(("limit", "is_named"), [("16", True), ("0", False), ("1000", False)])
+def test_a_usb_camera_that_fails_names_the_kernels_limit(monkeypatch, tmp_path, limit, is_named):
+    (tmp_path / "limit").write_text(limit + "\n")
+    monkeypatch.setattr(genicam_device, "USB_MEMORY_LIMIT", tmp_path / "limit")
+    monkeypatch.setattr(gentl.Device, "tl_type", property(lambda _: "U3V"))
+    monkeypatch.setattr(gentl.DataStream, "start_acquisition", lambda *_: unavailable(None))
+    with pytest.raises(CameraError, match="cannot start the camera") as failure:
+        open_camera(settings(features={}), False)
+    assert ("allows all USB devices 16 MB: raise usbcore.usbfs_memory_mb" in str(failure.value)) == is_named
 
 
 def test_incomplete_buffers_are_lost_rows_and_a_run_of_them_ends_the_connection(monkeypatch):
@@ -154,7 +233,7 @@ def test_opening_keeps_the_interrupt_handler():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"serial": None}, 'several cameras; set serial to one of: "0"'),
+        ({"serial": None}, 'several cameras; set serial, and if need be interface, to one of: "0"'),
         ({"serial": "77"}, "no camera has the serial number 77"),
         ({"features": {"Widht": 200}}, "no feature Widht; did you mean Width"),
         ({"features": {"Width": 5}}, "cannot set Width to 5; use 100 to 800"),
@@ -163,6 +242,10 @@ def test_opening_keeps_the_interrupt_handler():
         ({"features": {"PayloadSize": 4}}, "cannot set PayloadSize"),
         ({"features": {"ChunkModeActive": "yes"}}, "true or false"),
         ({"features": {"disconnect": True}}, "no feature disconnect"),
+        ({"features": {"StreamAuxiliaryBufferCount": 1}}, "move it from features to stream_features"),
+        ({"device_features": {"StreamSelectr": 0}}, "device module has no feature StreamSelectr; did you mean"),
+        ({"interface": "eth9"}, "the interface eth9 does not list that camera"),
+        ({"trigger": "software", "trigger_selector": "none"}, "has the command TriggerSoftware; set trigger_command"),
         ({"trigger": "software"}, "has no trigger"),
         ({"producer": Path("absent.cti")}, "absent.cti: cannot load the GenTL producer: no such file"),
         ({"producer": Path(__file__)}, "cannot load the GenTL producer"),
@@ -186,17 +269,18 @@ def enumeration(name, *entries):
 
 
 @pytest.fixture
-def viky_with_trigger(tmp_path, monkeypatch):
+def viky_with_trigger(request, tmp_path, monkeypatch):
     """viky has no trigger, so its own description gets the standard trigger features, which only hold their values."""
     with load_producer(VIKY) as harvester:
         port = harvester.create(0).remote_device.port
         address, size = (int(part, 16) for part in port.url_info_list[0].url.partition("?")[0].split(";")[1:])
         description = port.read(address, size)[1].decode()
+    selector, source, command = getattr(request, "param", ("FrameStart", "Software", "TriggerSoftware"))
     added = (
-        enumeration("TriggerSelector", "LineStart", "FrameStart")
-        + enumeration("TriggerSource", "Line1", "Line2", "Software")
+        enumeration("TriggerSelector", "LineStart", selector)
+        + enumeration("TriggerSource", "Line1", "Line2", source)
         + enumeration("TriggerMode", "On", "Off")
-        + '<Command Name="TriggerSoftware"><pValue>Fired</pValue><CommandValue>1</CommandValue></Command>'
+        + f'<Command Name="{command}"><pValue>Fired</pValue><CommandValue>1</CommandValue></Command>'
         + '<Integer Name="Fired"><Value>0</Value></Integer>'
     )
     path = tmp_path / "viky.xml"
@@ -224,6 +308,34 @@ def test_the_frame_trigger_is_set_up_and_fired(viky_with_trigger, trigger, sourc
         opened.trigger(1, time.monotonic())
         assert nodes.Fired.value == fired
         assert next_strip(opened).pixels.shape == (120, 200, 3)
+
+
+@pytest.mark.parametrize(
+    ("viky_with_trigger", "keys", "refusal"),
+    [
+        (("FrameBurstStart", "SoftwareSignal1", "SoftwareSignalPulse"), {}, None),
+        (("ExposureStart", "Software", "TriggerSoftware"), {}, None),
+        (("AcquisitionStart", "Software", "TriggerSoftware"), {"trigger_selector": "AcquisitionStart"}, "LineStart, A"),
+        (("FrameStart", "Host", "TriggerSoftware"), {"trigger_source": "Host"}, "trigger_source to one of Line1"),
+        (("FrameStart", "Software", "Snap"), {"trigger_command": "Snap"}, "set trigger_command"),
+    ],
+    indirect=["viky_with_trigger"],
+)
+def test_a_trigger_under_other_names_is_found_or_asked_for(viky_with_trigger, keys, refusal):
+    if refusal:
+        with pytest.raises(CameraError, match=refusal):
+            open_camera(settings(trigger="software"), True)
+    with camera(triggered=True, trigger="software", **keys) as opened:
+        opened.trigger(1, time.monotonic())
+        nodes = opened._nodes
+        assert (nodes.TriggerSelector.get_int_value(), nodes.TriggerSource.get_int_value()) == (1, 2)
+        assert (nodes.TriggerMode.value, nodes.Fired.value) == ("On", 1)
+
+
+def test_a_frame_grabber_can_fire_the_trigger():
+    with camera(triggered=True, trigger="software", trigger_selector="none", trigger_command="RefreshHint") as opened:
+        opened.trigger(1, time.monotonic())
+        assert next_strip(opened)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -38,6 +39,10 @@ def test_two_area_cameras_give_one_grade_and_come_back_after_dying(any_picture, 
 def test_a_piece_is_cut_from_a_line_cameras_frames(any_picture, tmp_path):
     camera = viky("2", "line", buffers=200)
     with RunningStation(tmp_path, any_picture, camera, pieces={"rows": 1000}) as station, station.plc() as plc:
-        # A busy machine can stall the camera's process at a trigger, which rightly spoils that piece.
-        result = eventually(lambda: (result := plc.sort(1)).reason != Reason.LOST_FRAME and result)
-    assert (result.reason, result["length_mm"]) == (Reason.GRADED, 300)
+        # A busy machine can stall the camera's process at a trigger, which rightly spoils or lengthens that piece.
+        result = eventually(lambda: (result := plc.sort(1))["length_mm"] == 300 and result)
+        process = station.pids()["camera-1"]
+        threads = [int(task.name) for task in Path(f"/proc/{process}/task").iterdir()]
+        cores = {len(os.sched_getaffinity(thread)) for thread in threads}
+    assert result.reason == Reason.GRADED
+    assert cores == {1, len(os.sched_getaffinity(0))}  # ours are pinned, and the driver's are not

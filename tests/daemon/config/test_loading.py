@@ -65,7 +65,10 @@ def test_defaults_stay_on_loopback_and_paths_are_relative_to_the_file(tmp_path):
         (LEAST + "[plc]\nallow = ['plc']", 'plc.allow holds "plc"'),
         (LEAST + "mm_per_pixel = [0.3, -1]", "camera[1].mm_per_pixel[2] is -1; use 0.0001 to 1000"),
         (LEAST + "mm_per_pixel = 0.3", "camera[1].mm_per_pixel is 0.3; use a list of 2 values"),
-        (LEAST + "[[camera]]\nsource = 'usb'", 'camera[2].source is "usb"; use "replay" or "generated" or "genicam"'),
+        (
+            LEAST + "[[camera]]\nsource = 'usb'",
+            'camera[2].source is "usb"; use "replay" or "generated" or "conveyor" or "genicam"',
+        ),
         (LEAST + "[[camera]]\nsource = 'replay'", "camera[2].folder is missing"),
         (LEAST + "[[camera]]\nfolder = 'x'", "camera[2].source is missing"),
         (LEAST + "[[camera]]\nsource = 'generated'\n" * 4, "camera is 5 tables; use 1 to 4 tables"),

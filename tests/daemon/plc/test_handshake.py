@@ -4,11 +4,12 @@ from hypothesis import strategies as st
 from oksa_daemon.config.plc import PlcSettings
 from oksa_daemon.faults import Reason
 from oksa_daemon.plc.errors import REMEDIES, ErrorCode
-from oksa_daemon.plc.handshake import Handshake
+from oksa_daemon.plc.handshake import Handshake, QueuedResult
 from oksa_daemon.plc.registers import RESULT_BLOCK, ControlBit, ResultFlag, StatusBit
 from oksa_daemon.plc.result_block import class_numbers, encode_result
 from oksa_fastpath.result import Cause, Defect, Result
-from oksa_tools.simulators.plc import PlcResult, RegisterSnapshot
+from oksa_tools.simulators.plc import PlcResult
+from oksa_tools.simulators.plc_program import RegisterSnapshot
 
 REVISION = "89abcdef01234567"
 
@@ -22,7 +23,7 @@ def read(plc, pieces=0):
 
 
 def result(number):
-    return [number] + [0] * (RESULT_BLOCK.words - 1)
+    return QueuedResult([number] + [0] * (RESULT_BLOCK.words - 1))
 
 
 @given(st.lists(st.sampled_from(["publish", "ack", "release"]), max_size=60))
@@ -46,6 +47,9 @@ def test_an_acknowledgement_left_from_the_boot_before_takes_no_result():
     plc = handshake(control_written=False)
     plc.publish(result(1))
     plc.write(0, [ControlBit.RESULT_ACK], 0)
+    assert not read(plc).has(StatusBit.RESULT_VALID)  # or the PLC would hold its acknowledgement for ever
+    plc.control_written = True
+    plc.write(0, [0], 0)
     assert read(plc)["result_number"] == 1
 
 

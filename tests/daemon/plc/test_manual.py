@@ -31,16 +31,15 @@ def test_the_tables_are_the_codes():
 
 
 def test_the_structured_text_uses_the_addresses_that_its_comments_name():
-    lines = rows(r"(.*(?:Cmd|Sts)\[.*)// ([a-z_, ]+)$")
+    lines = rows(r"(.*(?:Cmd|Sts)\[.*)\(\* ([a-z_]+) \*\)$")
     assert len(lines) > 10
-    for code, names in lines:
-        for name in names.split(", "):
-            register, bit = BITS.get(name, (name, None))
-            assert f"[{REGISTERS[register].address}]" + ("" if bit is None else f".{bit}") in code
+    for code, name in lines:
+        register, bit = BITS.get(name, (name, None))
+        assert f"[{REGISTERS[register].address}]" in code and (bit is None or f"16#{1 << bit:04X}" in code)
 
 
 def test_the_released_map_has_not_moved():
     """PLC programs in the field depend on it. Change this hash only for additions."""
     numbers = [(each.name, each.value) for kind in (Reason, ErrorCode) for each in kind]
     places = [(name, each.address, each.words) for name, each in REGISTERS.items()]
-    assert hashlib.sha256(repr((places, BITS, DEFECT_FIELDS, numbers)).encode()).hexdigest()[:12] == "784bee48cdfb"
+    assert hashlib.sha256(repr((places, BITS, DEFECT_FIELDS, numbers)).encode()).hexdigest()[:12] == "739452da92c9"

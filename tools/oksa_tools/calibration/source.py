@@ -61,11 +61,11 @@ def pieces(station: Station, settings: AnyCameraSettings, ask: Callable[[], None
             with closing(strips(settings)) as stream:
                 image = next(strip.pixels.copy() for strip in stream if len(strip.pixels))
             yield image
-    rule = station.pieces
+    rule = structs.replace(station.pieces, overlap_rows=0)
     if rule.by_plc:
         rule = structs.replace(rule, by="arrival" if _is_endless(settings) else "image", rows=None)
     collector = _Collector(rule)
-    cutter = CUTTERS[rule.by](rule, collector, False)
+    cutter = CUTTERS[rule.by](rule, collector, False, settings.black_level())
     for strip in strips(settings, patience=np.inf):
         cutter.cut(strip)
         while collector.finished:
@@ -91,7 +91,10 @@ class _Collector:
         self.finished: list[np.ndarray | Fault] = []
         self._max_megabytes = rule.max_megabytes
 
-    def begin(self) -> None:
+    def announce(self) -> None:
+        pass
+
+    def begin(self, lead_rows: int = 0) -> None:
         self.is_open, self.rows = True, 0
         self._strips: list[np.ndarray] = []
         self._fault: Fault | None = None

@@ -1,5 +1,6 @@
 """A PLC that runs the handshake over real Modbus TCP, one scan at a time."""
 
+import math
 import socket
 import struct
 import time
@@ -7,48 +8,26 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import astuple, dataclass
 
-from oksa_daemon.config.plc import WordOrder
+from oksa_daemon.config.plc import JITTER, WordOrder
 from oksa_daemon.plc.registers import (
     COMMAND_BLOCK,
     COMMANDS,
     DEFECT_FIELDS,
     MAX_DEFECTS,
     READ_BLOCK,
-    RESULT,
-    STATUS,
     ControlBit,
     ResultFlag,
     StatusBit,
-    join_words,
     split_words,
 )
 from oksa_fastpath.errors import OksaError
+from oksa_tools.simulators.plc_program import PlcProgram, RegisterSnapshot
 
-_READABLE = STATUS | RESULT
 # Function 23, framed here: pymodbus's client would share the server's faults, and it waits out its timeout when the
 # server dies in the middle of a request.
 _REQUEST = struct.Struct(f">HHHBBHHHHB{COMMAND_BLOCK.words}H")
 _REPLY = struct.Struct(f">9x{READ_BLOCK.words}H")
 _HEADER = 0, 0, _REQUEST.size - 6, 1, 23, *astuple(READ_BLOCK), *astuple(COMMAND_BLOCK), 2 * COMMAND_BLOCK.words
-
-
-@dataclass(frozen=True)
-class RegisterSnapshot:
-    """The status and result registers from one read. Index it by a register's name to get that value."""
-
-    words: list[int]
-    order: WordOrder = "high-first"
-
-    def block(self, name: str) -> list[int]:
-        """Return the words of the register with this name."""
-        return self.words[_READABLE[name].address - READ_BLOCK.address : _READABLE[name].end - READ_BLOCK.address]
-
-    def __getitem__(self, name: str) -> int:
-        return join_words(self.block(name), self.order)
-
-    def has(self, bit: StatusBit) -> bool:
-        """Whether this bit of `status` is on."""
-        return bool(self.words[0] & bit)
 
 
 @dataclass(frozen=True)
@@ -87,7 +66,11 @@ class PlcResult:
 
 
 class SimulatedPlc:
-    """A PLC on loopback that reconnects by itself. Each method that waits raises OksaError after `patience` seconds."""
+    """A PLC on loopback that runs the manual's program, and reconnects by itself.
+
+    It scans only within its methods, so a station sees the time between two calls as an outage of the link. Each method
+    that waits raises OksaError after `patience` seconds.
+    """
 
     def __init__(
         self, port: int, word_order: WordOrder = "high-first", scan_seconds: float = 0.001, patience: float = 60
@@ -95,14 +78,20 @@ class SimulatedPlc:
         self._port = port
         self._socket: socket.socket | None = None
         self._order, self._scan_seconds, self._patience = word_order, scan_seconds, patience
-        self._commands = [0] * COMMAND_BLOCK.words
-        self._boot = 0
-        self.reading = self._blank = RegisterSnapshot([0] * READ_BLOCK.words, word_order)
-        self.awaited: deque[int] = deque()  # ids of triggered pieces
+        self._blank = RegisterSnapshot([0] * READ_BLOCK.words, word_order)
         self.results: deque[PlcResult] = deque()  # read, and not yet taken
+        self.earlier_results: deque[PlcResult] = deque()  # of pieces from before its start, which the program ignores
         self.acknowledges = True
-        self.holds_gate = False
         self.lose_next_reply = False  # as when the cable is pulled in the middle of a request
+        self.restart()
+
+    def restart(self) -> None:
+        """Forget everything, as after a power cut."""
+        self.disconnect()
+        self.program = PlcProgram(max_delay=math.inf)
+        self._commands = [0] * COMMAND_BLOCK.words
+        self.reading, self._read_at = self._blank, -math.inf
+        self.awaited: deque[int] = deque()  # ids of the pieces that have come and have no result
 
     def __enter__(self) -> "SimulatedPlc":
         return self
@@ -128,17 +117,43 @@ class SimulatedPlc:
         self._commands[0] = self._commands[0] & ~bit | bit * on
 
     def scan(self) -> bool:
-        """Write the commands, read the rest and run the handshake once. Returns whether that changed `control`."""
+        """Write the commands, read the rest and run the program once. Returns whether that changed `control`."""
         try:
-            words = self._exchange()
+            self.reading, self._read_at = RegisterSnapshot(self._exchange(), self._order), time.monotonic()
         except OSError:
             self.disconnect()
             self.reading = self._blank
             time.sleep(0.01)
-            return False
         control = self._commands[0]
-        self._run_program(RegisterSnapshot(words, self._order))
+        self.run_program(time.monotonic())
         return self._commands[0] != control
+
+    def run_program(self, now: float) -> None:
+        """Run the program on the last reading, as a PLC does between two Modbus requests."""
+        program, reading = self.program, self.reading
+        if not self.acknowledges:
+            reading = RegisterSnapshot([reading.words[0] & ~StatusBit.RESULT_VALID, *reading.words[1:]], self._order)
+        untold, had_acknowledged = len(program.ids) + program.taken, program.result_ack
+        program.scan(reading, self._commands, now)
+        if program.restarted:  # A trigger that we still hold is answered by the new boot. No earlier piece will be.
+            while len(self.awaited) > untold:
+                self.results.append(PlcResult(self.awaited.popleft(), self._blank))
+        if program.result_ack and not had_acknowledged:
+            (self.results if program.new_result else self.earlier_results).append(PlcResult(program.result_id, reading))
+            if program.new_result and self.awaited:
+                self.awaited.popleft()
+
+    def piece_comes(self, piece_id: int, now: float) -> None:
+        """Let a piece come to the light barrier. With `program.gate`, the trigger is held until `piece_leaves`."""
+        self.piece_leaves(now)
+        self.program.piece_at_camera, self.program.piece_id = True, piece_id
+        self.run_program(now)
+        self.awaited.append(piece_id)
+
+    def piece_leaves(self, now: float) -> None:
+        """Let the light barrier go off."""
+        self.program.piece_at_camera = False
+        self.run_program(now)
 
     def wait(self, holds: Callable[[], object], what: str) -> None:
         """Scan until `holds()` is true. `what` names it in the error."""
@@ -167,10 +182,10 @@ class SimulatedPlc:
 
     def trigger(self, piece_id: int, wait_for_ready: bool = True) -> None:
         """Trigger a piece, without waiting for its result."""
+        if time.monotonic() - self._read_at > JITTER:  # the station has taken the pause for an outage
+            self.scan()
         self.wait(lambda: self.ready if wait_for_ready else self.can_trigger, "ready")
-        self.set("piece_id", piece_id)
-        self.set_bit(ControlBit.TRIGGER, True)
-        self.awaited.append(piece_id)
+        self.piece_comes(piece_id, time.monotonic())
         self.scan()
 
     def next_result(self) -> PlcResult:
@@ -233,20 +248,3 @@ class SimulatedPlc:
         self.set_bit(bit, False)
         self.wait_for(done if succeeded else failed, on=False)
         return succeeded
-
-    def _run_program(self, reading: RegisterSnapshot) -> None:
-        self.reading, control = reading, self._commands[0]
-        if reading["boot_count"] != self._boot:
-            self._boot = reading["boot_count"]
-            # A trigger that we still hold is answered by the new boot. No earlier piece will be.
-            while len(self.awaited) > bool(control & ControlBit.TRIGGER):
-                self.results.append(PlcResult(self.awaited.popleft(), self._blank))
-        if reading.has(StatusBit.TRIGGER_ACK) and not self.holds_gate:
-            self.set_bit(ControlBit.TRIGGER, False)
-        if not reading.has(StatusBit.RESULT_VALID):
-            self.set_bit(ControlBit.RESULT_ACK, False)
-        elif self.acknowledges and not control & ControlBit.RESULT_ACK:
-            self.results.append(PlcResult(reading["result_piece_id"], reading))
-            self.set_bit(ControlBit.RESULT_ACK, True)
-            if self.awaited:
-                self.awaited.popleft()

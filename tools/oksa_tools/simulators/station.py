@@ -39,7 +39,7 @@ class RunningStation:
     def __init__(self, folder: Path, recipe: Path, camera: Any = None, **tables: Any) -> None:
         cameras = camera if isinstance(camera, list) else [camera or {"source": "generated"}]
         defaults: dict[str, Any] = {
-            "plc": {"port": free_port(), "deadline_ms": 60_000},
+            "plc": {"port": free_port(), "deadline_ms": 60_000, "trigger_ms": 600_000, "heartbeat_timeout_ms": 600_000},
             "control": {"port": free_port()},
             "processes": {"hang_ms": 60_000},
         }

@@ -1,18 +1,23 @@
 """The camera process: it reads one camera, and serves output's triggers between the reads."""
 
-import math
 import time
 from contextlib import closing
 
 from oksa_daemon.cameras import open_camera
-from oksa_daemon.cameras.camera import Camera, CameraError, Strip
+from oksa_daemon.cameras.camera import Camera, CameraError
 from oksa_daemon.cameras.cutters import CUTTERS
+from oksa_daemon.config.plc import JITTER
 from oksa_daemon.faults import Fault, Reason
-from oksa_daemon.ipc.link import EJECTOR, OUTPUT, TICK, Link
-from oksa_daemon.ipc.messages import Assign, Capture, CloseGate, Message, Missed, Release, Stop, Unseen
+from oksa_daemon.ipc.link import OUTPUT, TICK, Link
+from oksa_daemon.ipc.messages import Assign, Capture, CloseGate, Message, Missed, Release, Stop
+from oksa_daemon.ipc.ring import ring_bytes
+from oksa_daemon.processes.acquisition.blind_spans import BlindSpans
+from oksa_daemon.processes.acquisition.look_back import LookBack, TimedStrip
 from oksa_daemon.processes.acquisition.sender import FaceSender
 
 _READ_SECONDS = 0.002  # a trigger waits this long at most, when the camera is running by itself
+_LATE_TRIGGER = Fault(Reason.MISSED_TRIGGER, "the trigger reached the camera late, so the piece's start is not known")
+_LATE_GATE = Fault(Reason.MISSED_TRIGGER, "the gate closed late at the camera, so the piece's end is not known")
 
 
 def main(link: Link) -> None:
@@ -22,23 +27,27 @@ def main(link: Link) -> None:
     with closing(open_camera(link.station.cameras[face], link.station.pieces.by == "trigger")) as camera:
         if camera.on_demand and link.station.pieces.by != "trigger":
             raise CameraError('a camera with a software trigger needs pieces.by = "trigger"')
+        acquisition = Acquisition(link, face, camera, faces)
         link.ready()
-        Acquisition(link, face, camera, faces).run()
+        acquisition.run()
 
 
 class Acquisition:
     """The loop that passes a camera's strips to its cutter. A CameraError ends the process, which reconnects."""
 
     def __init__(self, link: Link, face: int, camera: Camera, faces: FaceSender) -> None:
+        station, settings = link.station, link.station.cameras[face]
         self._link, self._camera, self._faces = link, camera, faces
-        self._cutter = CUTTERS[link.station.pieces.by](link.station.pieces, faces, camera.on_demand)
-        self._timeout = link.station.cameras[face].timeout_ms / 1000
+        self._cutter = CUTTERS[station.pieces.by](station.pieces, faces, camera.on_demand, settings.black_level())
+        self._timeout = settings.timeout_ms / 1000
+        self._tolerance = station.plc.trigger_ms / 1000
         self._boot = 0  # of the last trigger
+        self._triggered_at = 0.0  # when output served it
         self._caught_up_at = time.monotonic()  # when the camera was last known to hold nothing back
-        self._lossless_at = self._caught_up_at  # when it last gave rows with none lost
-        ejector = None if link.station.pieces.by_plc else link.station.ejector
-        self._max_lag = min(output.tolerance for output in ejector.outputs) if ejector else math.inf
         self._active_at = 0.0  # when the camera last gave rows, or was triggered
+        by_plc = station.pieces.by_plc
+        self._look_back = LookBack(self._tolerance, ring_bytes(station.ring)) if by_plc and camera.endless else None
+        self._blind_spans = None if by_plc else BlindSpans(link, face, self._cutter.lamps, self._caught_up_at)
 
     def run(self) -> None:
         """Handle messages and read the camera until `Stop` comes."""
@@ -62,40 +71,66 @@ class Acquisition:
         match message:
             case Release(stamps):
                 self._faces.release(stamps)
-            case Capture(ticket, at):
-                if self._faces.is_open:  # Output has restarted. The old piece's image must not pass for the new one's.
-                    raise CameraError("a trigger came in the middle of a piece")
-                self._faces.begin(ticket)
-                self._cutter.gate_closed, self._boot = False, ticket.boot
-                self._camera.trigger(ticket.piece, at)
-                self._active_at = time.monotonic()
+            case Capture():
+                self._capture(message)
             case Missed() if self._camera.wired:  # Its image comes all the same, and must not pass for another's.
                 if self._faces.is_open:
                     self._faces.spoil(Fault(Reason.LOST_FRAME, "the next piece came before this one's image"))
                 raise CameraError("reconnecting after a trigger that was not served")
-            case CloseGate():
+            case CloseGate(since):
                 self._cutter.gate_closed = True
+                if self._faces.is_open and time.monotonic() - since > self._tolerance:
+                    self._faces.spoil(_LATE_GATE)
             case Assign(arrival, ticket):
                 self._faces.assign(arrival, ticket)
 
-    def _report_missed_rows(self, strip: Strip | None, now: float) -> None:
-        """Tell the ejector of rows that were lost or read late, since it times a piece from its first rows."""
-        if strip is not None and self._max_lag < math.inf:
-            if strip.lost or now - self._caught_up_at > self._max_lag:
-                self._link.send(EJECTOR, Unseen(self._lossless_at if strip.lost else self._caught_up_at, now))
-            if not strip.lost:
-                self._lossless_at = self._caught_up_at if strip.more else now
-        if strip is None or not strip.more:
-            self._caught_up_at = now
+    def _capture(self, capture: Capture) -> None:
+        """Start a triggered face. It is spoiled if the trigger, or the rows that it must be matched with, came late."""
+        camera, faces = self._camera, self._faces
+        if faces.is_open:  # Output has restarted. The old piece's image must not pass for the new one's.
+            raise CameraError("a trigger came in the middle of a piece")
+        faces.begin(ticket=capture.ticket)
+        self._cutter.gate_closed, self._cutter.early_rows = False, 0
+        self._boot, self._triggered_at = capture.ticket.boot, capture.at
+        camera.trigger(capture.ticket.piece, capture.since)
+        self._active_at = now = time.monotonic()  # only now, as this process may stall on its way to the camera
+        oldest = min(capture.since, self._caught_up_at) if camera.endless or camera.wired else capture.since
+        scanned = self._look_back.take(capture.since) if self._look_back else []
+        if scanned is None or now - oldest > self._tolerance:
+            faces.spoil(_LATE_TRIGGER)
+            if camera.wired:
+                raise CameraError("reconnecting after a trigger that came late")
+        for timed in scanned or ():
+            self._cut(timed)
 
     def _read(self) -> None:
+        asked_at = time.monotonic()
         strip = self._camera.read(_READ_SECONDS)
-        self._report_missed_rows(strip, time.monotonic())
+        now, after = time.monotonic(), self._caught_up_at
+        if strip is None or not strip.more:
+            self._caught_up_at = asked_at
         if strip is not None:
-            self._cutter.cut(strip)
+            self._cut(TimedStrip(strip, after, now))
             self._active_at = time.monotonic()
-        elif self._faces.is_open and time.monotonic() - self._active_at > self._timeout:
+        elif self._faces.is_open and asked_at - self._active_at > self._timeout:
             # An image that came now could be taken for the next piece's, so only a new connection is safe.
             text = f"the camera sent nothing for {self._timeout:g} s"
             self._faces.spoil(Fault(Reason.CAMERA_DOWN, text))
             raise CameraError(text)
+
+    def _cut(self, timed: TimedStrip) -> None:
+        faces, cutter = self._faces, self._cutter
+        if self._look_back:
+            if not faces.is_open:
+                self._look_back.keep(timed)
+                return
+            self._look_back.skip(timed)
+            if timed.after < self._triggered_at - JITTER:
+                cutter.early_rows += len(timed.strip.pixels)
+            is_closing = cutter.gate_closed and self._link.station.pieces.by == "gate"
+            if is_closing and timed.before - timed.after > self._tolerance:
+                faces.spoil(_LATE_GATE)
+        faces.scanned = timed.after, timed.before
+        cutter.cut(timed.strip)
+        if self._blind_spans:
+            self._blind_spans.note(timed, faces.began if faces.is_open else None)

@@ -34,19 +34,29 @@ class FaceSender:
         self._arrivals = count(link.launch.generation << 40)
         self._boot = 0
         self._open = _Outgoing()
+        self._announced: _Outgoing | None = None
+        self._lead_rows = 0
         self.is_open = False
         self.rows = 0
+        self.scanned = 0.0, 0.0  # the span of time in which the strip that is being cut was scanned
+        self.began = 0.0  # when the last piece arrived
 
-    def begin(self, ticket: Ticket | None = None) -> None:
-        """Open a face. Without a ticket, tell output that a piece has arrived."""
-        self._open, self.is_open, self.rows = _Outgoing(ticket or _NO_TICKET), True, 0
-        if ticket is None:
-            self.reclaim()
-            arrival = next(self._arrivals)
-            if self._link.send(OUTPUT, Arrived(self._face, arrival, time.monotonic())):
-                self._unassigned[arrival] = self._open
-            else:
-                self._open.spoiled = True
+    def announce(self) -> None:
+        """Tell output that a piece has arrived. The next `begin` opens its face."""
+        self.reclaim()
+        self._announced = face = _Outgoing()
+        arrival, self.began = next(self._arrivals), self.scanned[1]
+        if self._link.send(OUTPUT, Arrived(self._face, arrival, *self.scanned)):
+            self._unassigned[arrival] = face
+        else:
+            face.spoiled = True
+
+    def begin(self, lead_rows: int = 0, ticket: Ticket | None = None) -> None:
+        """Open a face. One without a ticket is announced to output, unless that has been done."""
+        if ticket is None and self._announced is None:
+            self.announce()
+        self._open, self._announced = self._announced or _Outgoing(ticket or _NO_TICKET), None
+        self.is_open, self.rows, self._lead_rows = True, 0, lead_rows
 
     def assign(self, arrival: int, ticket: Ticket | None) -> None:
         """Send an arrived face's waiting rows to its worker, or drop them if output gave no ticket."""
@@ -110,7 +120,8 @@ class FaceSender:
             if (place := self._ring.put(rows)) is None:
                 return self.spoil(Fault(Reason.RING_FULL, "the ring was full"))
             ends = last and first + step >= len(pixels)
-            self._send(face, Rows(face.ticket, *place, rows.shape, self.rows + first, arrived if ends else None))
+            last_row_at = arrived if ends else None
+            self._send(face, Rows(face.ticket, *place, rows.shape, self.rows + first, last_row_at, self._lead_rows))
         return None
 
     def _send(self, face: _Outgoing, message: Rows | FaceEnd | Spoiled) -> None:

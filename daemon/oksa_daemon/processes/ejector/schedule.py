@@ -136,7 +136,7 @@ class CoilSchedule:
             self.stuck += 1
         states = {coil.settings.coil: self._step(coil, now) for coil in self._coils}
         passed = min(coil.origin for coil in self._coils)
-        while len(self._watched) > 1 and self._watched[0][1] + _GRACE < passed:
+        while len(self._watched) > 1 and self._watched[0][1] < passed:
             self._watched.popleft()
         while self._unseen and self._unseen[0][1] < passed:
             self._unseen.popleft()
@@ -163,7 +163,8 @@ class CoilSchedule:
                     coil.pulse_ends = now + pulse
         if now >= coil.pulse_ends:
             coil.pulse_ends = -math.inf
-        watched = any(first <= origin <= last + _GRACE for first, last in self._watched)
+        # Output's word holds past its time only while the next can still be on its way.
+        watched = any(first <= origin and (origin <= last or now <= last + _GRACE) for first, last in self._watched)
         if any(first <= origin <= last for first, last in self._unseen):
             return output.safe
         return now < coil.pulse_ends or (output.safe and not watched)

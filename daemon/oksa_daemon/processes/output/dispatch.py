@@ -1,21 +1,28 @@
 """Starts pieces, gives their faces to workers, and notices when a process that a piece relies on is gone."""
 
+import time
+
 from oksa_daemon.faults import Fault, Reason
 from oksa_daemon.ipc.link import EJECTOR, Link, camera_name
-from oksa_daemon.ipc.messages import Arrived, Assign, Capture, CloseGate, Missed, Ticket, Track
+from oksa_daemon.ipc.messages import Arrived, Assign, Capture, CloseGate, Missed, Ticket, Track, Unseen
 from oksa_daemon.plc.handshake import Handshake
 from oksa_daemon.plc.registers import ControlBit, StatusBit
+from oksa_daemon.processes.output.piece_ids import PieceIds
 from oksa_daemon.processes.output.pieces import Piece, PieceTracker
 from oksa_daemon.processes.output.revision_switch import RevisionSwitch
 
 _NO_WORKER = Fault(Reason.WORKER_DOWN, "no worker was running")
+_UNWATCHED_GATE = Fault(Reason.MISSED_TRIGGER, "the PLC was not heard while its gate was open, so the end is not known")
 
 
 class Dispatcher:
     """Starts each piece, and sends its tickets to the cameras. Times are monotonic seconds."""
 
-    def __init__(self, link: Link, plc: Handshake, pieces: PieceTracker, revisions: RevisionSwitch) -> None:
-        self._link, self._plc, self._pieces, self._revisions = link, plc, pieces, revisions
+    def __init__(
+        self, link: Link, plc: Handshake, pieces: PieceTracker, ids: PieceIds, revisions: RevisionSwitch
+    ) -> None:
+        self._link, self._plc, self._pieces, self._ids, self._revisions = link, plc, pieces, ids, revisions
+        self._last_began = 0.0
         self._cameras = link.cameras
         self._capturing: dict[int, tuple[Ticket, int]] = {}  # by face, with the camera's generation
         self._started = False
@@ -42,15 +49,25 @@ class Dispatcher:
         """Whether a trigger would be served now."""
         plc = self._plc
         can_serve = not self.stopping if plc.forcing else self.online and not self._capturing
-        return can_serve and plc.control_written and plc.has_room(len(self._pieces.in_flight))
+        is_heard = plc.control_written and plc.cadence.settled(time.monotonic())
+        return can_serve and is_heard and plc.has_room(len(self._pieces.in_flight))
 
     def trigger(self, now: float) -> None:
-        """Start a piece at the PLC's trigger. One that cannot be served still gets its result in turn."""
-        ready, self._plc.trigger_ack = self.ready, True
-        piece = self._begin(now)
-        if not ready:
-            self._plc.latched |= StatusBit.MISSED_TRIGGER
-            piece.spoil(Fault(Reason.MISSED_TRIGGER, f"triggered while not ready: {self._why_not_ready()}"))
+        """Start a piece at the PLC's trigger. One that cannot be served, or comes late, still gets its result."""
+        plc, plc_id = self._plc, self._plc.command("piece_id")
+        delay, plc.trigger_ack = plc.cadence.delay(now), True
+        if plc.command("control") & ControlBit.LATE_TRIGGER:
+            why_missed = "the PLC marked the trigger as late"
+            self._link.send(EJECTOR, Unseen(self._last_began, now))
+        elif delay > plc.cadence.tolerance:
+            why_missed = f"the trigger may be {delay:.2f} s late, as the PLC's link or this station stood still"
+        else:
+            why_missed = "" if self.ready else f"triggered while not ready: {self._why_not_ready()}"
+        self._ids.claim(plc_id)
+        piece = self._begin(plc_id, now)
+        if why_missed:
+            plc.latched |= StatusBit.MISSED_TRIGGER
+            piece.spoil(Fault(Reason.MISSED_TRIGGER, why_missed))
         if piece.fault or piece.forced:
             for camera in self._cameras:
                 self._link.send(camera, Missed())
@@ -58,25 +75,41 @@ class Dispatcher:
             for face, camera in enumerate(self._cameras):
                 ticket = self._issue(piece, face)
                 self._capturing[face] = ticket, self._link.roster.generation(camera)
-                if not self._link.send(camera, Capture(ticket, now)):
+                if not self._link.send(camera, Capture(ticket, now - delay, now)):
                     del self._capturing[face]
 
-    def close_gate(self) -> None:
-        """Tell the capturing cameras that the PLC has dropped its trigger."""
-        for face in self._capturing:
-            self._link.send(camera_name(face), CloseGate())
+    def watch_gate(self, has_closed: bool, now: float) -> None:
+        """Follow the gate after a write of the PLC. During a silence, it may have closed and opened again."""
+        cadence = self._plc.cadence
+        for face, (ticket, _) in self._capturing.items():
+            if (has_closed or self._plc.trigger_ack) and not cadence.settled(now):
+                self._pieces.spoil(ticket, _UNWATCHED_GATE)
+            if has_closed:
+                if cadence.reconnected:  # a PLC that restarts drops its trigger, wherever the piece is
+                    self._pieces.spoil(ticket, _UNWATCHED_GATE)
+                self._link.send(camera_name(face), CloseGate(now - cadence.delay(now)))
 
     def captured(self, ticket: Ticket) -> None:
         """Note that a camera has finished this ticket's face, and is free for the next trigger."""
         if ticket.face in self._capturing and self._capturing[ticket.face][0] == ticket:
             del self._capturing[ticket.face]
 
-    def arrived(self, arrived: Arrived) -> None:
+    def arrived(self, arrived: Arrived, now: float) -> None:
         """Join a face that a camera found to its piece, or start a new piece, and answer the camera."""
-        piece = self._pieces.joinable(arrived.face, arrived.began)
+        was_read_late = arrived.at - arrived.since > self._plc.cadence.tolerance
+        began = arrived.since if was_read_late else arrived.at
+        piece = self._pieces.joinable(arrived.face, began)
         if piece is None and self.takes_arrivals:
-            piece = self._begin(arrived.began)
+            if plc_id := self._ids.at(arrived.at):
+                self._ids.claim(plc_id)
+            piece = self._begin(plc_id, began)
             self._pieces.await_faces(piece)
+            if self._ids.is_uncertain(arrived.since, arrived.at, now):
+                piece.spoil(
+                    Fault(Reason.MISSED_TRIGGER, "the PLC's link or this station stood still, so its id is in doubt")
+                )
+        if piece and was_read_late and len(self._cameras) > 1:
+            piece.spoil(Fault(Reason.FACE_MISSING, "its rows were read late, and may be another piece's"), arrived.face)
         ticket = self._issue(piece, arrived.face) if piece else None
         wanted = piece is not None and not (piece.fault or piece.forced)
         self._link.send(camera_name(arrived.face), Assign(arrived.arrival, ticket if wanted else None))
@@ -93,9 +126,10 @@ class Dispatcher:
                     reason = Reason.CAMERA_DOWN if name in self._cameras else Reason.WORKER_DOWN
                     piece.spoil(Fault(reason, f"{name} stopped during the piece"))
 
-    def _begin(self, began: float) -> Piece:
+    def _begin(self, plc_id: int, began: float) -> Piece:
         plc = self._plc
-        piece = self._pieces.begin(plc.command("piece_id"), self._revisions.active, began)
+        piece = self._pieces.begin(plc_id, self._revisions.active, began)
+        piece.session, self._last_began = plc.cadence.session, began
         if plc.forcing:
             piece.forced = plc.command("forced_grade"), bool(plc.command("control") & ControlBit.FORCE_ACCEPT)
         self._link.send(EJECTOR, Track(plc.boot, piece.number, began))
@@ -116,6 +150,7 @@ class Dispatcher:
         causes = (
             (self.stopping, "the station is stopping"),
             (not self._plc.control_written, "the station had just started"),
+            (not self._plc.cadence.settled(time.monotonic()), "the PLC's link or this station had just stood still"),
             (self.cameras_down, "a camera was down"),
             (not self.online, _NO_WORKER.text),
             (self._capturing, "the camera was busy with the piece before"),

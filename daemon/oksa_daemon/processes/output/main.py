@@ -8,13 +8,15 @@ from typing import Any
 
 import zmq
 
+from oksa_daemon.config.plc import JITTER
 from oksa_daemon.ipc import messages
-from oksa_daemon.ipc.link import CONTROL, EJECTOR, RECORDER, TICK, Link
+from oksa_daemon.ipc.link import CONTROL, EJECTOR, EJECTOR_GUARD, RECORDER, Link, camera_name
 from oksa_daemon.plc.errors import ErrorCode
 from oksa_daemon.plc.handshake import Handshake, PlcRequest
-from oksa_daemon.plc.registers import ControlBit, StatusBit
+from oksa_daemon.plc.registers import COMMAND_BLOCK, READ_BLOCK, ControlBit, StatusBit
 from oksa_daemon.plc.server import PlcServer
 from oksa_daemon.processes.output.dispatch import Dispatcher
+from oksa_daemon.processes.output.piece_ids import PieceIds
 from oksa_daemon.processes.output.pieces import PieceTracker
 from oksa_daemon.processes.output.results import ResultPublisher
 from oksa_daemon.processes.output.revision_switch import RevisionSwitch
@@ -45,10 +47,11 @@ class Output:
             boot, len(station.cameras), station.plc.deadline_ms / 1000, station.pieces.join_ms / 1000
         )
         self._revisions = RevisionSwitch(link, self._pieces)
-        self._dispatcher = Dispatcher(link, self._plc, self._pieces, self._revisions)
+        self._ids = PieceIds(self._plc, self._pieces)
+        self._dispatcher = Dispatcher(link, self._plc, self._pieces, self._ids, self._revisions)
         self._results = ResultPublisher(link, self._plc)
         self._down_codes = {
-            EJECTOR: ErrorCode.EJECTOR,
+            **dict.fromkeys([EJECTOR, EJECTOR_GUARD], ErrorCode.EJECTOR),
             **dict.fromkeys(link.cameras, ErrorCode.CAMERA_DOWN),
             **dict.fromkeys(link.workers, ErrorCode.WORKER_DOWN),
         }
@@ -64,12 +67,12 @@ class Output:
         loop = asyncio.get_running_loop()
         failure: asyncio.Future[None] = loop.create_future()
         loop.set_exception_handler(lambda _, context: self._on_loop_error(failure, context))
-        self._server = PlcServer(self._link.station.plc, self._read, self._write)
+        self._server = PlcServer(self._link.station.plc, self)
         await self._server.start()
         loop.add_reader(self._link.inbox.socket.getsockopt(zmq.FD), self._receive)
         gc.freeze()
         self._link.ready()
-        while not self._tick(time.monotonic()):
+        while not self._tick(self._now()):
             self._wake.clear()
             timer = loop.call_later(self._sleep_seconds(), self._wake.set)
             await self._wake.wait()
@@ -85,9 +88,15 @@ class Output:
         if "transport" not in context and "exception" in context and not failure.done():
             failure.set_exception(context["exception"])
 
+    def _now(self) -> float:
+        """Return the time, after noting any stall of this process: whatever has waited through one is late."""
+        now = time.monotonic()
+        self._plc.cadence.awake(now)
+        return now
+
     def _sleep_seconds(self) -> float:
         """Return the time until the next tick or deadline. A piece that begins meanwhile must not miss its own."""
-        rest = min(0.002 if self._revisions.changing else TICK, self._plc.settings.deadline_ms / 2000)
+        rest = min(0.002 if self._revisions.changing else JITTER, self._plc.settings.deadline_ms / 2000)
         return min(rest, self._pieces.in_flight[0].deadline - time.monotonic()) if self._pieces.in_flight else rest
 
     def _tick(self, now: float) -> bool:
@@ -143,19 +152,26 @@ class Output:
 
     # The PLC
 
-    def _read(self) -> list[int]:
-        dispatcher = self._dispatcher
+    def read(self, connection: object, address: int, count: int) -> list[int]:
+        """Return registers for the Modbus server."""
+        plc, dispatcher, now = self._plc, self._dispatcher, self._now()
+        if address < COMMAND_BLOCK.end:
+            return plc.commands[address : address + count]
+        plc.cadence.read(connection, now)
         bits = StatusBit.ONLINE * dispatcher.online | StatusBit.READY * dispatcher.ready | StatusBit.ALARM * self._alarm
-        return self._plc.read(bits, self._pieces.count, self._revisions.number, time.monotonic())
+        first = address - READ_BLOCK.address
+        return plc.read(bits, self._pieces.count, self._revisions.number, now)[first : first + count]
 
-    def _write(self, address: int, words: list[int]) -> None:
-        plc, pieces, now = self._plc, self._link.station.pieces, time.monotonic()
-        rose, fell = plc.write(address, words, now)
+    def write(self, connection: object, address: int, words: list[int]) -> None:
+        """Take the PLC's commands from the Modbus server."""
+        plc, pieces, now = self._plc, self._link.station.pieces, self._now()
+        rose, fell = plc.write(address, words, now, connection)
+        self._ids.note_write(now)
+        if pieces.by == "gate" and address == 0:
+            self._dispatcher.watch_gate(bool(fell & ControlBit.TRIGGER), now)
         if rose & ControlBit.TRIGGER and pieces.by_plc:
             self._dispatcher.trigger(now)
             self._deliver()
-        if fell & ControlBit.TRIGGER and pieces.by == "gate":
-            self._dispatcher.close_gate()
         if rose & ControlBit.SELECT_RECIPE:
             self._ask_control(plc.recipe, messages.SelectRecipe(plc.command("recipe_number")))
         if rose & ControlBit.OVERRULE:
@@ -196,7 +212,7 @@ class Output:
             case messages.Captured(ticket):
                 self._dispatcher.captured(ticket)
             case messages.Arrived():
-                self._dispatcher.arrived(message)
+                self._dispatcher.arrived(message, self._now())
                 self._deliver()
             case messages.Spoiled(ticket, fault):
                 self._pieces.spoil(ticket, fault)
@@ -218,6 +234,11 @@ class Output:
                 self._alarm = bool(active)
             case messages.EjectorFault(text):
                 self._plc.raise_error(ErrorCode.EJECTOR, text)
+            case messages.Unlit(face):
+                text = f"{camera_name(face)} sees a dark belt, on which it would miss the pieces; check the lamps"
+                if not self._plc.error:
+                    log.error("%s", text)
+                self._plc.raise_error(ErrorCode.BAD_IMAGE, text)
             case messages.Stop():
                 self._dispatcher.stopping = True
 

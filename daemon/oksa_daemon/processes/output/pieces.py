@@ -3,9 +3,11 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 from oksa_daemon.faults import Fault, Reason
 from oksa_daemon.ipc.messages import FaceReport, Ticket
+from oksa_daemon.processes.output.web import extend_back, extend_on
 
 DEADLINE_MARGIN = 0.005  # seconds: a late piece is answered this early, so that its answer is not late too
 
@@ -25,6 +27,8 @@ class Piece:
     fault: Fault | None = None
     forced: tuple[int, bool] | None = None  # grade number, accept
     last_row_at: float | None = None
+    session: int = 0  # of the PLC, at the piece's start: see `Cadence`
+    joined: int = 0  # on a web: so many of the lengths after it have been joined to it
 
     def spoil(self, fault: Fault, face: int | None = None) -> None:
         """Mark the piece as not inspected, naming the camera if there are several. The first cause is kept."""
@@ -45,6 +49,7 @@ class PieceTracker:
         self._allowed = deadline - self._margin
         self.in_flight: deque[Piece] = deque()
         self._joining: deque[Piece] = deque()  # in flight or not: pieces that may still gain a face
+        self._last_left: Piece | None = None
         self.count = 0
 
     def begin(self, plc_id: int, revision: str, began: float) -> Piece:
@@ -107,13 +112,34 @@ class PieceTracker:
         while self.in_flight:
             piece = self.in_flight[0]
             whole = piece.forced or all(piece.reports)
+            if whole and self._awaits_next_length(piece) and now < piece.deadline and not piece.fault:
+                return
             # A piece that is ready needs no margin, so it may use the time up to the PLC's own deadline.
             late = now > piece.deadline + self._margin if whole else now >= piece.deadline
             if late:
                 piece.spoil(Fault(Reason.LATE, "no result by the deadline"))
             if not (piece.fault or whole):
                 return
-            yield self.in_flight.popleft()
+            self._last_left = self.in_flight.popleft()
+            yield piece
+
+    def _awaits_next_length(self, piece: Piece) -> bool:
+        """Join the oldest piece's defects to those of the lengths around it. Returns whether one has yet to end."""
+        if (report := piece.reports[0]) is None:
+            return False
+        if self._last_left and (earlier := _inspected(self._last_left)):
+            extend_back(report, earlier)
+        self._last_left = None
+        while report.runs_out:
+            if piece.joined + 1 >= len(self.in_flight):
+                return True
+            following = self.in_flight[piece.joined + 1]
+            if (later := _inspected(following)) is None:
+                return not (following.fault or following.forced or following.reports[0])
+            between = islice(self.in_flight, piece.joined + 1)
+            extend_on(report, later, sum(each.reports[0].face.length_mm for each in between if each.reports[0]))
+            piece.joined += 1
+        return False
 
     def _find(self, ticket: Ticket) -> Piece | None:
         if not self.in_flight:
@@ -122,3 +148,9 @@ class PieceTracker:
         if 0 <= index < len(self.in_flight) and ticket in self.in_flight[index].tickets:
             return self.in_flight[index]
         return None
+
+
+def _inspected(piece: Piece) -> FaceReport | None:
+    """Return the report of a length of a web, if all of it was seen."""
+    report = piece.reports[0]
+    return report if report and not report.face.fault else None

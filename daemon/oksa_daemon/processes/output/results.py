@@ -8,10 +8,12 @@ from oksa_daemon.faults import Reason
 from oksa_daemon.ipc.link import EJECTOR, RECORDER, Link
 from oksa_daemon.ipc.messages import Graded, Sorted
 from oksa_daemon.plc.errors import ErrorCode
-from oksa_daemon.plc.handshake import Handshake
+from oksa_daemon.plc.handshake import Handshake, QueuedResult
+from oksa_daemon.plc.registers import StatusBit
 from oksa_daemon.plc.result_block import encode_result
 from oksa_daemon.processes.output.pieces import Piece
 from oksa_daemon.processes.output.revision_switch import LoadedRevision
+from oksa_daemon.processes.output.web import with_endless_defects
 from oksa_fastpath.grading import grade
 from oksa_fastpath.result import Result
 
@@ -43,7 +45,7 @@ class ResultPublisher:
             log.exception("grading of piece %d failed", piece.number)
             reason, result = Reason.INTERNAL_ERROR, Result.not_inspected(f"grading failed: {error!r}", piece.revision)
             words = self._encode(piece, recipe, reason, result)
-        self._plc.publish(words)
+        self._plc.publish(QueuedResult(words, piece.plc_id, piece.session))
         now = time.monotonic()
         link.send(EJECTOR, Graded(boot, piece.number, result.grade_number, result.accept))
         latency = now - piece.last_row_at if piece.last_row_at and reason == Reason.GRADED else None
@@ -68,6 +70,8 @@ class ResultPublisher:
             self.late_in_a_row, self.last_late_at = self.late_in_a_row + 1, now
         elif reason == Reason.GRADED:
             self.late_in_a_row = 0
+        if reason == Reason.MISSED_TRIGGER:
+            self._plc.latched |= StatusBit.MISSED_TRIGGER
         if reason > Reason.FORCED:
             self._plc.raise_error(ErrorCode[reason.name], result.reason)
             if now > self._logged.get(reason, -_LOG_EVERY) + _LOG_EVERY:
@@ -89,5 +93,11 @@ def _grade_piece(piece: Piece, recipe: LoadedRevision) -> tuple[Reason, Result]:
             defects=[],
             revision=piece.revision,
         )
-    result = grade(recipe.grading, [report.face for report in piece.reports if report], piece.revision)
+    reports = [report for report in piece.reports if report]
+    result = grade(recipe.grading, [report.face for report in reports], piece.revision)
+    if result.accept and any(report.runs_in or report.runs_out for report in reports):
+        worst = grade(recipe.grading, list(map(with_endless_defects, reports)), piece.revision)
+        if (worst.grade_number, worst.accept) != (result.grade_number, result.accept):
+            text = "a defect runs on past a cut, and the grade depends on an end of it that was not seen in time"
+            return Reason.TOO_LONG, Result.not_inspected(text, piece.revision)
     return Reason.GRADED if result.inspected else Reason.BAD_IMAGE, result

@@ -19,6 +19,7 @@ from oksa_daemon.processes.supervisor.table import ProcessSpec
 START_SECONDS = 600.0  # room to compile every kernel on a slow, busy machine
 DEVICE_START_SECONDS = 60.0
 _STEADY_SECONDS = 10.0
+_RESCHEDULE_SECONDS = 1.0  # a camera's driver may start threads at any time
 _CHILD = sys.executable, "-P", "-m", "oksa_daemon.processes.supervisor.child"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
@@ -46,7 +47,7 @@ class SupervisedProcess:
         self._priority = priority
         self._child: subprocess.Popen[bytes] | None = None
         self._error_file = os.memfd_create("oksa-error")  # where the process leaves the message of its OksaError
-        self._started = self._next_start = 0.0  # monotonic seconds
+        self._started = self._next_start = self._scheduled = 0.0  # monotonic seconds
         self._quick_deaths = 0  # in a row, each within _STEADY_SECONDS of its start
         self._killed = self._was_overdue = self._has_been_up = False
         self.deaths = 0
@@ -102,6 +103,9 @@ class SupervisedProcess:
             self.up = self._has_been_up = True
             schedule(child.pid, self.spec, self._priority)
             log.info("%s is up, on core %s", name, ",".join(map(str, self.spec.cores)))
+        if self.up and self.spec.has_device and now > self._scheduled + _RESCHEDULE_SECONDS:
+            self._scheduled = now
+            schedule(child.pid, self.spec, self._priority)
         if self.up:
             silence, limit = self._roster.seconds_since_beat(name), self.spec.hang_seconds
         else:

@@ -28,6 +28,12 @@ def schedule(pid: int, spec: ProcessSpec, priority: int) -> None:
 
 
 def _schedule_thread(thread: int, pid: int, name: str, spec: ProcessSpec, priority: int) -> None:
+    if spec.has_device and thread != pid and not name.startswith("ZMQbg"):
+        # A driver's thread empties the network's or the bus's small buffers, and must not wait for a busy core.
+        os.sched_setaffinity(thread, os.sched_getaffinity(0))
+        if priority and os.sched_getparam(thread).sched_priority <= priority:
+            _set_realtime(thread, priority + 1)
+        return
     os.sched_setaffinity(thread, spec.cores)
     if spec.nice:
         os.setpriority(os.PRIO_PROCESS, thread, max(spec.nice, os.getpriority(os.PRIO_PROCESS, thread)))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from oksa_daemon.config.station import Station
 from oksa_daemon.database import DISK_SECONDS
-from oksa_daemon.ipc.link import CONTROL, EJECTOR, OUTPUT, RECORDER, camera_name, worker_name
+from oksa_daemon.ipc.link import CONTROL, EJECTOR, EJECTOR_GUARD, OUTPUT, RECORDER, camera_name, worker_name
 from oksa_fastpath.errors import OksaError
 
 _HOUSEKEEPING_HANG_SECONDS = 30.0  # the least that control and the recorder get, as they wait for the disk
@@ -82,15 +82,17 @@ def process_table(station: Station) -> list[ProcessSpec]:
         for face, core in enumerate(plan.cameras)
     ]
     if station.ejector:
-        table.append(
+        table += [
             ProcessSpec(
-                name=EJECTOR,
+                name=name,
                 package="ejector",
                 cores=[plan.output],
                 hang_seconds=hang_seconds + 2 * station.ejector.timeout_ms / 1000,  # to connect, and for one request
+                stop_order=stop_order,
                 drain_seconds=station.ejector.drain_seconds,
             )
-        )
+            for name, stop_order in ((EJECTOR, _STOPS_SECOND), (EJECTOR_GUARD, _STOPS_LAST))
+        ]
     for name, nice, drain_seconds in (CONTROL, 5, 0), (RECORDER, 10, DISK_SECONDS):
         table.append(
             ProcessSpec(

@@ -24,6 +24,8 @@ from oksa_daemon.ipc.messages import (
 from oksa_daemon.ipc.ring import Ring
 from oksa_daemon.processes.worker.inspectors import InspectorCache, check_channels
 from oksa_daemon.processes.worker.pixels import RecentPixels
+from oksa_daemon.processes.worker.web import keep_own_rows
+from oksa_fastpath import Inspector
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.pipeline.condition import condition
 from oksa_fastpath.pipeline.scan import Scan
@@ -45,6 +47,8 @@ def main(link: Link) -> None:
 class _FaceJob:
     ticket: Ticket
     scan: Scan
+    inspector: Inspector
+    lead_rows: int  # on a web: those of the length before
     rows: int = 0
     deferred_bytes: int = 0  # bytes that are copied in and not yet inspected
 
@@ -112,7 +116,8 @@ class Worker:
             if isinstance(message, Rows):
                 self._inspectors.shapes[ticket.face] = message.shape
                 check_channels(inspectors[ticket.face], message.shape)
-            self._jobs[ticket.face] = _FaceJob(ticket, inspectors[ticket.face].begin(ticket.face))
+            inspector, lead_rows = inspectors[ticket.face], message.lead_rows if isinstance(message, Rows) else 0
+            self._jobs[ticket.face] = _FaceJob(ticket, inspector.begin(ticket.face), inspector, lead_rows)
         job = self._jobs.get(ticket.face)
         if job is None or job.ticket != ticket:
             return  # spoiled earlier, or begun by this worker's predecessor: output knows of both
@@ -146,5 +151,10 @@ class Worker:
         report = FaceReport(
             inspection.face, self._link.name, blocks.nodes.shape, blocks.nodes.tobytes(), *condition(blocks)
         )
+        pixels, pieces = blocks.image.pixels, self._link.station.pieces
+        if pieces.by == "length":
+            own = range(job.lead_rows, job.rows - pieces.overlap)
+            keep_own_rows(report, blocks.image, own, job.inspector)
+            pixels = pixels[own.start : own.stop]
         self._link.send(OUTPUT, Inspected(job.ticket, report, last_row_at))
-        self._recent.keep(job.ticket, blocks.image.pixels)
+        self._recent.keep(job.ticket, pixels)

@@ -3,9 +3,13 @@
 from collections import deque
 from contextlib import ExitStack
 
+import pytest
+
 from oksa_daemon.config.ejector import EjectorSettings, EncoderSettings, OutputSettings
 from oksa_daemon.ipc.messages import Graded, Stop, Track, Unseen, Watching
 from oksa_daemon.processes.ejector import main
+from oksa_daemon.processes.ejector.module import IoModule
+from oksa_fastpath.errors import OksaError
 from oksa_tools.simulators.io_module import SimulatedIoModule
 from oksa_tools.simulators.station import free_port
 
@@ -83,7 +87,7 @@ def test_a_camera_that_keeps_losing_rows_does_not_flood_the_log(monkeypatch, cap
 
     def script():
         for _ in range(20):
-            link.inbox.append(Unseen(link.now, link.now))
+            link.inbox.append(Unseen(link.now, link.now, "rows were lost or read late"))
             yield
         link.inbox.append(Stop())
 
@@ -93,3 +97,33 @@ def test_a_camera_that_keeps_losing_rows_does_not_flood_the_log(monkeypatch, cap
     with SimulatedIoModule(port):
         main.Ejector(link, EjectorSettings(host="127.0.0.1", port=port, timeout_ms=5000, outputs=outputs)).run()
     assert (len(link.faults), caplog.text.count("lost or read late")) == (20, 1)
+
+
+@pytest.mark.parametrize("refused", ["coil", "encoder"])
+def test_an_accept_pulse_ends_when_the_module_refuses_something_else(monkeypatch, refused):
+    link, port = ScriptedLink(), free_port()
+
+    def refuse(self, first, *others):
+        if refused == "encoder" or first == REJECT:
+            raise OksaError("refused")
+        return write(self, first, *others)
+
+    def script():
+        yield from link.move(0, rounds=30)
+        link.inbox += [Track(1, 1, link.now), Graded(1, 1, 1, True)]
+        yield from link.move(0, rounds=15)
+        assert module.coils[ACCEPT]
+        monkeypatch.setattr(IoModule, "write" if refused == "coil" else "count", refuse)
+        yield from link.move(0, rounds=50)
+        assert link.faults and [on for coil, on, _ in module.edges if coil == ACCEPT] == [False, True, False]
+        link.inbox.append(Stop())
+
+    timing, write = {"delay_ms": 100, "pulse_ms": 5000}, IoModule.write
+    outputs = [OutputSettings(coil=REJECT, **timing), OutputSettings(coil=ACCEPT, when="accept", **timing)]
+    settings = EjectorSettings(
+        host="127.0.0.1", port=port, timeout_ms=5000, encoder=EncoderSettings(register=0), outputs=outputs
+    )
+    link.script = script()
+    monkeypatch.setattr(main, "time", link)
+    with SimulatedIoModule(port) as module:
+        main.Ejector(link, settings).run()

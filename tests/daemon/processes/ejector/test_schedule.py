@@ -62,7 +62,7 @@ def test_the_encoder_waits_for_a_stopped_or_rocking_conveyor_and_wraps():
 def test_material_that_passed_unwatched_meets_the_safe_state():
     conveyor = Conveyor(delay_ms=1000).settled().run(100, since=None).run(300, since=3.0)
     (began, _), (ended, _) = conveyor.edges[1:]
-    assert 300 < began <= 327 and 400 <= ended <= 402
+    assert 300 <= began <= 302 and 400 <= ended <= 402
 
 
 def test_a_pulse_that_would_hit_another_piece_is_counted_and_not_given():

@@ -29,8 +29,8 @@ def cameras(producer: Annotated[Path, Argument(help="The .cti file of the camera
     from oksa_daemon.cameras.genicam_device import list_devices, load_producer
 
     with load_producer(producer) as harvester:
-        for serial, model in list_devices(harvester):
-            print(f'serial = "{serial}"  # {model}')
+        for listing in list_devices(harvester):
+            print(f'serial = "{listing.serial}"  # {listing.model}, on interface = "{listing.interface}"')
 
 
 @app.command()
