@@ -1,4 +1,5 @@
 import signal
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +11,7 @@ from typer import Option
 
 from oksa_fastpath.errors import OksaError
 from oksa_tools.cli.benchmarking import JsonOption, OwnRecipeOption
-from oksa_tools.tables import show
+from oksa_tools.tables import Row, show
 
 app = typer.Typer()
 
@@ -34,8 +35,13 @@ def soak(
 
 @app.command()
 def faults(
-    count: Annotated[int, Option(min=1, help="How many faults.")] = 300,
-    pieces: Annotated[int, Option(min=1, help="How many pieces to grade, at least.")] = 100_000,
+    count: Annotated[int, Option(min=1, help="How many faults in the mode replay.")] = 300,
+    pieces: Annotated[int, Option(min=1, help="How many pieces to grade there, at least.")] = 100_000,
+    conveyor_count: Annotated[int, Option(min=1, help="How many faults in each of the other modes.")] = 80,
+    mode: Annotated[
+        list[str] | None,
+        Option(help="Run only this of replay, trigger, rows, gate, image, arrival and length. May be repeated."),
+    ] = None,
     seed: int = 0,
     small_disk: Annotated[
         Path | None, Option(exists=True, file_okay=False, help="A folder on a disk of 1 GB or less, to be filled.")
@@ -43,28 +49,43 @@ def faults(
     recipe: OwnRecipeOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Kill, hang and starve a sorting station, and check every result.
+    """Kill, hang, stall and starve a sorting station and its PLC, and check every result.
 
     Exits 1 if a promise is broken. SIGTERM ends it early, with a report.
     """
-    from oksa_tools.benchmarks.line.campaign import Campaign
+    from oksa_tools.benchmarks.line.campaign import REPLAY, Campaign
+    from oksa_tools.benchmarks.line.conveyor_line import MODES
 
+    known = [REPLAY, *MODES]
+    if unknown := [name for name in mode or () if name not in known]:
+        raise OksaError(f"there is no mode {unknown[0]}; use {', '.join(known)}")
+    campaigns: list[Campaign] = []
     with _folder_and_recipe(recipe) as (folder, recipe_file):
-        campaign = Campaign(folder, recipe_file, seed, small_disk)
-        signal.signal(signal.SIGTERM, lambda *_: setattr(campaign, "cut_short", True))
-        campaign.run(count, pieces)
-    checker = campaign.checker
-    show("Faults", [{"fault": name, "times": times} for name, times in sorted(campaign.faults.items())], as_json)
-    show("Results", [{"reason": name, "pieces": times} for name, times in checker.reasons.most_common()], as_json)
-    totals = {
-        "faults": campaign.faults.total(),
-        "pieces": checker.count,
-        "pushes": len(campaign.pushes),
-        "feedback": len(campaign.overruled),
-    }
-    show("Checked", [totals | {"violations": len(checker.violations)}], as_json)
-    if checker.violations:
-        raise OksaError("; ".join(checker.violations[:10]))
+        for name in dict.fromkeys(mode or known):
+            campaigns.append(campaign := Campaign(folder, recipe_file, name, seed, small_disk))
+            signal.signal(signal.SIGTERM, lambda *_: setattr(campaigns[-1], "cut_short", True))
+            campaign.run(*((count, pieces) if name == REPLAY else (conveyor_count, 2 * conveyor_count)))
+            if campaign.cut_short:
+                break
+    kinds = sum((each.faults for each in campaigns), Counter[str]())
+    reasons = sum((each.checker.reasons for each in campaigns), Counter[str]())
+    show("Faults", [{"fault": name, "times": times} for name, times in sorted(kinds.items())], as_json)
+    show("Results", [{"reason": name, "pieces": times} for name, times in reasons.most_common()], as_json)
+    totals: list[Row] = [
+        {
+            "mode": each.mode,
+            "faults": each.faults.total(),
+            "pieces": each.checker.count,
+            "graded": each.checker.reasons["graded"],
+            "pushes": len(each.pushes),
+            "feedback": len(each.overruled),
+            "violations": len(each.checker.violations),
+        }
+        for each in campaigns
+    ]
+    show("Checked", totals, as_json)
+    if violations := [f"{each.mode}: {text}" for each in campaigns for text in each.checker.violations[:5]]:
+        raise OksaError("; ".join(violations))
 
 
 @contextmanager
