@@ -21,7 +21,7 @@ from oksa_fastpath.pipeline.stages import Inspection
 from oksa_fastpath.regions.zones import Zone
 from oksa_tools.pictures.lettering import INK, PAPER, class_colours
 from oksa_tools.pictures.maps import ZONE_COLOURS
-from oksa_tools.pictures.piece import draw_piece
+from oksa_tools.pictures.piece import FaceView, draw_piece
 
 FOLDER = Path(__file__).parent
 VIEW_BLOCKS = 9  # the side of the close-up
@@ -35,7 +35,7 @@ def draw_graded_boards(inspector: Inspector) -> Image.Image:
         pixels = generate_board(seed, length=BOARD_ROWS, defects=4).pixels
         result = inspector.inspect(pixels)
         if len({defect.class_name for defect in result.defects}) >= 3:
-            pictures.setdefault(result.accept, draw_piece(pixels, result, inspector.recipe.boundaries))
+            pictures.setdefault(result.accept, draw_piece([FaceView(pixels)], result, inspector.recipe.boundaries))
         if len(pictures) == 2:
             break
     accepted, rejected = pictures[True], pictures[False]

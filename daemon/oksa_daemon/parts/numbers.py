@@ -11,7 +11,7 @@ from oksa_fastpath.grading.wording import describe_limit
 def renumbering(old: Recipe, new: Recipe) -> list[str]:
     """Say which numbers would mean something else to the PLC. A new name, or a new number at the end, changes none."""
     old = with_renames(old, find_renames(old, new))
-    before, after = old.grading.rules.in_latest_version(), new.grading.rules.in_latest_version()
+    before, after = old.grading.rules.written_out(), new.grading.rules.written_out()
     grades = _grade_names(before, after)
     changes = _changed("grade", grades, new.grading.grade_names)
     limits = (

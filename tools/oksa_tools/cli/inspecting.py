@@ -9,7 +9,9 @@ from typer import Argument, Option
 from oksa_fastpath.errors import OksaError
 
 if TYPE_CHECKING:
+    from oksa_fastpath import Recipe
     from oksa_tools.evaluation.file_inspector import FileInspector
+    from oksa_tools.evaluation.piece_inspector import PieceInspector
 
 RecipeArgument = Annotated[Path, Argument(metavar="RECIPE", help="The recipe file.")]
 PixelSizeOption = Annotated[
@@ -17,6 +19,9 @@ PixelSizeOption = Annotated[
 ]
 StationOption = Annotated[
     Path | None, Option(metavar="STATION.toml", help="Take the pixel size and the calibration of a station's camera.")
+]
+FacesOption = Annotated[
+    str, Option(metavar="top,bottom,...", help="Several images are one piece: their sides, or their number.")
 ]
 CameraOption = Annotated[int, Option(min=1, help="Which of the station's cameras.")]
 ClusterOption = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to work on.")]
@@ -30,18 +35,33 @@ def note(text: str) -> None:
 def open_inspector(recipe: Path, mm_per_px: str | None, station: Path | None, camera: int) -> "FileInspector":
     """Load the recipe with the pixel size and calibration that the options give. `camera` counts from 1."""
     from oksa_fastpath import Recipe
-    from oksa_tools.cli.values import parse_pixel_size
-    from oksa_tools.evaluation.file_inspector import FileInspector
 
-    pixel_size, calibration = parse_pixel_size(mm_per_px) if mm_per_px else None, None
+    return open_cameras(Recipe.load(recipe), mm_per_px, station, camera).cameras[0]
+
+
+def open_cameras(
+    recipe: "Recipe", mm_per_px: str | None, station: Path | None = None, camera: int = 1, faces: str = "1"
+) -> "PieceInspector":
+    """Set up a camera for each face, as the options say. `camera`, from 1, picks the one for a single face."""
+    from oksa_fastpath.grading.faces import unseen_by
+    from oksa_tools.cli.values import parse_faces, parse_pixel_size
+    from oksa_tools.evaluation.file_inspector import FileInspector
+    from oksa_tools.evaluation.piece_inspector import PieceInspector
+
+    pixel_size, mountings = parse_pixel_size(mm_per_px) if mm_per_px else None, parse_faces(faces)
+    if camera > 1 and not station:
+        raise OksaError("--camera picks among a station's cameras; add --station")
+    if camera > 1 and len(mountings) > 1:
+        raise OksaError("with --faces, each face has the station's camera of its own number; leave out --camera")
+    cameras = [FileInspector(recipe, pixel_size)] * len(mountings)
     if station:
         from oksa_tools.calibration.source import station_camera
 
-        _, settings = station_camera(station, camera)
-        pixel_size, calibration = pixel_size or settings.pixel_size, settings.load_calibration()
-    elif camera > 1:
-        raise OksaError("--camera picks among a station's cameras; add --station")
-    inspector = FileInspector(Recipe.load(recipe), pixel_size, calibration)
-    if not inspector.knows_millimetres:
+        settings = [station_camera(station, camera + number)[1] for number in range(len(mountings))]
+        cameras = [FileInspector(recipe, pixel_size or each.pixel_size, each.load_calibration()) for each in settings]
+    inspector = PieceInspector(cameras, mountings)
+    if not all(each.knows_millimetres for each in cameras):
         note("the pixel size is not known, so sizes are in px, and no defect holds a limit in mm; give --mm-per-px")
+    if unseen := unseen_by(recipe.grading.rules, inspector.sides):
+        note(f"{unseen}; give every side of a piece with --faces to be graded as on the line")
     return inspector

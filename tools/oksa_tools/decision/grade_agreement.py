@@ -1,15 +1,15 @@
 """Compares the grades from the defects found with the grades from the defects labelled."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from oksa_fastpath import Inspector, Recipe
-from oksa_fastpath.errors import OksaError
 from oksa_fastpath.grading import Grading, grade
-from oksa_tools.datasets import Dataset, Sample
 from oksa_tools.decision.true_defects import labelled_face
+from oksa_tools.decision.value_agreement import ValueAgreement
+from oksa_tools.evaluation.grouping import PieceFiles
+from oksa_tools.evaluation.piece_inspector import PieceInspector
 from oksa_tools.parallel import parallel_map
 
 
@@ -19,6 +19,7 @@ class GradeAgreement:
 
     counts: np.ndarray  # [grade number from the labels, grade number found]; 0 is not inspected
     accepted: int  # the number of grades that accept
+    values: ValueAgreement | None  # if the rules cut
 
     @property
     def agreement(self) -> float:
@@ -36,21 +37,29 @@ class GradeAgreement:
         return int(self.counts[self.accepted + 1 :, 1 : self.accepted + 1].sum())
 
 
-def compare_grades(recipe: Recipe, dataset: Dataset, progress: Callable[[float], None]) -> GradeAgreement:
-    """Grade each labelled image both ways, by the rules alone: labels have no descriptors for a decision to read."""
-    rules = Grading(rules=recipe.grading.rules)
-    inspector = Inspector(recipe.replace(grading=rules))
-    samples = [sample for sample in dataset.samples if sample.fully_labelled]
-    if not any(sample.labels for sample in samples):
-        raise OksaError("the images have no defect labels to compare with; give COCO, YOLO or Pascal VOC labels")
+def compare_grades(
+    inspector: PieceInspector, pieces: Sequence[PieceFiles], progress: Callable[[float], None]
+) -> GradeAgreement:
+    """Grade each labelled piece both ways, by the rules alone: labels have no descriptors for a decision to read."""
+    rules = inspector.recipe.grading.rules
+    grading = Grading(rules=rules)
 
-    def both(sample: Sample) -> tuple[int, int]:
-        inspection = inspector.inspect_face(sample.read())
-        truth = grade(rules, [labelled_face(inspection, inspector, sample.labels or [])], "")
-        return truth.grade_number, inspector.grade([inspection.face]).grade_number
+    def both(piece: PieceFiles) -> tuple[int, int, ValueAgreement]:
+        inspections = [inspection for _, inspection in inspector.inspect_faces(piece)]
+        labelled = [
+            labelled_face(inspection, camera.inspector, sample.labels or [])
+            for inspection, camera, sample in zip(inspections, inspector.cameras, piece.samples, strict=True)
+        ]
+        truth, found = (
+            grade(grading, labelled, "", cutting=False),
+            grade(grading, [each.face for each in inspections], ""),
+        )
+        values = ValueAgreement.of(rules, found.parts, labelled) if rules.cut else ValueAgreement()
+        return truth.grade_number, found.grade_number, values
 
-    counts = np.zeros((len(rules.grade_names) + 1,) * 2, int)
-    for done, cell in enumerate(parallel_map(both, samples), 1):
-        counts[cell] += 1
-        progress(done / len(samples))
-    return GradeAgreement(counts, sum(each.accept for each in rules.rules.grades))
+    counts, total = np.zeros((len(rules.grades) + 1,) * 2, int), ValueAgreement()
+    for done, (true_grade, found_grade, values) in enumerate(parallel_map(both, pieces), 1):
+        counts[true_grade, found_grade] += 1
+        total += values
+        progress(done / len(pieces))
+    return GradeAgreement(counts, sum(each.accept for each in rules.grades), total if rules.cut else None)

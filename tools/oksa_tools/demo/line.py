@@ -17,7 +17,7 @@ from oksa_tools.demo.table import PieceTable
 from oksa_tools.evaluation import match, score
 from oksa_tools.parallel import parallel_map
 from oksa_tools.pictures.maps import draw_maps
-from oksa_tools.pictures.piece import draw_piece
+from oksa_tools.pictures.piece import FaceView, draw_piece
 from oksa_tools.pictures.saving import save_picture
 from oksa_tools.progress import progress_bar
 from oksa_tools.simulators.plc import PlcResult
@@ -110,5 +110,6 @@ def _check(recipe: Recipe, boards: int, folder: Path, console: Console) -> list[
         f"there were {scores.false_alarms} false alarms. Generated boards are easier than real ones."
     )
     richest = max(range(boards), key=lambda seed: len({defect.class_name for defect in results[seed].defects}))
-    save_picture(draw_piece(generate_board(richest).pixels, results[richest], recipe.boundaries), folder / "board.png")
+    view = FaceView(generate_board(richest).pixels, mm_per_row=PIXEL_SIZE.along)
+    save_picture(draw_piece([view], results[richest], recipe.boundaries), folder / "board.png")
     return results

@@ -12,7 +12,9 @@ from oksa_fastpath.errors import OksaError
 from oksa_fastpath.result import Result
 from oksa_tools.datasets import Dataset, Sample
 from oksa_tools.evaluation.file_inspector import FileInspector
+from oksa_tools.evaluation.grouping import PieceFiles
 from oksa_tools.evaluation.matching import Boxed, Matching, match
+from oksa_tools.evaluation.piece_inspector import PieceInspector
 from oksa_tools.evaluation.scores import Scores, percent
 from oksa_tools.parallel import parallel_map
 
@@ -52,11 +54,22 @@ class Evaluation:
     scores: Scores = field(default_factory=Scores)
     pieces: list[PieceScore] = field(default_factory=list)
     largest_mistakes: dict[str, list[Mistake]] = field(default_factory=dict)
-    routes: Counter[tuple[bool, bool]] = field(default_factory=Counter)  # (has a label, accepted)
+    routes: Counter[tuple[bool, bool]] = field(default_factory=Counter)  # of pieces: (has a label, accepted)
+    grades: Counter[str] = field(default_factory=Counter)  # of pieces
     not_inspected: list[tuple[Path, str]] = field(default_factory=list)
 
-    def add(self, sample: Sample, result: Result, matching: Matching) -> None:
-        """Count one image's result."""
+    def add(self, piece: PieceFiles, result: Result, matchings: list[Matching]) -> None:
+        """Count one piece's result, and the matching of each of its faces."""
+        self.routes[any(matching.labels for matching in matchings), result.accept] += 1
+        self.grades[result.grade] += 1
+        for sample, matching in zip(piece.samples, matchings, strict=True):
+            self._add_image(sample, result, matching)
+
+    def routed(self, defective: bool, accepted: bool) -> tuple[int, int]:
+        """Return how many of the defective or of the good pieces took this route, and how many there are."""
+        return self.routes[defective, accepted], self.routes[defective, True] + self.routes[defective, False]
+
+    def _add_image(self, sample: Sample, result: Result, matching: Matching) -> None:
         path, labels, defects = sample.address, matching.labels, matching.defects
         mistakes = {
             ESCAPES: [Mistake(sample, labels[index], None) for index in matching.escapes],
@@ -68,7 +81,6 @@ class Evaluation:
             if new:
                 kept[:] = heapq.nlargest(GALLERY_SIZE, kept + new, key=lambda mistake: mistake.area)
         self.scores.add(matching)
-        self.routes[bool(labels), result.accept] += 1
         self.pieces.append(
             PieceScore(path, len(labels), len(mistakes[ESCAPES]), len(mistakes[FALSE_ALARMS]), result.grade)
         )
@@ -84,8 +96,8 @@ class Evaluation:
             "not_inspected": len(self.not_inspected),
             "defective_missed": percent(images[True, False], defective),
             "good_flagged": percent(images[False, True], good),
-            "defective_accepted": percent(self.routes[True, True], defective),
-            "good_rejected": percent(self.routes[False, False], good),
+            "defective_accepted": percent(*self.routed(defective=True, accepted=True)),
+            "good_rejected": percent(*self.routed(defective=False, accepted=False)),
         }
 
     def readable(self) -> dict[str, Any]:
@@ -93,7 +105,7 @@ class Evaluation:
         scores = self.scores
         return scores.summary() | {
             "images": self.image_figures(),
-            "grades": dict(Counter(piece.grade for piece in self.pieces)),
+            "grades": dict(self.grades),
             "classes": {
                 name: {"defects": labels, "escapes": escapes, "wrong_class": misnamed}
                 for name, (labels, escapes, misnamed) in scores.per_class.items()
@@ -119,15 +131,27 @@ def evaluate(
     progress: Callable[[float], None] = lambda share: None,
     cluster: str | None = None,
 ) -> Evaluation:
-    """Inspect and score the samples, on every core or on a Dask cluster. `progress` gets the share done, 0 to 1."""
+    """Inspect and score the samples, each as a piece of its own."""
+    pieces = [PieceFiles(sample.path.name, (sample,)) for sample in samples]
+    return evaluate_pieces(PieceInspector([inspector]), pieces, progress, cluster)
+
+
+def evaluate_pieces(
+    inspector: PieceInspector, pieces: list[PieceFiles], progress: Callable[[float], None], cluster: str | None = None
+) -> Evaluation:
+    """Inspect and score the pieces, on every core or on a Dask cluster. `progress` gets the share done, 0 to 1."""
     evaluation = Evaluation()
-    answers = parallel_map(partial(_inspect_and_match, inspector), samples, cluster=cluster)
-    for done, (sample, answer) in enumerate(zip(samples, answers, strict=True), 1):
-        evaluation.add(sample, *answer)
-        progress(done / len(samples))
+    answers = parallel_map(partial(_inspect_and_match, inspector), pieces, cluster=cluster)
+    for done, (piece, answer) in enumerate(zip(pieces, answers, strict=True), 1):
+        evaluation.add(piece, *answer)
+        progress(done / len(pieces))
     return evaluation
 
 
-def _inspect_and_match(inspector: FileInspector, sample: Sample) -> tuple[Result, Matching]:
-    image, result = inspector.inspect(sample)
-    return result, match(sample.labels or [], result.defects, (image.shape[1], image.shape[0]))
+def _inspect_and_match(inspector: PieceInspector, piece: PieceFiles) -> tuple[Result, list[Matching]]:
+    faces = inspector.inspect_faces(piece)
+    result, matchings = inspector.grade(faces), []
+    for sample, (image, inspection) in zip(piece.samples, faces, strict=True):
+        defects = inspection.face.defects if result.inspected else []
+        matchings.append(match(sample.labels or [], defects, (image.shape[1], image.shape[0])))
+    return result, matchings

@@ -45,14 +45,14 @@ def defect_table(scores: Scores) -> Table:
 
 def image_table(evaluation: Evaluation) -> Table:
     """Tabulate the errors on whole images, by what was found and by how they were graded."""
-    images, routes = evaluation.scores.images, evaluation.routes
+    images = evaluation.scores.images
     defective, good = evaluation.scores.defective_images, evaluation.scores.good_images
     return _rates(
         "Images",
         ("Defective, with nothing found", images[True, False], defective),
         ("Good, with something found", images[False, True], good),
-        ("Defective, accepted by the grading", routes[True, True], defective),
-        ("Good, rejected by the grading", routes[False, False], good),
+        ("Defective, accepted by the grading", *evaluation.routed(defective=True, accepted=True)),
+        ("Good, rejected by the grading", *evaluation.routed(defective=False, accepted=False)),
         ("Not inspected", len(evaluation.not_inspected), defective + good),
     )
 

@@ -11,11 +11,12 @@ from oksa_fastpath.errors import OksaError
 from oksa_tools.cli.inspecting import (
     CameraOption,
     ClusterOption,
+    FacesOption,
     PixelSizeOption,
     RecipeArgument,
     StationOption,
     note,
-    open_inspector,
+    open_cameras,
 )
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ def evaluate(
     mm_per_px: PixelSizeOption = None,
     station: StationOption = None,
     camera: CameraOption = 1,
+    faces: FacesOption = "1",
     cluster: ClusterOption = None,
     train: Annotated[Path | None, Compared(metavar="DATA", help="The images to train on.")] = None,
     projections: Annotated[str, Compared(metavar="som,pca,...", help="Projections, or all.", show_default=False)] = "",
@@ -46,23 +48,29 @@ def evaluate(
     features: Annotated[str | None, Compared(help="The kind of features. Default: the recipe's.")] = None,
 ) -> None:
     """Score a recipe against labelled images: escapes, false alarms and wrong classes."""
+    from oksa_fastpath import Recipe
     from oksa_tools.datasets import load_dataset
     from oksa_tools.evaluation import evaluation as evaluating
     from oksa_tools.evaluation import tables
+    from oksa_tools.evaluation.grouping import whole_pieces
     from oksa_tools.progress import progress_bar
 
     if report and (report.suffix.lower() not in (".html", ".htm") or not report.parent.is_dir()):
         raise OksaError(f"cannot write the report as {report}; name an .html file in a folder that exists")
     if bool(train) != bool(projections or maps or blocks) or (features and not train):
         raise OksaError("a comparison needs --train DATA and one of --projections, --maps and --blocks")
-    inspector = open_inspector(recipe, mm_per_px, station, camera)
+    cameras = open_cameras(Recipe.load(recipe), mm_per_px, station, camera, faces)
+    inspector = cameras.cameras[0]
+    if (report or train) and station and len(cameras.sides) > 1:
+        raise OksaError("a report or a comparison is of one camera's images; leave out --station or --faces")
     variants = _variants(inspector.recipe, projections, maps, blocks, features, cluster) if train else []
     dataset, training = load_dataset(data), load_dataset(train) if train else None
-    samples = evaluating.labelled_samples(dataset, data)
+    pieces, left_out = whole_pieces(evaluating.labelled_samples(dataset, data), cameras.sides)
+    samples = [sample for piece in pieces for sample in piece.samples]
     trials, compared = [], []
     with progress_bar() as progress:
-        evaluation = evaluating.evaluate(inspector, samples, partial(progress, "Inspecting"), cluster)
-        notes = dataset.notes + _caveats(inspector.recipe, dataset, training, evaluation)
+        evaluation = evaluating.evaluate_pieces(cameras, pieces, partial(progress, "Inspecting"), cluster)
+        notes = dataset.notes + left_out + _caveats(inspector.recipe, dataset, training, evaluation)
         if training:
             from oksa_tools.training.comparison import compare, comparison_tables
 

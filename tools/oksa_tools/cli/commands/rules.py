@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from oksa_fastpath.errors import OksaError
-from oksa_tools.cli.inspecting import RecipeArgument, note
+from oksa_tools.cli.inspecting import FacesOption, RecipeArgument, note, open_cameras
 from oksa_tools.remote.options import JsonOption, plain, table
 
 if TYPE_CHECKING:
@@ -17,6 +17,12 @@ if TYPE_CHECKING:
 app = typer.Typer(name="rules", help="Check grading rules, and put them into a recipe.", no_args_is_help=True)
 
 RulesArgument = Annotated[Path, Argument(metavar="RULES.toml")]
+
+_VALUE_WORDS = {
+    "value_recovered": "Value of the chosen parts by the labels, against the best cuts",
+    "parts_oversold": "Parts sold above their true grade",
+    "gain_over_uncut": "Gain over not cutting",
+}
 
 
 @app.command()
@@ -45,6 +51,8 @@ def set_rules(
 
     recipe = _with_rules(Recipe.load(recipe_file), rules_file)
     recipe.save(output or recipe_file)
+    if recipe.pixel_size is None:
+        note("the recipe has no pixel size, so away from a station no defect holds a limit in mm")
     grades = plain(", ".join(recipe.grading.grade_names))
     print(f"Wrote {output or recipe_file}, revision {recipe.revision}, with the grades {grades}")
 
@@ -64,34 +72,45 @@ def compare(
     data: Annotated[Path, Argument(help="A folder of images with defect labels.")],
     rules_file: Annotated[Path | None, Option("--rules", help="Use these rules, and not the recipe's.")] = None,
     mm_per_px: Annotated[str | None, Option(metavar="ACROSSxALONG", help="Default: the recipe's.")] = None,
+    faces: FacesOption = "1",
     as_json: JsonOption = False,
 ) -> None:
-    """Compare the grades from the defects found with those from the defects labelled."""
+    """Compare the grades and cuts from the defects found with those from the defects labelled."""
     from oksa_fastpath import Recipe
     from oksa_fastpath.result import NOT_INSPECTED
     from oksa_tools.cli.values import parse_pixel_size
     from oksa_tools.datasets import load_dataset
     from oksa_tools.decision.grade_agreement import compare_grades
+    from oksa_tools.evaluation.grouping import whole_pieces
     from oksa_tools.progress import progress_bar
 
     recipe = Recipe.load(recipe_file)
     recipe = recipe.replace(pixel_size=parse_pixel_size(mm_per_px)) if mm_per_px else recipe
     recipe = _with_rules(recipe, rules_file) if rules_file else recipe
+    inspector = open_cameras(recipe, None, faces=faces)
     dataset = load_dataset(data)
-    for text in dataset.notes:
+    samples = [sample for sample in dataset.samples if sample.fully_labelled]
+    if not any(sample.labels for sample in samples):
+        raise OksaError("the images have no defect labels to compare with; give label files or masks")
+    pieces, left_out = whole_pieces(samples, inspector.sides)
+    for text in dataset.notes + left_out:
         note(text)
     with progress_bar() as progress:
-        found = compare_grades(recipe, dataset, lambda share: progress("Inspecting", share))
+        found = compare_grades(inspector, pieces, lambda share: progress("Inspecting", share))
     names, counts = [NOT_INSPECTED, *recipe.grading.grade_names], found.counts.tolist()
     agreement, largest = round(100 * found.agreement, 1), round(100 * found.largest_share, 1)
+    values = found.values.figures() if found.values else {}
     if as_json:
         figures = {"agreement": agreement, "largest_share": largest, "passed_bad": found.passed_bad}
-        print(json.dumps(figures | {"grades": names, "counts": counts}))
+        print(json.dumps(figures | values | {"grades": names, "counts": counts}))
         return
     rows = [[name, *row[1:], row[0]] for name, row in zip(names[1:], counts[1:], strict=True)]
     print(table([["labelled \\ found", *names[1:], names[0]], *rows]))
     print(f"\n{agreement} % of {found.counts.sum()} pieces get the same grade. The largest grade holds {largest} %.")
     print(f"Accepted although the labels reject them: {found.passed_bad}")
+    for key, words in _VALUE_WORDS.items():
+        if values.get(key) is not None:
+            print(f"{words}: {values[key]} %")
 
 
 def _with_rules(recipe: "Recipe", rules_file: Path) -> "Recipe":
@@ -102,6 +121,4 @@ def _with_rules(recipe: "Recipe", rules_file: Path) -> "Recipe":
         recipe = recipe.replace(grading=grading)
     except OksaError as error:
         raise OksaError(f"{rules_file}: {error}") from error
-    if recipe.pixel_size is None:
-        note("the recipe has no pixel size, so away from a station no defect holds a limit in mm")
     return recipe
