@@ -4,11 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from oksa_fastpath import Calibration, Inspector, Recipe
-from oksa_fastpath.errors import OksaError
-from oksa_fastpath.result import PixelSize, Result
+from oksa_fastpath.result import PixelSize
 from oksa_tools.datasets import Sample
 from oksa_tools.evaluation.matching import Matching, match_inspection
 from oksa_tools.evaluation.repainting import repaint
@@ -31,14 +28,6 @@ class FileInspector:
     def inspector(self) -> Inspector:
         """The inspector, which is made on first use."""
         return Inspector(self.recipe, self.pixel_size, self.calibration)
-
-    def inspect(self, sample: Sample) -> tuple[np.ndarray, Result]:
-        """Return an image's pixels and its result. An error names the file."""
-        image = sample.read()
-        try:
-            return image, self.inspector.inspect(image)
-        except OksaError as error:
-            raise OksaError(f"{sample.address}: {error}") from error
 
     def __reduce__(self) -> tuple[Any, ...]:
         return FileInspector, (self.recipe, self.pixel_size, self.calibration)
