@@ -1,5 +1,6 @@
 import json
 import shutil
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -155,14 +156,22 @@ def test_an_unknown_look_gets_onto_a_new_map_only_by_weight(from_good, dataset):
     assert weighted < 0.85 * unknown_blocks(from_good) < plain
 
 
-def test_an_unknown_suspect_is_not_carried_over_as_sound(recipe, dataset):
-    blinkered = structs.replace(
-        recipe.recognition, novelty_threshold=np.full_like(recipe.recognition.novelty_threshold, 1e-12)
+def test_an_unknown_suspect_stays_unknown_unless_it_is_taken_in(recipe, dataset):
+    def classes(recipe):
+        return Counter(
+            each.class_name for sample in dataset.samples for each in Inspector(recipe).inspect(sample.read()).defects
+        )
+
+    cracks = np.frombuffer(recipe.boundaries.recognition, np.uint8) == recipe.boundaries.class_names.index("crack")
+    thresholds = np.where(cracks, np.float32(1e-9), recipe.recognition.novelty_threshold)
+    blinkered = structs.replace(recipe.recognition, novelty_threshold=thresholds)
+    old = recipe.replace(
+        recognition=blinkered, boundaries=structs.replace(recipe.boundaries, recognition_map=blinkered.hash)
     )
-    nearly_all_sound = bytes(blinkered.nodes - 1) + bytes([2])
-    boundaries = structs.replace(recipe.boundaries, recognition_map=blinkered.hash, recognition=nearly_all_sound)
-    rebuilt = rebuild_recognition(recipe.replace(recognition=blinkered, boundaries=boundaries), dataset)
-    assert rebuilt.boundaries.recognition.count(2) > 0.9 * blinkered.nodes
+    unknown = classes(old)["unknown"]
+    assert classes(rebuild_recognition(old, dataset))["unknown"] >= unknown > 10
+    taken_in = classes(rebuild_recognition(old, dataset, take_in_unknown=True))
+    assert taken_in["new_look"] > unknown / 2 and not taken_in["unknown"]
 
 
 def test_a_new_node_is_sound_only_if_most_of_its_samples_were():

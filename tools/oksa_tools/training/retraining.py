@@ -1,6 +1,7 @@
 """New maps for a painted recipe. The features and distances stay, and what the old maps decided is carried over."""
 
 from collections.abc import Mapping
+from itertools import compress
 
 import numpy as np
 from msgspec import structs
@@ -11,16 +12,19 @@ from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.pipeline.placement import MapLookup
 from oksa_fastpath.pipeline.stages import ExtractorSpec
+from oksa_fastpath.recipe.boundaries import PALETTE, SurfaceClass
 from oksa_fastpath.recipe.maps import Map
 from oksa_fastpath.regions.zones import Zone
 from oksa_tools.datasets import Dataset
 from oksa_tools.training.blocks import SOUND, sample_blocks
-from oksa_tools.training.candidates import OutlineFinder, collect_candidates
+from oksa_tools.training.candidates import Candidates, OutlineFinder, collect_candidates
 from oksa_tools.training.detection import with_block_thumbnails
 from oksa_tools.training.mapping import Layout, share_with_the_rare
 from oksa_tools.training.options import Progress, silent
 from oksa_tools.training.passes import Passes
 from oksa_tools.training.recognition import balancing_weights, with_defect_thumbnails
+
+NEW_LOOK = "new_look"  # the class of unknown looks that were taken onto the recognition map, until they are painted
 
 NodeWeights = Mapping[int, float]  # nodes that are not named weigh 1
 
@@ -51,14 +55,18 @@ def retrain(
         kept = (novelty <= 1) | (emphasis[was] > 1)
         if kept.sum() < 2:
             raise OksaError("all that these images show is unknown to the recipe; train a new one on them")
+        unknown = vectors[~kept], novelty[~kept]
         blocks, vectors, was, novelty = blocks[kept], vectors[kept], was[kept], novelty[kept]
         weights = share_with_the_rare(old.suspicion[was], blocks.stands_for) * emphasis[was]
         layout = Layout.fit(vectors, weights, size or (old.columns, old.rows), old.projection, seed)
         trained = _successor(old, was, layout, blocks.features, blocks.stands_for)
-        trained = structs.replace(
-            trained, novelty_threshold=_carried_thresholds(old.novelty_threshold[was], novelty, layout)
+        thresholds = _carried_thresholds(old.novelty_threshold[was], novelty, layout)
+        # Among so many blocks some are always just over a threshold, and must not make known ones unknown.
+        loosest, _ = _unknown_limits(layout, *unknown)
+        trained = structs.replace(trained, novelty_threshold=np.minimum(thresholds, loosest))
+        shares = _shares(
+            np.frombuffer(recipe.boundaries.detection, np.uint8)[was], len(Zone), layout, blocks.stands_for
         )
-        shares = _shares(recipe.boundaries.detection, len(Zone), was, layout, blocks.stands_for)
     trained = with_block_thumbnails(trained, layout, blocks, samples, recipe.features.block, passes)
     boundaries = structs.replace(recipe.boundaries, detection_map=trained.hash, detection=median_zones(shares))
     return recipe.replace(detection=trained, boundaries=boundaries)
@@ -72,30 +80,44 @@ def rebuild_recognition(
     size: tuple[int, int] | None = None,
     seed: int = 0,
     progress: Progress = silent,
+    take_in_unknown: bool = False,
 ) -> Recipe:
-    """Return the recipe with a new recognition map, of the defects that the detection boundary now finds."""
+    """Return the recipe with a new recognition map, of the defects that the detection boundary now finds.
+
+    Unknown looks stay off the map and so stay unknown, since rules may allow a class what they deny `unknown`. Those of
+    weighted nodes, or all with `take_in_unknown`, come onto it in the class NEW_LOOK.
+    """
     old, passes, samples = recipe.recognition, Passes(progress), dataset.without_labels().samples
     emphasis, zones, painted = _emphasis(old, node_weights), recipe.boundaries.detection, recipe.boundaries.recognition
     pessimistic = zones.replace(bytes([Zone.DOUBTFUL]), bytes([Zone.SUSPECT]))
-    classes = np.frombuffer(painted, np.uint8)
     with threadpool_limits(1):
         found = collect_candidates(
-            samples, [], OutlineFinder(ExtractorSpec.of(recipe), recipe.detection), [zones, pessimistic], passes
+            samples, [], OutlineFinder(ExtractorSpec.of(recipe), recipe.detection), [pessimistic, zones], passes
         )
         if found is None:
             raise NoSuspects("the detection boundary finds nothing in these images; paint some nodes as suspect first")
         progress("Training the recognition map", 0)
         vectors, was, novelty = _place(old, found.features)
-        # An unknown suspect was reported, so it must not be carried over as sound.
-        if (defect_nodes := np.flatnonzero(classes != SOUND)).size:
-            unknown = novelty > 1
-            was[unknown] = defect_nodes[KDTree(old.codebook[defect_nodes]).query(vectors[unknown])[1]]
-        weights, each_one = balancing_weights(classes[was]) * emphasis[was], np.ones(len(was))
+        kept = (novelty <= 1) | (emphasis[was] > 1) | take_in_unknown
+        if kept.sum() < 2:
+            raise OksaError("all that the detection boundary finds here is unknown; retrain and take such looks in")
+        unknown, found = (vectors[~kept], novelty[~kept]), _only(found, kept)
+        vectors, was, novelty = vectors[kept], was[kept], novelty[kept]
+        classes, numbers = recipe.boundaries.classes, np.frombuffer(painted, np.uint8)[was]
+        if (novelty > 1).any():
+            classes = _with_new_look(classes)
+            numbers[novelty > 1] = [each.name for each in classes].index(NEW_LOOK)
+        each_one = np.ones(len(was))
+        weights = balancing_weights(numbers) * emphasis[was]
         layout = Layout.fit(vectors, weights, size or (old.columns, old.rows), old.projection, seed)
         trained = _successor(old, was, layout, found.features, each_one)
-        shares = _shares(painted, len(recipe.boundaries.classes), was, layout, each_one)
+        thresholds = np.min([trained.novelty_threshold, *_unknown_limits(layout, *unknown)], axis=0)
+        trained = structs.replace(trained, novelty_threshold=thresholds)
+        shares = _shares(numbers, len(classes), layout, each_one)
     trained = with_defect_thumbnails(trained, layout, found, recipe.features.block, passes)
-    boundaries = structs.replace(recipe.boundaries, recognition_map=trained.hash, recognition=leading_classes(shares))
+    boundaries = structs.replace(
+        recipe.boundaries, recognition_map=trained.hash, classes=classes, recognition=leading_classes(shares)
+    )
     return recipe.replace(recognition=trained, boundaries=boundaries)
 
 
@@ -138,12 +160,39 @@ def _carried_thresholds(had: np.ndarray, novelty: np.ndarray, layout: Layout) ->
     return np.asarray(thresholds * np.exp(np.log(had / thresholds[layout.nodes]).mean()), np.float32)
 
 
+def _unknown_limits(layout: Layout, unknown: np.ndarray, novelty: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return two upper limits, float32 [nodes], for the thresholds that are to keep the `unknown` vectors out.
+
+    Under the first they stay as novel as they were, as far as the layout's own samples then stay known. Under the
+    second they just stay unknown.
+    """
+    as_novel, just_unknown = np.full((2, len(layout.codebook)), np.inf, np.float32)
+    farthest_known = np.full(len(layout.codebook), 1e-6, np.float32)
+    np.maximum.at(farthest_known, layout.nodes, 1.01 * layout.distances)
+    if len(unknown):
+        distances, nodes = KDTree(layout.codebook).query(unknown)
+        np.minimum.at(as_novel, nodes, distances**2 / novelty)
+        np.minimum.at(just_unknown, nodes, np.maximum(0.99 * distances**2, 1e-6))
+    return np.maximum(as_novel, farthest_known), just_unknown
+
+
+def _only(found: Candidates, kept: np.ndarray) -> Candidates:
+    return Candidates(found.features[kept], found.truth[kept], list(compress(found.places, kept)))
+
+
+def _with_new_look(classes: tuple[SurfaceClass, ...]) -> tuple[SurfaceClass, ...]:
+    if any(each.name == NEW_LOOK for each in classes):
+        return classes
+    unused = [colour for colour in PALETTE if all(each.colour != colour for each in classes)]
+    return *classes, SurfaceClass(NEW_LOOK, (unused or PALETTE)[-1])
+
+
 def _successor(old: Map, was: np.ndarray, layout: Layout, features: np.ndarray, stands_for: np.ndarray) -> Map:
     """Each new node has the mean suspicion that its samples had."""
     suspicion = layout.means(old.suspicion[was, None], stands_for)[:, 0]
     return structs.replace(layout.as_map(old.embedding, features, stands_for, suspicion), search=old.search)
 
 
-def _shares(painted: bytes, count: int, was: np.ndarray, layout: Layout, stands_for: np.ndarray) -> np.ndarray:
-    """Return [new nodes, count]: the share of a node's samples that had each class."""
-    return layout.means(np.eye(count, dtype=np.float32)[np.frombuffer(painted, np.uint8)[was]], stands_for)
+def _shares(numbers: np.ndarray, count: int, layout: Layout, stands_for: np.ndarray) -> np.ndarray:
+    """Return [new nodes, count]: the share of a node's samples that have each class, by their `numbers`."""
+    return layout.means(np.eye(count, dtype=np.float32)[numbers], stands_for)

@@ -160,6 +160,7 @@ class RecordWriter:
             if self._store and not self._store.is_in_place:
                 log.warning("the records in %s were moved or deleted, and begin anew", self._state_dir)
                 self._close_store()
+                may_reopen = True
             if self._store is None:
                 if not may_reopen:
                     return False
