@@ -29,6 +29,13 @@ def test_a_stations_workers_run_together_and_its_cameras_share_them(oksa, recipe
     assert figures["defects a face"] > 1
 
 
+def test_generated_boards_are_measured_near_their_true_size(oksa, recipe_file):
+    rows = [
+        json.loads(line) for line in oksa("bench", "sizes", recipe_file, "--boards", 1, "--json").stdout.splitlines()
+    ]
+    assert len(rows) == 4 and all(row["width, mm"] < 2 and row["length, %"] < 0.3 for row in rows)
+
+
 def test_a_misspelled_benchmark_is_named(oksa, tmp_path):
     done = oksa("bench", "recrods", check=False, cwd=tmp_path)
     assert done.returncode == 1
