@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Callable
 from difflib import get_close_matches
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,6 +14,15 @@ from msgspec import inspect
 from oksa_fastpath.errors import OksaError
 
 T = TypeVar("T")
+
+# tomllib's memory grows with the square of a key's parts. No file of ours goes deeper than 5.
+MAX_NESTING = 32
+# A string that is never closed ends with its line or the file, so that no text is searched twice.
+_STRING_OR_COMMENT = re.compile(
+    r'"""(?:\\.|[^\\])*?(?:"{3,5}|\\?\Z)|"(?:\\[^\n]|[^"\\\n])*+"?' r"|'''.*?(?:'{3,5}|\Z)|'[^'\n]*'?|#[^\n]*",
+    re.DOTALL,
+)
+_LONG_KEY = re.compile(rf"(?:\.[ \t]*+[\w-]++[ \t]*+){{{MAX_NESTING}}}")
 
 
 def read_text(path: Path, what: str, max_bytes: int) -> str:
@@ -40,14 +50,26 @@ def parse_toml(
 
     `defaults` gives the top-level keys that the text leaves out, and `dec_hook` makes the types that msgspec lacks.
     """
-    try:
-        tables = (defaults or {}) | tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise OksaError(f"{path}: not valid TOML: {error}") from error
+    tables = (defaults or {}) | parse_tables(text, path)
     try:
         return msgspec.convert(tables, root, dec_hook=dec_hook, str_keys=True)
     except msgspec.ValidationError as error:
         raise OksaError(f"{path}: {_explain(str(error), tables, root)}") from error
+
+
+def parse_tables(text: str, path: Path) -> dict[str, Any]:
+    """Return TOML text as plain tables. Keys or brackets nested deeper than MAX_NESTING are refused at once."""
+    bare = _STRING_OR_COMMENT.sub(lambda found: "s" + "\n" * found[0].count("\n"), text)
+    if long_key := _LONG_KEY.search(bare):
+        line = bare.count("\n", 0, long_key.start()) + 1
+        raise OksaError(f"{path}, line {line}: a key is nested too deeply; use at most {MAX_NESTING} dotted parts")
+    depths = accumulate(1 if bracket in "[{" else -1 for bracket in re.findall(r"[][{}]", bare))
+    if max(depths, default=0) > MAX_NESTING:
+        raise OksaError(f"{path}: not valid TOML: brackets are nested more than {MAX_NESTING} deep, or not closed")
+    try:
+        return tomllib.loads(text)
+    except ValueError as error:
+        raise OksaError(f"{path}: not valid TOML: {error}") from error
 
 
 def _explain(error: str, tables: dict[str, Any], root: type) -> str:
