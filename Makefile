@@ -24,7 +24,7 @@ test-lowest: $(VENV)/installed
 	$(BIN)/pip install --quiet uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable '.[camera,cluster]'
-	$(BIN)/uv pip install --quiet --python $(LOWEST) httpx hypothesis minisom playwright pytest pytest-timeout tifffile
+	$(BIN)/uv pip install --quiet --python $(LOWEST) httpx hypothesis minisom playwright pytest pytest-timeout
 	$(LOWEST)/bin/oksa demo --output $(LOWEST)/demo
 	$(LOWEST)/bin/pytest $(LOWEST_TESTS) $(ARGS)
 

@@ -6,9 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
-from oksa_fastpath import images
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.images import image_size, list_images, read_image
+from oksa_fastpath.images import headers, image_size, list_images, list_pages, read_image, reading, settle_bit_depth
 
 RGB = np.random.default_rng(0).integers(0, 256, (12, 20, 3), np.uint8)
 GREY = RGB[..., 0].copy()
@@ -16,11 +15,11 @@ GREY = RGB[..., 0].copy()
 pytestmark = pytest.mark.filterwarnings("ignore:::PIL.*")
 
 
-def assert_reads_as(path, expected):
-    pixels = read_image(path)
+def assert_reads_as(path, expected, page=0, bit_depth=None):
+    pixels = read_image(path, page, bit_depth)
     np.testing.assert_array_equal(pixels, expected, strict=True)
     assert pixels.flags.c_contiguous
-    assert image_size(path) == expected.shape[1::-1]
+    assert image_size(path, page) == expected.shape[1::-1]
 
 
 def deepened(pixels, bits):
@@ -35,11 +34,13 @@ def test_plain_files(tmp_path, name, pixels):
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.tif", "a.pnm"])
-@pytest.mark.parametrize("bits", [10, 12, 16])
+@pytest.mark.parametrize("bits", [10, 12, 14, 16])
 @pytest.mark.parametrize("pixels", [RGB, GREY])
 def test_deep_pixels_are_scaled(tmp_path, name, bits, pixels):
     cv2.imwrite(str(tmp_path / name), deepened(pixels[..., ::-1] if pixels.ndim == 3 else pixels, bits))
-    assert_reads_as(tmp_path / name, pixels)
+    assert_reads_as(tmp_path / name, pixels, bit_depth=bits)
+    if bits in (12, 16):
+        assert_reads_as(tmp_path / name, pixels)
 
 
 @pytest.mark.parametrize("scaled_up", [lambda dark: dark * 257, lambda dark: dark << 8])
@@ -48,13 +49,54 @@ def test_a_dark_full_range_image_stays_dark(tmp_path, scaled_up):
     assert_reads_as(tmp_path / "a.png", GREY // 32)
 
 
-@pytest.mark.parametrize("bits", [12, 16])
-def test_a_dark_image_among_bright_ones_stays_dark(tmp_path, bits):
-    dark = deepened(GREY // 32, bits) | 1
-    cv2.imwrite(str(tmp_path / "bright.png"), deepened(GREY, bits))
-    cv2.imwrite(str(tmp_path / "dark.png"), dark)
+def test_a_files_pixels_do_not_depend_on_its_folder(tmp_path):
+    for name, brightest in (
+        ("good/1.png", 803),
+        ("bad/1.png", 803),
+        ("bad/2.png", 3001),
+        ("odd/1.png", 803),
+        ("odd/2.png", 60_001),
+    ):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        cv2.imwrite(str(tmp_path / name), np.uint16([[801, brightest]]))
+    assert {read_image(tmp_path / folder / "1.png")[0, 0] for folder in ("good", "bad", "odd")} == {50}
+
+
+@pytest.mark.parametrize(
+    ("brightest", "settled"),
+    [
+        ([803, 3001], 12),
+        ([803, 1023], 10),
+        ([803, 16_383], 14),
+        ([803, 20_001], 16),
+        ([803], "10 or 12"),
+        ([9001], "14 or 16"),
+    ],
+)
+def test_one_depth_is_settled_for_all_files_or_asked_for(tmp_path, brightest, settled):
+    for level in brightest:
+        cv2.imwrite(str(tmp_path / f"{level}.png"), np.uint16([[801, level]]))
     (tmp_path / "broken.png").touch()
-    assert_reads_as(tmp_path / "dark.png", GREY // 32)
+    pages = list_pages(list_images(tmp_path))
+    assert settle_bit_depth(pages, 15, "") == 15
+    if isinstance(settled, int):
+        assert settle_bit_depth(pages, None, "") == settled
+    else:
+        with pytest.raises(OksaError, match=f"may give {settled} bits; say which"):
+            settle_bit_depth(pages, None, "say which")
+
+
+def test_files_that_leave_no_doubt_settle_no_depth(tmp_path):
+    Image.fromarray(GREY).save(tmp_path / "a.png")
+    tifffile.imwrite(tmp_path / "b.tif", deepened(GREY // 8, 14), extratags=[(281, "H", 1, 16_383)])
+    assert settle_bit_depth(list_pages(list_images(tmp_path)), 10, "") is None
+    assert_reads_as(tmp_path / "b.tif", GREY // 8, bit_depth=10)
+
+
+def test_levels_past_the_stated_depth_are_not_clipped_to_white(tmp_path):
+    cv2.imwrite(str(tmp_path / "a.png"), deepened(GREY, 12))
+    with pytest.raises(OksaError, match=r"a\.png: has level .* 10 bits cannot hold"):
+        read_image(tmp_path / "a.png", bit_depth=10)
 
 
 @pytest.mark.parametrize("pixels", [RGB // 8, GREY // 8])
@@ -64,18 +106,51 @@ def test_a_ppm_is_scaled_by_its_maxval(tmp_path, pixels):
     assert_reads_as(tmp_path / "a.ppm", pixels)
 
 
-@pytest.mark.parametrize("options", [{"byteorder": ">"}, {"compression": "zlib"}, {"tile": (16, 16)}])
+@pytest.mark.parametrize(
+    "options", [{"byteorder": ">"}, {"compression": "zlib"}, {"compression": "lzw"}, {"tile": (16, 16)}]
+)
 @pytest.mark.parametrize("pixels", [RGB, GREY])
 def test_kinds_of_deep_tiff(tmp_path, options, pixels):
     tifffile.imwrite(tmp_path / "a.tif", deepened(pixels, 16), **options)
     assert_reads_as(tmp_path / "a.tif", pixels)
 
 
-def test_a_deep_tiff_in_planes_is_not_misread(tmp_path):
-    planes = np.moveaxis(deepened(RGB, 16), 2, 0)
-    tifffile.imwrite(tmp_path / "a.tif", planes, photometric="rgb", planarconfig="separate")
-    with pytest.raises(OksaError, match="interleaved"):
-        read_image(tmp_path / "a.tif")
+@pytest.mark.parametrize("depth", [lambda pixels: pixels, lambda pixels: deepened(pixels, 16)])
+def test_a_tiff_in_planes_or_with_white_as_zero(tmp_path, depth):
+    tifffile.imwrite(tmp_path / "a.tif", np.moveaxis(depth(RGB), 2, 0), photometric="rgb", planarconfig="separate")
+    assert_reads_as(tmp_path / "a.tif", RGB)
+    for byteorder in "<>":
+        tifffile.imwrite(tmp_path / "a.tif", depth(255 - GREY), photometric="miniswhite", byteorder=byteorder)
+        assert_reads_as(tmp_path / "a.tif", GREY)
+
+
+@pytest.mark.parametrize("mode", ["P", "CMYK", "1"])
+def test_a_tiff_of_other_colours(tmp_path, mode):
+    (image := Image.fromarray(RGB).convert(mode)).save(tmp_path / "a.tif")
+    assert_reads_as(tmp_path / "a.tif", np.array(image.convert("L" if mode == "1" else "RGB")))
+
+
+def test_each_page_is_an_image_but_a_thumbnail_is_none(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
+        tiff.write(RGB)
+        tiff.write(RGB[::4, ::4], subfiletype=1)
+        tiff.write(deepened(GREY[:5], 16))
+    Image.fromarray(RGB).save(tmp_path / "b.webp", lossless=True, save_all=True, append_images=[Image.fromarray(~RGB)])
+    pages = list_pages(list_images(tmp_path))
+    for page, expected in zip(pages, [RGB, GREY[:5], RGB, ~RGB], strict=True):
+        assert_reads_as(page.path, expected, page.number)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.bmp", "a.tif", "a.ppm", "a.webp", "a.jpg"])
+@pytest.mark.parametrize("mode", ["L", "LA", "P", "RGB", "RGBA", "CMYK"])
+def test_an_image_reads_the_same_in_bands(tmp_path, monkeypatch, name, mode):
+    try:
+        Image.fromarray(RGB).convert(mode).save(tmp_path / name)
+    except OSError:  # The format has no such mode.
+        Image.fromarray(RGB).save(tmp_path / name)
+    whole = read_image(tmp_path / name)
+    monkeypatch.setattr(reading, "_BAND_PIXELS", 100)
+    assert_reads_as(tmp_path / name, whole)
 
 
 def test_alpha_is_dropped_and_palettes_are_looked_up(tmp_path):
@@ -112,7 +187,9 @@ def test_a_deep_image_is_turned_too(tmp_path, name):
     assert_reads_as(tmp_path / name, np.rot90(GREY, -1))
 
 
-@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.bmp", "a.tif", "a.ppm", "deep.png", "deep.tif", "deep.ppm"])
+@pytest.mark.parametrize(
+    "name", ["a.jpg", "a.png", "a.bmp", "a.tif", "a.ppm", "a.webp", "deep.png", "deep.tif", "deep.ppm"]
+)
 @pytest.mark.parametrize("kept", [0, 0.02, 0.7])
 def test_a_truncated_file_is_named(tmp_path, name, kept):
     path, large = tmp_path / name, np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
@@ -125,7 +202,7 @@ def test_a_truncated_file_is_named(tmp_path, name, kept):
 @pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.bmp", "a.tif", "a.ppm"])
 @given(st.lists(st.tuples(st.integers(0, 200), st.integers(0, 255)), min_size=1, max_size=4))
 def test_a_garbled_file_is_read_or_refused(tmp_path, monkeypatch, name, changes):
-    monkeypatch.setattr(images, "MAX_PIXELS", 1 << 20)
+    monkeypatch.setattr(headers, "MAX_PIXELS", 1 << 20)
     Image.fromarray(RGB).save(path := tmp_path / name)
     data = bytearray(path.read_bytes())
     for place, value in changes:

@@ -5,8 +5,8 @@ import time
 import numpy as np
 
 from oksa_daemon.cameras.camera import Camera, CameraError, Strip
-from oksa_daemon.config.cameras import ConveyorSettings
-from oksa_fastpath.images import list_images, read_image
+from oksa_daemon.config.cameras import ConveyorSettings, folder_pages
+from oksa_fastpath.images import read_image
 
 
 class ConveyorCamera(Camera):
@@ -19,7 +19,8 @@ class ConveyorCamera(Camera):
         self._settings = settings
         self.on_demand = settings.frame_rows is not None
         self.endless = not self.on_demand
-        self._images = [np.atleast_3d(read_image(path)) for path in list_images(settings.folder)]
+        pages, bit_depth = folder_pages(settings)
+        self._images = [np.atleast_3d(read_image(page.path, page.number, bit_depth)) for page in pages]
         if len({image.shape for image in self._images}) > 1:
             raise CameraError(f"{settings.folder}: the images of a conveyor must all have one size")
         self._image_rows = len(self._images[0])

@@ -1,7 +1,7 @@
 """The `[[camera]]` tables of a station: one for each face."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta
 
@@ -10,6 +10,10 @@ from oksa_daemon.config.section import Section
 from oksa_fastpath import Calibration
 from oksa_fastpath.result import PixelSize
 
+if TYPE_CHECKING:
+    from oksa_fastpath.images import Page
+
+BitDepth = Annotated[int, Meta(ge=8, le=16)]  # the bits that a camera filled in 16-bit image files
 Millimetres = Annotated[float, Meta(ge=0.0001, le=1000)]
 
 
@@ -59,10 +63,11 @@ class ReplaySettings(PlaybackSettings, frozen=True, kw_only=True, tag="replay"):
     """A camera that plays the images of a folder."""
 
     folder: Path
+    bit_depth: BitDepth | None = None
 
     def check(self) -> None:
-        """Raise OksaError if the folder holds no images."""
-        _check_folder(self.folder)
+        """Raise OksaError if the folder holds no images, or their bit depth is in doubt."""
+        folder_pages(self)
 
 
 class GeneratedSettings(PlaybackSettings, frozen=True, kw_only=True, tag="generated"):
@@ -78,6 +83,7 @@ class ConveyorSettings(CameraSettings, frozen=True, kw_only=True, tag="conveyor"
     """A line-scan camera over a belt that runs by the clock, and is made of the images of a folder."""
 
     folder: Path
+    bit_depth: BitDepth | None = None
     rows_per_second: Annotated[float, Meta(ge=1, le=1e6)] = 20_000
     strip_rows: Annotated[int, Meta(ge=1, le=65_536)] = 256
     buffers: Annotated[int, Meta(ge=3, le=4096)] = 32  # strips that can wait
@@ -89,11 +95,14 @@ class ConveyorSettings(CameraSettings, frozen=True, kw_only=True, tag="conveyor"
             raise ValueError('frame_rows is needed with pieces.by = "trigger" without pieces.rows, and only there')
 
     def check(self) -> None:
-        """Raise OksaError if the folder holds no images."""
-        _check_folder(self.folder)
+        """Raise OksaError if the folder holds no images, or their bit depth is in doubt."""
+        folder_pages(self)
 
 
-def _check_folder(folder: Path) -> None:
-    from oksa_fastpath.images import list_images  # Pillow is slow to import, and most processes never need it
+def folder_pages(settings: ReplaySettings | ConveyorSettings) -> tuple[list["Page"], int | None]:
+    """Return the pages that a camera plays, and the bit depth to read them with."""
+    # Pillow is slow to import, and most processes never need it.
+    from oksa_fastpath.images import list_images, list_pages, settle_bit_depth
 
-    list_images(folder)
+    pages = list_pages(list_images(settings.folder))
+    return pages, settle_bit_depth(pages, settings.bit_depth, "say which with the camera's key bit_depth")

@@ -64,3 +64,21 @@ def test_the_first_of_numbered_images_is_found_as_0(tmp_path):
 def test_another_encoding_is_named(read):
     with pytest.raises(OksaError, match="save it as UTF-8"):
         read("file,verdict\nä.jpg,good", "cp1252")
+
+
+def test_grades_that_differ_in_a_sign_stay_apart(tmp_path):
+    grades = {"B": True, "B (recut)": False, "B?": False, "c": True, "C": False}
+    images, sheet = [Path("/data/0.png")], tmp_path / "sheet.csv"
+    sheet.write_text("file,grade\n" + "\n".join(f"0,{cell}" for cell in [*grades, "b", "b(Recut)"]))
+    assert [each.accept for each in read_label_sheet(sheet, images, grades)] == [*grades.values(), True, False]
+    for cell, message in ("B (scrap)", "is not a verdict"), ("good?", "is not a verdict"), ("c_", "could be the grade"):
+        sheet.write_text(f"file,grade\n0,{cell}")
+        with pytest.raises(OksaError, match=message):
+            read_label_sheet(sheet, images, grades)
+
+
+@pytest.mark.parametrize("written", ["pine/2.png", "C:\\old\\day1\\3.png"])
+def test_a_missing_images_verdict_does_not_go_to_its_namesake(tmp_path, written):
+    (sheet := tmp_path / "sheet.csv").write_text(f"file,verdict\n{written},good")
+    with pytest.raises(OksaError, match="no image is named"):
+        read_label_sheet(sheet, [Path("/data/pine/1.png"), Path("/data/oak/2.png"), Path("/data/day2/3.png")], {})

@@ -209,7 +209,7 @@ def test_settings_are_compared_one_at_a_time(recipe_file, new_boards, tmp_path):
         (["--train", ".", "--blocks", "big"], "whole numbers"),
         (["--report", "pine.oksa"], "name an .html file"),
         (["--camera", "2"], "add --station"),
-        ([], "no COCO, YOLO or Pascal VOC labels"),
+        ([], "no labels, masks or good pieces"),
     ],
 )
 def test_a_wrong_request_is_refused_before_the_work(recipe_file, new_boards, tmp_path, options, message):

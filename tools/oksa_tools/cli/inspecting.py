@@ -10,6 +10,7 @@ from oksa_fastpath.errors import OksaError
 
 if TYPE_CHECKING:
     from oksa_fastpath import Recipe
+    from oksa_tools.datasets import Dataset
     from oksa_tools.evaluation.file_inspector import FileInspector
     from oksa_tools.evaluation.piece_inspector import PieceInspector
 
@@ -25,11 +26,26 @@ FacesOption = Annotated[
 ]
 CameraOption = Annotated[int, Option(min=1, help="Which of the station's cameras.")]
 ClusterOption = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to work on.")]
+BitDepthOption = Annotated[
+    int | None,
+    Option(
+        min=8, max=16, help="The bits that the camera fills in 16-bit files. Default: the recipe's, or by the levels."
+    ),
+]
 
 
 def note(text: str) -> None:
     """Print a remark on standard error, apart from the results."""
     typer.echo(f"note: {text}", err=True)
+
+
+def say_what_was_read(dataset: "Dataset") -> None:
+    """Print the summary of a data set and its notes on standard error, apart from the results."""
+    from oksa_tools.datasets.summary import summarise
+
+    typer.echo(summarise(dataset), err=True)
+    for text in dataset.notes:
+        note(text)
 
 
 def open_inspector(recipe: Path, mm_per_px: str | None, station: Path | None, camera: int) -> "FileInspector":

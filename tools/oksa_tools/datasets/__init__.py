@@ -1,7 +1,7 @@
-"""Folders of images, with COCO, YOLO or Pascal VOC labels or with none."""
+"""Folders of images, with labels in any of several formats, with masks, with verdicts, or with nothing."""
 
-from oksa_tools.datasets.coco import write_coco
 from oksa_tools.datasets.dataset import Dataset, Label, Sample
+from oksa_tools.datasets.formats.coco import write_coco
 from oksa_tools.datasets.loading import load_dataset
 
 __all__ = ["Dataset", "Label", "Sample", "load_dataset", "write_coco"]

@@ -11,6 +11,9 @@ from oksa_fastpath.storage import Stored
 Box = tuple[float, float, float, float]  # x, y, width, height in px
 Polygon = tuple[tuple[float, float], ...]  # (x, y) in px
 
+UNNAMED = "defect"  # the class of a defect that its labels give no name
+BIT_DEPTH_ADVICE = "say which with --bit-depth, which `oksa train` keeps in the recipe"
+
 
 class Label(Stored, frozen=True):
     """One labelled defect, in px of its image. The studio's drafts store it."""
@@ -84,15 +87,25 @@ class Dataset:
     notes: list[str] = field(default_factory=list)  # what was left out in loading, for the user
     source: Path | None = None  # what was loaded
     bit_depth: int | None = None  # as in each sample; None if no 16-bit file leaves its depth unsaid
+    formats: list[str] = field(default_factory=list)  # in which the labels were found
 
     @property
     def labelled(self) -> bool:
         """Whether any image has a labelled defect."""
         return any(sample.labels for sample in self.samples)
 
+    def good_pieces(self) -> list[Sample]:
+        """Return the samples to learn as good when the user says that the data is of good pieces.
+
+        Those known to be good come alone, as the rest were then not sorted. Otherwise it is all but the defective.
+        """
+        return [each for each in self.samples if each.good] or [each for each in self.samples if not each.defective]
+
     def without_labels(self) -> "Dataset":
         """Return the same images, as if none were labelled."""
-        return replace(self, samples=[sample.without_labels() for sample in self.samples], classes=[], notes=[])
+        return replace(
+            self, samples=[sample.without_labels() for sample in self.samples], classes=[], notes=[], formats=[]
+        )
 
 
 def box_window(box: Box, margin: int = 0) -> tuple[slice, slice]:

@@ -1,136 +1,180 @@
-"""From a folder to a data set, whichever labels it holds."""
+"""From a folder or a file to a data set, whichever labels it holds."""
 
 import os
 from collections import defaultdict
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from statistics import median_high
+from typing import Literal
 
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.images import image_size, is_image, natural_order
+from oksa_fastpath.images import Page, is_image, list_pages, natural_order, settle_bit_depth
 from oksa_fastpath.result import SOUND
-from oksa_tools.datasets.coco import read_coco
-from oksa_tools.datasets.dataset import Dataset, Label, Sample
-from oksa_tools.datasets.folder import Folder, Labelling, read_bytes
-from oksa_tools.datasets.voc import read_voc
-from oksa_tools.datasets.yolo import read_yolo
+from oksa_tools.datasets.contents import Contents, list_contents, no_pieces
+from oksa_tools.datasets.dataset import BIT_DEPTH_ADVICE, Dataset, Sample
+from oksa_tools.datasets.formats import format_of
+from oksa_tools.datasets.formats.yolo_project import YAML_ENDINGS, YoloProject, read_project
+from oksa_tools.datasets.labelling import ImageLabels, Labelling
+from oksa_tools.datasets.names import SPLITS, folded, is_label_folder, is_layout_folder, place_of
+from oksa_tools.datasets.notes import Notes
+from oksa_tools.datasets.tidying import in_one_spelling, without_debris
+from oksa_tools.datasets.verdicts import Verdict, folder_verdicts
 
-# A label is debris, as a stray click or a speck in a traced mask leaves, when its longer side is below all three.
-DEBRIS_PX = 12
-DEBRIS_OF_IMAGE_WIDTH = 0.0043
-DEBRIS_OF_USUAL_LABEL = 0.2
-
-_NATIVE_FORMATS = {
-    "CVAT": (b"<annotations>", b"<image"),
-    "Label Studio": (b'"result"', b'"from_name"'),
-    "labelme": (b'"shapes"', b'"imagePath"'),
-}
+Purpose = Literal["training", "scoring"]
 
 
-def load_dataset(path: str | Path, labels: bool = True) -> Dataset:
-    """Load a folder of images with or without labels, a COCO file with only the images it lists, or one image.
+def load_dataset(
+    path: str | Path, labels: bool = True, bit_depth: int | None = None, purpose: Purpose | None = None
+) -> Dataset:
+    """Load a folder of images, one image, a label file with only the images that it lists, or a YOLO data.yaml.
 
-    With `labels` false, a folder's label files are not even read, so broken ones do no harm.
+    With `labels` false, a folder's label files are not even read, so broken ones do no harm. `bit_depth` is the bits
+    that the camera fills in 16-bit files. With a `purpose`, data that says which split is for it gives only that one.
     """
     path = Path(os.path.abspath(path))  # noqa: PTH100 (a cluster's workers run in folders of their own)
     if not path.exists():
         raise OksaError(f"{path}: no such folder")
-    if path.is_file() and is_image(path):
-        return Dataset([Sample(path, None)], [], source=path)
-    if path.is_file() and path.suffix.lower() != ".json":
-        raise OksaError(f"{path}: not a folder or a COCO file; give the folder that holds the images and labels")
-    folder = Folder(_root_of(path))
-    notes: list[str] = []
-    if path.is_file():
-        labelling = read_coco(folder, only=path)
+    loader = _Loader(labels)
+    if path.is_dir():
+        loader.add_folder(path, purpose)
+    elif is_image(path):
+        loader.add_images([path])
+    elif path.suffix.lower() in YAML_ENDINGS:
+        loader.add_project(read_project(path), purpose)
     else:
-        labelling = _find_labels(folder, notes) if labels else Labelling("none")
-    images = sorted({*folder.images, *labelling.labels}, key=natural_order)
-    if path.is_file():
-        images = [image for image in images if image in labelling.labels]
-    elif folder.root != path:
-        images = [image for image in images if image.is_relative_to(path)]
-        labelling.labels = {image: labelling.labels[image] for image in images if image in labelling.labels}
-    if labelling.absent and not labelling.labels:
-        raise OksaError(f"{labelling.absent[0]}: no image under {folder.root} has this name; add the labelled images")
-    if not images:
-        raise OksaError(f"{path}: holds no JPEG, PNG, BMP, TIFF or PPM image")
-    if labelling.absent:
-        notes.append(f"left out the labels of {len(labelling.absent)} missing images, such as {labelling.absent[0]}")
-    if labelling.labels and (bare := [image for image in images if image not in labelling.labels]):
-        notes.append(f"{len(bare)} of {len(images)} images are not labelled, such as {bare[0]}")
-    names = {name.lower() for image in images if image.is_relative_to(path) for name in image.relative_to(path).parts}
-    if "train" in names and (held := names & {"val", "valid", "test"}):
-        notes.append(f"{path} holds both train and {min(held)}, and all are used; give one's folder to keep them apart")
-    if not labels:
-        return Dataset([Sample(image, None) for image in images], [], notes, path)
-    _drop_debris(labelling.labels, notes)
-    samples = [_sample(image, labelling) for image in images]
-    return Dataset(samples, [name for name in dict.fromkeys(labelling.classes) if name != SOUND], notes, path)
+        loader.add_label_file(path)
+    return loader.dataset(path, bit_depth)
 
 
-def _sample(image: Path, labelling: Labelling) -> Sample:
-    if (marks := labelling.labels.get(image)) is None:
-        return Sample(image, None)
-    labels = [label for label in marks if label.class_name != SOUND]
-    sound, complete = tuple(label for label in marks if label.class_name == SOUND), image not in labelling.incomplete
-    return Sample(image, labels if labels or complete else None, complete=complete, sound=sound)
+@dataclass
+class _Loader:
+    """Gathers the samples of one or more folders, and what is to be said of them."""
+
+    labels: bool
+    samples: dict[Page, Sample] = field(default_factory=dict)
+    formats: list[str] = field(default_factory=list)
+    classes: list[str] = field(default_factory=list)
+    notes: Notes = field(default_factory=Notes)
+
+    def add_images(self, images: list[Path]) -> None:
+        self.samples |= {page: Sample(page.path, None, page=page.number) for page in list_pages(images)}
+
+    def add_folder(self, root: Path, purpose: Purpose | None) -> None:
+        if purpose == "scoring" and all((root / name).is_dir() for name in ("train", "test", "ground_truth")):
+            self.notes.say(f"left out {root / 'train'}, as only test is for scoring in MVTec AD's layout")
+            root /= "test"
+        contents = list_contents(root, look_beside=self.labels)
+        labelling = self._labelling(contents)
+        if self.labels:
+            labelling.read(contents.files)
+        self._add(labelling, [*contents.images, *sorted(labelling.listed - set(contents.images))])
+        contents.note_left_out(self.notes, labelling.unused() if self.labels else None)
+        names = {
+            name for folder in {image.parent for image in contents.images} for name in folder.parts[len(root.parts) :]
+        }
+        splits = SPLITS & set(place_of(filter(is_layout_folder, names)))
+        if "train" in splits and len(splits) > 1:
+            held = min(splits - {"train"})
+            self.notes.say(
+                f"{root} holds both train and {held}, and all are used; give one's folder to keep them apart"
+            )
+
+    def add_label_file(self, source: Path) -> None:
+        own = format_of(source)
+        if own is None or (own.read and not own.lists_images):
+            raise OksaError(
+                f"{source}: not a folder, a data.yaml, or a COCO, CVAT or Label Studio file; "
+                "give the folder that holds the images and labels"
+            )
+        labelling = self._labelling(list_contents(source.parents[is_label_folder(source.parent.name)], False))
+        labelling.read([source], masks=False)
+        self._add(labelling, list(labelling.listed))
+
+    def add_project(self, project: YoloProject, purpose: Purpose | None) -> None:
+        if not project.splits:
+            raise OksaError(f"{project.source}: names no train, val or test; give the folder of the images and labels")
+        wanted = {"training": ["train"], "scoring": ["val", "test"], None: []}[purpose]
+        # Roboflow names a test split even where it exports none.
+        there = [split for split, paths in project.splits.items() if any(map(project.find, paths))]
+        chosen = [split for split in wanted if split in project.splits][:1] or there or list(project.splits)
+        if left_out := [split for split in project.splits if split not in chosen]:
+            self.notes.say(f"took {' and '.join(chosen)} of {project.source}, and left out {' and '.join(left_out)}")
+        parts = [project.images_of(split) for split in chosen]
+        folders, single = [each for own, _ in parts for each in own], {each for _, own in parts for each in own}
+        for root in dict.fromkeys([*folders, *sorted({image.parent for image in single})]):
+            contents = replace(list_contents(root, look_beside=self.labels), is_part=True)
+            labelling = self._labelling(contents, project if project.names else None)
+            if self.labels:
+                labelling.read(contents.files)
+            self._add(labelling, [image for image in contents.images if root in folders or image in single])
+            contents.note_left_out(self.notes, labelling.unused() if self.labels else None)
+
+    def _labelling(self, contents: Contents, project: YoloProject | None = None) -> Labelling:
+        pages = defaultdict(list)
+        for page in list_pages(contents.images):
+            pages[page.path].append(page)
+        verdicts = folder_verdicts({image.parent for image in contents.images}, contents.root)
+        return Labelling(contents, dict(pages), verdicts, self.notes, project)
+
+    def _add(self, labelling: Labelling, images: list[Path]) -> None:
+        self.formats += labelling.formats
+        self.classes += labelling.classes
+        # A folder of accepted pieces may hold defects that a grade allows. If labels show any, its name proves nothing.
+        mixed = {image.parent for (image, _), known in labelling.known.items() if _sample(Page(image), known).labels}
+        for image in images:
+            verdict = labelling.verdicts.get(image.parent)
+            verdict = None if verdict and verdict.good and image.parent in mixed else verdict
+            for page in labelling.pages[image]:
+                sample = self._judged(_sample(page, known := labelling.known.get((image, page.number))), verdict)
+                by_custom = image.parent in labelling.good_by_custom and len(labelling.pages[image]) == 1
+                if by_custom and not known and sample.labels is None and not sample.flawed:
+                    self.notes.count(
+                        "# image[|s] [has|have] no label file and count[s|] as good, as in Ultralytics", image
+                    )
+                    sample = replace(sample, labels=[])
+                self.samples[page] = sample if self.labels else sample.without_labels()
+
+    def _judged(self, sample: Sample, verdict: Verdict | None) -> Sample:
+        """Return the sample with the verdict of its folder, where its labels leave room for one."""
+        if verdict is None or sample.defective or (sample.good and (verdict.good or not verdict.firm)):
+            return sample
+        if verdict.good and not sample.complete:
+            return sample
+        if sample.good:
+            self.notes.count(
+                "took # image[|s] for flawed by the folder's name, though no defect is labelled", sample.path
+            )
+        if self.labels or not verdict.good:
+            self.formats.append("folder names")
+        if verdict.good:
+            return replace(sample, labels=[])
+        return replace(sample, labels=None, flawed=True, flaw_class=verdict.flaw_class)
+
+    def dataset(self, source: Path, bit_depth: int | None) -> Dataset:
+        pages = sorted(self.samples, key=lambda page: (natural_order(page.path), page.number))
+        if not pages:
+            raise no_pieces(source, self.notes)
+        bit_depth = settle_bit_depth(pages, bit_depth, BIT_DEPTH_ADVICE)
+        samples = [
+            replace(self.samples[page], bit_depth=bit_depth) if bit_depth else self.samples[page] for page in pages
+        ]
+        samples = without_debris(in_one_spelling(samples, self.notes), self.notes)
+        bare = [each.address for each in samples if each.labels is None and not each.flawed and not each.sound]
+        if self.labels and len(bare) < len(samples):
+            self.notes.count(f"# of {len(samples)} images [is|are] not labelled", *bare)
+        used = {label.class_name for sample in samples for label in sample.labels or []}
+        used |= {sample.flaw_class for sample in samples if sample.flaw_class}
+        spellings = {folded(name): name for name in [*self.classes, *sorted(used)] if name and folded(name) != SOUND}
+        classes = list(spellings.values()) if self.labels else []
+        return Dataset(samples, classes, self.notes.sentences(), source, bit_depth, list(dict.fromkeys(self.formats)))
 
 
-def _root_of(path: Path) -> Path:
-    """Exports keep `images` and `labels` or `annotations` side by side, so a part of one needs the folder above."""
-    if path.is_file():
-        return path.parent.parent if path.parent.name.lower() == "annotations" else path.parent
-    for images in path, path.parent:
-        if images.name.lower() in ("images", "jpegimages"):
-            beside = {each.name.lower() for each in images.parent.iterdir()}
-            if beside & {"labels", "annotations", "labels.json", "result.json"}:
-                return images.parent
-    return path
-
-
-def _find_labels(folder: Folder, notes: list[str]) -> Labelling:
-    """Where several formats label one image, the richest counts."""
-    merged = Labelling("mixed")
-    for read in read_coco, read_voc, read_yolo:
-        found = read(folder)
-        merged.absent += found.absent
-        merged.incomplete |= found.incomplete
-        if twice := found.labels.keys() & merged.labels.keys():
-            notes.append(f"left out the {found.format} labels of {len(twice)} images that are also in another format")
-        if len(twice) < len(found.labels):
-            merged.labels = found.labels | merged.labels
-            merged.classes += found.classes
-            if good := [image for image in found.presumed_good if image not in merged.labels]:
-                notes.append(f"{len(good)} images have no label file and count as good, such as {good[0]}")
-                merged.labels |= {image: [] for image in good}
-    if not merged.labels:
-        _refuse_native_formats(folder)
-    return merged
-
-
-def _refuse_native_formats(folder: Folder) -> None:
-    """Training as if there were no labels would be a silent loss."""
-    for source in [*folder.with_suffix(".json"), *folder.with_suffix(".xml")]:
-        data = read_bytes(source)
-        for tool, marks in _NATIVE_FORMATS.items():
-            if all(mark in data for mark in marks):
-                raise OksaError(f"{source}: this is {tool}'s own format; export the labels as COCO, YOLO or Pascal VOC")
-
-
-def _drop_debris(labelled: dict[Path, list[Label]], notes: list[str]) -> None:
-    sizes = defaultdict(list)
-    for labels in labelled.values():
-        for label in labels:
-            sizes[label.class_name].append(max(label.bbox[2:]))
-    limits = {name: min(DEBRIS_PX, DEBRIS_OF_USUAL_LABEL * median_high(each)) for name, each in sizes.items()}
-
-    def is_debris(label: Label, image: Path) -> bool:
-        size = max(label.bbox[2:])
-        return size < limits[label.class_name] and size < DEBRIS_OF_IMAGE_WIDTH * image_size(image)[0]
-
-    dropped: list[Path] = []
-    for image, labels in labelled.items():
-        labelled[image] = [label for label in labels if not is_debris(label, image)]
-        dropped += [image] * (len(labels) - len(labelled[image]))
-    if dropped:
-        notes.append(f"left out {len(dropped)} labels of a few pixels as debris, the first on {dropped[0]}")
+def _sample(page: Page, known: ImageLabels | None) -> Sample:
+    if known is None:
+        return Sample(page.path, None, page=page.number)
+    labels = [label for label in known.labels if label.class_name.lower() != SOUND]
+    sound = tuple(label for label in known.labels if label.class_name.lower() == SOUND)
+    if not labels and (verdict := known.entry.verdict):
+        return Sample(page.path, None, flawed=True, flaw_class=verdict.flaw_class, sound=sound, page=page.number)
+    return Sample(
+        page.path, labels if labels or known.complete else None, complete=known.complete, sound=sound, page=page.number
+    )

@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.toml_files import read_text
-from oksa_tools.datasets.folder import folded
+from oksa_tools.datasets.names import folded, place_of, places_contradict
+from oksa_tools.datasets.verdicts import BAD_WORDS, GOOD_WORDS
 
 MAX_BYTES = 64 << 20
-GOOD_WORDS = "good", "ok", "accept", "accepted", "pass", "passed"
-BAD_WORDS = "bad", "nok", "ng", "not ok", "reject", "rejected", "fail", "failed", "defective"
 
 _YES, _NO = ("1", "true", "yes", "y"), ("0", "false", "no", "n")
 _HEADINGS = {
@@ -37,21 +36,17 @@ class ImageVerdict(NamedTuple):
 
 def read_label_sheet(path: Path, images: Sequence[Path], grades: Mapping[str, bool]) -> list[ImageVerdict]:
     """Return the sheet's verdicts on `images`, and skip its rows that have none. `grades` tells which grades accept."""
-    words = dict.fromkeys(GOOD_WORDS, True) | dict.fromkeys(BAD_WORDS, False)
-    words |= {_plain(name): accept for name, accept in grades.items()}
     heading, rows = _read_rows(path)
-    if heading in GOOD_WORDS + BAD_WORDS:  # only such a heading says what 1 means
-        words |= dict.fromkeys(_YES, heading in GOOD_WORDS) | dict.fromkeys(_NO, heading in BAD_WORDS)
+    meaning = _VerdictWords(grades, heading)
     find = _ImageFinder(images)
     verdicts, bare_confidences = [], []
     for row_number, row in rows:
         try:
-            if word := _plain(row["verdict"]):
-                if word not in words:
-                    raise ValueError(_verdict_fault(row["verdict"], grades))
+            if row["verdict"]:
+                accept = meaning(row["verdict"])
                 operator = " ".join(row.get("operator", "").split()).casefold() or None
                 confidence, is_bare = _confidence(row.get("confidence", ""))
-                verdicts.append(ImageVerdict(find(row["file"]), words[word], operator, confidence))
+                verdicts.append(ImageVerdict(find(row["file"]), accept, operator, confidence))
                 if is_bare:
                     bare_confidences.append((row_number, len(verdicts) - 1))
         except ValueError as error:
@@ -113,14 +108,43 @@ def _find_columns(path: Path, cells: list[str]) -> dict[str, int]:
 
 
 def _plain(cell: str) -> str:
-    """Return a cell in the form that is compared: `Confidence (%)` as `confidence`, and `file_name` as `file name`."""
+    """Return a heading as it is compared: `Confidence (%)` as `confidence`, and `file_name` as `file name`."""
     return " ".join(re.sub(r"\([^()]*\)|[_%?:]", " ", folded(cell)).split())
 
 
-def _verdict_fault(verdict: str, grades: Mapping[str, bool]) -> str:
-    if verdict.casefold() in _YES + _NO:
-        return f"'{verdict}' could mean good or bad; head the column 'accept' or 'reject'"
-    return f"'{verdict[:40]}' is not a verdict; write good or bad, or one of the grades {', '.join(grades)}"
+class _VerdictWords:
+    """Tells whether a cell accepts. Every sign of it counts, as `B` and `B (recut)` may be two grades."""
+
+    def __init__(self, grades: Mapping[str, bool], heading: str) -> None:
+        self._grades = grades
+        self._words = dict.fromkeys(GOOD_WORDS, True) | dict.fromkeys(BAD_WORDS, False)
+        if heading in GOOD_WORDS + BAD_WORDS:  # Only such a heading says what 1 means.
+            self._words |= dict.fromkeys(_YES, heading in GOOD_WORDS) | dict.fromkeys(_NO, heading in BAD_WORDS)
+        self._words = {self._spelling(word): accept for word, accept in self._words.items()}
+        self._alike: dict[str, list[str]] = defaultdict(list)
+        for name in grades:
+            self._alike[self._spelling(name)].append(name)
+        # Under a heading such as `accept`, 1 is an answer even if a grade has that name.
+        for answer in self._words.keys() & {*_YES, *_NO}:
+            self._alike.pop(answer, None)
+
+    def __call__(self, cell: str) -> bool:
+        word = self._spelling(cell)
+        if alike := self._alike.get(word):
+            accepts = {self._grades[name] for name in ([cell] if cell in alike else alike)}
+            if len(accepts) > 1:
+                raise ValueError(f"'{cell}' could be the grade {' or '.join(alike)}; write it exactly")
+            return accepts.pop()
+        if word in self._words:
+            return self._words[word]
+        if word in _YES + _NO:
+            raise ValueError(f"'{cell}' could mean good or bad; head the column 'accept' or 'reject'")
+        grades = ", ".join(self._grades)
+        raise ValueError(f"'{cell[:40]}' is not a verdict; write good or bad, or one of the grades {grades}")
+
+    @staticmethod
+    def _spelling(text: str) -> str:
+        return re.sub(r"[\s_]", "", folded(text))
 
 
 def _confidence(cell: str) -> tuple[float, bool]:
@@ -150,6 +174,7 @@ class _ImageFinder:
 
     def __init__(self, images: Sequence[Path]) -> None:
         self._by_tail: dict[tuple[str, ...], list[Path]] = defaultdict(list)
+        self._folders = {folded(name) for folder in {image.parent for image in images} for name in folder.parts}
         for image in images:
             *folders, _ = map(folded, image.parts)
             # A spreadsheet takes a name like 0042 for a number.
@@ -161,8 +186,17 @@ class _ImageFinder:
         names = PureWindowsPath(folded(written)).parts
         tails = [names[start:] for start in range(len(names))]  # the longest first
         found = next((self._by_tail[tail] for tail in tails if tail in self._by_tail), [])
+        found = [image for image in found if not self._is_elsewhere(names[-2:-1], image)]
         if len(found) > 1:
             raise ValueError(f"'{written}' could be {found[0]} or {found[1]}; add its folder or its ending")
         if not found:
             raise ValueError(f"no image is named '{written[:200]}'; correct the name, or delete the row")
         return found[0]
+
+    def _is_elsewhere(self, written_folder: tuple[str, ...], image: Path) -> bool:
+        """Tell whether an image is only a namesake of a missing one, whose folder is another of the data's."""
+        own = [folded(name) for name in image.parent.parts]
+        if not written_folder or written_folder[0] in own:
+            return False
+        places = set(place_of(written_folder)), set(place_of(own[-1:]))
+        return written_folder[0] in self._folders or places_contradict(*places)

@@ -13,7 +13,8 @@ from oksa_fastpath.errors import OksaError
 from oksa_fastpath.grading import Grading, grade
 from oksa_fastpath.result import Face
 from oksa_tools.datasets import Dataset, Label, Sample, load_dataset
-from oksa_tools.decision.label_sheet import BAD_WORDS, GOOD_WORDS, ImageVerdict, read_label_sheet
+from oksa_tools.datasets.verdicts import BAD_WORDS, GOOD_WORDS
+from oksa_tools.decision.label_sheet import ImageVerdict, read_label_sheet
 from oksa_tools.decision.true_defects import labelled_face
 from oksa_tools.parallel import parallel_map
 
@@ -50,7 +51,7 @@ def load_judged_pieces(
     recipe: Recipe, data: Path, sheet: Path | None, by_rules: bool, progress: Callable[[float], None]
 ) -> JudgedPieces:
     """Inspect each image that has a verdict. With `by_rules`, the verdict is the rules' on the labelled defects."""
-    dataset = load_dataset(data)
+    dataset = load_dataset(data, bit_depth=recipe.bit_depth)
     verdicts, source = _find_verdicts(recipe, dataset, data, sheet, by_rules)
     by_image = defaultdict(list)
     for verdict in verdicts:
@@ -93,15 +94,16 @@ def _find_verdicts(
     if sheet:
         grades = {each.name: each.accept for each in recipe.grading.rules.grades}
         return read_label_sheet(sheet, images, grades), str(sheet)
+    any_defective = any(sample.defective for sample in dataset.samples)
     if not by_rules:
         verdicts = list(_by_folder(images, data))
-        if verdicts and not _one_kind(verdicts, dataset.labelled):
+        if verdicts and not _one_kind(verdicts, any_defective):
             return verdicts, "the folders' names"
-    if dataset.labelled:
+    if dataset.labelled or (any_defective and not by_rules):
         known = [each for each in dataset.samples if each.fully_labelled or (each.defective and not by_rules)]
         verdicts = [ImageVerdict(each.address, each.good) for each in known]
         source = "the rules on the labelled defects" if by_rules else "the defect labels: a piece with any is bad"
-        return verdicts, source
+        return verdicts, source if dataset.labelled else "the folders' names"
     raise OksaError(f"{data}: nothing says which pieces are good; use --labels, good and bad folders, or defect labels")
 
 

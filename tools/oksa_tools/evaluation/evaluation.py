@@ -121,7 +121,7 @@ def labelled_samples(dataset: Dataset, source: Path) -> list[Sample]:
     """Return the samples that are fully labelled or known to be good. Raises OksaError if there are none."""
     samples = [sample for sample in dataset.samples if sample.fully_labelled]
     if not samples:
-        raise OksaError(f"{source}: no COCO, YOLO or Pascal VOC labels to score against; `oksa inspect` needs none")
+        raise OksaError(f"{source}: no labels, masks or good pieces to score against; `oksa inspect` needs none")
     return samples
 
 

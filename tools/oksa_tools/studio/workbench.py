@@ -104,7 +104,8 @@ class Workbench:
 
     def open_images(self, folder: Path) -> Library:
         """Open a folder of images in place of the present one."""
-        library = Library(folder, load_dataset(folder, self.use_labels))
+        bit_depth = self.painting.recipe.bit_depth if self.timeline else None
+        library = Library(folder, load_dataset(folder, self.use_labels, bit_depth))
         for note in library.dataset.notes:
             self.tell(note)
         with self.lock:

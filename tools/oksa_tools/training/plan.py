@@ -45,13 +45,16 @@ class Plan:
 
 def make_plan(dataset: Dataset, options: TrainingOptions) -> Plan:
     """Settle what the options leave open, or raise OksaError."""
-    good_only = options.good_only or all(sample.good for sample in dataset.samples)
+    by_verdicts = all(each.good or each.flawed for each in dataset.samples) and any(
+        each.good for each in dataset.samples
+    )
+    good_only = options.good_only or by_verdicts
     labelled = dataset.labelled and not good_only
     features = options.features or ("learned" if labelled else "context")
     options = replace(options, features=features, good_only=good_only)
     _check_options(options, labelled)
     TRAINERS[features].check(options, labelled)
-    samples, notes = _usable(dataset.samples, labelled, good_only)
+    samples, notes = _usable(dataset, labelled, good_only)
     classes = _classes(dataset, options) if labelled else [UNNAMED]
     grading = default_grading(classes)
     if options.rules:
@@ -61,9 +64,10 @@ def make_plan(dataset: Dataset, options: TrainingOptions) -> Plan:
     return Plan(TRAINERS[features], options, labelled, classes, grading, fit, held, notes)
 
 
-def _usable(samples: list[Sample], labelled: bool, good_only: bool) -> tuple[list[Sample], list[str]]:
+def _usable(dataset: Dataset, labelled: bool, good_only: bool) -> tuple[list[Sample], list[str]]:
+    samples = dataset.samples
     if good_only:
-        usable, reason = [sample for sample in samples if not sample.defective], "are known to have defects"
+        usable, reason = dataset.good_pieces(), "have defects, or were not sorted among the good"
     else:
         usable = [sample for sample in samples if sample.fully_labelled or not labelled]
         reason = "are not labelled in full, nor as good"

@@ -6,7 +6,7 @@ import typer
 from typer import Argument, Option
 
 from oksa_fastpath.errors import OksaError
-from oksa_tools.cli.inspecting import CameraOption, note
+from oksa_tools.cli.inspecting import BitDepthOption, CameraOption, note
 
 if TYPE_CHECKING:
     from oksa_daemon.config.station import AnyCameraSettings
@@ -65,18 +65,24 @@ def white(
     camera: CameraOption = 1,
     dark_image: Annotated[Path | None, Option(help="Instead of the camera: an image with the lens covered.")] = None,
     white_image: Annotated[Path | None, Option(help="Instead of the camera: an image of the reference.")] = None,
+    bit_depth: BitDepthOption = None,
 ) -> None:
     """Take the dark and white profiles, and write the camera's calibration file."""
     from oksa_fastpath import Calibration
+    from oksa_fastpath.images import list_pages, settle_bit_depth
     from oksa_tools.calibration.profiles import check_dark, make_calibration, relative_brightness
     from oksa_tools.calibration.source import station_camera
 
     _, settings = station_camera(station, camera)
     if not (path := settings.calibration):
         raise OksaError(f'{station}: camera[{camera}] names no file; add calibration = "camera{camera}.calibration"')
-    dark = _profile(settings, dark_image, "Cover the lens")
+    pages = list_pages(filter(None, (dark_image, white_image)))
+    bit_depth = settle_bit_depth(pages, bit_depth, "say which with --bit-depth")
+    dark = _profile(settings, dark_image, bit_depth, "Cover the lens")
     check_dark(dark)
-    light = _profile(settings, white_image, "Uncover the lens, and move a white reference under the whole view")
+    light = _profile(
+        settings, white_image, bit_depth, "Uncover the lens, and move a white reference under the whole view"
+    )
     calibration = make_calibration(dark, light)
     if path.exists():
         earlier = path.with_name(f"{path.name}.previous")
@@ -133,7 +139,7 @@ def capture(
             note(f"left out a piece: {saved}")
 
 
-def _profile(settings: "AnyCameraSettings", image: Path | None, instruction: str) -> "Profile":
+def _profile(settings: "AnyCameraSettings", image: Path | None, bit_depth: int | None, instruction: str) -> "Profile":
     from contextlib import closing
 
     from oksa_fastpath.images import read_image
@@ -141,7 +147,7 @@ def _profile(settings: "AnyCameraSettings", image: Path | None, instruction: str
     from oksa_tools.calibration.source import free_running, strips
 
     if image:
-        return measure_profile([read_image(image)])
+        return measure_profile([read_image(image, bit_depth=bit_depth)])
     _wait_for(instruction)
     with closing(strips(free_running(settings))) as stream:
         return measure_profile((strip.pixels for strip in stream), PROFILE_ROWS)

@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from oksa_fastpath.errors import OksaError
 from oksa_tools.cli.inspecting import (
+    BitDepthOption,
     CameraOption,
     ClusterOption,
     FacesOption,
@@ -17,6 +18,7 @@ from oksa_tools.cli.inspecting import (
     StationOption,
     note,
     open_cameras,
+    say_what_was_read,
 )
 
 if TYPE_CHECKING:
@@ -33,7 +35,7 @@ Compared = partial(Option, rich_help_panel="Compare other settings, each trained
 @app.command()
 def evaluate(
     recipe: RecipeArgument,
-    data: Annotated[Path, Argument(help="A folder of images with COCO, YOLO or Pascal VOC labels.")],
+    data: Annotated[Path, Argument(help="A folder of images with labels; see `oksa data`.")],
     as_json: Annotated[bool, Option("--json", help="Print the figures as JSON.")] = False,
     report: Annotated[Path | None, Option(metavar="FILE.html", help="Write curves and galleries of errors.")] = None,
     mm_per_px: PixelSizeOption = None,
@@ -41,6 +43,7 @@ def evaluate(
     camera: CameraOption = 1,
     faces: FacesOption = "1",
     cluster: ClusterOption = None,
+    bit_depth: BitDepthOption = None,
     train: Annotated[Path | None, Compared(metavar="DATA", help="The images to train on.")] = None,
     projections: Annotated[str, Compared(metavar="som,pca,...", help="Projections, or all.", show_default=False)] = "",
     maps: Annotated[str, Compared(metavar="12x9,22x18,...", help="Detection map sizes.", show_default=False)] = "",
@@ -64,13 +67,18 @@ def evaluate(
     if (report or train) and station and len(cameras.sides) > 1:
         raise OksaError("a report or a comparison is of one camera's images; leave out --station or --faces")
     variants = _variants(inspector.recipe, projections, maps, blocks, features, cluster) if train else []
-    dataset, training = load_dataset(data), load_dataset(train) if train else None
+    bit_depth = bit_depth or inspector.recipe.bit_depth
+    dataset = load_dataset(data, bit_depth=bit_depth, purpose="scoring")
+    say_what_was_read(dataset)
+    training = load_dataset(train, bit_depth=bit_depth or dataset.bit_depth, purpose="training") if train else None
+    if training:
+        say_what_was_read(training)
     pieces, left_out = whole_pieces(evaluating.labelled_samples(dataset, data), cameras.sides)
     samples = [sample for piece in pieces for sample in piece.samples]
     trials, compared = [], []
     with progress_bar() as progress:
         evaluation = evaluating.evaluate_pieces(cameras, pieces, partial(progress, "Inspecting"), cluster)
-        notes = dataset.notes + left_out + _caveats(inspector.recipe, dataset, training, evaluation)
+        notes = left_out + _caveats(inspector.recipe, dataset, training, evaluation)
         if training:
             from oksa_tools.training.comparison import compare, comparison_tables
 
@@ -81,7 +89,8 @@ def evaluate(
             from oksa_tools.evaluation.report import write_report
 
             curves = trace_curves(inspector, samples, partial(progress, "Moving the boundaries"), cluster)
-            write_report(report, f"{recipe.name} on {data}", inspector.recipe, evaluation, curves, compared, notes)
+            title = f"{recipe.name} on {data}"
+            write_report(report, title, inspector.recipe, evaluation, curves, compared, dataset.notes + notes)
     for text in notes:
         note(text)
     if as_json:
@@ -125,6 +134,8 @@ def _caveats(recipe: "Recipe", dataset: "Dataset", training: "Dataset | None", e
         notes.append(f"the recipe was trained on {recipe.trained_on}; images that it has seen flatter it")
     if training and {sample.path for sample in dataset.samples} & {sample.path for sample in training.samples}:
         notes.append("--train holds images that are scored, which flatters the comparison")
+    if unplaced := sum(sample.defective and not sample.fully_labelled for sample in dataset.samples):
+        notes.append(f"{unplaced} defective images are not scored, as their defects are not all labelled")
     if untaught := [name for name in evaluation.scores.per_class if name not in recipe.boundaries.class_names]:
         notes.append(f"the recipe has no class {', '.join(untaught)}, so every such defect found has the wrong class")
     if spoiled := evaluation.not_inspected:

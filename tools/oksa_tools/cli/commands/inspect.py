@@ -9,11 +9,13 @@ from typer import Argument, Option
 
 from oksa_fastpath.errors import OksaError
 from oksa_tools.cli.inspecting import (
+    BitDepthOption,
     CameraOption,
     FacesOption,
     PixelSizeOption,
     RecipeArgument,
     StationOption,
+    note,
     open_cameras,
 )
 
@@ -35,17 +37,22 @@ def inspect(
     station: StationOption = None,
     camera: CameraOption = 1,
     faces: FacesOption = "1",
+    bit_depth: BitDepthOption = None,
 ) -> None:
     """Grade images as the line would."""
     from oksa_fastpath import Recipe
-    from oksa_tools.datasets import Sample
+    from oksa_tools.datasets.pieces import list_pieces
     from oksa_tools.evaluation.grouping import group_faces
     from oksa_tools.parallel import parallel_map
 
-    files = _files(images, overlay)
     inspector = open_cameras(Recipe.load(recipe), mm_per_px, station, camera, faces)
-    samples = [Sample(file, None, bit_depth=inspector.recipe.bit_depth) for file in files]
-    pieces = group_faces(samples, inspector.sides)
+    bit_depth = bit_depth or inspector.recipe.bit_depth
+    listed = list_pieces(images, bit_depth, overlay)
+    for text in listed.notes:
+        note(text)
+    if listed.bit_depth and not bit_depth:
+        note(f"by their levels, the 16-bit files are read as {listed.bit_depth} bits; if not, give --bit-depth")
+    pieces = group_faces(listed.samples, inspector.sides)
     table = _ResultTable([piece.name for piece in pieces], inspector)
     unread = 0
     for piece, (result, readable) in zip(
@@ -67,24 +74,6 @@ def _source(piece: "PieceFiles") -> dict[str, object]:
     if others or sample is None:
         return {"piece": piece.name, "files": [each and str(each.address) for each in piece.faces]}
     return {"file": str(sample.path)} | ({"page": sample.page} if sample.page else {})
-
-
-def _files(given: list[Path], overlay: Path | None) -> list[Path]:
-    """List the images to inspect, leaving out the overlays that an earlier run wrote among them."""
-    from oksa_fastpath.images import list_images
-
-    files: list[Path] = []
-    pictures = overlay and overlay.resolve()
-    for path in given:
-        if not path.exists():
-            raise OksaError(f"{path}: no such image or folder")
-        found = list_images(path) if path.is_dir() else [path]
-        if pictures and pictures.is_relative_to(path.resolve()):
-            found = [file for file in found if not file.resolve().is_relative_to(pictures)]
-        if not found:
-            raise OksaError(f"--overlay {overlay} holds the images themselves; name another folder")
-        files += found
-    return files
 
 
 def _inspect(inspector: "PieceInspector", overlay: Path | None, piece: "PieceFiles") -> tuple["Result", bool]:

@@ -88,7 +88,7 @@ def compare(
     recipe = recipe.replace(pixel_size=parse_pixel_size(mm_per_px)) if mm_per_px else recipe
     recipe = _with_rules(recipe, rules_file) if rules_file else recipe
     inspector = open_cameras(recipe, None, faces=faces)
-    dataset = load_dataset(data)
+    dataset = load_dataset(data, bit_depth=recipe.bit_depth, purpose="scoring")
     samples = [sample for sample in dataset.samples if sample.fully_labelled]
     if not any(sample.labels for sample in samples):
         raise OksaError("the images have no defect labels to compare with; give label files or masks")

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from oksa_tools.cli.inspecting import ClusterOption, note
+from oksa_tools.cli.inspecting import BitDepthOption, ClusterOption, note, say_what_was_read
 
 if TYPE_CHECKING:
     from oksa_tools.training import Training
@@ -16,13 +16,14 @@ LABELS, FEATURES, MAPS = "Labels", "Features", "Maps"
 
 @app.command()
 def train(
-    data: Annotated[Path, Argument(help="A folder of images, with COCO, YOLO or Pascal VOC labels or with none.")],
+    data: Annotated[Path, Argument(help="A folder of images, with labels or with none; see `oksa data`.")],
     output: Annotated[Path, Option("--output", "-o", metavar="RECIPE", help="The recipe to write.")],
     mm_per_px: Annotated[str | None, Option(metavar="ACROSSxALONG", help="The images' pixel size.")] = None,
     rules: Annotated[Path | None, Option(metavar="RULES.toml", help="Grading rules to carry.")] = None,
     belt: Annotated[bool, Option(help="Look for a belt beside the pieces.")] = True,
     seed: Annotated[int, Option(help="The same seed and images give the same recipe.")] = 0,
     cluster: ClusterOption = None,
+    bit_depth: BitDepthOption = None,
     labels: Annotated[bool, Option(help="Use the labels that the folder has.", rich_help_panel=LABELS)] = True,
     good: Annotated[
         bool, Option("--good", help="Train on good pieces alone; all else is unknown.", rich_help_panel=LABELS)
@@ -93,9 +94,8 @@ def train(
         inherited_classes=painted.boundaries.classes[1:] if painted else (),
         cluster=cluster,
     )
-    dataset = load_dataset(data, labels)
-    for text in dataset.notes:
-        note(text)
+    dataset = load_dataset(data, labels, bit_depth or (painted.bit_depth if painted else None), "training")
+    say_what_was_read(dataset)
     with progress_bar() as progress:
         if painted:
             dataset = label_by_painting(painted, dataset, progress)

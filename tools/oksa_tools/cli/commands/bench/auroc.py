@@ -24,7 +24,11 @@ def auroc(
     from oksa_tools.parallel import parallel_map
 
     inspector = Inspector(Recipe.load(recipe))
-    samples = [sample for sample in load_dataset(data).samples if sample.good or sample.defective]
+    samples = [
+        sample
+        for sample in load_dataset(data, bit_depth=inspector.recipe.bit_depth, purpose="scoring").samples
+        if sample.good or sample.defective
+    ]
     flawed = [sample.defective for sample in samples]
     if len(set(flawed)) < 2:
         raise OksaError(f"{data}: needs labels, and images both with and without defects")
