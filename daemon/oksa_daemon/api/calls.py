@@ -97,6 +97,7 @@ class PullRequest(Struct):
     """Asks for a revision as a recipe file, by the start of its hash."""
 
     revision: Hash | None = None  # None: the running one
+    as_base: bool = False  # give what a push with this `based_on` is compared with, so for None the recipe file
 
 
 class HistoryRequest(Struct):
@@ -121,7 +122,8 @@ PULL = Call("pull", PullRequest, bytes)
 # The reply is None if the station lacks the maps of a repaint, and so needs the whole recipe.
 PUSH: Call[PushRequest, Activation | None] = Call("push", PushRequest, Activation | None, writes=True)
 PREVIEW_PUSH: Call[PushRequest, Preview | None] = Call("preview push", PushRequest, Preview | None)
-PULL_REPAINT = Call("pull repaint", PullRequest, bytes)  # a revision without its maps
+# A revision without its maps. The reply is None for a base that the station does not hold.
+PULL_REPAINT: Call[PullRequest, bytes | None] = Call("pull repaint", PullRequest, bytes | None)
 ROLLBACK = Call("rollback", RollbackRequest, Activation, writes=True)
 PREVIEW_ROLLBACK = Call("preview rollback", RollbackRequest, Preview)
 RESET_ERROR = Call("reset", Nothing, list[str], writes=True)  # the reply names the error and the alarms that it cleared

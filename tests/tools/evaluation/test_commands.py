@@ -178,6 +178,13 @@ def test_a_label_as_large_as_its_image_is_framed_in_its_close_up(new_boards):
     )
 
 
+def test_the_report_warns_of_a_missing_scale(recipe, tmp_path):
+    write_boards(tmp_path, 2, length=240)
+    recipe.replace(pixel_size=None).save(tmp_path / "unscaled.oksa")
+    run("evaluate", tmp_path / "unscaled.oksa", tmp_path, "--report", tmp_path / "report.html")
+    assert "the pixel size is not known" in (tmp_path / "report.html").read_text()
+
+
 def test_good_pieces_alone_can_be_reported(recipe_file, tmp_path):
     write_boards(tmp_path, 2, length=200, defects=0)
     done = run("evaluate", recipe_file, tmp_path, "--report", tmp_path / "report.html")

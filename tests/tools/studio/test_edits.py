@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec import structs
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.grading import load_rules
@@ -20,7 +21,8 @@ accept = false
 
 
 def paint(painting, name, nodes, value):
-    return Paint(map=name, hash=painting.map(name).hash, nodes=nodes, value=value).apply(painting)
+    names = ["sound", "doubtful", "suspect"] if name == "detection" else painting.recipe.boundaries.class_names
+    return Paint(map=name, hash=painting.map(name).hash, nodes=nodes, name=names[value]).apply(painting)
 
 
 def named(painting):
@@ -52,33 +54,47 @@ def test_the_slider_returns_to_the_strokes_and_a_stroke_keeps_what_is_shown(reci
 def test_rules_follow_a_renamed_class_and_keep_it_from_being_removed(recipe, tmp_path):
     (rules := tmp_path / "rules.toml").write_text(RULES)
     painting = Painting.of(recipe.replace(grading=recipe.grading.with_rules(load_rules(rules))))
-    index = recipe.boundaries.class_names.index("crack")
-    renamed = SetClass(index=index, name=" shake ", colour="#112233").apply(painting)
+    renamed = SetClass(old="crack", name=" shake ", colour="#112233").apply(painting)
     assert [name for name, _ in renamed.recipe.grading.rules.named_classes()] == ["shake"]
     with pytest.raises(OksaError, match="rules name the class 'shake'"):
-        RemoveClass(index=index).apply(paint(renamed, "recognition", list(range(48)), 0))
+        RemoveClass(name="shake").apply(paint(renamed, "recognition", list(range(48)), 0))
 
 
 def test_a_class_is_removed_only_when_no_node_has_it_and_the_others_keep_theirs(recipe):
     painting = Painting.of(recipe)
     with pytest.raises(OksaError, match="paint them as something else"):
-        RemoveClass(index=1).apply(painting)
+        RemoveClass(name=recipe.boundaries.class_names[1]).apply(painting)
     cleared = paint(painting, "recognition", [n for n, c in enumerate(recipe.boundaries.recognition) if c == 1], 2)
-    removed = RemoveClass(index=1).apply(cleared)
+    removed = RemoveClass(name=recipe.boundaries.class_names[1]).apply(cleared)
     assert named(removed) == named(cleared)
     assert recipe.boundaries.class_names[1] not in removed.recipe.boundaries.class_names
 
 
 @pytest.mark.parametrize(
-    ("index", "name", "problem"),
+    ("old", "name", "problem"),
     [
         (None, "crack", "same name"),
-        (1, "unknown", "is kept"),
-        (0, "fine", "first is"),
-        (1, " ", "a name"),
-        (99, "x", "no longer"),
+        (None, "Sound", "same name"),
+        ("crack", "Dead Knot", "same name"),
+        ("crack", "Unknown", "same name"),
+        ("sound", "fine", "first is"),
+        ("crack", " ", "a name"),
+        ("gone", "x", "any more"),
     ],
 )
-def test_bad_class_names_are_refused(recipe, index, name, problem):
+def test_bad_class_names_are_refused(recipe, old, name, problem):
     with pytest.raises(OksaError, match=problem):
-        SetClass(index=index, name=name, colour="#112233").apply(Painting.of(recipe))
+        SetClass(old=old, name=name, colour="#112233").apply(Painting.of(recipe))
+
+
+def test_an_edit_finds_its_class_after_another_has_been_removed(recipe):
+    first, *_, last = recipe.boundaries.class_names[1:]
+    fewer = RemoveClass(name=first).apply(paint(Painting.of(recipe), "recognition", list(range(48)), 0))
+    stroke = Paint(map="recognition", hash=recipe.recognition.hash, nodes=[0], name=last)
+    assert named(stroke.apply(fewer))[0] == last
+    assert (
+        SetClass(old=last, name=last.title(), colour="#112233").apply(fewer).recipe.boundaries.class_names[-1]
+        == last.title()
+    )
+    with pytest.raises(OksaError, match="any more"):
+        structs.replace(stroke, name=first).apply(fewer)

@@ -1,6 +1,7 @@
 """The page, in real Chromium."""
 
 import re
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -99,6 +100,11 @@ def test_from_a_node_to_the_board_and_back(painter, workbench, recipe):
         box["y"] + box["height"] / 2 + (y + height / 2 - 240) * scale,
     )
     assert painter.read("[...store.selection]") == [node]
+    painter.press("2", "Enter")
+    assert zones(workbench).flat[node] == 1
+    painter.page.locator(".crop").first.click()
+    painter.press("1", "Enter")
+    assert zones(workbench).flat[node] == 0
 
 
 def test_a_new_class_stays_text_and_its_errors_lead_to_its_nodes(painter, workbench):
@@ -131,3 +137,73 @@ def test_the_slider_and_the_views(painter, workbench, recipe):
     painter.page.get_by_label("View").select_option("hits")
     expect(painter.page.locator(".ramp")).to_be_visible()
     assert painter.read("store.shading.values") == recipe.detection.hits.tolist()
+
+
+def test_the_knob_never_jumps_back_and_rests_on_the_boundary_in_force(painter, workbench):
+    slider = painter.page.get_by_label("Boundary")
+    painter.page.evaluate(SLOW_EDITS)
+    slider.focus()
+    for _ in range(8):
+        painter.page.keyboard.down("ArrowRight")
+        painter.page.wait_for_timeout(100)
+    painter.page.keyboard.up("ArrowRight")
+    painter.settle()
+    assert (slider.input_value(), workbench.painting.shift, len(workbench.timeline.past)) == ("0.16", 0.16, 1)
+    painter.page.route("**/edit?*", lambda route: route.fulfill(status=400, body="refused"))
+    slider.fill("0.8")
+    expect(slider).to_have_value("0.16")
+
+
+def test_escape_cancels_a_lasso_and_the_image_number_swallows_no_shortcut(painter, workbench):
+    painter.press("l", "2")
+    painter.page.mouse.move(*painter.at(0, 0))
+    painter.page.mouse.down()
+    for cell in (8, 0), (8, 8):
+        painter.page.mouse.move(*painter.at(*cell))
+    painter.page.keyboard.press("Escape")
+    painter.page.mouse.up()
+    painter.settle()
+    assert not workbench.timeline.past
+    painter.page.get_by_label("Image number").click()
+    painter.press("5", "m", ".")
+    assert painter.read("[store.map, store.boardKey]") == ["recognition", f"{workbench.images.prefix}5"]
+
+
+def test_a_second_tab_follows_and_keeps_painting_with_its_class(painter, visit, address, workbench):
+    painter.press("m", "1")
+    painter.lasso_all()
+    _, removed, *_, last = workbench.painting.recipe.boundaries.class_names
+    painter.button(last).click()
+    other = visit(address).settle()
+    other.press("m")
+    other.button(f"Edit {removed}").click()
+    other.button("Remove").click()
+    expect(painter.button(removed)).to_have_count(0)
+    painter.drag((0, 0))
+    boundaries = workbench.painting.recipe.boundaries
+    assert {boundaries.class_names[index] for index in boundaries.recognition} == {"sound", last}
+
+
+@pytest.mark.parametrize("size", [(768, 1024), (1024, 768), (1080, 810)])
+def test_every_control_is_within_a_tablet_s_width(painter, size):
+    painter.page.set_viewport_size({"width": size[0], "height": size[1]})
+    painter.settle()
+    for name in "Hide the paint (hold T)", "Fit the map (0)", "Fit the board", "0.3 × 0.3 mm/px", "Save":  # noqa: RUF001
+        expect(painter.button(name)).to_be_visible()
+        box = painter.button(name).bounding_box()
+        assert 0 <= box["x"] <= size[0] - box["width"]
+    assert painter.page.evaluate(
+        "[...document.querySelectorAll('.bar, header')].every((e) => e.scrollWidth <= e.clientWidth)"
+    )
+    painter.button("Hide the paint (hold T)").tap()
+    assert painter.read("store.peeking")
+
+
+def test_captions_of_close_defects_do_not_hide_each_other(painter):
+    places = painter.page.evaluate("""import('./board/drawing.js').then(({ placeCaption }) => {
+      const taken = [];
+      const view = { width: 400, height: 300 };
+      for (let step = 0; step < 6; step++) taken.push(placeCaption([200 + 3 * step, 100, 9, 9], 70, view, taken));
+      return taken;
+    })""")
+    assert all(abs(a[0] - b[0]) >= 70 or abs(a[1] - b[1]) >= 16 for a, b in combinations(places, 2))

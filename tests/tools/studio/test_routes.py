@@ -22,8 +22,8 @@ def edit(api, board=None, **details):
     return api.post("edit", json={"edit": details, "board": board}).raise_for_status().json()
 
 
-def on_nodes(workbench, name, nodes, **details):
-    return {"map": name, "hash": workbench.painting.map(name).hash, "nodes": list(nodes), **details}
+def on_nodes(workbench, on, nodes, **details):
+    return {"map": on, "hash": workbench.painting.map(on).hash, "nodes": list(nodes), **details}
 
 
 def finish(api):
@@ -47,9 +47,10 @@ def nodes_of(workbench, class_name):
 def test_after_any_strokes_the_board_shows_what_a_fresh_inspector_finds(api, workbench):
     random, pixels = np.random.default_rng(0), read_image(workbench.images.dataset.samples[0].path)
     seen = set()
-    for name, classes in [("detection", 3), ("recognition", 5)] * 6:
+    names = workbench.painting.recipe.boundaries.class_names
+    for name, classes in [("detection", ["sound", "doubtful", "suspect"]), ("recognition", names)] * 6:
         nodes = random.choice(workbench.painting.map(name).nodes, 15).tolist()
-        stroke = on_nodes(workbench, name, nodes, type="paint", value=int(random.integers(classes)))
+        stroke = on_nodes(workbench, name, nodes, type="paint", name=classes[random.integers(len(classes))])
         board = edit(api, f"{workbench.images.prefix}0", **stroke)["board"]
         result = Inspector(workbench.painting.recipe).inspect(pixels)
         shown = sorted((each["name"], tuple(each["bbox"])) for each in board["defects"])
@@ -67,7 +68,7 @@ def test_a_new_scale_regrades_the_board(api, workbench):
 
 def test_rates_equal_the_evaluation_s_and_each_escape_names_the_node_that_dismissed_it(api, workbench):
     dismissed = nodes_of(workbench, "dead_knot")
-    edit(api, **on_nodes(workbench, "recognition", dismissed, type="paint", value=0))
+    edit(api, **on_nodes(workbench, "recognition", dismissed, type="paint", name="sound"))
     inspector, samples = Inspector(workbench.painting.recipe), workbench.images.dataset.samples
     expected = score(
         match(each.labels, inspector.inspect(read_image(each.path)).defects, (640, 480)) for each in samples
@@ -99,8 +100,7 @@ def test_the_pages_of_a_node_s_samples_hold_each_of_its_blocks_once(api, workben
 def test_labels_are_corrected_by_node_and_exported_as_coco(api, workbench, boards_folder, tmp_path):
     shutil.copytree(boards_folder, tmp_path / "boards")
     api.post("data", json={"path": "boards"}).raise_for_status()
-    resin = workbench.painting.recipe.boundaries.class_names.index("resin")
-    api.post("labels/correct", json=on_nodes(workbench, "recognition", nodes_of(workbench, "dead_knot"), value=resin))
+    api.post("labels/correct", json=on_nodes(workbench, "recognition", nodes_of(workbench, "dead_knot"), name="resin"))
     finish(api)
     assert api.get("score").json()["wrongClass"]["count"] > 10
     exported = api.get("files").json()["labels"]
@@ -118,11 +118,12 @@ def test_labels_are_corrected_by_node_and_exported_as_coco(api, workbench, board
 
 def test_labelling_one_class_in_bare_images_leaves_no_other_defect_unlabelled(api, workbench, boards_folder):
     api.post("data", json={"path": str(shutil.copytree(boards_folder / "images", "bare"))}).raise_for_status()
-    api.post("labels/correct", json=on_nodes(workbench, "recognition", nodes_of(workbench, "crack"), value=1))
+    api.post("labels/correct", json=on_nodes(workbench, "recognition", nodes_of(workbench, "crack"), name="live_knot"))
     finish(api)
     rates = api.get("score").json()
     assert 0 < rates["wrongClass"]["count"] < rates["labels"] / 2
     assert rates["falseAlarms"]["count"] == rates["escapes"]["count"] == 0
+    assert rates["selfLabelled"] == rates["images"] == api.get("files").json()["labelled"] < 24
 
 
 def test_an_image_with_an_unknown_look_elsewhere_stays_without_labels(workbench, recipe, boards_folder):
@@ -133,9 +134,9 @@ def test_an_image_with_an_unknown_look_elsewhere_stays_without_labels(workbench,
     boundaries = structs.replace(recipe.boundaries, recognition_map=blinkered.hash)
     painting = Painting.of(recipe.replace(recognition=blinkered, boundaries=boundaries))
     first, *others = {each.node for each in library.new_board(0).inspect_face(Inspector(painting.recipe)).candidates}
-    image = str(library.dataset.samples[0].path)
-    assert others and image not in correct(library, painting, {first}, "resin", silent)
-    assert image in correct(library, painting, everywhere, "resin", silent)
+    image = library.correction_key(str(library.dataset.samples[0].path))
+    assert others and image not in correct(library, painting, {first}, "resin", silent)[0]
+    assert image in correct(library, painting, everywhere, "resin", silent)[0]
 
 
 def test_labels_on_an_image_that_cannot_be_inspected_escape_as_in_evaluation(api, workbench):
@@ -147,8 +148,8 @@ def test_labels_on_an_image_that_cannot_be_inspected_escape_as_in_evaluation(api
 
 
 def test_retraining_gives_weighted_nodes_room_carries_classes_over_and_can_be_undone(api, workbench):
-    edit(api, type="set class", index=None, name="pitch", colour="#123456")
-    edit(api, **on_nodes(workbench, "recognition", nodes_of(workbench, "resin"), type="paint", value=5))
+    edit(api, type="set class", old=None, name="pitch", colour="#123456")
+    edit(api, **on_nodes(workbench, "recognition", nodes_of(workbench, "resin"), type="paint", name="pitch"))
     edit(api, **on_nodes(workbench, "recognition", nodes_of(workbench, "pitch"), type="weigh", weight=25))
     old, room = workbench.painting.recipe, len(nodes_of(workbench, "pitch"))
     api.post("retrain", json={"map": "detection"}).raise_for_status()
@@ -156,7 +157,7 @@ def test_retraining_gives_weighted_nodes_room_carries_classes_over_and_can_be_un
     assert workbench.painting.recipe.detection.hash != old.detection.hash
     assert len(nodes_of(workbench, "pitch")) > 1.5 * room
     assert api.get("score").json()["escapes"]["share"] < 0.15
-    stale = {"type": "paint", "map": "detection", "hash": old.detection.hash, "nodes": [0], "value": 0}
+    stale = {"type": "paint", "map": "detection", "hash": old.detection.hash, "nodes": [0], "name": "sound"}
     assert "retrained in the meantime" in api.post("edit", json={"edit": stale}).text
     assert edit(api, type="undo")["state"]["recipe"]["revision"] == old.revision
 
@@ -169,7 +170,7 @@ def test_retraining_says_what_these_images_could_not_carry_over(api, workbench, 
 
 
 def test_without_suspects_retraining_keeps_the_recognition_map(api, workbench, recipe):
-    edit(api, **on_nodes(workbench, "detection", range(recipe.detection.nodes), type="paint", value=0))
+    edit(api, **on_nodes(workbench, "detection", range(recipe.detection.nodes), type="paint", name="sound"))
     api.post("retrain", json={"map": "detection"}).raise_for_status()
     assert not any(failed for _, failed in finish(api))
     new = workbench.painting.recipe
@@ -198,15 +199,74 @@ def test_a_damaged_image_is_named_and_the_rest_are_used(api, workbench, boards_f
     assert len(workbench.images.held) == 23
     assert api.get("boards/result", params={"key": f"{workbench.images.prefix}1"}).json()["name"] == "00001 m?nty.jpg"
     assert "00000.jpg" in api.get("boards/result", params={"key": f"{workbench.images.prefix}0"}).text
+    api.post("labels/correct", json=on_nodes(workbench, "recognition", nodes_of(workbench, "crack"), name="crack"))
+    assert any("00000.jpg" in text for text, _ in finish(api)) and workbench.painting.corrections
+    old = workbench.painting.recipe.recognition.hash
+    api.post("retrain", json={"map": "recognition"}).raise_for_status()
+    assert any("00000.jpg" in text for text, _ in finish(api)) and workbench.painting.recipe.recognition.hash != old
+
+
+def test_labels_follow_a_renamed_class_also_when_another_takes_its_name(api, workbench):
+    before = api.get("score").json()
+    for old, name in ("crack", "shake"), ("resin", "crack"):
+        edit(api, type="set class", old=old, name=name, colour="#123456")
+        assert api.get("score").json()["wrongClass"] == before["wrongClass"]
+    api.post("labels/correct", json=on_nodes(workbench, "recognition", nodes_of(workbench, "crack"), name="crack"))
+    finish(api)
+    assert api.get("score").json()["wrongClass"]["count"] <= before["wrongClass"]["count"]
+    api.post("labels/export", json={"path": "out.json"}).raise_for_status()
+    assert {"shake", "crack"} <= set(classes := load_dataset("out.json").classes) and "resin" not in classes
+
+
+def test_an_export_never_spoils_its_data_set_or_lands_on_other_images(api, workbench, boards_folder):
+    shutil.copytree(boards_folder, "DATA")
+    write_boards(Path("other"), 3, length=240)
+    api.post("data", json={"path": "DATA/images"}).raise_for_status()
+    api.post("labels/correct", json=on_nodes(workbench, "recognition", nodes_of(workbench, "crack"), name="resin"))
+    finish(api)
+    assert "labelled twice" in api.post("labels/export", json={"path": "DATA/images-labels.json"}).text
+    for path in api.get("files").json()["labels"], "other/images/labels.json":
+        if api.post("labels/export", json={"path": path}).is_success:
+            assert {sample.path.resolve().parent for sample in load_dataset(path).samples} == {
+                Path("DATA/images").resolve()
+            }
+        else:
+            assert "other" in path and not Path(path).exists()
+    assert [each.labels for each in load_dataset("DATA").samples] == [
+        each.labels for each in load_dataset(boards_folder).samples
+    ]
+
+
+def test_a_folder_of_good_pieces_has_false_alarms(api, workbench, tmp_path):
+    write_boards(tmp_path / "clear", 4, length=240, defects=0)
+    api.post("data", json={"path": "clear"}).raise_for_status()
+    for name, nodes, value in ("detection", range(108), "suspect"), ("recognition", range(48), "crack"):
+        state = edit(api, **on_nodes(workbench, name, nodes, type="paint", name=value))["state"]
+    finish(api)
+    rates = api.get("score").json()
+    assert state["data"]["labelled"] and rates["good"]["images"] == 4
+    assert rates["falseAlarms"]["count"] >= rates["good"]["flagged"] > 0 and rates["escapes"]["share"] is None
+
+
+def test_each_tab_gets_each_notice_once(api, workbench):
+    def look(shown):
+        state = api.post("edit", json={"edit": {"type": "look"}, "notices": shown}).json()["state"]
+        return [text for text, _ in state["notices"]], state["noticeCount"]
+
+    _, shown = look(None)
+    workbench.tell("Saved")
+    assert [look(each) for each in (shown, shown, shown + 1, None)] == [(["Saved"], shown + 1)] * 2 + [
+        ([], shown + 1)
+    ] * 2
 
 
 BAD_REQUESTS = [
     ("edit", b"{"),
     ("edit", b'{"edit": {"type": "erase"}}'),
     ("edit", b'{"edit": {"type": "shift", "shift": 2}}'),
-    ("edit", b'{"edit": {"type": "paint", "map": "detection", "hash": "HASH", "nodes": [108], "value": 0}}'),
-    ("edit", b'{"edit": {"type": "paint", "map": "detection", "hash": "HASH", "nodes": [-1], "value": 0}}'),
-    ("edit", b'{"edit": {"type": "paint", "map": "detection", "hash": "HASH", "nodes": [1], "value": 3}}'),
+    ("edit", b'{"edit": {"type": "paint", "map": "detection", "hash": "HASH", "nodes": [108], "name": "sound"}}'),
+    ("edit", b'{"edit": {"type": "paint", "map": "detection", "hash": "HASH", "nodes": [-1], "name": "sound"}}'),
+    ("edit", b'{"edit": {"type": "paint", "map": "detection", "hash": "HASH", "nodes": [1], "name": "crack"}}'),
     ("edit", b'{"edit": {"type": "look"}, "x": ' + b"[" * 100_000 + b"]" * 100_000 + b"}"),
     ("edit", b'{"edit": {"type": "look"}, "board": "\xff"}'),
     ("edit", b" " * (1 << 20) + b'{"edit": {"type": "look"}}'),
@@ -215,7 +275,8 @@ BAD_REQUESTS = [
     ("save", b'{"path": "' + b"x" * 5000 + b'"}'),
     ("data", b'{"path": "~no-such-user"}'),
     ("train", b'{"path": "."}'),
-    ("line/rollback", b"{}"),
+    ("line/rollback", b'{"seen": 1}'),
+    ("open", b'{"path": "pine.oksa"}'),
     ("boards/result?key=../../pine.oksa", None),
     ("boards/result?key=PREFIX24", None),
     ("boards/result?key=7", None),

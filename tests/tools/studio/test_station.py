@@ -23,8 +23,8 @@ from oksa_fastpath import Recipe
 from oksa_tools.remote import StationClient
 from oksa_tools.simulators.station import RunningStation
 from oksa_tools.studio.opening import open_workbench
-from oksa_tools.studio.painting import Painting
 from oksa_tools.studio.server import serving
+from tests.daemon.parts import edits
 from tests.fastpath.grading.pieces import grading
 from tests.waiting import eventually
 
@@ -50,13 +50,20 @@ def push(painter):
 
 def test_train_without_labels_paint_push_and_roll_back(visit, boards_folder, tmp_path):
     shutil.copytree(boards_folder / "images", tmp_path / "unlabelled")
+    (tmp_path / "unlabelled/broken.jpg").write_bytes(b"not a picture")
     with studio_command("unlabelled") as address:
         painter = visit(address)
-        expect(painter.page.get_by_text("24 images here")).to_be_visible()
+        expect(painter.page.get_by_text("25 images here")).to_be_visible()
         for direction in "across", "along":
             painter.page.get_by_label(f"mm per pixel {direction}").fill("0.3")
         painter.button("Train").click()
         painter.await_toast("Saved")
+        painter.settle()
+    expect(painter.page.get_by_text("The studio has ended")).to_be_visible()
+    painter.page.close()
+    with studio_command("unlabelled") as address:
+        painter = visit(address)
+        painter.page.get_by_role("button", name="unlabelled.oksa Of these images").click()
         painter.settle().page.close()
     trained = Recipe.load(shutil.copy("unlabelled.oksa", tmp_path / "station.oksa"))
 
@@ -87,6 +94,8 @@ def test_train_without_labels_paint_push_and_roll_back(visit, boards_folder, tmp
 
         painter.page.locator(".station").click()
         painter.page.get_by_role("button", name="Roll back the last change").click()
+        expect(painter.page.locator("dialog[open]")).to_contain_text("This undoes the push by local")
+        painter.button("Roll back").click()
         painter.await_toast("from its piece 3")
         after = plc.sort(3)
         assert (after.grade_number, after["revision"]) == (before.grade_number, before["revision"])
@@ -158,23 +167,86 @@ def test_the_learned_decision_is_let_to_sort_once_it_agrees_and_is_taken_back(tm
         painter.await_toast("from its piece 83")
         expect(painter.page.locator("dialog[open]")).to_have_count(0)
         assert client.pull().grading.decision.sorts
+        painter.tab("Line")
+        eventually(lambda: client.pieces(Query(plc_id=82, with_images=True)))
+        painter.page.locator(".piece", has_text="#82").click()
+        expect(painter.page.locator("#result")).to_contain_text("rejected by the learned decision")
+        painter.tab("Operators")
         switch("Back to shadow", "In shadow")
         assert accepted(83, 84) == [True, True]
 
 
-def test_a_colleague_s_push_is_replaced_only_on_purpose_and_a_lost_station_shows(line, recipe):
+def test_a_colleague_s_change_is_taken_in_or_replaced_on_purpose_and_a_lost_station_shows(line, recipe):
     station, client, painter = line
-    theirs = client.push(Painting.of(recipe).with_boundaries(detection=bytes(recipe.detection.nodes)).recipe)
+    dialog, badge = painter.page.locator("dialog[open]"), painter.page.locator(".station")
+    theirs = edits.retitled(edits.painted(recipe, 50), "theirs")
+    client.push(theirs)
+    expect(badge).to_contain_text("Changed")
     painter.press("2")
     painter.drag((0, 0), (11, 0))
+    painter.button("Push").click()
+    expect(painter.page.get_by_role("alert")).to_contain_text("did not start from the push by local")
+    painter.button("Take in their change").click()
+    painter.await_toast("Took in the station's changes: 1 detection node, rules")
     push(painter)
-    expect(painter.page.get_by_role("alert")).to_contain_text("did not start from")
-    assert client.status().active.revision == theirs.revision
+    expect(badge).to_contain_text("runs this painting")
+    merged = client.pull()
+    assert merged.boundaries.detection == bytes([1] * 12) + theirs.boundaries.detection[12:]
+    assert merged.grading.rules.title == "theirs"
+
+    client.push(edits.painted(merged, 60), based_on=merged.revision)
+    painter.drag((0, 1))
+    painter.button("Push").click()
     painter.button("Replace it").click()
-    expect(painter.page.locator(".station")).to_contain_text("runs this painting")
-    assert client.pull().boundaries.detection[:12] == bytes([1] * 12)
+    expect(dialog).to_contain_text("This replaces the push by local")
+    client.push(grading().rules, force=True)
+    painter.button("Push").click()
+    expect(dialog).to_contain_text("Someone has changed the station in the meantime")
+    painter.button("Replace it").click()
+    expect(dialog).to_contain_text("Grade 1 would be A, not good")
+    painter.button("Push").click()
+    assert client.pull().grading.grade_names == ["good", "bad"]
+    painter.page.get_by_label("That is meant").check()
+    painter.button("Push").click()
+    expect(badge).to_contain_text("runs this painting")
+    assert client.pull().boundaries.detection[13:] == merged.boundaries.detection[13:]
+
+    painter.tab("Line")
     station.stop()
-    expect(painter.page.locator(".station")).to_contain_text("no answer")
+    expect(badge).to_contain_text("no answer")
+    expect(painter.page.locator("#drawer-body")).to_contain_text("does not answer")
+
+
+def test_history_pages_a_rollback_undoes_what_it_showed_and_an_error_is_reset(line, recipe):
+    station, client, painter = line
+    dialog = painter.page.locator("dialog[open]")
+    for node in range(31):
+        pushed = client.push(edits.painted(recipe, node), force=True, note=f"push {node}")
+    with station.plc() as plc:
+        assert not plc.select_recipe(9)
+        plc.sort(1)
+    painter.page.locator(".station").click()
+    expect(dialog).to_contain_text("Error 9")
+    painter.button("Reset").click()
+    expect(dialog).not_to_contain_text("Error 9")
+    painter.button("Show earlier changes").click()
+    expect(dialog).to_contain_text("config: recipe file")
+
+    painter.button("Roll back the last change").click()
+    expect(dialog).to_contain_text("push 30")
+    client.push(edits.retitled(recipe, "theirs").grading.rules, note="never shown")
+    painter.button("Roll back").click()
+    expect(dialog).to_contain_text("never shown")
+    assert client.pull().grading.rules.title == "theirs"
+    client.call(FEEDBACK, Feedback(plc_id=1, accept=False))
+    eventually(lambda: client.status().active.who == "feedback")
+    painter.button("Roll back").click()
+    expect(dialog).to_have_count(0)
+    running = client.pull()
+    assert (
+        running.grading.decision
+        and running.replace(grading=running.grading.with_decision(None)).revision == pushed.revision
+    )
 
 
 def test_two_operators_review_the_least_certain_piece_and_their_dispute_shows(line):
@@ -204,3 +276,23 @@ def test_two_operators_review_the_least_certain_piece_and_their_dispute_shows(li
     expect(painter.page.get_by_role("row", name="early shift and late shift")).to_contain_text("1 of 1")
     painter.button(f"#{piece}").click()
     expect(painter.page.locator("#board-bar")).to_contain_text(f"Piece {piece}")
+
+    def verdicts():
+        return sum(each.verdicts for each in client.call(DISAGREEMENT, Nothing()).operators)
+
+    # A double click, an arrow key, and a click while the next piece is slow to come give one verdict between them.
+    painter.tab("Review")
+    first.click()
+    expect(painter.button("Reject")).to_be_enabled()
+    painter.page.get_by_label("Grade", exact=True).press("ArrowDown")
+    held = []
+    painter.page.route("**/boards/result?*", lambda route: held.append(route), times=1)
+    painter.button("Reject").dblclick()
+    expect(painter.page.locator("#result")).to_contain_text("Loading")
+    expect(painter.page.locator(".piece")).to_have_count(4)
+    expect(painter.button("Reject")).to_be_disabled()
+    assert verdicts() == 3
+    held[0].continue_()
+    painter.button("Withdraw").click()
+    expect(painter.page.locator(".piece")).to_have_count(5)
+    assert verdicts() == 2

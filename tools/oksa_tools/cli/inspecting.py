@@ -59,7 +59,6 @@ def open_cameras(
     recipe: "Recipe", mm_per_px: str | None, station: Path | None = None, camera: int = 1, faces: str = "1"
 ) -> "PieceInspector":
     """Set up a camera for each face, as the options say. `camera`, from 1, picks the one for a single face."""
-    from oksa_fastpath.grading.faces import unseen_by
     from oksa_tools.cli.values import parse_faces, parse_pixel_size
     from oksa_tools.evaluation.file_inspector import FileInspector
     from oksa_tools.evaluation.piece_inspector import PieceInspector
@@ -76,8 +75,20 @@ def open_cameras(
         settings = [station_camera(station, camera + number)[1] for number in range(len(mountings))]
         cameras = [FileInspector(recipe, pixel_size or each.pixel_size, each.load_calibration()) for each in settings]
     inspector = PieceInspector(cameras, mountings)
-    if not all(each.knows_millimetres for each in cameras):
-        note("the pixel size is not known, so sizes are in px, and no defect holds a limit in mm; give --mm-per-px")
-    if unseen := unseen_by(recipe.grading.rules, inspector.sides):
-        note(f"{unseen}; give every side of a piece with --faces to be graded as on the line")
+    for text in grading_notes(inspector):
+        note(text)
     return inspector
+
+
+def grading_notes(inspector: "PieceInspector") -> list[str]:
+    """Say why the grades that these cameras give may differ from those on the line."""
+    from oksa_fastpath.grading.faces import unseen_by
+
+    notes = []
+    if not all(each.knows_millimetres for each in inspector.cameras):
+        notes.append(
+            "the pixel size is not known, so sizes are in px, and no defect holds a limit in mm; give --mm-per-px"
+        )
+    if unseen := unseen_by(inspector.cameras[0].recipe.grading.rules, inspector.sides):
+        notes.append(f"{unseen}; give every side of a piece with --faces to be graded as on the line")
+    return notes

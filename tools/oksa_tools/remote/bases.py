@@ -16,12 +16,13 @@ class BaseRevision(Stored, frozen=True):
     ran_as: str | None = None  # what the station made of that push
     before: str | None = None  # the file's base before it
 
-    @classmethod
-    def after_push(cls, based_on: str | None, activation: Activation) -> "BaseRevision":
-        """Return the base of a file that was pushed: its own content, and not what the station merged that with."""
-        if activation.sent in (None, activation.revision):
-            return cls(activation.revision)
-        return cls(activation.sent or "", activation.revision, based_on)
+    def after_push(self, based_on: str | None, activation: Activation) -> "BaseRevision":
+        """Return the base after a push: the file's own content, and not what the station merged that with."""
+        if activation.sent == self.revision and activation.revision == activation.previous:
+            return self
+        if activation.sent is None or activation.sent == activation.revision:
+            return BaseRevision(activation.revision)
+        return BaseRevision(activation.sent, activation.revision, based_on)
 
     def after_rollback(self, activation: Activation) -> "BaseRevision":
         """Return the base after the user's own rollback, by which what was taken back is new in the file again."""

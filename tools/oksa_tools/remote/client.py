@@ -17,7 +17,7 @@ from oksa_daemon.store.history import Change
 from oksa_daemon.store.keys import Invitation, KeyPair
 from oksa_fastpath.errors import OksaError
 from oksa_tools.remote import stations
-from oksa_tools.remote.bases import BaseRevision, BaseRevisions
+from oksa_tools.remote.bases import BaseRevisions
 from oksa_tools.remote.connection import Address, Connection, UnknownKeyError, decode_reply, encode_request
 from oksa_tools.remote.payload import PushPayload
 
@@ -71,12 +71,12 @@ class StationClient:
         """
         return self.call(calls.HISTORY, calls.HistoryRequest(count, before, automatic))
 
-    def pull(self, revision: str | None = None) -> "Recipe":
-        """Fetch the running recipe, or the revision that starts with `revision`."""
+    def pull(self, revision: str | None = None, as_base: bool = False) -> "Recipe":
+        """Fetch the running recipe, or the revision that starts with `revision`. `as_base` is as in PullRequest."""
         from oksa_fastpath.recipe.recipe import RECIPE_FILE
 
         return RECIPE_FILE.decode(
-            self.call(calls.PULL, calls.PullRequest(revision)), f"the recipe of {self.address.name}"
+            self.call(calls.PULL, calls.PullRequest(revision, as_base)), f"the recipe of {self.address.name}"
         )
 
     def push(
@@ -100,9 +100,9 @@ class StationClient:
         activation = self._send(
             calls.PUSH, content, based_on=based_on, force=force, note=note, confirmed=confirmed, seen=seen
         )
-        if copy and not (activation.sent == self.bases.get(copy) and activation.revision == activation.previous):
+        if copy:
             try:
-                self.bases.set(copy, BaseRevision.after_push(based_on, activation))
+                self.bases.set(copy, self.bases.note(copy).after_push(based_on, activation))
             except OksaError as error:  # the push itself has been made
                 log.warning("%s", error)
         return activation
@@ -158,7 +158,7 @@ class StationClient:
         """Make any request of `oksa_daemon.api`, and return its reply."""
         body, connection = encode_request(request), self._connection()
         try:
-            outcome, reply = connection.exchange(call.name, body)
+            outcome, reply = connection.exchange(call.name, body, call.writes)
         except BaseException:
             connection.close()
             raise

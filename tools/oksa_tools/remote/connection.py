@@ -60,6 +60,7 @@ class Connection:
 
     def __init__(self, address: Address) -> None:
         self._address, self._connected, self._drops = address, False, 0
+        self._writes = False  # the request under way may change the station
         keys = KeyPair.from_secret(address.secret)
         self._socket: zmq.Socket[bytes] = zmq.Context[zmq.Socket[bytes]].instance().socket(zmq.DEALER)
         self._socket.linger = 0
@@ -87,8 +88,9 @@ class Connection:
                 return False
         return not self._socket.poll(0)
 
-    def exchange(self, name: str, body: bytes) -> tuple[bytes, bytes]:
+    def exchange(self, name: str, body: bytes, writes: bool = False) -> tuple[bytes, bytes]:
         """Send a call's packed request, and return the reply's outcome and body. Raises OksaError if none comes."""
+        self._writes = writes
         with suppress(zmq.Again):  # after a failed handshake nothing can be sent, ever; the events say why
             self._socket.send_multipart([protocol.VERSION, name.encode(), *protocol.cut(body)], zmq.NOBLOCK, copy=False)
         silence, allowance = 0.0, len(body) / SLOWEST_LINK
@@ -131,7 +133,8 @@ class Connection:
 
     def _silence(self) -> OksaError:
         if self._connected:
-            return OksaError(f"{self._address} stopped answering; `oksa history` shows whether a change was made")
+            doubt = "; `oksa history` shows whether a change was made" if self._writes else ""
+            return OksaError(f"{self._address} stopped answering{doubt}")
         return OksaError(f"{self._address} {_UNREACHABLE}")
 
 

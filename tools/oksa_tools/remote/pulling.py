@@ -31,10 +31,8 @@ def pull_recipe(client: StationClient, path: Path, revision: str | None = None, 
     theirs = recipe = client.pull(revision)
     pulled, base = Pulled(theirs.revision), client.bases.get(path)
     if old is not None and old.revision not in (theirs.revision, base):
-        if merging and base is None:
-            raise OksaError(f"{path} was not pulled from this station, so its changes are not known; leave out --merge")
         if merging:
-            merged = merge(client.pull(base), theirs, old)
+            merged = merge(client.pull(base, as_base=True), theirs, old)
             recipe, pulled.merged, pulled.clashes = (
                 merged.recipe,
                 describe_change(theirs, merged.recipe),

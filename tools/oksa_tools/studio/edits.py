@@ -1,5 +1,7 @@
 """The edits that the page sends, each of which turns a painting into a new one."""
 
+import re
+import unicodedata
 from typing import Annotated
 
 import numpy as np
@@ -7,12 +9,13 @@ from msgspec import Meta, Struct
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.recipe.boundaries import SurfaceClass
-from oksa_fastpath.result import PixelSize
+from oksa_fastpath.regions.zones import Zone
+from oksa_fastpath.result import SOUND, PixelSize
 from oksa_tools.studio.grid import move_boundary
 from oksa_tools.studio.painting import MapName, Painting
 
 Index = Annotated[int, Meta(ge=0)]
-ClassIndex = Annotated[int, Meta(ge=0, le=255)]
+ClassName = Annotated[str, Meta(max_length=64)]
 Millimetres = Annotated[float, Meta(ge=0.001, le=1000)]
 
 
@@ -43,17 +46,17 @@ class OnNodes(Edit, kw_only=True):
 
 
 class Paint(OnNodes, kw_only=True, tag="paint"):
-    """Gives the nodes a zone (on the detection map) or a class index (on the recognition map).
+    """Gives the nodes a zone (on the detection map) or a class (on the recognition map), by its name.
 
     A stroke on a shifted detection boundary keeps what is on the screen, and puts the slider back in the middle.
     """
 
-    value: ClassIndex
+    name: ClassName
 
     def apply(self, painting: Painting) -> Painting:
         self.check(painting)
         classes = np.frombuffer(getattr(painting.recipe.boundaries, self.map), np.uint8).copy()
-        classes[self.nodes] = self.value
+        classes[self.nodes] = _zone(self.name) if self.map == "detection" else class_number(painting, self.name)
         painted = painting.with_boundaries(**{self.map: classes.tobytes()})
         return painted.replace(unshifted=classes.tobytes(), shift=0.0) if self.map == "detection" else painted
 
@@ -91,10 +94,10 @@ class SetScale(Edit, kw_only=True, tag="set scale"):
 
 
 class SetClass(Edit, kw_only=True, tag="set class"):
-    """Adds a class, or renames and recolours one. The grading rules follow a new name."""
+    """Adds a class, or renames and recolours one. The grading rules and the labels follow a new name."""
 
-    index: Index | None  # None adds one
-    name: Annotated[str, Meta(max_length=64)]
+    old: ClassName | None  # its name so far; None adds one
+    name: ClassName
     colour: Annotated[str, Meta(pattern=r"^#[0-9a-fA-F]{6}\Z")]
 
     def apply(self, painting: Painting) -> Painting:
@@ -102,32 +105,51 @@ class SetClass(Edit, kw_only=True, tag="set class"):
         new = SurfaceClass(self.name.strip(), self.colour)
         if not new.name or not new.name.isprintable():
             raise OksaError("give the class a name, on one line")
-        if self.index is None:
-            return painting.with_boundaries(classes=(*classes, new))
-        old = class_at(painting, self.index)
-        classes[self.index] = new
-        return painting.with_boundaries(classes=tuple(classes), grading=grading.rename_class(old.name, new.name))
+        taken = {
+            _folded(name): name for name in [SOUND, *painting.recipe.boundaries.defect_classes] if name != self.old
+        }
+        if new.name != self.old and (twin := taken.get(_folded(new.name))):
+            raise OksaError(f"'{twin}' has the same name, or as good as; choose another")
+        if self.old is None:
+            label_names = {label: name for label, name in painting.label_names.items() if label != new.name}
+            return painting.with_boundaries(classes=(*classes, new)).replace(label_names=label_names)
+        classes[class_number(painting, self.old)] = new
+        renamed = painting.with_boundaries(classes=tuple(classes), grading=grading.rename_class(self.old, new.name))
+        return renamed.following({self.old: new.name})
 
 
 class RemoveClass(Edit, kw_only=True, tag="remove class"):
     """Removes a class that no node has."""
 
-    index: Annotated[int, Meta(ge=1)]
+    name: ClassName
 
     def apply(self, painting: Painting) -> Painting:
-        boundaries, removed = painting.recipe.boundaries, class_at(painting, self.index)
-        if nodes := boundaries.recognition.count(self.index):
+        boundaries, number = painting.recipe.boundaries, class_number(painting, self.name)
+        if self.name == SOUND:
+            raise OksaError(f"'{SOUND}' cannot be removed")
+        if nodes := boundaries.recognition.count(number):
             # Turning them sound unasked would pass their defects.
-            raise OksaError(f"'{removed.name}' is still on {nodes} of the nodes; paint them as something else first")
+            raise OksaError(f"'{self.name}' is still on {nodes} of the nodes; paint them as something else first")
         return painting.with_boundaries(
-            classes=tuple(kept for kept in boundaries.classes if kept != removed),
-            recognition=bytes(index - (index > self.index) for index in boundaries.recognition),
+            classes=tuple(kept for kept in boundaries.classes if kept.name != self.name),
+            recognition=bytes(index - (index > number) for index in boundaries.recognition),
         )
 
 
-def class_at(painting: Painting, index: int) -> SurfaceClass:
-    """Return the class with this index, or raise OksaError if there is none."""
-    classes = painting.recipe.boundaries.classes
-    if index >= len(classes):
-        raise OksaError("that class no longer exists; reload the page")
-    return classes[index]
+def class_number(painting: Painting, name: str) -> int:
+    """Return the index of the class with this name. Requests name a class, as another tab may have moved it."""
+    names = painting.recipe.boundaries.class_names
+    if name not in names:
+        raise OksaError(f"there is no class '{name}' any more; choose another")
+    return names.index(name)
+
+
+def _zone(name: str) -> Zone:
+    if name.upper() not in Zone.__members__:
+        raise OksaError(f"the detection map has no zone '{name}'")
+    return Zone[name.upper()]
+
+
+def _folded(name: str) -> str:
+    """Return a name without the differences that a reader would miss: letter case, and how its words are joined."""
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).casefold())

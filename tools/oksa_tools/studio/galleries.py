@@ -70,6 +70,7 @@ class LabelCheck:
 
     painting: Painting
     scores: Scores = field(default_factory=Scores)
+    self_labelled: int = 0  # the images whose labels were made of the recipe's own findings
     matched: list[tuple[Board, Inspection, Matching]] = field(default_factory=list)
 
     @classmethod
@@ -85,6 +86,7 @@ class LabelCheck:
                 inspection = board.inspect_face(inspector)
                 matching = match_inspection(labels, inspection)
                 check.scores.add(matching)
+                check.self_labelled += library.labelled_by_recipe(board.path, painting)
                 check.matched.append((board, inspection, matching))
         return check
 
@@ -99,7 +101,13 @@ class LabelCheck:
         rates = {
             kind: {"count": count, "share": count / total if total else None} for kind, (count, total) in counts.items()
         }
-        return rates | {"labels": scores.defects, "images": len(self.matched)}
+        good = {"images": scores.good_images, "flagged": scores.images[False, True]}
+        return rates | {
+            "labels": scores.defects,
+            "images": len(self.matched),
+            "good": good,
+            "selfLabelled": self.self_labelled,
+        }
 
     def errors(self, kind: ErrorKind, offset: int) -> dict[str, Any]:
         """Return a page of the errors of one kind, the largest first, from item `offset` on."""

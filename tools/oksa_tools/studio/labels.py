@@ -47,19 +47,21 @@ def relabel(labels: Sequence[Label], samples: Sequence[Box], name: str) -> list[
 
 def correct(
     library: Library, painting: Painting, nodes: Collection[int], name: str, progress: Progress
-) -> dict[str, list[Label]]:
-    """Give every candidate on `nodes` the class `name`, and return the new labels of each changed image by its path.
+) -> tuple[dict[str, list[Label]], list[OksaError]]:
+    """Give every candidate on `nodes` the class `name`, in every image that can be used.
+
+    Returns the new labels of each changed image by its correction's key, and why the other images could not be used.
 
     An image without labels first gets all its painted defects as labels, since any left out would count as sound. For
     the same reason it stays without labels if it has an unknown candidate on another node, or was not inspected.
     """
     inspector, samples = Inspector(painting.recipe), library.dataset.samples
 
-    def new_labels(index: int) -> list[Label] | None:
+    def new_labels(index: int) -> list[Label] | OksaError | None:
         try:
             inspection = (library.held.get(index) or library.new_board(index)).inspect_face(inspector)
         except OksaError as error:
-            raise OksaError(f"no label was changed, because of {error}") from error
+            return error
         boxes = [candidate.outline.bbox for candidate in inspection.candidates if candidate.node in nodes]
         if not boxes:
             return None
@@ -74,12 +76,21 @@ def correct(
         new = relabel(painted if old is None else old, boxes, name)
         return None if new == old else new
 
-    corrections = {}
-    for index, labels in enumerate(parallel_map(new_labels, range(len(samples)))):
+    corrections, faults = {}, []
+    for index, outcome in enumerate(parallel_map(new_labels, range(len(samples)))):
         progress("Finding the samples in every image", index / len(samples))
-        if labels is not None:
-            corrections[printable(str(samples[index].address))] = labels
-    return corrections
+        if isinstance(outcome, OksaError):
+            faults.append(outcome)
+        elif outcome is not None:
+            corrections[library.correction_key(printable(str(samples[index].address)))] = _as_stored(outcome, painting)
+    return corrections, faults
+
+
+def _as_stored(labels: list[Label], painting: Painting) -> list[Label]:
+    """Labels follow renamed classes when they are read. One of a class that has taken over an old name must not."""
+    names = painting.label_names
+    old_names = {name: label for label, name in names.items() if name in names}
+    return [replace(label, class_name=old_names.get(label.class_name, label.class_name)) for label in labels]
 
 
 def corrected_dataset(library: Library, painting: Painting) -> Dataset:
@@ -91,4 +102,5 @@ def corrected_dataset(library: Library, painting: Painting) -> Dataset:
             return sample
         return dataclasses.replace(sample, labels=labels, flawed=False, flaw_class=None, complete=True)
 
-    return dataclasses.replace(library.dataset, samples=[corrected(sample) for sample in library.dataset.samples])
+    classes = list(dict.fromkeys(painting.label_names.get(name, name) for name in library.dataset.classes))
+    return dataclasses.replace(library.dataset, samples=list(map(corrected, library.dataset.samples)), classes=classes)

@@ -1,5 +1,6 @@
 """The open folder of images. A spread of them is held in memory, for the samples and the live error rates."""
 
+import dataclasses
 import re
 import secrets
 import threading
@@ -7,11 +8,16 @@ from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from oksa_fastpath import Inspector
 from oksa_fastpath.errors import OksaError
 from oksa_tools.datasets import Dataset, Label
+from oksa_tools.parallel import parallel_map
 from oksa_tools.studio.boards import Board
+from oksa_tools.studio.corrections import Corrections, Overlay, correction_key, image_of
 from oksa_tools.studio.painting import Painting
+from oksa_tools.training import Progress
 
 HELD_PIXELS = 64_000_000
 HELD_IMAGES = 500
@@ -24,17 +30,24 @@ def printable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+def describe_faults(faults: list[OksaError]) -> str:
+    """Say that some images could not be used."""
+    return f"Left out {len(faults)} of the images. The first: {faults[0]}"
+
+
 class Library:
     """The open data set. Its images are boards with the keys `prefix` + index; those in `held` stay in memory."""
 
-    def __init__(self, folder: Path, dataset: Dataset) -> None:
+    def __init__(self, folder: Path, dataset: Dataset, corrections: Corrections) -> None:
         self.folder, self.dataset = folder, dataset
-        self.labelled = dataset.labelled
+        self.labelled = any(sample.fully_labelled for sample in dataset.samples)  # good pieces count too
+        self._corrections = corrections
         self.prefix = f"image/{secrets.token_hex(4)}/"  # so that no page takes another folder's image for this one's
         self.held: dict[int, Board] = {}  # by the image's index in the data set
         self._labels = {
             printable(str(sample.address)): sample.labels if sample.complete else None for sample in dataset.samples
         }
+        self._keys: dict[str, str] = {}  # of the corrections, by image; worked out when first needed
         self._recent = lru_cache(_RECENT_BOARDS)(self.new_board)
         self._reader: threading.Thread | None = None
 
@@ -69,13 +82,64 @@ class Library:
         return Board(f"{self.prefix}{index}", printable(sample.address.name), sample.read, sample.address)
 
     def labels(self, path: Path | None, painting: Painting) -> list[Label] | None:
-        """Return an image's labels with the painting's corrections, or None if it is not fully labelled."""
-        name = printable(str(path))
-        return painting.corrections.get(name, self._labels.get(name))
+        """Return an image's labels, corrected and under today's class names, or None if it is not fully labelled."""
+        image, names = printable(str(path)), painting.label_names
+        labels = self._labels.get(image)
+        for key in (image, self.correction_key(image)) if image in self._labels else ():
+            if (corrected := self._corrections.get(key, painting.corrections)) is not None:
+                labels = corrected
+        if not (labels and names):
+            return labels
+        return [replace(label, class_name=names.get(label.class_name, label.class_name)) for label in labels]
 
-    def corrected_images(self, painting: Painting) -> int:
-        """Count the images of this folder whose labels the painting corrects."""
-        return len(painting.corrections.keys() & self._labels.keys())
+    def correction_key(self, image: str) -> str:
+        """Return the key under which a correction to this image of the folder is kept."""
+        if image not in self._keys:
+            self._keys[image] = correction_key(image, self._labels[image])
+        return self._keys[image]
+
+    def corrected(self, painting: Painting) -> list[str]:
+        """Return the keys of the corrections that hold for this folder's images."""
+        return [key for key in self._keys_of_images(painting.corrections) if self._holds(key)]
+
+    def outdated_corrections(self, overlay: Overlay) -> int:
+        """Count the corrections that were never exported, and whose images have had their labels changed since."""
+        keys = [key for key in self._keys_of_images(overlay) if not self._holds(key)]
+        return sum(not self._corrections.is_exported(key, overlay) for key in keys)
+
+    def labelled_by_recipe(self, path: Path | None, painting: Painting) -> bool:
+        """Whether the image had no labels until Label as made them of the recipe's findings, here or in an export."""
+        image = printable(str(path))
+        own = self._labels.get(image)
+        made = self._corrections.get(correction_key(image, None), painting.corrections)
+        return own is None or (made is not None and len(made) == len(own))
+
+    def readable(self, progress: Progress, complain: Callable[[str], None]) -> Dataset:
+        """Return the data set without the images that cannot be read. `complain` is told of those."""
+        samples, kept, faults = self.dataset.samples, [], []
+        for index, fault in enumerate(parallel_map(self._fault, range(len(samples)))):
+            progress("Reading the images", index / len(samples))
+            faults += [fault] if fault else []
+            kept += [] if fault else [samples[index]]
+        if not kept:
+            raise faults[0]
+        if faults:
+            complain(describe_faults(faults))
+        return dataclasses.replace(self.dataset, samples=kept)
+
+    def _fault(self, index: int) -> OksaError | None:
+        try:
+            if index not in self.held:
+                self.dataset.samples[index].read()
+        except OksaError as error:
+            return error
+        return None
+
+    def _keys_of_images(self, overlay: Overlay) -> list[str]:
+        return [key for key in self._corrections.keys(overlay) if image_of(key) in self._labels]
+
+    def _holds(self, key: str) -> bool:
+        return key in (image := image_of(key), self.correction_key(image))
 
     def _read(self, reader: threading.Thread, inspector: Inspector, complain: Callable[[str], None]) -> None:
         samples, pixels, faults = self.dataset.samples, 0, []
@@ -96,4 +160,4 @@ class Library:
             pixels += board.area
             self.held = self.held | {index: board}  # a new dict, as requests go through the old one
         if faults:
-            complain(f"Left out {len(faults)} of the images. The first: {faults[0]}")
+            complain(describe_faults(faults))

@@ -1,9 +1,7 @@
 """Opening a workbench from the arguments of `oksa studio`."""
 
-from contextlib import suppress
 from pathlib import Path
 
-from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
 from oksa_tools.remote import StationClient
 from oksa_tools.remote.stations import home
@@ -22,16 +20,18 @@ def open_workbench(path: Path | None, data: Path | None, station: str | None, us
     path = path and path.resolve()
     if path and not path.parent.is_dir():
         raise OksaError(f"{path.parent}: no such folder")
-    recipe = Recipe.load(path) if path and path.exists() else None
-    link = StationLink(StationClient(station), path if recipe else None) if station else None
-    if link and from_station:
-        recipe = link.pull()
+    link = StationLink(StationClient(station)) if station else None
     workbench = Workbench(home() / "drafts", path, link, use_labels)
-    if data:
-        workbench.open_images(data.resolve())
-    elif recipe and recipe.trained_on:
-        with suppress(OksaError):  # the recipe may come from another machine; the page offers to open a folder
-            workbench.open_images(Path(recipe.trained_on))
-    if recipe:
-        workbench.open_recipe(recipe)
+    try:
+        if path and path.exists():
+            workbench.open_file(path)
+        elif link and from_station:
+            workbench.open_recipe(link.pull())
+        if data:
+            workbench.open_images(data.resolve())
+        elif workbench.timeline:
+            workbench.open_training_images()
+    except BaseException:
+        workbench.close()
+        raise
     return workbench

@@ -2,27 +2,31 @@
 
 import re
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from oksa_daemon.api.calls import Activation
+from oksa_daemon.api import calls
+from oksa_daemon.parts import MisfitError, differences, find_renames, merge, with_renames
+from oksa_daemon.parts.table import LEARNING
 from oksa_daemon.records.record import Query, Record
-from oksa_daemon.store.history import Change
+from oksa_daemon.store.repaint import REPAINT_FILE
 from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.recipe.recipe import RECIPE_FILE
+from oksa_fastpath.grading import Grading
 from oksa_fastpath.result import Result
 from oksa_tools.remote import StationClient
+from oksa_tools.remote.bases import BaseRevision
 from oksa_tools.reports.replay import replay
 from oksa_tools.studio.boards import Board
 
-PREVIEW_PIECES = 200
-PREVIEW_SECONDS = 4  # after which no further piece is fetched
+TRIAL_PIECES = 200
+TRIAL_SECONDS = 4  # after which no further piece is fetched
 _RECENT_PIECES = 8
-_HISTORY = 5000  # changes to look through; learning makes up to one a minute
 
 
 def piece_key(record: Record, face: int = 0) -> str:
@@ -36,67 +40,115 @@ def piece_number(record: Record) -> int:
 
 
 @dataclass
-class PushPreview:
+class Trial:
     """How many recent pieces were inspected again under a recipe, and the new results of those that change grade."""
 
     compared: int = 0
     changes: list[tuple[Record, Result]] = field(default_factory=list)
 
 
-class StationLink:
-    """Pulls from and pushes to one station, and fetches its pieces. `copy` is the open recipe's file, if any."""
+@dataclass(frozen=True)
+class StationRecipes:
+    """What the station runs, and the painting's base. That is None if the station no longer holds it."""
 
-    def __init__(self, client: StationClient, copy: Path | None) -> None:
+    running: Recipe
+    base: Recipe | None
+    base_revision: str | None  # what `base` was asked for as
+
+    def news(self) -> list[str]:
+        """Return the parts that others have changed since the base, but for the learning, which needs no merging."""
+        changed = differences(self.base, self.running) if self.base else {}
+        return [words for name, words in changed.items() if name != LEARNING]
+
+    def runs(self, recipe: Recipe) -> bool:
+        """Whether the station runs this recipe, but for what it has learned since the recipe's own decision."""
+        changed = differences(recipe, self.running).keys()
+        brings_decision = recipe.grading.decision and LEARNING in differences(self.base or self.running, recipe)
+        return not changed or (changed == {LEARNING} and not brings_decision)
+
+    def grading_for(self, recipe: Recipe) -> Grading:
+        """Return what the line would grade by after a push: with the station's newer rules, and what it has learned."""
+        with suppress(MisfitError, OksaError):
+            merged = merge(self.base or self.running, recipe, self.running).recipe
+            merged = with_renames(merged, find_renames(merged, recipe))
+            if merged.grading.decision:
+                return merged.grading
+            learned = with_renames(self.running, find_renames(self.running, recipe)).grading.decision
+            return merged.grading.with_decision(learned)
+        return recipe.grading
+
+
+class StationLink:
+    """Pulls from and pushes to one station, and fetches its pieces."""
+
+    def __init__(self, client: StationClient) -> None:
         self.client = client
         self.address = client.address.name
-        self.base = client.bases.get(copy) if copy else None  # the station's revision that the painting started from
+        self.base = BaseRevision("")  # what the painting was last pulled from or pushed as; empty if never
+        self.recipes: StationRecipes | None = None  # as of the last `look`, so that no stroke waits for the station
+        self._noted: BaseRevision | None = None  # the file's note, as this studio last saw or wrote it
         self._recent = lru_cache(_RECENT_PIECES)(self._faces)
-        self._as_pushed = lru_cache(1)(
-            lambda recipe, _change: RECIPE_FILE.decode(client.preview_push(recipe, self.base).recipe)
-        )
+
+    def follow_file(self, path: Path) -> None:
+        """Take the base of the open file, if it is new or another command has pulled or pushed the file."""
+        if (note := self.client.bases.note(path)) != self._noted:
+            self.base = self._noted = note
+
+    def note_file(self, path: Path) -> None:
+        """Note that this file now has the painting's base."""
+        if self.base.revision:
+            self.client.bases.set(path, self.base)
+            self._noted = self.base
 
     def pull(self) -> Recipe:
         """Fetch the running recipe, which later pushes are then based on."""
         recipe = self.client.pull()
-        self.base = recipe.revision
+        self.base, self.recipes = BaseRevision(recipe.revision), StationRecipes(recipe, recipe, recipe.revision)
         return recipe
 
-    def push(self, recipe: Recipe, note: str, replacing: str | None) -> Activation:
-        """Push the recipe. Raises StaleError unless the station runs the base revision, or `replacing` if that is
-        given.
-        """
-        activation = self.client.push(recipe, based_on=replacing or self.base, note=note)
-        self.base = activation.sent
+    def look(self, running: str, at_hand: Recipe) -> StationRecipes:
+        """Fetch the revision `running` and the base, where they are new. Maps that are `at_hand` are not fetched."""
+        known, wanted = self.recipes, self.base.revision or None
+        cores = [at_hand, *([known.running, known.base] if known else [])]
+        if known and known.base_revision == wanted:
+            base = known.base
+        else:
+            base = self._fetch(calls.PullRequest(wanted, as_base=True), cores)
+        recipe = known.running if known and known.running.revision == running else None
+        recipe = recipe or self._fetch(calls.PullRequest(running), [*cores, base])
+        assert recipe
+        self.recipes = StationRecipes(recipe, base, wanted)
+        return self.recipes
+
+    def preview_push(self, recipe: Recipe, replacing: str | None) -> calls.Preview:
+        """Ask what a push would do. With `replacing`, that revision gives way in every part but the learning."""
+        return self.client.preview_push(recipe, replacing or self.base.revision or None)
+
+    def push(self, recipe: Recipe, replacing: str | None, **options: Any) -> calls.Activation:
+        """Push the recipe as in `preview_push`. `options` are those of `StationClient.push`."""
+        based_on = replacing or self.base.revision or None
+        activation = self.client.push(recipe, based_on=based_on, **options)
+        self.base = self.base.after_push(based_on, activation)
         return activation
 
-    def roll_back(self, to: str | None) -> Activation:
-        """Return the station to the revision `to`, or undo its last change."""
-        activation = self.client.rollback(to)
-        if self.base == activation.previous:
-            self.base = activation.revision
+    def roll_back(self, to: str | None, seen: int) -> calls.Activation:
+        """Return the station to the revision `to`, or undo the last change by a person, as its preview showed."""
+        activation = self.client.rollback(to, skip_learning=True, confirmed=True, seen=seen)
+        self.base = self.base.after_rollback(activation)
+        self._noted = self._noted and self._noted.after_rollback(activation)
         return activation
 
-    def as_pushed(self, recipe: Recipe, active: Change) -> Recipe:
-        """Return what the station would run after a push: the recipe, with what its operators have taught since."""
-        return self._as_pushed(recipe, active.id)
-
-    def last_edit(self) -> Change:
-        """Return the latest change that a person, and not learning or the PLC, made to the running recipe number."""
-        history = self.client.history(_HISTORY)
-        edits = (change for change in history if change.number == history[0].number and change.is_edit)
-        return next(edits, history[0])
-
-    def preview(self, recipe: Recipe) -> PushPreview:
-        """Inspect the latest pieces again under the recipe: at most PREVIEW_PIECES, for about PREVIEW_SECONDS."""
-        preview, deadline = PushPreview(), time.monotonic() + PREVIEW_SECONDS
-        for record, result in replay(self.client, recipe, self.client.pieces(Query(count=PREVIEW_PIECES)), jobs=1):
+    def try_on_recent_pieces(self, recipe: Recipe) -> Trial:
+        """Inspect the latest pieces again under the recipe: at most TRIAL_PIECES, for about TRIAL_SECONDS."""
+        trial, deadline = Trial(), time.monotonic() + TRIAL_SECONDS
+        for record, result in replay(self.client, recipe, self.client.pieces(Query(count=TRIAL_PIECES)), jobs=1):
             if result and record.outcome == "graded":
-                preview.compared += 1
+                trial.compared += 1
                 if (result.grade, result.accept) != (record.result.grade, record.result.accept):
-                    preview.changes.append((record, result))
+                    trial.changes.append((record, result))
             if time.monotonic() > deadline:
                 break
-        return preview
+        return trial
 
     def board(self, key: str) -> Board:
         """Return the face with this `piece_key`, or raise OksaError if the station has no record of it."""
@@ -105,6 +157,13 @@ class StationLink:
             if face < len(faces):
                 return faces[face]
         raise OksaError("the station has no record of this piece")
+
+    def _fetch(self, request: calls.PullRequest, cores: list[Recipe | None]) -> Recipe | None:
+        if (data := self.client.call(calls.PULL_REPAINT, request)) is None:
+            return None
+        repaint = REPAINT_FILE.decode(data, f"the recipe of {self.address}")
+        core = next((recipe for recipe in cores if recipe and recipe.core_hash == repaint.core), None)
+        return repaint.apply(core) if core else self.client.pull(request.revision, request.as_base)
 
     def _faces(self, number: int) -> list[Board]:
         faces: list[Board] = []

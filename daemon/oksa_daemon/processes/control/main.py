@@ -36,8 +36,10 @@ from oksa_daemon.records.reader import Records
 from oksa_daemon.store.feedback import FeedbackStore
 from oksa_daemon.store.history import Change
 from oksa_daemon.store.keys import Keyring
-from oksa_daemon.store.repaint import REPAINT_FILE
+from oksa_daemon.store.plans import Planner
+from oksa_daemon.store.repaint import REPAINT_FILE, Repaint
 from oksa_daemon.store.revisions import RevisionStore
+from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.recipe.recipe import RECIPE_FILE
 
@@ -144,17 +146,29 @@ def _add_query_handlers(context: ControlContext, link: Link, processes: ProcessC
             processes=link.roster.processes(),
         )
 
-    def revision(request: calls.PullRequest) -> str:
-        return context.revisions.find(request.revision) if request.revision else context.revisions.active().revision
+    def pulled(request: calls.PullRequest) -> Recipe | None:
+        store = context.revisions
+        if request.as_base:
+            return Planner(store, context.feedback_store, store.active().number).base(request.revision)
+        return store.load(store.find(request.revision) if request.revision else store.active().revision)
+
+    def pull(request: calls.PullRequest, _: Caller) -> bytes:
+        if (recipe := pulled(request)) is None:
+            raise OksaError(
+                "the station does not hold the revision that this copy started from, so it cannot be merged"
+            )
+        return RECIPE_FILE.encode(recipe)
+
+    def pull_repaint(request: calls.PullRequest, _: Caller) -> bytes | None:
+        recipe = pulled(request)
+        return None if recipe is None else REPAINT_FILE.encode(Repaint.of(recipe))
 
     def history(request: calls.HistoryRequest, _: Caller) -> list[Change]:
         return context.revisions.history.latest(request.count, request.before, automatic=request.automatic)
 
     context.server.add(calls.STATUS, status)
-    context.server.add(calls.PULL, lambda pull, _: RECIPE_FILE.encode(context.revisions.load(revision(pull))))
-    context.server.add(
-        calls.PULL_REPAINT, lambda pull, _: REPAINT_FILE.encode(context.revisions.repaint(revision(pull)))
-    )
+    context.server.add(calls.PULL, pull)
+    context.server.add(calls.PULL_REPAINT, pull_repaint)
     context.server.add(calls.HISTORY, history)
     context.server.add(calls.HITS, lambda *_: processes.ask(RECORDER, AskHits(), RecorderHits, ANSWER_SECONDS).hits)
     context.server.add(calls.PIECES, lambda query, _: context.records.pieces(query))

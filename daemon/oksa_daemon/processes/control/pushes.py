@@ -49,7 +49,7 @@ def plan_push(planner: Planner, store: RevisionStore, push: PushRequest, has_oth
     # A copy with nothing new in it is pushed to put it back. Saying that all is well would mislead its sender.
     if sent.revision == base.revision and not planner.was_pushed_last(sent):
         plan.conflicts = list(changed.values())
-    return PlannedPush(sent, plan, can_merge=push.based_on is not None)
+    return PlannedPush(sent, plan, can_merge=True)
 
 
 def _whole_recipe(store: RevisionStore, push: PushRequest, running: Recipe) -> Recipe | None:

@@ -16,6 +16,7 @@ from oksa_tools.cli.inspecting import (
     PixelSizeOption,
     RecipeArgument,
     StationOption,
+    grading_notes,
     note,
     open_cameras,
     say_what_was_read,
@@ -90,7 +91,8 @@ def evaluate(
 
             curves = trace_curves(inspector, samples, partial(progress, "Moving the boundaries"), cluster)
             title = f"{recipe.name} on {data}"
-            write_report(report, title, inspector.recipe, evaluation, curves, compared, dataset.notes + notes)
+            every_note = grading_notes(cameras) + dataset.notes + notes
+            write_report(report, title, inspector.recipe, evaluation, curves, compared, every_note)
     for text in notes:
         note(text)
     if as_json:

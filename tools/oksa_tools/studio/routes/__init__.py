@@ -1,5 +1,6 @@
 """The HTTP API that the page calls."""
 
-from oksa_tools.studio.routes import boards, editing, feedback, line, maps, training
+from oksa_tools.studio.routes import boards, changes, editing, feedback, labels, line, maps, training
 
-ROUTES = [route for module in (boards, editing, feedback, line, maps, training) for route in module.api.routes]
+_MODULES = boards, changes, editing, feedback, labels, line, maps, training
+ROUTES = [route for module in _MODULES for route in module.api.routes]

@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 from starlette.responses import Response
 
 from oksa_fastpath.errors import OksaError
+from oksa_fastpath.grading import grade
 from oksa_fastpath.result import SOUND
 from oksa_tools.evaluation import match_inspection
 from oksa_tools.studio.boards import Board
@@ -57,7 +58,10 @@ def result(workbench: Workbench, request: BoardRequest) -> JsonObject:
     """Return the board's grade, defects, candidates and labels. Boxes are (x, y, width, height) in px."""
     painting, inspector, version = workbench.snapshot()
     board = _board(workbench, request.key)
-    inspection, graded = board.inspect_face(inspector), inspector.grade(board.faces(inspector))
+    # A station's piece is graded as the line would after a push, or what operators taught would not show.
+    on_station = workbench.link.recipes if workbench.link and board.piece else None
+    grading = on_station.grading_for(painting.recipe) if on_station else painting.recipe.grading
+    inspection, graded = board.inspect_face(inspector), grade(grading, board.faces(inspector), painting.recipe.revision)
     height, width = board.pixels.shape[:2]
     labels = (workbench.library and workbench.library.labels(board.path, painting)) or []
     escapes = set(match_inspection(labels, inspection).escapes)
@@ -74,6 +78,7 @@ def result(workbench: Workbench, request: BoardRequest) -> JsonObject:
         "accept": graded.accept,
         "sized": bool(board.pixel_size or painting.recipe.pixel_size),
         "reason": graded.reason,
+        "learned": graded.learned,
         "defects": [{"bbox": each.bbox, "name": each.class_name} for each in inspection.face.defects],
         "candidates": [
             {

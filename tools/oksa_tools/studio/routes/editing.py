@@ -1,4 +1,4 @@
-"""Routes for edits, saving and label corrections, and the state that the page shows."""
+"""Routes for edits and saving, and the state that the page shows."""
 
 import operator
 from pathlib import Path
@@ -7,25 +7,23 @@ from msgspec import Struct
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.recipe.boundaries import PALETTE
-from oksa_tools.datasets import write_coco
 from oksa_tools.studio.edits import (
-    ClassIndex,
     Edit,
-    OnNodes,
+    Index,
     Paint,
     RemoveClass,
     SetClass,
     SetScale,
     Shift,
     Weigh,
-    class_at,
 )
-from oksa_tools.studio.labels import correct, corrected_dataset
+from oksa_tools.studio.exporting import suggested_export
+from oksa_tools.studio.labels import corrected_dataset
 from oksa_tools.studio.painting import MAP_NAMES
+from oksa_tools.studio.restoring import unused_path
 from oksa_tools.studio.routes import boards
 from oksa_tools.studio.routes.api import Api, JsonObject, PathRequest
-from oksa_tools.studio.workbench import Workbench, unused_path
-from oksa_tools.training import Progress
+from oksa_tools.studio.workbench import Workbench
 
 api = Api()
 _STALE_SHARE = 0.05  # of the detection nodes: when so many have changed, a new recognition map is advised
@@ -48,12 +46,7 @@ class EditRequest(Struct):
 
     edit: Look | Undo | Redo | Paint | Weigh | Shift | SetScale | SetClass | RemoveClass
     board: str | None = None  # the key of a board, whose new result comes in the same answer
-
-
-class RelabelRequest(OnNodes, kw_only=True, tag="label"):
-    """Asks that the samples on some recognition nodes be labelled with the class of index `value`."""
-
-    value: ClassIndex
+    notices: Index | None = None  # how many this tab has been given
 
 
 @api.post("edit")
@@ -73,17 +66,24 @@ def edit(workbench: Workbench, request: EditRequest) -> JsonObject:
     except OksaError:
         board = None  # the edit stands; the page asks for the board again, and shows why it cannot be had
     with workbench.lock:
-        return {"state": _state(workbench), "board": board}
+        return {"state": _state(workbench, request.notices), "board": board}
 
 
-def _state(workbench: Workbench) -> JsonObject:
+@api.get("pulse")
+def pulse(workbench: Workbench) -> list[object]:
+    """Return a value that changes whenever the state does, so that every tab can follow it at little cost."""
+    return [workbench.version, workbench.notices.count, bool(workbench.job and workbench.job.running)]
+
+
+def _state(workbench: Workbench, shown_notices: int | None) -> JsonObject:
     # The job and the reader of images are asked first: once they have ended, all that they did is in the rest.
     job = workbench.job if workbench.job and workbench.job.running else None
     data = _data(workbench)
-    notices = [workbench.notices.popleft() for _ in range(len(workbench.notices))]
+    notices, notice_count = workbench.notices.since(shown_notices)
     return {
         "job": job and {"title": job.title, "stage": job.stage, "share": job.share},
         "notices": notices,
+        "noticeCount": notice_count,
         "station": workbench.link and workbench.link.address,
         "data": data,
         "recipe": workbench.timeline and _recipe(workbench),
@@ -94,13 +94,21 @@ def _state(workbench: Workbench) -> JsonObject:
 def _data(workbench: Workbench) -> JsonObject | None:
     if not (library := workbench.library):
         return None
-    corrected = library.corrected_images(workbench.painting) if workbench.timeline else 0
+    painting = workbench.timeline.present if workbench.timeline else None
+    corrected = library.corrected(painting) if painting else []
+    unexported = sum(not workbench.corrections.is_exported(key, painting.corrections) for key in corrected if painting)
+    trained_on = painting and painting.recipe.trained_on
     return {
         "folder": str(library.folder),
         "prefix": library.prefix,
         "images": len(library.dataset.samples),
-        "labelled": library.labelled or corrected > 0,
-        "corrected": corrected,
+        "labelled": library.labelled or bool(corrected),
+        "corrected": len(corrected),
+        "unexported": unexported,
+        "trainedOn": bool(
+            trained_on
+            and (library.folder.is_relative_to(trained_on) or Path(trained_on).is_relative_to(library.folder))
+        ),
         "reading": library.reading,
     }
 
@@ -141,12 +149,13 @@ def _painting(workbench: Workbench) -> JsonObject | None:
 
 @api.get("files")
 def suggested_files(workbench: Workbench) -> JsonObject:
-    """Suggest unused paths to save to. Labels go beside the images' folder, or they would be read as a second set."""
-    folder = workbench.library.folder if workbench.library else Path.cwd()
-    return {
-        "recipe": str(unused_path(workbench.path or Path.cwd() / "station.oksa")),
-        "labels": str(unused_path(folder.parent / f"{folder.stem}-labels.json")),
-    }
+    """Suggest unused paths for the recipe and for the labels, and count the images whose labels would be written."""
+    files: JsonObject = {"recipe": str(unused_path(workbench.path or Path.cwd() / "station.oksa"))}
+    if (library := workbench.library) and workbench.timeline:
+        samples = corrected_dataset(library, workbench.painting).samples
+        labelled = sum(each.labels is not None or each.flawed or bool(each.sound) for each in samples)
+        files |= {"labels": str(suggested_export(library.folder)), "labelled": labelled}
+    return files
 
 
 @api.post("save")
@@ -154,33 +163,3 @@ def save(workbench: Workbench, request: PathRequest) -> None:
     """Save the recipe at the path."""
     workbench.save(request.resolved())
     workbench.tell(f"Saved {workbench.path}")
-
-
-@api.post("labels/correct")
-def correct_labels(workbench: Workbench, request: RelabelRequest) -> None:
-    """Start the job that relabels the nodes' samples in every image of the folder."""
-    painting, library = workbench.painting, workbench.images
-    request.check(painting)
-    if request.map != "recognition":
-        raise OksaError("labels are corrected on the recognition map")
-    name = class_at(painting, request.value).name
-
-    def work(progress: Progress) -> None:
-        corrections = correct(library, painting, set(request.nodes), name, progress)
-        if corrections:
-            with workbench.changing() as timeline:
-                timeline.advance(painting.replace(corrections=painting.corrections | corrections))
-        workbench.tell(f"Changed the labels of {len(corrections)} of {len(library.dataset.samples)} images.")
-
-    workbench.start_job(f"Labelling as {name}", work)
-
-
-@api.post("labels/export")
-def export_labels(workbench: Workbench, request: PathRequest) -> None:
-    """Write the corrected labels to a new COCO file."""
-    path, painting = request.resolved(), workbench.painting
-    if path.exists():
-        raise OksaError(f"{path} exists already; choose another name")
-    write_coco(corrected_dataset(workbench.images, painting), path)
-    workbench.mark_exported(painting.corrections)
-    workbench.tell(f"Wrote {path}")

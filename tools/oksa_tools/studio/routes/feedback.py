@@ -4,10 +4,12 @@ from msgspec import Struct
 
 from oksa_daemon.api import feedback_calls as calls
 from oksa_daemon.api.protocol import Nothing
-from oksa_daemon.records.record import Query, Whole
+from oksa_daemon.records.record import Query
+from oksa_daemon.store.feedback import Verdict
 from oksa_fastpath.errors import OksaError
 from oksa_tools.studio.routes.api import Api, JsonObject
-from oksa_tools.studio.routes.line import announce, describe_piece
+from oksa_tools.studio.routes.changes import announce
+from oksa_tools.studio.routes.line import describe_piece
 from oksa_tools.studio.workbench import Workbench
 
 api = Api()
@@ -18,12 +20,6 @@ class ReviewQueueRequest(Struct):
     """Names the operator who is reviewing, if known."""
 
     operator: calls.Name = ""
-
-
-class PieceRequest(Struct):
-    """Names a piece by its record number."""
-
-    id: Whole
 
 
 @api.get("line/review")
@@ -37,7 +33,7 @@ def review(workbench: Workbench, request: ReviewQueueRequest) -> list[JsonObject
 
 
 @api.get("line/piece")
-def piece(workbench: Workbench, request: PieceRequest) -> JsonObject:
+def piece(workbench: Workbench, request: calls.PieceRequest) -> JsonObject:
     """Return one recorded piece."""
     for record in workbench.station.client.pieces(Query(id=request.id, count=1)):
         return describe_piece(record)
@@ -48,6 +44,18 @@ def piece(workbench: Workbench, request: PieceRequest) -> JsonObject:
 def feedback(workbench: Workbench, request: calls.Feedback) -> calls.Receipt:
     """Give the station an operator's verdict on a piece."""
     return workbench.station.client.call(calls.FEEDBACK, request)
+
+
+@api.get("line/verdicts")
+def verdicts(workbench: Workbench, request: calls.PieceRequest) -> list[Verdict]:
+    """Return every operator's verdict on one piece."""
+    return workbench.station.client.call(calls.VERDICTS, request)
+
+
+@api.post("line/withdraw")
+def withdraw(workbench: Workbench, request: calls.Withdrawal) -> Verdict:
+    """Take a verdict back."""
+    return workbench.station.client.call(calls.WITHDRAW, request)
 
 
 @api.get("line/operators")

@@ -1,11 +1,10 @@
-"""Routes for the running line: its status, its history, and pushing to it."""
+"""Routes for the running line: its health and its latest pieces."""
 
-from msgspec import Struct
-
-from oksa_daemon.api.calls import Activation, Hash, Note
-from oksa_daemon.api.protocol import StaleError
+from oksa_daemon.api.calls import StationStatus
+from oksa_daemon.plc import errors
+from oksa_daemon.records import alarms
+from oksa_daemon.records.notices import EVENT_ALARMS
 from oksa_daemon.records.record import Query, Record
-from oksa_daemon.store.history import Change
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.result import Result
 from oksa_tools.studio.routes.api import Api, JsonObject
@@ -13,31 +12,18 @@ from oksa_tools.studio.station_link import piece_key, piece_number
 from oksa_tools.studio.workbench import Workbench
 
 api = Api()
-_LATEST_PIECES, _HISTORY = 24, 30
+_LATEST_PIECES = 24
 
 
-class StudioPushRequest(Struct):
-    """Asks to push the painting."""
-
-    revision: Hash  # the one that was previewed
-    note: Note = ""
-    replacing: Hash | None = None  # someone else's revision, which the user has agreed to replace
-
-
-class StudioRollbackRequest(Struct):
-    """Asks to return to the revision `to`, or to undo the last change."""
-
-    to: Hash | None = None
-
-
-def _describe_result(result: Result) -> JsonObject:
+def describe_result(result: Result) -> JsonObject:
+    """Return a grade as the page shows it."""
     return {"grade": result.grade, "accept": result.accept, "reason": result.reason}
 
 
 def describe_piece(record: Record) -> JsonObject:
     """Return a record as the page shows it. Sizes and boxes are in mm, and the time in seconds since 1970."""
     result = record.result
-    return _describe_result(result) | {
+    return describe_result(result) | {
         "id": record.id,
         "number": piece_number(record),
         "time": record.time,
@@ -50,71 +36,57 @@ def describe_piece(record: Record) -> JsonObject:
 
 @api.get("line")
 def status(workbench: Workbench) -> JsonObject:
-    """Return the station's health, revision, node hits and latest pieces, or only the `problem` in asking for them."""
-    client, recipe = workbench.station.client, workbench.timeline and workbench.painting.recipe
+    """Return the station's health, revision, node hits and latest pieces, or only why it is `unreachable`."""
+    link, recipe = workbench.station, workbench.painting.recipe if workbench.timeline else None
     try:
-        now, hits, pieces = client.status(), client.hits(), client.pieces(Query(count=_LATEST_PIECES))
-        runs = recipe and workbench.station.as_pushed(recipe, now.active).revision == now.active.revision
+        now = link.client.status()
     except OksaError as error:
-        return {"problem": str(error), "pieces": []}
-    alarms = [alarm.text for alarm in now.records.alarms] if now.records else []
-    error_text = now.line.error_text if now.line else "the line is starting"
+        return {"unreachable": str(error)}
+    problems, answers = _problems(now), JsonObject()
+    # Each of these may fail alone, as while the recorder restarts, and must not take the others with it.
+    for name, ask in (
+        ("hits", link.client.hits),
+        ("pieces", lambda: link.client.pieces(Query(count=_LATEST_PIECES))),
+        ("recipes", lambda: recipe and link.look(now.active.revision, recipe)),
+    ):
+        try:
+            answers[name] = ask() if now.records or name != "hits" else None
+        except OksaError as error:
+            problems.append({"text": str(error), "remedy": "", "resettable": False})
+    hits, recipes = answers.get("hits"), answers.get("recipes")
     return {
         "name": now.station,
         "revision": now.active.revision,
-        "runs": recipe.revision if recipe and runs else None,
-        "problem": error_text or "; ".join(alarms) or None,
+        "runs": recipe.revision if recipe and recipes and recipes.runs(recipe) else None,
+        "news": recipes.news() if recipes else [],
+        "grades": recipes.running.grading.grade_names if recipes else [],
+        "problems": problems,
         "sorted": now.line.pieces if now.line else 0,
         "rate": now.records and now.records.pieces_per_minute,
         "hits": hits and {hits.detection_map: hits.detection, hits.recognition_map: hits.recognition},
-        "pieces": list(map(describe_piece, pieces)),
+        "pieces": list(map(describe_piece, answers.get("pieces", []))),
     }
 
 
-@api.get("line/preview")
-def preview(workbench: Workbench) -> JsonObject:
-    """Return the recent pieces that would change grade if the painting were pushed."""
-    link, recipe = workbench.station, workbench.painting.recipe
-    active = link.client.status().active
-    pushed = link.as_pushed(recipe, active)
-    found = link.preview(pushed)
-    return {
-        "revision": recipe.revision,
-        "running": active.revision,
-        "runsAlready": pushed.revision == active.revision,
-        "compared": found.compared,
-        "changes": [describe_piece(record) | {"then": _describe_result(result)} for record, result in found.changes],
-    }
+@api.post("line/reset")
+def reset(workbench: Workbench) -> None:
+    """Clear the station's error, and the alarms that wait for a person."""
+    workbench.tell(f"Cleared {'; '.join(workbench.station.client.reset()) or 'nothing'}.")
 
 
-@api.post("line/push")
-def push(workbench: Workbench, request: StudioPushRequest) -> JsonObject:
-    """Push and save the painting. If someone has changed the station meanwhile, return their change as `conflict`."""
-    link, recipe = workbench.station, workbench.painting.recipe
-    if recipe.revision != request.revision:
-        raise OksaError("the painting has changed since this preview; close it and push again")
-    try:
-        activation = link.push(recipe, request.note, request.replacing)
-    except StaleError:
-        return {"conflict": link.last_edit()}
-    workbench.mark_pushed(recipe)
-    announce(workbench, activation)
-    return {}
-
-
-@api.get("line/history")
-def history(workbench: Workbench) -> list[Change]:
-    """Return the station's latest changes of revision, the newest first."""
-    return workbench.station.client.history(_HISTORY)
-
-
-@api.post("line/rollback")
-def rollback(workbench: Workbench, request: StudioRollbackRequest) -> None:
-    """Roll the station back."""
-    announce(workbench, workbench.station.roll_back(request.to))
-
-
-def announce(workbench: Workbench, activation: Activation) -> None:
-    """Tell the user which revision the station runs, and from which piece."""
-    name, revision = workbench.station.address, activation.revision[:8]
-    workbench.tell(f"{name} runs revision {revision} from its piece {activation.first_piece}.")
+def _problems(now: StationStatus) -> list[JsonObject]:
+    """List all that is wrong, so that a latched error hides no alarm."""
+    found: list[tuple[str, str, bool]] = []
+    if now.line is None:
+        found.append(("The line is starting, or its output process is down", "", False))
+    elif not now.line.online:
+        found.append(("The line is offline: a camera or the workers are down", "", False))
+    if now.line and now.line.error_code:
+        remedy = errors.REMEDIES.get(now.line.error_code, "")  # type: ignore[call-overload]
+        found.append((f"Error {now.line.error_code}: {now.line.error_text}", remedy, True))
+    if now.records is None:
+        found.append(("The recorder does not answer, so pieces may go unrecorded", "", False))
+    for alarm in now.records.alarms if now.records else []:
+        remedy = alarms.REMEDIES.get(alarm.name, "")  # type: ignore[call-overload]
+        found.append((f"Alarm: {alarm.text}", remedy, alarm.name in EVENT_ALARMS))
+    return [{"text": text, "remedy": remedy, "resettable": resettable} for text, remedy, resettable in found]

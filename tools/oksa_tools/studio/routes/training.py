@@ -6,17 +6,18 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features import KINDS
 from oksa_fastpath.features.block_settings import MAX_BLOCK, MIN_BLOCK
 from oksa_fastpath.images import is_image, natural_order
-from oksa_fastpath.regions.zones import Zone
-from oksa_fastpath.result import SOUND, PixelSize
+from oksa_fastpath.result import PixelSize
+from oksa_tools.studio.earlier_work import earlier_work
 from oksa_tools.studio.edits import Millimetres
-from oksa_tools.studio.painting import MapName, Painting
+from oksa_tools.studio.effects import retraining_effects
+from oksa_tools.studio.painting import MapName
+from oksa_tools.studio.restoring import unused_path
 from oksa_tools.studio.routes.api import Api, JsonObject, PathRequest
-from oksa_tools.studio.workbench import Workbench, unused_path
+from oksa_tools.studio.workbench import Workbench
 from oksa_tools.training import Progress, TrainingOptions, rebuild_recognition, retrain, run_training
 from oksa_tools.training.retraining import NoSuspects
 
@@ -43,10 +44,11 @@ class TrainRequest(PathRequest, rename="camel"):
         return TrainingOptions(features=self.features, block=self.block, pixel_size=pixel_size, **size)
 
 
-class RetrainRequest(Struct):
+class RetrainRequest(Struct, rename="camel"):
     """Asks to retrain from this map on: "detection" builds both maps, and "recognition" only that one."""
 
     map: MapName
+    take_in_unknown: bool = False
 
 
 @api.get("folders")
@@ -75,21 +77,39 @@ def open_images(workbench: Workbench, request: PathRequest) -> None:
 
 @api.get("training")
 def choices(workbench: Workbench) -> JsonObject:
-    """Return what the form for a new recipe offers."""
-    return {"features": list(KINDS), "path": workbench.path and str(workbench.path), "useLabels": workbench.use_labels}
+    """Return what the form for a new recipe offers, and the earlier work that can be opened instead."""
+    return {
+        "features": list(KINDS),
+        "path": workbench.path and str(workbench.path),
+        "useLabels": workbench.use_labels,
+        "earlier": earlier_work(workbench.drafts_folder, workbench.library.folder if workbench.library else None),
+    }
+
+
+@api.post("open")
+def open_recipe(workbench: Workbench, request: PathRequest) -> None:
+    """Open a recipe file, with its unsaved work, instead of training a new one."""
+    with workbench.lock:
+        _check_is_blank(workbench)
+        workbench.open_file(request.resolved())
+    workbench.open_training_images()
+
+
+def _check_is_blank(workbench: Workbench) -> None:
+    workbench.check_idle()
+    if workbench.timeline:
+        raise OksaError("a recipe is open already; reload the page")
 
 
 @api.post("train")
 def train(workbench: Workbench, request: TrainRequest) -> None:
     """Start the job that trains, opens and saves a new recipe."""
-    workbench.check_idle()
-    if workbench.timeline:
-        raise OksaError("a recipe is open already; reload the page")
+    _check_is_blank(workbench)
     options, library = request.options(), workbench.open_images(request.resolved())
 
     def work(progress: Progress) -> None:
-        dataset = library.dataset if request.use_labels else library.dataset.without_labels()
-        training = run_training(dataset, options, progress)
+        dataset = library.readable(progress, workbench.complain)
+        training = run_training(dataset if request.use_labels else dataset.without_labels(), options, progress)
         for note in training.notes:
             workbench.tell(note)
         workbench.start_recipe(
@@ -102,38 +122,27 @@ def train(workbench: Workbench, request: TrainRequest) -> None:
 @api.post("retrain")
 def train_again(workbench: Workbench, request: RetrainRequest) -> None:
     """Start the job that builds the maps anew from the open images, and carries the painted classes over."""
-    old, dataset = workbench.painting, workbench.images.dataset
+    old, library = workbench.painting, workbench.images
 
     def work(progress: Progress) -> None:
-        recipe = old.recipe
+        recipe, dataset = old.recipe, library.readable(progress, workbench.complain)
         if request.map == "detection":
             recipe = retrain(recipe, dataset, old.weights["detection"], progress=progress)
         try:
-            recipe = rebuild_recognition(recipe, dataset, old.weights["recognition"], progress=progress)
+            options: dict[str, Any] = {"progress": progress, "take_in_unknown": request.take_in_unknown}
+            recipe = rebuild_recognition(recipe, dataset, old.weights["recognition"], **options)
         except NoSuspects:
             if request.map == "recognition":
                 raise
             workbench.tell("Nothing is suspect in these images, so the recognition map stays as it was.")
-        new = Painting.of(recipe).replace(corrections=old.corrections)
-        if request.map == "recognition":
-            new = new.replace(unshifted=old.unshifted, shift=old.shift, weights=old.weights | {"recognition": {}})
+        effects = retraining_effects(list(library.held.values()), old.recipe, recipe, progress)
         with workbench.changing() as timeline:
-            timeline.advance(new)
+            timeline.advance(old.moved_to(recipe))
         workbench.tell("Your painted classes are carried over. Look along the boundaries before you push.")
-        if lost := sorted(_painted(old.recipe) - _painted(recipe)):
-            workbench.complain(
-                f"No node is {' or '.join(lost)} any more, as these images show too few of them. Such defects may "
-                "now pass. Undo, and retrain on other images or give those nodes more weight."
-            )
+        for text, is_warning in effects:
+            workbench.notices.post(text, failed=is_warning)
 
     workbench.start_job("Retraining" if request.map == "detection" else "Rebuilding the recognition map", work)
-
-
-def _painted(recipe: Recipe) -> set[str]:
-    """Return the defect classes that some node has, and "suspect" if some detection node is."""
-    boundaries = recipe.boundaries
-    names = {boundaries.class_names[index] for index in boundaries.recognition} - {SOUND}
-    return names | {"suspect"} if Zone.SUSPECT in boundaries.detection else names
 
 
 @api.post("stop")

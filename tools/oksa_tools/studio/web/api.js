@@ -3,6 +3,9 @@
 /** An error whose message is for the user. */
 export class Refusal extends Error {}
 
+/** The server does not answer, or is a later run that does not know this page's key. */
+export class Silence extends Refusal {}
+
 /** Returns the URL of an API route. */
 export const address = (path, query = {}) => `api/${path}?${new URLSearchParams(query)}`;
 
@@ -11,9 +14,10 @@ async function request(url, form, options) {
   let response, body;
   try {
     response = await fetch(url, options);
+    if (response.status === 403) throw new Silence();
     body = await (response.ok ? response[form]() : response.text());
   } catch {
-    throw new Refusal("The studio does not answer. Run oksa studio again; your strokes are kept.");
+    throw new Silence("The studio has ended. Run oksa studio again; your work up to then is kept.");
   }
   if (!response.ok) throw new Refusal(body);
   return body;

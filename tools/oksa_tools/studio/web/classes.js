@@ -11,8 +11,8 @@ const UNKNOWN_COLOUR = "#ffffff";
 /** Returns what a map can be painted with: the zones, or the recipe's classes. */
 export const classesOf = (map) => (map === "detection" ? ZONES : store.painting.classes);
 
-/** Returns the index of the class that the tools paint with on the shown map. */
-export const currentClass = () => Math.min(store.chosenClass[store.map], classesOf(store.map).length - 1);
+/** Returns the class that the tools paint with on the shown map. It is undefined if the chosen one is gone. */
+export const currentClass = () => classesOf(store.map).find(({ name }) => name === store.chosenClass[store.map]);
 
 /** Returns the colour of a class name. */
 export const colourOf = (name) => store.painting.classes.find((known) => known.name === name)?.colour ?? UNKNOWN_COLOUR;

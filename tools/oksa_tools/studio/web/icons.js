@@ -8,6 +8,7 @@ const PATHS = {
   fit: "M4 9V4h5M20 9V4h-5M4 15v5h5M20 15v5h-5",
   shuffle: "M20 11a8 8 0 0 0-14-4L4 9M4 4v5h5M4 13a8 8 0 0 0 14 4l2-2M20 20v-5h-5",
   split: "M4 4h16v16H4zM12 4v16M4 12h16",
+  hide: "M2 12s4-7 10-7 10 7 10 7-4 7-10 7S2 12 2 12zM12 9a3 3 0 1 0 0 6 3 3 0 0 0 0-6",
   previous: "M15 5l-7 7 7 7",
   next: "M9 5l7 7-7 7",
   add: "M12 5v14M5 12h14",

@@ -1,4 +1,4 @@
-import { Refusal, get } from "./api.js";
+import { Refusal, Silence, get } from "./api.js";
 import { mountOverrule } from "./board/overrule.js";
 import { mountBoardPanel } from "./board/panel.js";
 import { mountBoard } from "./board/view.js";
@@ -13,15 +13,23 @@ import { mountSidebar } from "./panels/sidebar.js";
 import { mountStart } from "./panels/start.js";
 import { connect } from "./session.js";
 import { listenForShortcuts } from "./shortcuts.js";
-import { remember, store, watch } from "./store.js";
+import { remember, set, store, watch } from "./store.js";
 
 addEventListener("unhandledrejection", (event) => {
   if (!(event.reason instanceof Refusal)) return;
   event.preventDefault();
-  toast(event.reason.message, "error");
+  if (event.reason instanceof Silence) set({ ended: true });
+  else toast(event.reason.message, "error");
 });
 
 function mountWorkspace() {
+  const { chosenClass, painting } = store;
+  set({
+    chosenClass: {
+      ...chosenClass,
+      recognition: chosenClass.recognition ?? painting.classes.at(Math.min(1, painting.classes.length - 1)).name,
+    },
+  });
   const map = mountMap();
   mountToolbar(map);
   mountSidebar();
@@ -31,12 +39,13 @@ function mountWorkspace() {
   listenForShortcuts(map);
 }
 
-for (const key of ["map", "tool", "brushSize", "chosenClass", "split", "layers", "boardKey"]) remember(key);
+for (const key of ["map", "tool", "brushSize", "chosenClass", "split", "layers", "piece", "boardKey"]) remember(key);
 await connect();
 mountHeader();
 mountJob();
 if (!store.recipe) mountStart(await get("training"));
 if (store.station) followLine();
+watch(["ended"], () => (byId("ended").hidden = !store.ended));
 watch(["recipe"], () => {
   byId("start").hidden = Boolean(store.recipe);
   if (!store.recipe || !byId("workspace").hidden) return;

@@ -1,14 +1,16 @@
 // Keeps the page and the server in step. The server holds the painting and its history.
-import { bytes, get, newest, picture, post } from "./api.js";
-import { currentClass } from "./classes.js";
-import { toast } from "./dom.js";
+import { Refusal, Silence, bytes, get, newest, picture, post } from "./api.js";
+import { classesOf, currentClass } from "./classes.js";
+import { byId, toast } from "./dom.js";
 import { merge, set, store, watch } from "./store.js";
 
 const BUSY_POLL_MS = 250;
 const SCORE_DELAY_MS = 300;
+const PULSE_MS = 1000;
 const waiting = [];
 let sending = false;
 let poll;
+let shownNotices = null;
 
 async function adopt(state, changes = {}) {
   const hashes = state.recipe?.maps;
@@ -16,7 +18,8 @@ async function adopt(state, changes = {}) {
     const [detection, recognition] = await Promise.all([get("maps/detection"), get("maps/recognition")]);
     set({ maps: { detection, recognition }, selection: new Set(), hover: null });
   }
-  const { notices, ...values } = state;
+  const { notices, noticeCount, ...values } = state;
+  shownNotices = noticeCount;
   for (const [text, failed] of notices) toast(text, failed ? "error" : "info");
   merge(values);
   set(changes);
@@ -38,7 +41,7 @@ export async function command(path, body) {
 /** Edits go one at a time and in order. Those of one gesture that wait their turn are sent as one. */
 export function enqueue(edit) {
   const last = waiting.at(-1);
-  if (edit.gesture && last?.edit.gesture === edit.gesture) {
+  if (edit.gesture && last?.edit.gesture === edit.gesture && last.edit.name === edit.name) {
     last.edit = { ...edit, nodes: edit.nodes && [...last.edit.nodes, ...edit.nodes] };
     return last.promise;
   }
@@ -53,9 +56,10 @@ async function sendWaiting() {
   while (waiting.length) {
     const { edit, resolve, reject } = waiting.shift();
     const key = edit.type !== "look" && store.board?.key === store.boardKey ? store.boardKey : null;
+    const running = runningRevision();
     try {
-      const { state, board } = await post("edit", { edit, board: key });
-      await adopt(state, board?.key === store.boardKey ? { board } : {});
+      const { state, board } = await post("edit", { edit, board: key, notices: shownNotices });
+      await adopt(state, board?.key === store.boardKey ? { board: { ...board, running } } : {});
       resolve();
     } catch (error) {
       reject(error);
@@ -76,14 +80,20 @@ export const onShownMap = (type, nodes, details) => ({
 });
 
 /** Paints nodes at once on the page, and queues the edit for the server. */
-export function paint(nodes, gesture = crypto.randomUUID(), value = currentClass()) {
+export function paint(nodes, gesture = crypto.randomUUID()) {
+  const chosen = currentClass();
+  if (!chosen) return toast("Choose a class to paint with.", "error");
+  const value = classesOf(store.map).indexOf(chosen);
   const fresh = [...nodes].filter(
     (node) => (store.pendingPaint.get(node) ?? store.painting[store.map][node]) !== value,
   );
   if (!fresh.length) return;
   set({ pendingPaint: new Map([...store.pendingPaint, ...fresh.map((node) => [node, value])]) });
-  enqueue(onShownMap("paint", fresh, { value, gesture }));
+  enqueue(onShownMap("paint", fresh, { name: chosen.name, gesture }));
 }
+
+/** A station's piece is graded with what the station has learned, so its result depends on the revision that runs. */
+const runningRevision = () => (store.boardKey?.startsWith("piece/") ? store.line?.revision : undefined);
 
 const loadSurface = newest(
   async (key, identity) => {
@@ -94,8 +104,9 @@ const loadSurface = newest(
 );
 
 const loadBoard = newest(async (key) => {
+  const running = runningRevision();
   try {
-    return { board: await get("boards/result", { key }), boardProblem: null };
+    return { board: { ...(await get("boards/result", { key })), running }, boardProblem: null };
   } catch (error) {
     return { board: null, boardProblem: error.message };
   }
@@ -104,9 +115,10 @@ const loadBoard = newest(async (key) => {
 function followBoard() {
   if (!store.recipe) return;
   const { boardKey, board, data, painting } = store;
-  const lost = !boardKey || (boardKey.startsWith("image/") && !boardKey.startsWith(data?.prefix));
+  const lost = !boardKey || !boardKey.startsWith(store.piece ? "piece/" : data?.prefix);
   if (lost) set({ boardKey: data && `${data.prefix}0`, board: null, piece: null });
-  else if (board?.key !== boardKey || board.version !== painting.version) loadBoard(boardKey);
+  else if (board?.key !== boardKey || board.version !== painting.version || board.running !== runningRevision())
+    loadBoard(boardKey);
 }
 
 let retriedKey;
@@ -138,22 +150,52 @@ function followScore() {
   else if (!store.data.reading) scoreTimer = setTimeout(loadScore, SCORE_DELAY_MS);
 }
 
-/** Loads the state, and from then on keeps the board and the error rates up to date. */
+let pulse;
+
+/** Notices what another tab has changed, and that the studio has ended. */
+async function followPulse() {
+  try {
+    if (!document.hidden) {
+      const now = JSON.stringify(await get("pulse"));
+      if (now !== pulse && !sending) await refresh().then(() => (pulse = now));
+      set({ ended: false });
+    }
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    set({ ended: error instanceof Silence });
+  } finally {
+    setTimeout(followPulse, PULSE_MS);
+  }
+}
+
+/** Loads the state, and from then on keeps it, the board and the error rates up to date. */
 export async function connect() {
   await refresh();
+  let running;
+  watch(["line"], () => {
+    if (store.line?.revision !== running) followBoard();
+    running = store.line?.revision;
+  });
   watch(["boardKey", "painting", "data"], followBoard);
   watch(["line", "boardProblem"], followLateImage);
   watch(["board"], followSurface);
   watch(["painting", "data"], followScore);
-  addEventListener("focus", refresh); // another tab may have painted
+  addEventListener("focus", () => store.ended || refresh()); // another tab may have painted
+  followPulse();
 }
 
 /** Shows a board. `spot` is a box to point out, [x, y, width, height] in px; `piece` is its record, if any. */
 export function showBoard(boardKey, spot = null, piece = null) {
-  set({ boardKey, spot, piece });
+  // A piece can be slow to come, and nobody must take the board before for it.
+  const gone = piece && boardKey !== store.boardKey ? { board: null, boardProblem: null } : {};
+  set({ boardKey, spot, piece, ...gone });
 }
+
+/** Lets the arrow keys and Enter work on the picked nodes. */
+export const focusMap = () => byId("map").focus({ preventScroll: true });
 
 /** Shows a map, with one node picked or none. */
 export function showNode(map, node) {
-  set({ map, selection: new Set(node === null ? [] : [node]), hover: null });
+  set({ map, selection: new Set(node === null ? [] : [node]), hover: null, pendingPaint: new Map() });
+  setTimeout(focusMap); // after the click that led here has moved the focus
 }

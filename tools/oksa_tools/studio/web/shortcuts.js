@@ -5,7 +5,7 @@ import { h } from "./dom.js";
 import { nextSamples, resizeBrush, showMap, splitNodes } from "./map/toolbar.js";
 import { TOOLS } from "./map/tools.js";
 import { chooseClass } from "./panels/sidebar.js";
-import { enqueue } from "./session.js";
+import { enqueue, paint } from "./session.js";
 import { set, store } from "./store.js";
 
 const HELP = [
@@ -21,7 +21,7 @@ const HELP = [
   [", .", "Previous or next image"],
   ["Arrows", "Move the pick on the map"],
   ["Enter", "Paint the picked nodes"],
-  ["Esc", "Pick nothing"],
+  ["Esc", "Cancel a lasso, or pick nothing"],
   ["+ − 0", "Zoom in, out, or to fit"],
   ["Space", "Hold and drag to pan"],
   ["Ctrl S", "Save"],
@@ -40,6 +40,10 @@ export function openShortcuts() {
   ]);
 }
 
+/** A field for a whole number takes only digits, so that it swallows no shortcut. */
+const isTyping = ({ target, key }) =>
+  target.matches("input:not([type=range], [type=checkbox])") && (target.type !== "number" || /^\d$/.test(key));
+
 /** Makes the keys work, except while a dialog is open or text is being typed. */
 export function listenForShortcuts(mapViewport) {
   const plain = {
@@ -53,7 +57,7 @@ export function listenForShortcuts(mapViewport) {
     r: nextSamples,
     ",": () => stepBoard(-1),
     ".": () => stepBoard(1),
-    escape: () => set({ selection: new Set(), spot: null }),
+    escape: () => mapViewport.cancel() || set({ selection: new Set(), spot: null }),
     "+": () => mapViewport.zoom(1.4),
     "-": () => mapViewport.zoom(1 / 1.4),
     0: () => mapViewport.fit(),
@@ -65,12 +69,13 @@ export function listenForShortcuts(mapViewport) {
     s: save,
   };
   addEventListener("keydown", (event) => {
-    if (document.querySelector("dialog[open]") || event.target.matches("input:not([type=range], [type=checkbox])"))
-      return;
+    if (document.querySelector("dialog[open]") || isTyping(event)) return;
+    if (event.key === "Enter" && event.target === document.body) return paint(store.selection);
     // Many keyboards type brackets with AltGr, which Windows reports as Ctrl and Alt.
     const action = ((event.ctrlKey && !event.altKey) || event.metaKey ? withControl : plain)[event.key.toLowerCase()];
     if (!action) return;
     event.preventDefault();
+    if (event.target.type === "number") event.target.blur();
     action(event);
   });
   addEventListener("blur", () => set({ peeking: false }));

@@ -1,6 +1,7 @@
 // What the page shows. Panels change it with `set` and redraw from `watch`; they do not call each other.
 export const store = {
   // From the server
+  ended: false, // it no longer answers
   recipe: undefined, // null before the first training
   painting: null,
   data: null,
@@ -17,11 +18,11 @@ export const store = {
   map: "detection",
   tool: "brush",
   brushSize: 1,
-  chosenClass: { detection: 2, recognition: 1 }, // for each map, the index of the class to paint with
+  chosenClass: { detection: "suspect", recognition: null }, // for each map, the name of the class to paint with
   view: "samples",
   split: 1, // a node shows split x split thumbnails
   turn: 0, // which set of its thumbnails
-  peeking: false, // the paint is hidden while a key is held
+  peeking: false, // the paint is hidden
   layers: { blocks: true, defects: true, labels: true },
   tab: "samples",
   boardKey: null,
@@ -29,6 +30,7 @@ export const store = {
   piece: null, // the station's record, when the board is one of its pieces
   queue: [], // the pieces that wait for review
   operator: "",
+  lastVerdict: null, // the latest that was given in this tab, with its piece
   verdictReloads: 0, // counts up to reload the tabs that show operators' verdicts
   selection: new Set(),
   hover: null,

@@ -74,6 +74,15 @@ export class Viewport {
     return [this.left + x * this.scale, this.top + y * this.scale];
   }
 
+  /** Drops the gesture under way, and returns whether there was one that can be dropped. */
+  cancel() {
+    const gesture = this.#gesture;
+    if (!gesture?.cancel) return false;
+    gesture.cancel();
+    this.#gesture = {}; // the rest of the drag does nothing
+    return true;
+  }
+
   /** Redraws one layer, or all, before the next frame. */
   redraw(only) {
     if (!this.#stale.size) requestAnimationFrame(() => this.#draw());

@@ -4,6 +4,7 @@ import { store } from "../store.js";
 
 const BLOCK_ALPHA = [0, 70, 60];
 const PICKED = [255, 255, 255, 170];
+const MOST_CAPTIONS = 30; // with more defects in sight, captions would hide the surface
 const FONT = "600 11px Inter, system-ui, sans-serif";
 const blocks = document.createElement("canvas");
 
@@ -56,17 +57,53 @@ function frame(context, box, colour, { width = 2, dash = [], margin = 0 } = {}) 
   }
 }
 
-function caption(context, viewport, [x, y, , height], text, colour, below) {
-  const width = context.measureText(text).width + 10;
-  const left = Math.max(Math.min(x - 1, viewport.width - width), 0);
-  const top = below || y < 18 ? Math.min(y + height + (below ? 9 : 3), viewport.height - 16) : y - 18;
-  const [red, green, blue] = channels(colour);
-  context.fillStyle = colour;
-  context.beginPath();
-  context.roundRect(left, top, width, 16, 3);
-  context.fill();
-  context.fillStyle = 0.3 * red + 0.59 * green + 0.11 * blue > 125 ? "#000" : "#fff";
-  context.fillText(text, left + 5, top + 12);
+const CAPTION_ROW = 17; // px
+const overlap = (a, b) => a[0] < b[0] + b[2] && b[0] < a[0] + a[2] && a[1] < b[1] + b[3] && b[1] < a[1] + a[3];
+
+/**
+ * Finds room for a caption `width` px wide: beside its box or a few rows off, and clear of the captions in `taken`.
+ * It also keeps off the other `boxes` if it can. Returns [x, y, width, height], or undefined if there is no room.
+ */
+export function placeCaption([x, y, across, along], width, view, taken, boxes = []) {
+  const left = Math.max(Math.min(x - 1, view.width - width), 0);
+  const places = [0, 1, 2, 3, 4]
+    .flatMap((row) => [
+      [left, y - (row + 1) * CAPTION_ROW - 1],
+      [left, y + along + 4 + row * CAPTION_ROW],
+      [x + across + 4, y + row * CAPTION_ROW],
+      [x - width - 4, y + row * CAPTION_ROW],
+      [left + 3, Math.max(y, 0) + 3 + row * CAPTION_ROW], // within a box that fills the view
+    ])
+    .map((corner) => [...corner, width, CAPTION_ROW - 1])
+    .filter(([left, top]) => left >= 0 && top >= 0 && left + width <= view.width && top + CAPTION_ROW <= view.height)
+    .filter((place) => !taken.some((other) => overlap(place, other)));
+  return places.slice(0, 8).find((place) => !boxes.some((box) => overlap(place, box))) ?? places[0];
+}
+
+/** Draws captions {box, text, colour} so that none hides another. A line leads from each to its box. */
+function drawCaptions(context, viewport, captions) {
+  const boxes = captions.map(({ box }) => box);
+  const placed = [];
+  context.setLineDash([]);
+  for (const { box, text, colour } of captions) {
+    const taken = placed.map(({ place }) => place);
+    const place = placeCaption(box, context.measureText(text).width + 10, viewport, taken, boxes);
+    if (!place) continue;
+    placed.push({ place, text, colour });
+    const [x, y] = [place[0] + 6, place[1] + 8];
+    const nearest = (value, start, size) => Math.min(Math.max(value, start), start + size);
+    Object.assign(context, { strokeStyle: colour, lineWidth: 1.5 });
+    context.stroke(new Path2D(`M${x} ${y}L${nearest(x, box[0], box[2])} ${nearest(y, box[1], box[3])}`));
+  }
+  for (const { place, text, colour } of placed) {
+    const [red, green, blue] = channels(colour);
+    context.fillStyle = colour;
+    context.beginPath();
+    context.roundRect(...place, 3);
+    context.fill();
+    context.fillStyle = 0.3 * red + 0.59 * green + 0.11 * blue > 125 ? "#000" : "#fff";
+    context.fillText(text, place[0] + 5, place[1] + 12);
+  }
 }
 
 /** Draws the blocks, labels, candidates and defects over the board. */
@@ -84,9 +121,10 @@ export function drawFindings(context, viewport) {
   context.clip();
   if (store.map === "detection") drawBlocks(context, viewport);
   context.restore();
+  const captions = [];
   for (const label of layers.labels ? inSight(board.labels) : []) {
     frame(context, label.box, "#fff", { width: 1, dash: [4, 3], margin: 3 });
-    if (label.escaped) caption(context, viewport, label.box, `escaped: ${label.name}`, "#ffffff", true);
+    if (label.escaped) captions.push({ box: label.box, text: `escaped: ${label.name}`, colour: "#ffffff" });
   }
   for (const { box, node, dismissed } of store.map === "recognition" ? inSight(board.candidates) : []) {
     if (dismissed && layers.defects)
@@ -95,8 +133,10 @@ export function drawFindings(context, viewport) {
   }
   const defects = layers.defects ? inSight(board.defects) : [];
   for (const { box, name } of defects) frame(context, box, colourOf(name));
-  if (defects.length <= 30) for (const { box, name } of defects) caption(context, viewport, box, name, colourOf(name));
   if (spot) frame(context, screenBox(viewport, spot), "#fff", { margin: 7 });
+  if (defects.length <= MOST_CAPTIONS)
+    captions.push(...defects.map(({ box, name }) => ({ box, text: name, colour: colourOf(name) })));
+  drawCaptions(context, viewport, captions.slice(0, 2 * MOST_CAPTIONS));
 }
 
 /** Draws a mark for each defect of a long board, and frames the stretch that the `main` viewport shows. */

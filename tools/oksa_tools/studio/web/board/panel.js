@@ -29,6 +29,10 @@ export function mountBoardPanel(viewport) {
     min: 1,
     "aria-label": "Image number",
     onchange: () => position.value && showImage(Math.round(position.valueAsNumber) - 1),
+    onkeydown({ key }) {
+      if (key === "Enter") position.blur();
+    },
+    onfocus: () => position.select(),
   });
   const total = h("span.figures");
   const steps = h(
@@ -51,6 +55,7 @@ export function mountBoardPanel(viewport) {
     steps.hidden = !store.data;
     name.textContent = name.title = store.board?.name ?? "";
     if (position !== document.activeElement) position.value = imageIndex() === null ? "" : imageIndex() + 1;
+    position.hidden = total.hidden = imageIndex() === null;
     total.textContent = `/ ${store.data?.images}`;
   });
   watch(["board", "boardKey", "boardProblem"], () => fill(byId("result"), resultSummary()));
@@ -83,14 +88,20 @@ function resultSummary() {
   const { board, boardKey } = store;
   if (!boardKey)
     return empty("See your strokes at work on a board. ", button("Open a folder of images", openDataDialog));
-  if (!board) return empty(store.boardProblem);
+  if (!board) return empty(store.boardProblem ?? "Loading…");
+  const doubt = board.learned && !board.learned.sorted && board.learned.accept !== board.accept;
   return [
     gradeBadge(board),
     h(
       "div.grow",
       {},
       h("strong", {}, `${board.accept ? "Accepted" : "Rejected"} · ${count(board.defects.length, "defect")}`),
-      h("p", { title: board.reason }, board.reason),
+      h(
+        "p",
+        { title: board.reason },
+        doubt && h("span.caution", {}, `The learned decision would ${board.learned.accept ? "accept" : "reject"} it. `),
+        board.reason,
+      ),
     ),
     !board.sized &&
       button("Set scale", openScaleDialog, {

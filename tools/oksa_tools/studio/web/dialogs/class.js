@@ -3,12 +3,13 @@ import { enqueue } from "../session.js";
 import { set, store } from "../store.js";
 import { mainAction, openDialog } from "./dialog.js";
 
-/** Edits a class of the recognition map, or adds one when `index` is null. */
-export function openClassDialog(index = null) {
+/** Edits a class of the recognition map, or adds one when `edited` is null. */
+export function openClassDialog(edited = null) {
   const { classes, palette } = store.painting;
   const unused = palette.find((colour) => classes.every((known) => known.colour !== colour)) ?? palette[1];
-  const old = classes[index] ?? { name: "", colour: unused };
-  const name = h("input", { value: old.name, required: true, maxLength: 64, readOnly: index === 0, spellcheck: false });
+  const old = edited ?? { name: "", colour: unused };
+  const isSound = edited?.name === classes[0].name;
+  const name = h("input", { value: old.name, required: true, maxLength: 64, readOnly: isSound, spellcheck: false });
   const colour = h("input", { type: "color", value: old.colour, title: "Any other colour", oninput: mark });
   const swatches = palette.map((value) =>
     button(null, () => choose(value), { className: "swatch", value, "--colour": value, title: value }),
@@ -23,14 +24,14 @@ export function openClassDialog(index = null) {
   mark();
 
   openDialog(
-    index === null ? "Add a class" : "Edit the class",
+    edited ? "Edit the class" : "Add a class",
     [
       field(
         "Name",
         name,
-        index === 0
+        isSound
           ? "Suspects that land on a sound node are dismissed."
-          : index && "Grading rules follow the new name.",
+          : edited && "Grading rules follow the new name, and so do the labels here and in an export.",
       ),
       h(
         "div.field",
@@ -40,15 +41,13 @@ export function openClassDialog(index = null) {
         h("small", {}, "These colours stay apart for colour-blind people."),
       ),
     ],
-    [mainAction(index === null ? "Add" : "Apply"), index > 0 && h("button.danger", { value: "remove" }, "Remove")],
+    [mainAction(edited ? "Apply" : "Add"), edited && !isSound && h("button.danger", { value: "remove" }, "Remove")],
     async (action) => {
-      await enqueue(
-        action === "remove"
-          ? { type: "remove class", index }
-          : { type: "set class", index, name: name.value, colour: colour.value },
-      );
-      if (index === null)
-        set({ chosenClass: { ...store.chosenClass, recognition: store.painting.classes.length - 1 } });
+      const wasChosen = store.chosenClass.recognition === old.name;
+      if (action === "remove") await enqueue({ type: "remove class", name: old.name });
+      else await enqueue({ type: "set class", old: edited?.name ?? null, name: name.value, colour: colour.value });
+      if (action !== "remove" && (wasChosen || !edited))
+        set({ chosenClass: { ...store.chosenClass, recognition: name.value.trim() } });
     },
   );
 }

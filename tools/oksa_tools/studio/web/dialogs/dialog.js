@@ -26,7 +26,7 @@ export function form(content, actions, submit) {
 
 /**
  * Opens a modal dialog. `actions` are its submit buttons, the main one first.
- * `submit` gets the value of the one that is pressed, and the dialog closes after it.
+ * `submit` gets the value of the one that is pressed, and the dialog closes after it unless it returns false.
  */
 export function openDialog(
   title,
@@ -39,8 +39,7 @@ export function openDialog(
   dialog.append(
     h("h2", {}, title),
     form(content, [actions, button(closeLabel, () => dialog.close())], async (action) => {
-      await submit(action);
-      dialog.close();
+      if ((await submit(action)) !== false) dialog.close();
     }),
   );
   document.body.append(dialog);

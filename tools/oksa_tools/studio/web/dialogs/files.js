@@ -1,18 +1,20 @@
 // Dialogs that write a file.
-import { get } from "../api.js";
+import { Silence, get } from "../api.js";
 import { field, h, toast } from "../dom.js";
+import { count } from "../format.js";
 import { command } from "../session.js";
 import { store } from "../store.js";
 import { mainAction, openDialog } from "./dialog.js";
 
 async function askForFile(title, kind, hint, route) {
-  const path = h("input", { value: (await get("files"))[kind], required: true, spellcheck: false });
-  openDialog(title, field("File", path, hint), [mainAction("Save")], () => command(route, { path: path.value }));
+  const files = await get("files");
+  const path = h("input", { value: files[kind], required: true, spellcheck: false });
+  openDialog(title, field("File", path, hint(files)), [mainAction("Save")], () => command(route, { path: path.value }));
 }
 
 /** Asks where to save the recipe, and saves it. */
 export const saveAs = () =>
-  askForFile("Save the recipe", "recipe", "Maps, boundaries and grading rules, in one file.", "save");
+  askForFile("Save the recipe", "recipe", () => "Maps, boundaries and grading rules, in one file.", "save");
 
 /** Saves the recipe to its file. It asks for another if there is none, or if saving fails. */
 export async function save() {
@@ -20,6 +22,7 @@ export async function save() {
   try {
     await command("save", { path: store.recipe.path });
   } catch (error) {
+    if (error instanceof Silence) throw error;
     toast(error.message, "error");
     saveAs();
   }
@@ -30,6 +33,9 @@ export const exportLabels = () =>
   askForFile(
     "Export labels as COCO",
     "labels",
-    "Every image of the folder, with your corrections. No existing file is replaced.",
+    ({ labelled }) =>
+      labelled === store.data.images
+        ? "Every image of the folder, with your corrections. No existing file is replaced."
+        : `The ${labelled} of ${count(store.data.images, "image")} that have labels, with your corrections. The others are left out, or they would count as good.`,
     "labels/export",
   );

@@ -6,7 +6,8 @@ import { mainAction, openDialog } from "./dialog.js";
 import { openDataDialog } from "./folders.js";
 
 /** Retrains from this map on, or first asks for images if none are open. */
-export const retrain = (map) => (store.data ? command("retrain", { map }) : openDataDialog());
+export const retrain = (map, takeInUnknown = false) =>
+  store.data ? command("retrain", { map, takeInUnknown }) : openDataDialog();
 
 /** Asks which maps to retrain. */
 export function openRetrainDialog() {
@@ -25,11 +26,23 @@ export function openRetrainDialog() {
       ),
     );
   };
+  const unknown = h("input", { type: "checkbox" });
   const dialog = openDialog(
     "Retrain",
     [
       choice("detection", "Both maps", "Sorts the looks in these images anew."),
       choice("recognition", "The recognition map", "Sorts the suspects that today's detection boundary finds."),
+      h(
+        "label.choice.plain",
+        {},
+        unknown,
+        h(
+          "span",
+          {},
+          "Take unknown looks onto the recognition map",
+          h("small", {}, "They become the class new_look, for you to paint. Otherwise they stay unknown."),
+        ),
+      ),
       h(
         "p.muted",
         {},
@@ -37,6 +50,6 @@ export function openRetrainDialog() {
       ),
     ],
     [mainAction("Retrain")],
-    () => retrain(dialog.querySelector(":checked").value),
+    () => retrain(dialog.querySelector("[name=map]:checked").value, unknown.checked),
   );
 }

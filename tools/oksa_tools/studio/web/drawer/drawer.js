@@ -68,10 +68,14 @@ export function mountDrawer() {
     fill(actions, TABS[store.tab].actions?.()),
   );
 
-  let loaded;
+  let loaded, loadedTab;
   watch(["tab", "map", "selection", "painting", "data", "score", "line", "verdictReloads", "operator"], () => {
     const identity = JSON.stringify([store.tab, TABS[store.tab].identity()]);
+    if (store.tab !== loadedTab) {
+      fill(summary);
+      fill(byId("drawer-body"), empty("Loading…")); // a slow station must not leave the last tab's content here
+    }
     if (identity !== loaded) load(TABS[store.tab]);
-    loaded = identity;
+    [loaded, loadedTab] = [identity, store.tab];
   });
 }

@@ -1,6 +1,4 @@
 // Galleries of the errors against the labels. A click shows the error's board and its node.
-import { exportLabels } from "../dialogs/files.js";
-import { button } from "../dom.js";
 import { showBoard, showNode } from "../session.js";
 import { store } from "../store.js";
 import { crop, gallery, pagesOf } from "./gallery.js";
@@ -17,7 +15,6 @@ export const errorTab = (kind, label) => ({
   badge: () => store.score?.[kind].count,
   shown: () => store.data?.labelled,
   identity: () => [store.score?.version, store.data],
-  actions: () => button("Export labels", exportLabels),
   body: async () =>
     store.score
       ? gallery(

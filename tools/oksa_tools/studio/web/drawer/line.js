@@ -1,5 +1,5 @@
 // The station's latest pieces, and those to review.
-import { get } from "../api.js";
+import { get, newest } from "../api.js";
 import { colourOf } from "../classes.js";
 import { button, byId, empty, gradeBadge, h } from "../dom.js";
 import { clock, count, number, percent } from "../format.js";
@@ -9,13 +9,16 @@ import { merge, set, store } from "../store.js";
 const POLL_MS = 1000;
 const SKETCH = 100; // px
 
-/** Fetches the station's status and latest pieces. */
-export const refreshLine = async () => merge({ line: await get("line") });
+/** Fetches the station's status and latest pieces. The pieces stay in sight while it does not answer. */
+export const refreshLine = newest(
+  () => get("line"),
+  (line) => merge({ line: line.unreachable ? { ...line, problems: [], pieces: store.line?.pieces ?? [] } : line }),
+);
 
 /** Fetches them every POLL_MS while the page is visible. */
 export async function followLine() {
   try {
-    if (!document.hidden) await refreshLine();
+    if (!document.hidden && !store.ended) await refreshLine();
   } finally {
     setTimeout(followLine, POLL_MS);
   }
@@ -36,6 +39,7 @@ function sketch({ size, defects }) {
   return canvas;
 }
 
+/** Makes a piece's card. Its badge is what the line gave. */
 const card = (piece, caption) =>
   button(
     [
@@ -67,20 +71,30 @@ export const piecesTab = {
   shown: () => store.station,
   identity() {
     if (!byId("drawer-body").querySelector(".piece:hover")) shownPiece = store.line?.pieces[0]?.id; // hold still under the pointer
-    return [shownPiece, store.line?.problem];
+    return [shownPiece, store.line?.unreachable, store.line?.problems];
   },
-  body: () =>
-    store.line
-      ? {
-          summary: store.line.problem ?? `${number(store.line.rate ?? 0)} pieces a minute`,
-          element: cards(
-            store.line.pieces,
-            (piece) => `${clock(piece.time)} · ${count(piece.defects.length, "defect")}`,
-            "No piece has passed yet.",
-          ),
-        }
-      : {},
+  body() {
+    if (!store.line) return { element: empty("Waiting for the station…") };
+    const { unreachable, problems, rate, pieces } = store.line;
+    return {
+      summary: unreachable
+        ? "The station does not answer"
+        : problems.map(({ text }) => text).join(" · ") || `${number(rate ?? 0)} pieces a minute`,
+      element: cards(
+        pieces,
+        (piece) => `${clock(piece.time)} · ${count(piece.defects.length, "defect")}`,
+        unreachable ?? "No piece has passed yet.",
+      ),
+    };
+  },
 };
+
+/** The records that were judged in this tab, by operator. The station's list may be older than a verdict. */
+const judged = new Map();
+export const judgedBy = (operator) => judged.get(operator) ?? judged.set(operator, new Set()).get(operator);
+
+/** Returns the pieces of the review queue that still wait for this operator. */
+export const waitingPieces = () => store.queue.filter(({ id }) => !judgedBy(store.operator).has(id));
 
 export const reviewTab = {
   label: "Review",
@@ -88,10 +102,10 @@ export const reviewTab = {
   identity: () => [store.verdictReloads, store.operator],
   actions: () => button("Refresh", () => set({ verdictReloads: store.verdictReloads + 1 })),
   async body() {
-    const pieces = await get("line/review", { operator: store.operator });
-    set({ queue: pieces });
+    set({ queue: await get("line/review", { operator: store.operator }) });
+    const pieces = waitingPieces();
     const caption = ({ leansToAccept, certainty }) =>
-      `${leansToAccept ? "accept" : "reject"}, ${percent(certainty, 0)} sure`;
+      `leans to ${leansToAccept ? "accept" : "reject"}, ${percent(certainty, 0)}`;
     return { summary: "The least certain first", element: cards(pieces, caption, "Nothing is waiting for review.") };
   },
 };

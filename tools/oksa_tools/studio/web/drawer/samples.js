@@ -1,17 +1,16 @@
 // What lies on the picked nodes, and what can be done with it.
 import { address, post } from "../api.js";
-import { classesOf, currentClass } from "../classes.js";
-import { exportLabels } from "../dialogs/files.js";
+import { currentClass } from "../classes.js";
 import { button, h, select } from "../dom.js";
 import { count } from "../format.js";
-import { command, enqueue, onShownMap, paint, showBoard } from "../session.js";
+import { command, enqueue, focusMap, onShownMap, paint, showBoard } from "../session.js";
 import { store } from "../store.js";
 import { crop, gallery } from "./gallery.js";
 
 const WEIGHTS = [1, 2, 5, 10, 25];
 const LOOK_CLOSER = [
   "Look closer",
-  "Right-click a node, or click a spot on the board. The node's samples appear here, at true size.",
+  "Pick a node, with the arrow tool or the right button, or click a spot on the board. The node's samples appear here, at true size.",
 ];
 const GUIDES = {
   detection: [
@@ -31,16 +30,15 @@ const GUIDES = {
 
 function actions() {
   const { selection, map, painting, data } = store;
-  const { name } = classesOf(map)[currentClass()];
+  const name = currentClass()?.name;
   return [
-    button(`Paint as ${name}`, () => paint(selection)),
-    data &&
+    name && button(`Paint as ${name}`, () => paint(selection)),
+    name &&
+      data &&
       map === "recognition" &&
-      button(
-        `Label as ${name}`,
-        () => command("labels/correct", onShownMap("label", selection, { value: currentClass() })),
-        { title: "Give every sample on these nodes this label, in all images of the folder" },
-      ),
+      button(`Label as ${name}`, () => command("labels/correct", onShownMap("label", selection, { name })), {
+        title: "Give every sample on these nodes this label, in all images of the folder",
+      }),
     select(
       WEIGHTS.map((weight) => [weight, `Weight ×${weight}`]),
       {
@@ -66,19 +64,21 @@ async function body() {
   const kept = h(
     "div.gallery",
     {},
-    [...selection]
-      .slice(0, 12)
-      .map((node) =>
-        h("img", {
-          src: address(`maps/${map}/loupe`, { node, hash: recipe.maps[map] }),
-          alt: `Thumbnails of node ${node}`,
-        }),
-      ),
+    [...selection].slice(0, 12).map((node) =>
+      h("img", {
+        src: address(`maps/${map}/loupe`, { node, hash: recipe.maps[map] }),
+        alt: `Thumbnails of node ${node}`,
+      }),
+    ),
   );
   if (!data) return { summary: `${title} · thumbnails from training`, element: kept };
   const { total, images, element } = await gallery(
     (offset) => post("samples", { ...onShownMap("samples", selection), offset }),
-    (sample) => crop(sample, recipe.stretch, sample.label, () => showBoard(sample.board, sample.bbox)),
+    (sample) =>
+      crop(sample, recipe.stretch, sample.label, () => {
+        showBoard(sample.board, sample.bbox);
+        focusMap();
+      }),
   );
   if (!total) return { summary: `${title} · none in these images; thumbnails from training`, element: kept };
   const samples = count(total, "sample");
@@ -95,9 +95,6 @@ export const samplesTab = {
     store.data,
     store.map === "recognition" && store.painting.version,
   ],
-  actions: () => [
-    store.selection.size > 0 && actions(),
-    store.data?.corrected > 0 && button("Export labels", exportLabels),
-  ],
+  actions: () => store.selection.size > 0 && actions(),
   body,
 };

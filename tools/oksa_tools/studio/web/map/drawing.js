@@ -131,7 +131,7 @@ export function drawPointer(context, viewport, { pointer, trace }) {
   }
   if (trace) {
     const loop = new Path2D(`M${trace.map(({ x, y }) => viewport.toScreen(x, y)).join("L")}Z`);
-    context.fillStyle = store.tool === "pick" ? "#ffffff30" : `${classesOf(store.map)[currentClass()].colour}60`;
+    context.fillStyle = store.tool === "pick" || !currentClass() ? "#ffffff30" : `${currentClass().colour}60`;
     context.fill(loop, "evenodd");
     path.addPath(loop);
   }

@@ -28,25 +28,30 @@ export function mountToolbar(viewport) {
   const undo = iconButton("undo", "Undo (Ctrl+Z)", () => enqueue({ type: "undo" }));
   const redo = iconButton("redo", "Redo (Ctrl+Shift+Z)", () => enqueue({ type: "redo" }));
   const split = iconButton("split", "Four samples a node (G)", splitNodes);
+  const hide = iconButton("hide", "Hide the paint (hold T)", () => set({ peeking: !store.peeking }));
   fill(
     byId("toolbar"),
     h("div.segments", {}, maps),
     h("div.segments", {}, tools),
     size,
     h("span.grow"),
-    undo,
-    redo,
-    h("span.divider"),
-    split,
-    iconButton("shuffle", "Other samples (R)", nextSamples),
-    iconButton("fit", "Fit the map (0)", () => viewport.fit()),
+    h("div.group", {}, undo, redo),
+    h(
+      "div.group",
+      {},
+      hide,
+      split,
+      iconButton("shuffle", "Other samples (R)", nextSamples),
+      iconButton("fit", "Fit the map (0)", () => viewport.fit()),
+    ),
   );
 
-  watch(["map", "tool", "brushSize", "split", "painting"], () => {
+  watch(["map", "tool", "brushSize", "split", "painting", "peeking"], () => {
     for (const choice of [...maps, ...tools]) choice.ariaPressed = [store.map, store.tool].includes(choice.value);
     Object.assign(size, { value: store.brushSize, disabled: store.tool !== "brush" });
     undo.disabled = !store.painting.canUndo;
     redo.disabled = !store.painting.canRedo;
+    hide.ariaPressed = store.peeking;
     split.ariaPressed = store.split > 1;
   });
 }

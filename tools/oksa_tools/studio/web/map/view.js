@@ -33,6 +33,7 @@ export function mountMap() {
     {
       begin(point, event) {
         hideLoupe();
+        element.focus({ preventScroll: true });
         if (panning) return null;
         return TOOLS[event.button === 2 ? "pick" : store.tool].begin(point, event, (trace) => {
           cursor.trace = trace;

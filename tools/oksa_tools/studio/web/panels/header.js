@@ -1,7 +1,8 @@
-import { openHistory, openPushDialog } from "../dialogs/push.js";
-import { save, saveAs } from "../dialogs/files.js";
+import { openPushDialog } from "../dialogs/changes.js";
+import { exportLabels, save, saveAs } from "../dialogs/files.js";
 import { openRetrainDialog } from "../dialogs/retrain.js";
 import { openScaleDialog } from "../dialogs/scale.js";
+import { openStationDialog } from "../dialogs/station.js";
 import { button, byId, fill, h, iconButton } from "../dom.js";
 import { count, shortRevision } from "../format.js";
 import { icon } from "../icons.js";
@@ -10,12 +11,12 @@ import { store, watch } from "../store.js";
 
 /** Builds the header: the recipe's name, the station's health and the main actions. */
 export function mountHeader() {
-  const title = h("div.row.grow");
-  const station = button(null, openHistory, { className: "station", title: "History and rollback" });
+  const title = h("div.row.title");
+  const station = button(null, openStationDialog, { className: "station" });
   const saveButton = button("Save", save, { title: "Save (Ctrl+S)" });
   const push = button([icon("push"), "Push"], openPushDialog, { className: "primary" });
   const actions = h(
-    "div.row",
+    "div.row.main-actions",
     {},
     station,
     button("Retrain", openRetrainDialog),
@@ -31,8 +32,8 @@ export function mountHeader() {
     actions,
   );
 
-  watch(["recipe"], () => {
-    const { recipe } = store;
+  watch(["recipe", "data"], () => {
+    const { recipe, data } = store;
     actions.hidden = !recipe;
     station.hidden = push.hidden = !store.station;
     saveButton.classList.toggle("primary", !store.station && Boolean(recipe?.unsaved));
@@ -43,26 +44,31 @@ export function mountHeader() {
         h("span.divider"),
         button(recipe.name, saveAs, { className: "plain name", title: "Save as" }),
         h("code.revision", { title: "Revision" }, shortRevision(recipe.revision)),
-        recipe.pixelSize &&
-          button(`${recipe.pixelSize.join(" × ")} mm/px`, openScaleDialog, {
-            className: "plain muted revision",
-            title: "Scale of the images",
-          }),
+        button(recipe.pixelSize ? `${recipe.pixelSize.join(" × ")} mm/px` : "No scale", openScaleDialog, {
+          className: "plain muted",
+          title: "Scale of the images",
+        }),
         recipe.unsaved && h("span.tag", {}, "Unsaved"),
+        data?.unexported > 0 &&
+          button("Labels not exported", exportLabels, { className: "tag", title: "Export the corrected labels" }),
       ],
     );
   });
-  watch(["line", "recipe"], () => {
-    const { line, recipe } = store;
-    const health = !line ? "" : line.problem ? ".bad" : ".good";
+  watch(["line", "recipe", "ended"], () => {
+    const { recipe, ended } = store;
+    const line = ended ? null : store.line;
+    const problems = line?.unreachable ? [line.unreachable] : (line?.problems.map(({ text }) => text) ?? []);
     const running =
       line?.runs === recipe?.revision ? "runs this painting" : `runs ${shortRevision(line?.revision ?? "")}`;
     fill(
       station,
-      h(`span.dot${health}`),
+      h(`span.dot${!line ? "" : problems.length ? ".bad" : ".good"}`),
       h("strong", {}, line?.name ?? store.station),
-      line && h("span.muted", {}, line.revision ? `${running} · ${count(line.sorted, "piece")}` : "no answer"),
+      line && h("span.muted", {}, line.unreachable ? "no answer" : running),
+      line?.sorted >= 0 && h("span.muted.wide", {}, count(line.sorted, "piece")),
+      line?.problems.length > 0 && h("span.tag.bad", {}, count(problems.length, "problem")),
+      line?.news?.length > 0 && h("span.tag", {}, "Changed"),
     );
-    station.title = line?.problem ?? "History and rollback";
+    station.title = problems.join("\n") || "Health, history and rollback";
   });
 }

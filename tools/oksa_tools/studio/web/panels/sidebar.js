@@ -1,10 +1,11 @@
 import { classesOf, currentClass, nodeClasses } from "../classes.js";
 import { openClassDialog } from "../dialogs/class.js";
+import { exportLabels } from "../dialogs/files.js";
 import { retrain } from "../dialogs/retrain.js";
 import { button, byId, fill, h, iconButton, select } from "../dom.js";
 import { count, number, percent } from "../format.js";
 import { RAMP, viewsOf } from "../map/shading.js";
-import { enqueue } from "../session.js";
+import { command, enqueue } from "../session.js";
 import { set, store, watch } from "../store.js";
 
 const heading = (text, ...rest) => h("div.heading", {}, h("h3.grow", {}, text), rest);
@@ -13,7 +14,7 @@ const heading = (text, ...rest) => h("div.heading", {}, h("h3.grow", {}, text), 
 export function chooseClass(index) {
   if (index >= classesOf(store.map).length) return;
   set({
-    chosenClass: { ...store.chosenClass, [store.map]: index },
+    chosenClass: { ...store.chosenClass, [store.map]: classesOf(store.map)[index].name },
     tool: store.tool === "pick" ? "brush" : store.tool,
   });
 }
@@ -35,9 +36,9 @@ function drawClasses() {
             h("span.figures", { title: "Nodes" }, painted.filter((value) => value === index).length),
           ],
           () => chooseClass(index),
-          { ariaPressed: index === currentClass(), "aria-label": name },
+          { ariaPressed: name === currentClass()?.name, "aria-label": name },
         ),
-        editable && iconButton("edit", `Edit ${name}`, () => openClassDialog(index)),
+        editable && iconButton("edit", `Edit ${name}`, () => openClassDialog({ name, colour })),
       ),
     ),
     editable &&
@@ -52,16 +53,39 @@ function drawClasses() {
 }
 
 function mountSlider() {
-  let gesture = null;
+  let gesture = null; // set while a pointer or a key holds the knob
+  let unanswered = 0;
+  // The knob is the user's while it is held or an answer is due. At all other times it shows what is in force.
+  const follow = () => !gesture && !unanswered && (slider.value = store.painting.shift);
+  const hold = () => (gesture ??= crypto.randomUUID());
+  function release() {
+    gesture = null;
+    follow();
+  }
+  async function oninput() {
+    unanswered++;
+    try {
+      await enqueue({ type: "shift", shift: slider.valueAsNumber, gesture });
+    } finally {
+      unanswered--;
+      follow();
+    }
+  }
   const slider = h("input", {
     type: "range",
     min: -1,
     max: 1,
     step: 0.02,
     "aria-label": "Boundary",
-    oninput: () => enqueue({ type: "shift", shift: slider.valueAsNumber, gesture: (gesture ??= crypto.randomUUID()) }),
-    onchange: () => (gesture = null),
+    oninput,
+    onpointerdown: hold,
+    onkeydown({ key }) {
+      if (/^(Arrow|Page)/.test(key)) hold();
+    },
+    onkeyup: release,
+    onblur: release,
   });
+  for (const type of ["pointerup", "pointercancel", "touchend"]) addEventListener(type, () => setTimeout(release));
   const reset = button("As painted", () => enqueue({ type: "shift", shift: 0 }), { className: "plain" });
   fill(
     byId("sensitivity"),
@@ -72,7 +96,7 @@ function mountSlider() {
   watch(["painting", "map"], () => {
     byId("sensitivity").hidden = store.map !== "detection";
     reset.disabled = !store.painting.shift;
-    if (!gesture) slider.value = store.painting.shift;
+    follow();
   });
 }
 
@@ -100,13 +124,48 @@ function drawRates() {
         { className: "rate" },
       ),
     ),
-    h(
-      "small",
-      { title: "On images that the recipe was trained on, these rates are better than the line's will be" },
-      score ? `${count(score.labels, "label")} on ${count(score.images, "image")}` : "Reading the images…",
-    ),
+    score ? basisOfRates(score, data) : h("small", {}, "Reading the images…"),
+    labelActions(data),
   );
 }
+
+/** Says what the rates were measured on, and what makes them better than the line's will be. */
+function basisOfRates({ labels, images, good, selfLabelled }, data) {
+  const share = images < data.images ? `${images.toLocaleString("en")} of the ` : "";
+  return [
+    h("small", {}, `From ${count(labels, "label")} on ${share}${count(data.images, "image")}.`),
+    good.images > 0 && h("small", {}, `Defects are found in ${good.flagged} of ${count(good.images, "good image")}.`),
+    selfLabelled > 0 &&
+      h(
+        "small.caution",
+        {},
+        `This recipe made the labels of ${count(selfLabelled, "image")} itself, so the rates flatter it.`,
+      ),
+    data.trainedOn && h("small.caution", {}, "It was trained on these images, so the line's rates will be worse."),
+  ];
+}
+
+const labelActions = ({ corrected, unexported }) =>
+  h(
+    "div.label-actions",
+    {},
+    corrected > 0 &&
+      h(
+        "small",
+        {},
+        `You have corrected ${count(corrected, "image")}${unexported ? `, ${unexported} not exported` : ""}.`,
+      ),
+    h(
+      "div.row",
+      {},
+      button("Export labels", exportLabels),
+      corrected > 0 &&
+        button("Discard", () => command("labels/discard"), {
+          className: "plain",
+          title: "Give the images their own labels again. Undo brings the corrections back.",
+        }),
+    ),
+  );
 
 function mountViews() {
   const chooser = h("div");

@@ -2,7 +2,8 @@
 import { form, mainAction } from "../dialogs/dialog.js";
 import { folderChooser } from "../dialogs/folders.js";
 import { scaleFields } from "../dialogs/scale.js";
-import { byId, field, fill, h, select } from "../dom.js";
+import { button, byId, field, fill, h, select } from "../dom.js";
+import { dateAndTime } from "../format.js";
 import { command } from "../session.js";
 
 const MAP_SIZES = ["12 × 8", "18 × 12", "22 × 18", "30 × 20", "45 × 30"];
@@ -12,8 +13,23 @@ const STEPS = [
   ["Push", "Send your boundaries to the running line. They apply from the next piece."],
 ];
 
+const offer = ({ path, name, time, ofTheseImages, unsaved }) =>
+  button(
+    [
+      h(
+        "span.grow",
+        {},
+        h("strong.name", {}, name),
+        h("small.name", {}, ofTheseImages && "Of these images · ", dateAndTime(time)),
+      ),
+      unsaved && h("span.tag", {}, "Unsaved work"),
+    ],
+    () => command("open", { path }),
+    { title: path, className: ofTheseImages ? "suggested" : "" },
+  );
+
 /** Builds the form that trains a new recipe. */
-export function mountStart({ features, path: recipePath, useLabels }) {
+export function mountStart({ features, path: recipePath, useLabels, earlier }) {
   const { path, element: chooser } = folderChooser();
   const kind = select([["", "automatic"], ...features.map((name) => [name, name])], { name: "features" });
   const size = select([["", "automatic"], ...MAP_SIZES.map((name) => [name, name])], { name: "map" });
@@ -32,9 +48,10 @@ export function mountStart({ features, path: recipePath, useLabels }) {
         h("h1", {}, "Teach the line by painting a map"),
         h(
           "ol.steps",
-          {},
+          { hidden: earlier.length > 2 },
           STEPS.map(([title, text]) => h("li", {}, h("strong", {}, title), h("p", {}, text))),
         ),
+        earlier.length > 0 && h("div.earlier", {}, h("h3", {}, "Go on with earlier work"), earlier.map(offer)),
       ),
       h(
         "div.panel",
