@@ -26,8 +26,13 @@ def test_four_faces_give_one_grade_each_with_its_cameras_scale_and_calibration(
 ):
     calibration = Calibration(np.zeros((640, 3), np.float32), np.full((640, 3), 250, np.float32))
     calibration.save(tmp_path / "white.cal")
-    cameras = [replay, replay | {"mm_per_pixel": [0.1, 0.2]}, replay | {"calibration": tmp_path / "white.cal"}, replay]
-    inspectors = [Inspector(recipe, *made) for made in [(), (PixelSize(0.1, 0.2),), (None, calibration), ()]]
+    cameras = [
+        replay,
+        replay | {"mm_per_pixel": [0.25, 0.35]},
+        replay | {"calibration": tmp_path / "white.cal"},
+        replay,
+    ]
+    inspectors = [Inspector(recipe, *made) for made in [(), (PixelSize(0.25, 0.35),), (None, calibration), ()]]
     station = station_with(cameras, processes={"workers": 2}, plc={"word_order": "low-first"})
     with station, station.plc() as plc:
         results = list(plc.sort_all(range(70_000, 70_004)))

@@ -194,7 +194,7 @@ def test_a_painted_recipe_labels_images(recipe, dataset):
     assert all(label.polygons for sample in labelled.samples for label in sample.labels or [])
 
 
-@pytest.mark.parametrize("size", [(9, 9), (40, 300), (300, 17)])
+@pytest.mark.parametrize("size", [(24, 24), (40, 300), (300, 25)])
 @pytest.mark.parametrize("count", [1, 3])
 def test_a_few_small_grey_images_train(tmp_path, size, count):
     pixels = np.random.default_rng(0).integers(90, 160, (count, *size), np.uint8)

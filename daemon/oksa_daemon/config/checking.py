@@ -23,6 +23,10 @@ def load_recipes(station: Station) -> dict[int, Recipe]:
                     f"camera[{index}].mm_per_pixel is missing, and {station.recipes[number]} does not state it; "
                     "measure it with `oksa calibrate`"
                 )
+            try:
+                recipe.check_pixel_size(camera.pixel_size)
+            except OksaError as error:
+                raise OksaError(f"camera[{index}] and {station.recipes[number]}: {error}") from error
     return recipes
 
 

@@ -1,8 +1,8 @@
 """Named operations on vectors, for use inside kernels.
 
 A vector has any number of lanes. LLVM splits it into the registers that the processor has, so one source serves AVX2,
-AVX-512 and NEON, and a wide vector is a way to unroll a loop. `+ - * & ^` work lane by lane, and `> <=` give masks.
-An index counts elements from the start of a C-ordered array, whatever its shape, and is not checked.
+AVX-512 and NEON, and a wide vector is a way to unroll a loop. `+ - * & ^ >>` work lane by lane, and `> <=` give
+masks. An index counts elements from the start of a C-ordered array, whatever its shape, and is not checked.
 """
 
 import operator
@@ -134,6 +134,7 @@ def _instruction(name: str) -> Callable[..., Any]:
 for _name in "add", "sub", "mul", "and_", "xor":
     _define_operator(getattr(operator, _name), _instruction(_name))
     _define_operator(getattr(operator, f"i{_name.rstrip('_')}"), _instruction(_name))
+_define_operator(operator.rshift, _instruction("lshr"))  # which fills with zeros, whatever the sign
 for _function, _symbol in (operator.gt, ">"), (operator.le, "<="):
     _define_operator(_function, lambda code, a, b, symbol=_symbol: code.compare(symbol, a, b), gives_mask=True)
 
@@ -169,6 +170,12 @@ def splat(code: Code, value: Any, _: Any) -> Any:
 @operation(lambda vector, dtype: Vector(dtype.instance_type, vector.lanes))
 def reinterpret(code: Code, vector: Any, _: Any) -> Any:
     """reinterpret(vector, dtype) has the same bits, as elements of another type of the same size."""
+    return code.builder.bitcast(vector, code.context.get_value_type(code.result))
+
+
+@operation(lambda vector: Vector(types.int32, vector.lanes // 4))
+def as_words(code: Code, vector: Any) -> Any:
+    """Return a vector of bytes as int32 lanes of four bytes each, with the first in the lowest bits."""
     return code.builder.bitcast(vector, code.context.get_value_type(code.result))
 
 

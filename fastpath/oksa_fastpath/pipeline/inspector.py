@@ -22,11 +22,13 @@ class Inspector:
     """Inspects and grades pieces by one recipe. Threads may share it, each with scans of its own.
 
     Sizes in mm come from `pixel_size`, else from the recipe's. With neither they are px, and hold no limit in mm.
+    A pixel size that is far from the recipe's raises OksaError.
     """
 
     def __init__(
         self, recipe: Recipe, pixel_size: PixelSize | None = None, calibration: Calibration | None = None
     ) -> None:
+        recipe.check_pixel_size(pixel_size)
         self.recipe = recipe
         self.pixel_size = pixel_size or recipe.pixel_size or PixelSize(1.0, 1.0)
         self.stages = Stages(recipe, pixel_size or recipe.pixel_size, calibration)
@@ -42,7 +44,7 @@ class Inspector:
         blocks = stages.spec.place(image, stages.detection)
         candidates = stages.recogniser.find_candidates(blocks, find_regions(blocks, stages.zones))
         fragments = stages.measure(blocks.image, candidates, face)
-        return Inspection(stages.conclude(blocks.image, fragments), face, blocks, candidates, fragments)
+        return stages.conclude(face, blocks, stages.reader.read(blocks.image), candidates, fragments)
 
     def begin(self, face: int = 0) -> Scan:
         """Begin a face whose rows are still to arrive. It gives the same result as `inspect_face`."""
@@ -61,12 +63,13 @@ class Inspector:
         copy_past_cache(noise, noise.copy())
         scan = self.begin()
         scan.feed(noise)
-        blocks = scan.inspection().blocks
+        blocks, readings = scan.inspection().blocks, scan.inspection().readings
         condition(blocks)
         # Whatever the boundaries and the belt made of the noise, run the later stages on a piece with a defect.
         blocks.image.spans[:] = 0, shape[0]
         candidates = stages.recogniser.find_candidates(blocks, [Region(0, 0, np.full((1, 1), Zone.SUSPECT, np.uint8))])
         for candidate in candidates:
             candidate.novel = True
-        face = stages.conclude(blocks.image, stages.measure(blocks.image, candidates, 0))
+        face = stages.conclude(0, blocks, readings, candidates, stages.measure(blocks.image, candidates, 0)).face
+        stages.prepare(blocks.image, readings)
         self.grade([Face(defects=face.defects, width_mm=1, length_mm=1)])

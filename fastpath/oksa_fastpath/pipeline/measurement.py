@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 from msgspec import structs
 
-from oksa_fastpath.decision.pieces.descriptors import describe_defect
+from oksa_fastpath.decision.pieces.descriptors import describe_box, describe_defect
 from oksa_fastpath.pipeline.recognition import Candidate
 from oksa_fastpath.recipe.recipe import CrackJoining
 from oksa_fastpath.regions.cracks import join_cracks
-from oksa_fastpath.regions.region import FaceImage
+from oksa_fastpath.regions.region import FaceImage, Finding, PixelBox
 from oksa_fastpath.regions.silhouette import piece_rows, piece_width
-from oksa_fastpath.result import Defect, PixelSize
+from oksa_fastpath.result import NO_NODE, Defect, PixelSize
 
 
 @dataclass(frozen=True)
@@ -28,19 +28,39 @@ class Gauge:
         x, y, width, height = outline.bbox
         right, bottom = min(x + width + self.margin[0], columns), min(y + height + self.margin[1], rows)
         x, y = max(x - self.margin[0], 0), max(y - self.margin[1], 0)
-        width, height = right - x, bottom - y
-        from_edge, from_end = max(x - int(image.spans[y + height // 2, 0]), 0), max(y - leading_end, 0)
-        across, along = self.pixel_size.across, self.pixel_size.along
+        box = x, y, right - x, bottom - y
         return Defect(
             class_name=name,
-            bbox=(x, y, width, height),
-            bbox_mm=(_mm(from_edge * across), _mm(from_end * along), _mm(width * across), _mm(height * along)),
-            area_mm2=_mm(outline.fill * width * across * height * along),
+            bbox=box,
+            bbox_mm=self._box_mm(image, leading_end, box),
+            area_mm2=_mm(outline.fill * box[2] * self.pixel_size.across * box[3] * self.pixel_size.along),
             node=candidate.node,
             face=face,
             confidence=candidate.confidence,
             descriptors=describe_defect(image.pixels, outline, self.pixel_size),
         )
+
+    def measure_finding(self, image: FaceImage, leading_end: int, finding: Finding, face: int) -> Defect:
+        """Return the defect that one of the checks has found."""
+        box, mask, across, along = finding.box, finding.mask, self.pixel_size.across, self.pixel_size.along
+        box_mm = self._box_mm(image, leading_end, box)
+        if finding.across_mm:
+            box_mm = _mm(finding.across_mm[0]), box_mm[1], _mm(finding.across_mm[1]), box_mm[3]
+        return Defect(
+            class_name=finding.name,
+            bbox=box,
+            bbox_mm=box_mm,
+            area_mm2=_mm(finding.area * across * along),
+            node=NO_NODE,
+            face=face,
+            descriptors=describe_box(image.pixels, *box, mask, across, along, True).tobytes(),
+        )
+
+    def _box_mm(self, image: FaceImage, leading_end: int, box: PixelBox) -> tuple[float, float, float, float]:
+        x, y, width, height = box
+        from_edge, from_end = max(x - int(image.spans[y + height // 2, 0]), 0), max(y - leading_end, 0)
+        across, along = self.pixel_size.across, self.pixel_size.along
+        return _mm(from_edge * across), _mm(from_end * along), _mm(width * across), _mm(height * along)
 
     def join(self, fragments: dict[Candidate, Defect]) -> list[Defect]:
         """Return a face's defects from its leading end, with the fragments of each crack joined into one."""

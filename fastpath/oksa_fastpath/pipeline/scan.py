@@ -7,9 +7,11 @@ from oksa_fastpath.pipeline.block_features import BlockFeatureStream
 from oksa_fastpath.pipeline.detection import RegionFinder
 from oksa_fastpath.pipeline.intake import StripCollector, checked
 from oksa_fastpath.pipeline.placement import BlockPlacer, PlacedBlocks
+from oksa_fastpath.pipeline.reading import ReadingStream
 from oksa_fastpath.pipeline.recognition import Candidate
 from oksa_fastpath.pipeline.silhouette import SilhouetteStream
 from oksa_fastpath.pipeline.stages import Inspection, Stages
+from oksa_fastpath.regions.readings import Readings
 from oksa_fastpath.result import Defect, Face
 
 
@@ -58,9 +60,8 @@ class Scan:
         if self._inspection is None:
             if not self._started:
                 self._start(width=1, room=0)
-            blocks = self._advance(ended=True)
-            face = self._stages.conclude(blocks.image, self._fragments)
-            self._inspection = Inspection(face, self._number, blocks, self.candidates, self._fragments)
+            blocks, readings = self._advance(ended=True)
+            self._inspection = self._stages.conclude(self._number, blocks, readings, self.candidates, self._fragments)
             self._size.update(blocks.image.pixels[..., 0].size)
         return self._inspection
 
@@ -71,9 +72,10 @@ class Scan:
         self._features = BlockFeatureStream(spec.extractor, width, room)
         self._placer = BlockPlacer(stages.detection, block, width)
         self._regions = RegionFinder(stages.zones, -(-width // block))
+        self._readings = ReadingStream(stages.reader, width, room)
         self._started = True
 
-    def _advance(self, ended: bool) -> PlacedBlocks:
+    def _advance(self, ended: bool) -> tuple[PlacedBlocks, Readings]:
         image = self._silhouette.advance(self._strips.pixels, ended)
         features = self._features.advance(image, ended)
         blocks = self._placer.advance(image, features)
@@ -81,4 +83,4 @@ class Scan:
         candidates = self._stages.recogniser.find_candidates(blocks, regions)
         self.candidates += candidates
         self._fragments |= self._stages.measure(image, candidates, self._number)
-        return blocks
+        return blocks, self._readings.advance(image, ended)

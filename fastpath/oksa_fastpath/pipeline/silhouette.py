@@ -24,7 +24,7 @@ class SilhouetteStream:
         settled = len(pixels) if ended else max(len(pixels) - self.lookahead, 0)
         before, spans = len(self._spans.rows), self._spans.extend_to(settled)
         self._finder.settle(table, before, settled, spans)
-        return FaceImage(pixels[:settled], spans, table[:settled, LEVEL])
+        return FaceImage(pixels[:settled], spans, table[:settled, LEVEL], table[:settled, :LEVEL])
 
 
 def find_silhouette(belt: Belt | None, pixels: np.ndarray) -> FaceImage:

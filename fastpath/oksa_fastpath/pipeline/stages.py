@@ -13,12 +13,16 @@ from oksa_fastpath.pipeline.block_features import extract_features
 from oksa_fastpath.pipeline.intake import Intake
 from oksa_fastpath.pipeline.measurement import Gauge
 from oksa_fastpath.pipeline.placement import BlockPlacer, MapLookup, PlacedBlocks
+from oksa_fastpath.pipeline.reading import Reader
 from oksa_fastpath.pipeline.recognition import Candidate, Recogniser
+from oksa_fastpath.pipeline.review import Review
+from oksa_fastpath.pipeline.shape import PieceShape, ShapeFinder
 from oksa_fastpath.pipeline.silhouette import find_silhouette
-from oksa_fastpath.pipeline.visibility import find_fault
+from oksa_fastpath.pipeline.visibility import VisibilityCheck
 from oksa_fastpath.recipe.calibration import Calibration
 from oksa_fastpath.recipe.recipe import Recipe
 from oksa_fastpath.regions.belt import Belt
+from oksa_fastpath.regions.readings import Readings
 from oksa_fastpath.regions.region import FaceImage
 from oksa_fastpath.regions.silhouette import piece_rows
 from oksa_fastpath.result import SOUND, Defect, Face, PixelSize
@@ -70,7 +74,9 @@ class Inspection(NamedTuple):
     number: int  # of the face on its piece, from 0
     blocks: PlacedBlocks
     candidates: list[Candidate]  # those dismissed as sound too
-    fragments: dict[Candidate, Defect]  # the others as measured, before cracks were joined
+    fragments: dict[Candidate, Defect]  # the others as measured, before cracks were joined and norms applied
+    readings: Readings
+    shape: PieceShape
 
 
 class Stages:
@@ -83,7 +89,10 @@ class Stages:
         self.recogniser = Recogniser(self.spec.extractor, recipe.recognition, recipe.boundaries)
         self._scaled, pixel_size = pixel_size is not None, pixel_size or PixelSize(1.0, 1.0)
         self._gauge = Gauge(pixel_size, recipe.outline_margin, recipe.features.block, recipe.crack_joining)
-        self._exposure = recipe.exposure
+        self.reader = Reader.of(recipe)
+        self._shapes = ShapeFinder(recipe, pixel_size)
+        self._visibility = VisibilityCheck(recipe)
+        self._review = Review(recipe, self.reader, self._gauge)
 
     def measure(self, image: FaceImage, candidates: list[Candidate], number: int) -> dict[Candidate, Defect]:
         """Return the defect that each candidate is, leaving out those that the recognition map dismisses."""
@@ -96,9 +105,24 @@ class Stages:
             if (name := self.recogniser.class_of(candidate)) != SOUND
         }
 
-    def conclude(self, image: FaceImage, fragments: dict[Candidate, Defect]) -> Face:
-        """Return the face, once all of its rows have passed the other stages."""
-        defects = self._gauge.join(fragments)
+    def conclude(
+        self,
+        number: int,
+        blocks: PlacedBlocks,
+        readings: Readings,
+        candidates: list[Candidate],
+        fragments: dict[Candidate, Defect],
+    ) -> Inspection:
+        """Run the stages that need the whole face, once all of its rows have passed the others."""
+        image, defects = blocks.image, self._gauge.join(fragments)
+        shape = self._shapes.find(image, readings)
+        fault = self._visibility.find_fault(image, readings, shape, has_defects=bool(defects))
+        if fault is None:
+            defects = self._review(image, readings, shape, defects, number)
         width, length = self._gauge.piece_size(image)
-        fault = find_fault(image, self._exposure, has_defects=bool(defects))
-        return Face(defects=defects, width_mm=width, length_mm=length, fault=fault, scaled=self._scaled)
+        face = Face(defects=defects, width_mm=width, length_mm=length, fault=fault, scaled=self._scaled)
+        return Inspection(face, number, blocks, candidates, fragments, readings, shape)
+
+    def prepare(self, image: FaceImage, readings: Readings) -> None:
+        """Compile or load the kernels that only a flawed piece needs, on a face that has been read."""
+        self._review.prepare(image, readings)

@@ -1,10 +1,15 @@
-"""Stage 8: did the face show the whole piece? What is not seen has no defects, and must not pass for that."""
+"""Stage 10: did the face show the whole piece? What is not seen has no defects, and must not pass for that."""
 
 import numpy as np
+from msgspec import structs
 
 from oksa_fastpath.kernels.compiled import allocating_kernel, allocating_step, step
-from oksa_fastpath.kernels.ranks import nth_smallest
-from oksa_fastpath.recipe.exposure import Exposure
+from oksa_fastpath.pipeline.reading import SMALLEST
+from oksa_fastpath.pipeline.shape import PieceShape
+from oksa_fastpath.recipe.norms import ImageNorms
+from oksa_fastpath.recipe.recipe import Recipe
+from oksa_fastpath.regions.figures import image_figures
+from oksa_fastpath.regions.readings import Readings
 from oksa_fastpath.regions.region import FaceImage
 from oksa_fastpath.regions.silhouette import piece_rows
 
@@ -12,25 +17,68 @@ _BAD_STRETCH = 64  # rows in a row that are too dark or too bright before the fa
 _COLUMNS, _ROW_STEP = 16, 8  # of the grid that is sampled
 _UNLIT_COLUMNS = 3  # of those, beside the piece; a shadow along the piece's edge covers fewer
 _UNREAD = 256  # in the grid
+_UNLIT_PROBES = 2  # One may lie on the blurred end of a piece.
 
-_FAULTS = (
+_SEEN, _DARK, _BRIGHT, _BLANK = range(4)
+_EXPOSURE_FAULTS = (
     None,
     "the image is dark over part or all of the piece; check the lamps and the exposure",
     "the image is overexposed over part or all of the piece; check the exposure",
-    "part of the piece is missing, or looks like the belt",
     "the image is blank; check the lens and the camera",
 )
-_SEEN, _DARK, _BRIGHT, _NARROW, _BLANK = range(5)
+GREY_FAULT = "the recipe is for colour images, but the image is grey; train on this camera's images"
+
+# These hold for any material, and so for a recipe without norms.
+_UNTRAINED = ImageNorms(
+    least_width=SMALLEST,
+    least_rows=SMALLEST,
+    most_repeats=0,
+    most_white=1,
+    least_balance=0.15,
+    least_evenness=0.1,
+    least_detail_across=0,
+    least_detail_along=0,
+)
 
 
-def find_fault(image: FaceImage, exposure: Exposure, has_defects: bool) -> str | None:
-    """Return why a whole face does not count as inspected, or None if it does."""
-    levels = piece_levels(image)
-    if not levels.size:
-        return "no piece in the image: it is dark, or shows only the belt"
-    limits = exposure.darkest, exposure.brightest, exposure.darkest_belt, 0 if has_defects else exposure.least_contrast
-    found: int = _find_fault(image.pixels, image.spans, levels.copy(), *limits, float(exposure.narrowest))
-    return _FAULTS[found]
+class VisibilityCheck:
+    """Tells whether a face's image is sound."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._exposure, self._needs_colour = recipe.exposure, recipe.channels == 3
+        self._norms = recipe.norms.image if recipe.norms else _UNTRAINED
+        if not recipe.norms and recipe.belt and recipe.exposure.brightest < 255:
+            # Overexposed, the belt counts as piece, and keeps the rows from being wholly white.
+            self._norms = structs.replace(_UNTRAINED, most_white=0.7)
+
+    def find_fault(self, image: FaceImage, readings: Readings, shape: PieceShape, has_defects: bool) -> str | None:
+        """Return why a whole face does not count as inspected, or None if it does."""
+        exposure, norms, levels, (rows, width, _) = self._exposure, self._norms, piece_levels(image), image.pixels.shape
+        if not levels.size:
+            return "no piece in the image: it is dark, or shows only the belt"
+        if width < norms.least_width or min(rows, 2 * len(levels)) < norms.least_rows or not readings.probes.size:
+            return f"the image shows only a sliver of {width} x {len(levels)} px; check the camera and the trigger"
+        limits = exposure.darkest, exposure.brightest, exposure.darkest_belt
+        least_contrast = 0 if has_defects else exposure.least_contrast
+        if found := _check_exposure(image.pixels, image.spans, levels.copy(), *limits, least_contrast):
+            return _EXPOSURE_FAULTS[found]
+        figures = image_figures(readings.probes)
+        if figures.white > norms.most_white:
+            return _EXPOSURE_FAULTS[_BRIGHT]
+        if self._needs_colour and figures.grey:
+            return GREY_FAULT
+        if figures.unlit >= _UNLIT_PROBES:
+            return _EXPOSURE_FAULTS[_DARK]
+        one_side_dim = figures.balance < norms.least_balance or figures.evenness < norms.least_evenness
+        if one_side_dim or figures.shade > max(shape.width_px / 3, width / 6):
+            return "the image is dark on one side of the piece; check the lamps"
+        if figures.repeats > norms.most_repeats:
+            return "the image repeats one row; check the camera and the encoder"
+        if norms.least_detail_across and figures.detail_across < norms.least_detail_across:
+            return "the image is blurred; check the focus and the lens"
+        if norms.least_detail_along and figures.detail_along < norms.least_detail_along:
+            return "the image is blurred along the belt; check the focus, the exposure time and the encoder"
+        return "the piece lies partly outside the image" if shape.cut_off else None
 
 
 def piece_levels(image: FaceImage) -> np.ndarray:
@@ -44,7 +92,7 @@ def belt_levels(image: FaceImage) -> np.ndarray:
 
 
 @allocating_kernel
-def _find_fault(
+def _check_exposure(
     pixels: np.ndarray,
     spans: np.ndarray,
     levels: np.ndarray,
@@ -52,15 +100,12 @@ def _find_fault(
     brightest: int,
     darkest_belt: int,
     least_contrast: int,
-    narrowest: float,
 ) -> int:
     stretch = min(_BAD_STRETCH, (len(levels) + 1) // 2)
     if _longest_run(levels, 0, darkest) >= stretch or (darkest_belt and _belt_is_unlit(pixels, spans, darkest_belt)):
         return _DARK
     if _longest_run(levels, brightest + 1, 256) >= stretch:
         return _BRIGHT
-    if narrowest and narrowest_share(spans, pixels.shape[1]) < narrowest:
-        return _NARROW
     return _BLANK if least_contrast and contrast(pixels, spans) < least_contrast else _SEEN
 
 
@@ -72,22 +117,6 @@ def contrast(pixels: np.ndarray, spans: np.ndarray) -> int:
         if level != _UNREAD:
             low, high, count = min(low, level), max(high, level), count + 1
     return high - low if count >= 4 * _COLUMNS else 255
-
-
-@allocating_kernel
-def narrowest_share(spans: np.ndarray, width: int) -> float:
-    """Return the piece's least width over its usual width. A skewed end is too short to count."""
-    stride = max(1, min(width // 64, 32))
-    widths, count = np.empty(len(spans) // stride + 1, np.int32), 0
-    for y in range(0, len(spans), stride):
-        widths[count] = spans[y, 1] - spans[y, 0]
-        count += widths[count] > 0
-    if count < 8:
-        return 1.0
-    least = width
-    for k in range(count - 2):
-        least = min(least, max(widths[k], widths[k + 1], widths[k + 2]))
-    return min(least / nth_smallest(widths[:count], count * 4 // 5), 1.0)
 
 
 @allocating_step

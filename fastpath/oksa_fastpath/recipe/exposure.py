@@ -15,4 +15,5 @@ class Exposure(Stored, frozen=True):
     brightest: Level
     darkest_belt: Level = 0
     least_contrast: Level = 0
-    narrowest: Annotated[float, Meta(ge=0, le=1)] = 0.0  # the piece's least width, as a share of its usual width
+    # Oksa 0.1 stored 0.85 times a piece's least width over its usual width. Without norms it tells how even edges are.
+    narrowest: Annotated[float, Meta(ge=0, le=1)] = 0.0

@@ -12,10 +12,13 @@ from oksa_fastpath.grading import Grading
 from oksa_fastpath.recipe.boundaries import MAX_CLASSES, Boundaries
 from oksa_fastpath.recipe.exposure import Exposure
 from oksa_fastpath.recipe.maps import Map
+from oksa_fastpath.recipe.norms import Norms
 from oksa_fastpath.recipe.packed import PACKED_RECIPE_FILE, hash_core, hash_revision
 from oksa_fastpath.regions.belt import Belt
 from oksa_fastpath.result import MISSING, UNKNOWN, PixelSize
 from oksa_fastpath.storage import FileFormat, Stored, always_stored, stored_fields
+
+MOST_SCALE_CHANGE = 1.25  # between a camera's pixel size and the recipe's, either way
 
 
 class CrackJoining(Stored, frozen=True, kw_only=True):
@@ -45,6 +48,7 @@ class Recipe(Stored, frozen=True, kw_only=True, eq=False, dict=True):
     trained_on: str = always_stored("")  # the folder of images, where the studio looks for samples
     crack_joining: CrackJoining = FORMAT_1_CRACK_JOINING
     bit_depth: Annotated[int, Meta(ge=8, le=16)] | None = None  # that the camera fills in 16-bit image files
+    norms: Norms | None = None  # None in a recipe of Oksa 0.1, which gets only the checks that need no training
 
     def __post_init__(self) -> None:
         painted = self.boundaries
@@ -77,6 +81,18 @@ class Recipe(Stored, frozen=True, kw_only=True, eq=False, dict=True):
         names = self.boundaries.class_names
         taken = MISSING in names or MISSING in self.grading.rules.groups or len(names) == MAX_CLASSES
         return UNKNOWN if taken else MISSING
+
+    def check_pixel_size(self, pixel_size: PixelSize | None) -> None:
+        """Raise OksaError if images of this pixel size would show the surface at another scale than training did."""
+        own = self.pixel_size
+        if own and pixel_size:
+            ratios = pixel_size.across / own.across, pixel_size.along / own.along
+            if max(*ratios, 1 / min(ratios)) > MOST_SCALE_CHANGE:
+                raise OksaError(
+                    f"the images have {pixel_size.across:g} x {pixel_size.along:g} mm per pixel, but the recipe was "
+                    f"trained on {own.across:g} x {own.along:g}, and holds only within a factor of "
+                    f"{MOST_SCALE_CHANGE:g}; set the camera to that scale, or train on its images"
+                )
 
     def replace(self, **changes: Any) -> "Recipe":
         """Return a checked copy with some fields changed."""

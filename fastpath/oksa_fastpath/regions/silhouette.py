@@ -22,6 +22,11 @@ _LEVEL_SAMPLES = 16
 _LEVEL_ROWS = 8  # so many rows share one reading of the brightness; reading each would fetch half of the image
 
 
+def span_inset(width: int) -> int:
+    """Return the px that a span leaves out at each edge, since the blurred rim is neither piece nor belt."""
+    return 2 + width // 400
+
+
 class PieceFinder:
     """Finds each row's span: where the piece lies, with notches in its edges filled in.
 
@@ -29,10 +34,10 @@ class PieceFinder:
     """
 
     def __init__(self, belt: Belt | None, channels: int, width: int) -> None:
-        self._belt = _belt_pattern(belt)
+        self._belt = belt_pattern(belt)
         self._channels = channels
         self._run = min(width, max(4, width // 50))  # narrower things are dirt on the belt
-        self._inset = 2 + width // 400 if belt else 0  # the blurred rim is neither piece nor belt
+        self._inset = span_inset(width) if belt else 0
         self._notch = min(256, max(16, width // 12)) if belt else 0
         self._width = width
         self.lookahead = self._notch + self._inset
@@ -49,7 +54,7 @@ class PieceFinder:
 
 
 @cache
-def _belt_pattern(belt: Belt | None) -> np.ndarray:
+def belt_pattern(belt: Belt | None) -> np.ndarray:
     """Return the belt's lowest level for each byte of a window, then its range above that. Empty with no belt."""
     if belt is None or any(low > high for low, high in zip(belt.low, belt.high, strict=True)):
         return np.empty(0, np.uint8)
@@ -58,10 +63,10 @@ def _belt_pattern(belt: Belt | None) -> np.ndarray:
 
 
 @small_step
-def _belt_bits(pixels: np.ndarray, channels: int, start: int, count: int, belt: np.ndarray) -> int:
+def belt_bits(pixels: np.ndarray, channels: int, start: int, count: int, belt: np.ndarray) -> int:
     """Bit k * channels is set where pixel start + k looks like the belt, for `count` pixels that fit in _WINDOW."""
     at = start * channels
-    if at + _WINDOW <= len(pixels):
+    if at + _WINDOW <= pixels.size:
         window = load(pixels, at, _WINDOW)
     else:
         window = load_some(pixels, at, count * channels, _WINDOW)
@@ -72,7 +77,7 @@ def _belt_bits(pixels: np.ndarray, channels: int, start: int, count: int, belt: 
 
 
 @small_step
-def _is_belt(pixels: np.ndarray, channels: int, at: int, belt: np.ndarray) -> bool:
+def is_belt(pixels: np.ndarray, channels: int, at: int, belt: np.ndarray) -> bool:
     found = True
     for k in range(1 if channels == 1 else 3):
         found &= np.uint8(pixels[np.uint64(at * channels + k)] - belt[k]) <= belt[_WINDOW + k]
@@ -87,23 +92,23 @@ def _find_piece(pixels: np.ndarray, channels: int, row: int, width: int, belt: n
     """
     most = _WINDOW // 3 if channels == 3 else _WINDOW
     left, right = 0, width
-    while left + run <= width and _is_belt(pixels, channels, row + left + run - 1, belt):
+    while left + run <= width and is_belt(pixels, channels, row + left + run - 1, belt):
         left += run
     x = left + run
     while left < x <= width:
         start = max(left, x - most)
-        bits = _belt_bits(pixels, channels, row + start, x - start, belt)
+        bits = belt_bits(pixels, channels, row + start, x - start, belt)
         if bits:
             left = start + (highest_bit(bits) // 3 if channels == 3 else highest_bit(bits)) + 1
         x = left + run if bits else start
     if x > width:
         return width, 0
-    while _is_belt(pixels, channels, row + right - run, belt):
+    while is_belt(pixels, channels, row + right - run, belt):
         right -= run
     x = right - run
     while x < right:
         end = min(right, x + most)
-        bits = _belt_bits(pixels, channels, row + x, end - x, belt)
+        bits = belt_bits(pixels, channels, row + x, end - x, belt)
         if bits:
             right = x + (lowest_bit(bits) // 3 if channels == 3 else lowest_bit(bits))
         x = right - run if bits else end

@@ -17,7 +17,7 @@ from tests.waiting import eventually
 def any_picture(recipe, tmp_path):
     """viky shows a ball on black, which a recipe for boards would call too dark."""
     exposure = type(recipe.exposure)(darkest=0, brightest=255)
-    recipe.replace(belt=None, exposure=exposure).save(tmp_path / "any.oksa")
+    recipe.replace(belt=None, exposure=exposure, norms=None).save(tmp_path / "any.oksa")
     return tmp_path / "any.oksa"
 
 

@@ -121,6 +121,8 @@ def test_check_names_a_missing_file_and_a_missing_scale(tmp_path, oksa, recipe):
     assert "camera[1].mm_per_pixel is missing" in complaint("")
     assert re.search(r"camera\[1\]: .*white.cal: cannot read", complaint("calibration = 'white.cal'"))
     assert complaint("mm_per_pixel = [1, 1]") == ""
+    recipe.save(tmp_path / "pine.oksa")
+    assert re.search(r"camera\[1\] and .*pine.oksa: the images have 1 x 1 mm", complaint("mm_per_pixel = [1, 1]"))
     assert not (tmp_path / "state").exists()
 
 

@@ -17,7 +17,7 @@ def test_a_recipe_alone_gives_boards_a_minute_and_metres_a_second(oksa, recipe_f
 
 
 def test_a_stations_workers_run_together_and_its_cameras_share_them(oksa, recipe_file, boards_folder, tmp_path):
-    camera = '[[camera]]\nsource = "generated"\nmm_per_pixel = [1, 2]\n'
+    camera = '[[camera]]\nsource = "generated"\nmm_per_pixel = [0.3, 0.35]\n'
     station = tmp_path / "station.toml"
     station.write_text(f'recipe = "{recipe_file}"\n[processes]\nworkers = 2\n{camera}{camera}')
     figures = json.loads(
@@ -25,7 +25,7 @@ def test_a_stations_workers_run_together_and_its_cameras_share_them(oksa, recipe
     )
     assert (figures["workers"], figures["cameras"]) == (2, 2)
     assert figures["MB/s"] == pytest.approx(2 * figures["rows/s"] * 640 * 3 / 1e6)
-    assert figures["m/s"] == pytest.approx(figures["rows/s"] * 2 / 1000)
+    assert figures["m/s"] == pytest.approx(figures["rows/s"] * 0.35 / 1000)
     assert figures["defects a face"] > 1
 
 

@@ -92,17 +92,19 @@ def test_a_tag_gives_way_to_a_neighbour_and_stays_in_the_picture():
 
 def test_the_pixel_size_comes_from_the_option_the_station_or_the_recipe(recipe, recipe_file, new_boards, tmp_path):
     image, station = new_boards / "images/00000.jpg", tmp_path / "station.toml"
-    station.write_text('recipe = "none"\n[[camera]]\nsource = "generated"\nmm_per_pixel = [1, 2]\n')
+    station.write_text('recipe = "none"\n[[camera]]\nsource = "generated"\nmm_per_pixel = [0.25, 0.35]\n')
     recipe.replace(pixel_size=None).save(bare := tmp_path / "bare.oksa")
     for arguments, length, noted in [
         ([recipe_file], 144, False),
-        ([recipe_file, "--station", station], 960, False),
-        ([recipe_file, "--station", station, "--mm-per-px", "0,1 x 0,5"], 240, False),
+        ([recipe_file, "--station", station], 168, False),
+        ([recipe_file, "--station", station, "--mm-per-px", "0,3 x 0,25"], 120, False),
         ([bare], 480, True),
     ]:
         done = run("inspect", arguments[0], image, "--json", *arguments[1:])
         assert lines(done)[0]["face_sizes_mm"][0][1] == pytest.approx(length)
         assert ("pixel size is not known" in done.stderr) == noted
+    with pytest.raises(OksaError, match=r"0\.3 x 0\.6 mm per pixel, but the recipe was trained on 0\.3 x 0\.3"):
+        run("inspect", recipe_file, image, "--mm-per-px", "0.3x0.6")
 
 
 def test_a_stations_calibration_is_applied(recipe_file, new_boards, tmp_path):

@@ -33,7 +33,7 @@ from oksa_tools.simulators.station import RunningStation
 
 BOARDS, WIDTH, LENGTH = 4, 640, 480
 SEEDS = 0, 100  # of the cameras
-PIXEL_SIZE = PixelSize(0.3, 0.6)
+PIXEL_SIZE = PixelSize(0.3, 0.6)  # for a recipe that states none
 
 
 def variant(recipe: Recipe, number: int, new_maps: bool = False) -> Recipe:
@@ -56,9 +56,10 @@ class PushBenchmark:
 
     def __init__(self, folder: Path, recipe: Recipe, deadline_ms: int) -> None:
         self._folder, self._recipe, self._deadline_ms = folder, recipe, deadline_ms
+        self._pixel_size = recipe.pixel_size or PIXEL_SIZE
         boards = [[generate_board(seed + n, WIDTH, LENGTH).pixels for seed in SEEDS] for n in range(BOARDS)]
         self._expected: list[list[Result]] = []  # by the variant's parity, then by board
-        for inspector in (Inspector(variant(recipe, parity), PIXEL_SIZE) for parity in (0, 1)):
+        for inspector in (Inspector(variant(recipe, parity), self._pixel_size) for parity in (0, 1)):
             faces = [[inspector.inspect_face(image, face).face for face, image in enumerate(board)] for board in boards]
             self._expected.append([inspector.grade(each) for each in faces])
         if not any(len({defect.face for defect in result.defects}) == 2 for result in self._expected[0]):
@@ -157,7 +158,7 @@ class PushBenchmark:
     def _station(self, name: str) -> RunningStation:
         variant(self._recipe, 0).save(file := self._folder / f"{name}.oksa")
         camera = {"source": "generated", "boards": BOARDS, "width": WIDTH, "length": LENGTH, "strip_rows": 120}
-        cameras = [camera | {"seed": seed, "mm_per_pixel": structs.astuple(PIXEL_SIZE)} for seed in SEEDS]
+        cameras = [camera | {"seed": seed, "mm_per_pixel": structs.astuple(self._pixel_size)} for seed in SEEDS]
         return RunningStation(self._folder / name, file, cameras, plc={"deadline_ms": self._deadline_ms})
 
 

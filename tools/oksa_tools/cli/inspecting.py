@@ -74,6 +74,8 @@ def open_cameras(
 
         settings = [station_camera(station, camera + number)[1] for number in range(len(mountings))]
         cameras = [FileInspector(recipe, pixel_size or each.pixel_size, each.load_calibration()) for each in settings]
+    for each in cameras:
+        recipe.check_pixel_size(each.pixel_size)
     inspector = PieceInspector(cameras, mountings)
     for text in grading_notes(inspector):
         note(text)

@@ -28,7 +28,7 @@ def repaint(earlier: Inspection, inspector: Inspector) -> Inspection:
         for candidate in candidates
         if (name := stages.recogniser.class_of(candidate)) != SOUND
     }
-    return Inspection(stages.conclude(blocks.image, fragments), earlier.number, blocks, candidates, fragments)
+    return stages.conclude(earlier.number, blocks, earlier.readings, candidates, fragments)
 
 
 def _by_region(candidates: list[Candidate]) -> dict[tuple[object, ...], list[Candidate]]:

@@ -56,6 +56,7 @@ def correct(
     the same reason it stays without labels if it has an unknown candidate on another node, or was not inspected.
     """
     inspector, samples = Inspector(painting.recipe), library.dataset.samples
+    names = painting.recipe.boundaries.class_names
 
     def new_labels(index: int) -> list[Label] | OksaError | None:
         try:
@@ -69,10 +70,10 @@ def correct(
         unnamed = any(
             inspector.stages.recogniser.class_of(each) == UNKNOWN and each.node not in nodes
             for each in inspection.candidates
-        )
+        ) or any(each.class_name == UNKNOWN and each.node not in nodes for each in inspection.face.defects)
         if old is None and (unnamed or inspection.face.fault):
             return None
-        painted = [Label(each.class_name, each.bbox) for each in inspection.face.defects if each.class_name != UNKNOWN]
+        painted = [Label(each.class_name, each.bbox) for each in inspection.face.defects if each.class_name in names]
         new = relabel(painted if old is None else old, boxes, name)
         return None if new == old else new
 

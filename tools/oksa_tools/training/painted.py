@@ -35,7 +35,8 @@ def _label(inspector: Inspector, sample: Sample) -> Sample:
         return sample
     inspection = inspector.inspect_face(sample.read())
     named = [(defect.class_name, candidate.outline) for candidate, defect in inspection.fragments.items()]
-    if inspection.face.fault or (sample.flawed and not named) or any(name == UNKNOWN for name, _ in named):
+    unknown = any(defect.class_name == UNKNOWN for defect in inspection.face.defects)
+    if inspection.face.fault or (sample.flawed and not named) or unknown:
         return sample
     labels = [_as_label(name, outline) for name, outline in named]
     return replace(sample, labels=labels, flawed=False, flaw_class=None, complete=True)

@@ -18,6 +18,7 @@ from oksa_tools.evaluation.curves import zones_at
 from oksa_tools.training import detection, operating_point, recognition
 from oksa_tools.training.candidates import Candidates, OutlineFinder, collect_candidates
 from oksa_tools.training.mapping import Layout, share_with_the_rare
+from oksa_tools.training.norms import with_norms
 from oksa_tools.training.options import Progress, TrainingOptions, silent
 from oksa_tools.training.passes import Passes
 from oksa_tools.training.plan import Plan, make_plan
@@ -82,6 +83,7 @@ def run_training(dataset: Dataset, options: TrainingOptions | None = None, progr
         trained_on=str(dataset.source.resolve()) if dataset.source else "",
         bit_depth=dataset.bit_depth,
     )
+    recipe = with_norms(recipe, plan.fit, passes)
     if not plan.labelled:
         return Training(recipe, plan.notes)
     recipe, expected = operating_point.place_recognition(

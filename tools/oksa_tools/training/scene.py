@@ -9,8 +9,9 @@ import numpy as np
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features.block_settings import MAX_BLOCK, MIN_BLOCK
 from oksa_fastpath.pipeline.intake import Intake
+from oksa_fastpath.pipeline.reading import SMALLEST
 from oksa_fastpath.pipeline.silhouette import find_silhouette
-from oksa_fastpath.pipeline.visibility import belt_levels, contrast, narrowest_share, piece_levels
+from oksa_fastpath.pipeline.visibility import belt_levels, contrast, piece_levels
 from oksa_fastpath.recipe.exposure import Exposure
 from oksa_fastpath.regions.belt import Belt
 from oksa_tools.datasets import Sample
@@ -39,6 +40,8 @@ class Scene:
 def study_scene(samples: list[Sample], find_belt: bool, passes: Passes) -> Scene:
     """Find the channels, the belt and the limits of exposure from an even sample of the images."""
     some = spread_over(samples, _IMAGES)
+    if all(min(sample.size()) < SMALLEST for sample in some):
+        raise OksaError(f"the images are slivers, from {some[0].address} on; they need {SMALLEST} px a side or more")
     previews = list(passes.run("Finding the belt", _preview, some))
     # Grey pictures are often saved with three equal channels.
     coloured = [np.ptp(pixels, axis=2).max() > 0 for pixels, _ in previews]
@@ -48,14 +51,13 @@ def study_scene(samples: list[Sample], find_belt: bool, passes: Passes) -> Scene
     measured = [each for each in passes.run("Measuring the light", partial(_measure, belt, channels), some) if each]
     if not measured or max(each.level for each in measured) < 8:
         raise OksaError(f"the images are black, from {samples[0].address} on; there is nothing to train on")
-    return Scene(channels, belt, _exposure(measured, belt), int(np.median([width for _, width in previews])))
+    return Scene(channels, belt, _exposure(measured), int(np.median([width for _, width in previews])))
 
 
 class _Measures(NamedTuple):
     level: float
     belt_level: float  # of its darker parts
     contrast: int
-    narrowest: float
 
 
 def _measure(belt: Belt | None, channels: int, sample: Sample) -> _Measures | None:
@@ -64,14 +66,12 @@ def _measure(belt: Belt | None, channels: int, sample: Sample) -> _Measures | No
         return None
     pixels, spans, around = image.pixels, image.spans, belt_levels(image)
     belt_level = float(np.percentile(around[around < 255], 25)) if around.min() < 255 else np.nan
-    return _Measures(
-        float(np.median(levels)), belt_level, contrast(pixels, spans), narrowest_share(spans, pixels.shape[1])
-    )
+    return _Measures(float(np.median(levels)), belt_level, contrast(pixels, spans))
 
 
-def _exposure(measured: list[_Measures], belt: Belt | None) -> Exposure:
+def _exposure(measured: list[_Measures]) -> Exposure:
     """Return limits well beyond what the training images show."""
-    levels, belts, contrasts, narrowest = np.array(measured).T
+    levels, belts, contrasts = np.array(measured).T
     low, high = np.percentile(levels, [2, 98])
     belts = belts[~np.isnan(belts)]
     return Exposure(
@@ -79,7 +79,6 @@ def _exposure(measured: list[_Measures], belt: Belt | None) -> Exposure:
         brightest=255 if high > 245 else 253,  # rows that are wholly white show nothing, unless the pieces are so
         darkest_belt=int(np.percentile(belts, 10) / 3) if belts.size else 0,
         least_contrast=int(contrasts.min() / 4),
-        narrowest=round(0.85 * float(np.percentile(narrowest, 2)), 2) if belt else 0.0,
     )
 
 

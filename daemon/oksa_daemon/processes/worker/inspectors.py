@@ -9,14 +9,9 @@ from oksa_daemon.processes.background import background_thread
 from oksa_daemon.store.revisions import RevisionStore
 from oksa_fastpath import Inspector
 from oksa_fastpath.errors import OksaError
+from oksa_fastpath.pipeline.visibility import GREY_FAULT
 
 log = logging.getLogger(__name__)
-
-
-def check_channels(inspector: Inspector, shape: tuple[int, ...]) -> None:
-    """Refuse grey rows for a colour recipe, in which the inspector would find no colour where it looks for it."""
-    if shape[-1] < inspector.recipe.channels:
-        raise OksaError("the recipe is for colour images, but the camera gives grey; train on this camera's images")
 
 
 class InspectorCache:
@@ -62,8 +57,9 @@ class InspectorCache:
         inspectors = [Inspector(recipe, pixel_size, calibration) for pixel_size, calibration in self._cameras]
         for face, inspector in enumerate(inspectors):
             inspector.prepare()
-            if shape := self.shapes.get(face):  # so that a recipe for another camera is refused, not run
-                check_channels(inspector, shape)
+            # The inspector would leave every piece not inspected, so a recipe for another camera is refused, not run.
+            if (shape := self.shapes.get(face)) and shape[-1] < recipe.channels:
+                raise OksaError(GREY_FAULT)
         return inspectors
 
     def _report(self, errors: dict[str, str]) -> None:

@@ -22,7 +22,7 @@ from oksa_daemon.ipc.messages import (
     Ticket,
 )
 from oksa_daemon.ipc.ring import Ring
-from oksa_daemon.processes.worker.inspectors import InspectorCache, check_channels
+from oksa_daemon.processes.worker.inspectors import InspectorCache
 from oksa_daemon.processes.worker.pixels import RecentPixels
 from oksa_daemon.processes.worker.web import keep_own_rows
 from oksa_fastpath import Inspector
@@ -115,7 +115,6 @@ class Worker:
                 raise _NotInspectable(Fault(Reason.WORKER_DOWN, "the worker was restarting"))
             if isinstance(message, Rows):
                 self._inspectors.shapes[ticket.face] = message.shape
-                check_channels(inspectors[ticket.face], message.shape)
             inspector, lead_rows = inspectors[ticket.face], message.lead_rows if isinstance(message, Rows) else 0
             self._jobs[ticket.face] = _FaceJob(ticket, inspector.begin(ticket.face), inspector, lead_rows)
         job = self._jobs.get(ticket.face)

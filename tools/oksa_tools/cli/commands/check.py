@@ -14,6 +14,7 @@ def check(station: Annotated[Path, typer.Argument(help="The station's TOML file.
     from oksa_daemon.plc.result_block import class_numbers
     from oksa_daemon.processes.supervisor.table import process_table
     from oksa_daemon.store.startup import foresee_start
+    from oksa_fastpath.recipe.norms import describe_unchecked
     from oksa_tools.remote.options import plain
 
     settings = load_station(station)
@@ -27,6 +28,8 @@ def check(station: Annotated[Path, typer.Argument(help="The station's TOML file.
             print(" ", plain(remark))
         print("  grades: ", ", ".join(f"{index} {name}" for index, name in grades))
         print("  classes:", ", ".join(f"{index} {name}" for name, index in classes))
+        for unchecked in describe_unchecked(recipe.norms):
+            print(" ", unchecked)
     print("cores:", "; ".join(f"{role.name} {','.join(map(str, role.cores))}" for role in roles))
     print(f"Modbus: {settings.plc.address} port {settings.plc.port}; pieces by {settings.pieces.by}")
     print(f"{station} is valid")
