@@ -50,13 +50,13 @@ class PlcProgram:
         self.ids: deque[int] = deque()  # of the pieces whose triggers have not been acknowledged
         self.trigger = self.taken = self.result_ack = False
         self._was_at_camera, self._own = True, False
-        self._beat = self._boot = self._earlier = self._heartbeat = 0
+        self.beat = self._boot = self._earlier = self._heartbeat = 0
         self._silent_since: float | None = None
         self._came_at: float | None = None
 
     def scan(self, status: RegisterSnapshot, commands: list[int], now: float) -> None:
         """Run the block once, at this time in seconds. It changes the words of `commands`."""
-        self._beat = commands[COMMANDS["plc_heartbeat"].address] = (self._beat + 1) % 30_000
+        self.beat = commands[COMMANDS["plc_heartbeat"].address] = (self.beat + 1) % 30_000
         if status["heartbeat"] != self._heartbeat:
             self._silent_since = None
         elif self._silent_since is None:

@@ -20,16 +20,18 @@ class PieceIds:
     def __init__(self, plc: Handshake, pieces: PieceTracker) -> None:
         self._plc, self._pieces = plc, pieces
         self._changes: deque[tuple[float, int]] = deque(maxlen=4096)  # time, new id
-        self._session = 0
+        self._session = self._heartbeat = 0
 
     def note_write(self, now: float) -> None:
-        """Look at `piece_id` after a write of the PLC."""
+        """Look at the PLC's id and heartbeat after a write. A restart sets them back, unless they are retentive."""
         plc_id, cadence = self._plc.command("piece_id"), self._plc.cadence
-        has_returned, self._session = cadence.session != self._session, cadence.session
-        if plc_id != self.at(now):
+        heartbeat, has_changed = self._plc.command("plc_heartbeat"), plc_id != self.at(now)
+        has_started_anew = (has_changed and plc_id == 0) or heartbeat < self._heartbeat - 1  # a heartbeat may toggle
+        if has_started_anew and cadence.cyclic and cadence.session != self._session:
+            self._void_earlier_sessions()
+        self._session, self._heartbeat = cadence.session, heartbeat
+        if has_changed:
             self._changes.append((now, plc_id))
-            if plc_id == 0 and has_returned and cadence.cyclic:  # its program has started with empty memory
-                self._void_earlier_sessions()
             self.claim(plc_id)
 
     def at(self, time: float) -> int:

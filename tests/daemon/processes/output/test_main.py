@@ -22,7 +22,7 @@ class Rig:
     """Output, with cameras and a worker that find every piece sound, and a PLC on one connection."""
 
     def __init__(self, monkeypatch, recipe, by="trigger", cameras=1, plc=""):
-        self.now, self.connection, self.sent = 100.0, object(), []
+        self.now, self.connection, self.sent, self.heartbeat = 100.0, object(), [], 500
         for module in main, dispatch, results:
             monkeypatch.setattr(module, "time", self)
         revision = recipe.revision
@@ -52,7 +52,7 @@ class Rig:
     def write(self, control, plc_id, times=1, cycle=0.01):
         for _ in range(times):
             self.idle(cycle)
-            self.output.write(self.connection, 0, [control, 0, 0, plc_id])
+            self.output.write(self.connection, 0, [control, self.heartbeat, 0, plc_id])
 
     def by_hand(self, control, plc_id=0):
         self.connection = object()
@@ -167,7 +167,7 @@ def test_a_gate_counts_only_if_the_plc_was_heard_all_along(rig, event):
 
 
 @pytest.mark.parametrize("is_finished", [False, True], ids=["in flight", "unread"])
-@pytest.mark.parametrize("restart", ["same id", "empty memory", "none"])
+@pytest.mark.parametrize("restart", ["same id", "empty memory", "heartbeat", "none"])
 def test_a_restarted_plc_reads_no_accept_of_an_earlier_piece(rig, restart, is_finished):
     line = rig()
     line.write(0, 0, 10)
@@ -176,7 +176,7 @@ def test_a_restarted_plc_reads_no_accept_of_an_earlier_piece(rig, restart, is_fi
     if is_finished:
         line.inspect()
     line.idle(1)
-    line.connection = object()
+    line.connection, line.heartbeat = object(), 1 if restart == "heartbeat" else 501
     line.write(0, 0 if restart == "empty memory" else 7, 20)
     if restart != "empty memory":
         line.write(TRIGGER, 7 if restart == "same id" else 8)

@@ -53,7 +53,7 @@ class ConveyorLine(Line):
     def __init__(self, checker: ResultChecker, folder: Path, mode: str) -> None:
         super().__init__(checker)
         self._mode = MODES[mode]
-        self.by = self._mode.pieces["by"]
+        self.by, self.by_plc = self._mode.pieces["by"], PieceSettings(**self._mode.pieces).by_plc
         self._images = _web() if self.by == "length" else _boards_on_a_belt()
         self._expected = cache(self._inspect)
         camera = {"source": "conveyor", "rows_per_second": _ROWS_PER_SECOND, "strip_rows": 32} | self._mode.camera

@@ -31,6 +31,7 @@ class ConveyorPlc(SimulatedPlc):
         self.last_id = 0
         self.is_careful = True
         self.is_fed = True  # pieces come
+        self.reads_at_once = True  # after a restart, it reads results from its first piece on; or from the scan after
         self._hold_until = 0.0
         super().__init__(port, scan_seconds=_SCAN_SECONDS, patience=patience)
 
@@ -68,7 +69,9 @@ class ConveyorPlc(SimulatedPlc):
                 self._identify(piece, edge)
         self.run_program(now)
         time.sleep(max(0, self._hold_until - now))
-        return super().scan()
+        has_changed = super().scan()
+        self.acknowledges |= bool(self.pieces)
+        return has_changed
 
     @property
     def _is_free(self) -> bool:
@@ -78,7 +81,7 @@ class ConveyorPlc(SimulatedPlc):
     def _identify(self, piece: int, now: float) -> None:
         self.last_id += 1
         self.pieces[self.last_id] = piece
-        self.acknowledges = True
+        self.acknowledges |= self.reads_at_once
         if self._triggers:
             self.piece_comes(self.last_id, now)
         else:

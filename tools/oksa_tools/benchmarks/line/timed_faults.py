@@ -84,12 +84,16 @@ class TimedFaults:
         cut = start + chance.uniform(0, 0.5)  # so mostly with a piece under the camera
         self._run_until(cut)
         self._line.collect()
-        standing_id = plc.last_id
+        standing_id, beat = plc.last_id, plc.program.beat
         plc.disconnect()
         time.sleep(end - start)
         plc.restart()
         plc.last_id, plc.acknowledges = max(0, standing_id - chance.randint(1, 2)), False
-        if self._line.by in ("trigger", "gate") and chance.random() < 0.5:  # its memory for outputs is retentive
+        retained = chance.choice(["nothing", "id", "id and heartbeat"] if self._line.by_plc else ["nothing"])
+        if retained != "nothing":
             plc.set("piece_id", standing_id)
+        # With both retained, nothing shows the restart until the id is used again.
+        plc.reads_at_once = retained != "id and heartbeat"
+        plc.program.beat = 0 if plc.reads_at_once else beat
         self._line.checker.may_repeat = True
         yield
