@@ -18,6 +18,7 @@ from oksa_daemon.config.station import Station
 from oksa_daemon.ipc.bus import Outbox
 from oksa_daemon.ipc.link import OUTPUT, TICK, Launch
 from oksa_daemon.ipc.messages import Stop
+from oksa_daemon.ipc.ring import ring_bytes
 from oksa_daemon.ipc.roster import Roster
 from oksa_daemon.processes.supervisor.process import SupervisedProcess
 from oksa_daemon.processes.supervisor.scheduling import raise_supervisor
@@ -57,6 +58,8 @@ def run_station(path: Path) -> None:
             roster=os.memfd_create("oksa"),
             rings=[os.memfd_create("oksa-ring") for _ in station.cameras],
         )
+        for ring in launch.rings:  # A worker may map it before its camera has reserved the memory.
+            os.ftruncate(ring, ring_bytes(station.ring))
         context = zmq.Context()
         stack.callback(context.destroy, linger=0)
         Supervisor(station, launch, boots, context).run()
