@@ -9,6 +9,7 @@ from msgspec import structs
 from PIL import Image
 
 from oksa_daemon.boards import generate_board
+from oksa_daemon.parts import with_renames
 from oksa_fastpath import Inspector, OksaError, PixelSize, Recipe
 from oksa_fastpath.images import read_image
 from oksa_fastpath.regions.zones import Zone
@@ -172,6 +173,14 @@ def test_an_unknown_suspect_stays_unknown_unless_it_is_taken_in(recipe, dataset)
     assert classes(rebuild_recognition(old, dataset))["unknown"] >= unknown > 10
     taken_in = classes(rebuild_recognition(old, dataset, take_in_unknown=True))
     assert taken_in["new_look"] > unknown / 2 and not taken_in["unknown"]
+
+
+def test_a_renamed_class_keeps_its_norms_on_a_new_map(recipe, dataset):
+    rebuilt = rebuild_recognition(with_renames(recipe, {"crack": "shake"}), dataset)
+    norms, shake = rebuilt.norms, rebuilt.boundaries.class_names.index("shake")
+    nodes = zip(norms.node_classes, rebuilt.boundaries.recognition, strict=True)
+    assert norms.recognition_map == rebuilt.recognition.hash
+    assert {norms.classes[number - 1].name for number, index in nodes if index == shake} == {"crack"}
 
 
 def test_a_new_node_is_sound_only_if_most_of_its_samples_were():

@@ -14,6 +14,7 @@ from oksa_fastpath.pipeline.placement import MapLookup
 from oksa_fastpath.pipeline.stages import ExtractorSpec
 from oksa_fastpath.recipe.boundaries import PALETTE, SurfaceClass
 from oksa_fastpath.recipe.maps import Map
+from oksa_fastpath.recipe.norms import Norms
 from oksa_fastpath.regions.zones import Zone
 from oksa_tools.datasets import Dataset
 from oksa_tools.training.blocks import SOUND, sample_blocks
@@ -118,7 +119,9 @@ def rebuild_recognition(
     boundaries = structs.replace(
         recipe.boundaries, recognition_map=trained.hash, classes=classes, recognition=leading_classes(shares)
     )
-    return recipe.replace(recognition=trained, boundaries=boundaries)
+    return recipe.replace(
+        recognition=trained, boundaries=boundaries, norms=_carried_norms(recipe, trained, was, layout)
+    )
 
 
 def median_zones(shares: np.ndarray) -> bytes:
@@ -174,6 +177,17 @@ def _unknown_limits(layout: Layout, unknown: np.ndarray, novelty: np.ndarray) ->
         np.minimum.at(as_novel, nodes, distances**2 / novelty)
         np.minimum.at(just_unknown, nodes, np.maximum(0.99 * distances**2, 1e-6))
     return np.maximum(as_novel, farthest_known), just_unknown
+
+
+def _carried_norms(recipe: Recipe, trained: Map, was: np.ndarray, layout: Layout) -> Norms | None:
+    """Give each new node the class norms that most of its samples had, or a renamed class would lose its checks."""
+    norms = recipe.norms
+    if norms is None or norms.recognition_map != recipe.recognition.hash:
+        return norms
+    shares = _shares(
+        np.frombuffer(norms.node_classes, np.uint8)[was], len(norms.classes) + 1, layout, np.ones(len(was))
+    )
+    return structs.replace(norms, recognition_map=trained.hash, node_classes=leading_classes(shares))
 
 
 def _only(found: Candidates, kept: np.ndarray) -> Candidates:
