@@ -30,7 +30,7 @@ class BaseRevision(Stored, frozen=True):
         if self.revision in gone:
             return BaseRevision(activation.revision)
         if self.ran_as in gone and not (activation.undone and activation.undone.action == "learn"):
-            return BaseRevision(self.before or "")
+            return BaseRevision(self.before or "").after_rollback(activation)
         return self
 
 

@@ -47,7 +47,8 @@ def plan_push(planner: Planner, store: RevisionStore, push: PushRequest, has_oth
         return PlannedPush(sent, plan)
     plan = planner.taking_in(sent, base)
     # A copy with nothing new in it is pushed to put it back. Saying that all is well would mislead its sender.
-    if sent.revision == base.revision and not planner.was_pushed_last(sent):
+    has_nothing_new = plan.recipe.revision == running.revision and differences(base, sent).keys() <= {LEARNING}
+    if has_nothing_new and not planner.was_pushed_last(sent):
         plan.conflicts = list(changed.values())
     return PlannedPush(sent, plan, can_merge=True)
 

@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from oksa_daemon.store import revisions
 from oksa_daemon.store.repaint import REPAINT_FILE, Repaint
 from oksa_fastpath import OksaError
 from oksa_tools.benchmarks.pushing import variant
+from oksa_tools.remote.bases import BaseRevision
 from tests.daemon.parts.edits import painted, renamed, retitled, retrained, without_class
 from tests.daemon.processes.control.rig import Rig
 from tests.fastpath.grading.pieces import grading
@@ -60,6 +62,17 @@ def test_a_copy_with_nothing_new_is_not_said_to_run_after_someone_elses_rollback
     rig.ben.rollback()
     with pytest.raises(StaleError, match="rollback by Ben"):
         rig.anna.push(versions[0], copy=COPY)
+
+
+@pytest.mark.parametrize("who", ["anna", "ben"])
+def test_a_copy_whose_base_holds_later_learning_is_pushed_again_or_refused_after_a_rollback(rig, versions, who):
+    rig.teach()
+    rig.anna.bases.set(COPY, BaseRevision(rig.push(versions[0]).revision))  # as the first release noted it
+    if who == "anna":
+        rig.anna.push(versions[0], copy=COPY)
+    getattr(rig, who).rollback()
+    with nullcontext() if who == "anna" else pytest.raises(StaleError):
+        assert rig.anna.push(versions[0], copy=COPY).summary == "1 detection node"
 
 
 def test_repeating_a_push_whose_answer_was_lost_changes_nothing(rig, recipe, versions):
