@@ -13,6 +13,7 @@ from pymodbus.client import ModbusTcpClient
 from oksa_daemon.faults import Reason
 from oksa_daemon.plc.errors import ErrorCode
 from oksa_daemon.plc.registers import WORD_ORDER_TEST, ControlBit, ResultFlag, StatusBit
+from oksa_daemon.plc.result_block import class_numbers
 from oksa_daemon.records.reader import Records
 from oksa_daemon.records.record import Query
 from oksa_fastpath import Inspector, Recipe
@@ -190,7 +191,7 @@ def test_a_second_station_is_refused_the_state_folder_and_the_port(station, oksa
 def test_the_600_lumber_frames_equal_oksa_inspect(tmp_path, shared, lumber_recipe_file, oksa):
     frames = shared / "data/lumber/test"
     inspected = [json.loads(line) for line in oksa("inspect", lumber_recipe_file, frames, "--json").stdout.splitlines()]
-    classes = Recipe.load(lumber_recipe_file).boundaries.class_names
+    classes = class_numbers(Recipe.load(lumber_recipe_file).boundaries.class_names)
     camera = {"source": "replay", "folder": frames, "rows_per_second": 1e6, "strip_rows": 50}
     with RunningStation(tmp_path, lumber_recipe_file, camera) as station, station.plc() as plc:
         results = list(plc.sort_all(range(600)))
@@ -199,10 +200,7 @@ def test_the_600_lumber_frames_equal_oksa_inspect(tmp_path, shared, lumber_recip
     for result, wanted in zip(results, inspected, strict=True):
         assert (result.grade_number, result.accept) == (wanted["grade_number"], wanted["accept"])
         assert result["defect_count"] == len(wanted["defects"])
-        places = {
-            (classes.index(d["class"]) if d["class"] in classes else 255, *map(math.floor, d["bbox_mm"][:2]))
-            for d in wanted["defects"]
-        }
+        places = {(classes[d["class"]], *map(math.floor, d["bbox_mm"][:2])) for d in wanted["defects"]}
         assert {(d["class"], d["left_mm"], d["start_mm"]) for d in result.defects} <= places
     assert len({result.grade_number for result in results}) > 2
     records = Records(station.state).pieces(Query(count=600, oldest_first=True))

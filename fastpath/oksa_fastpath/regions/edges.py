@@ -41,7 +41,7 @@ def fit_edges(
         return (0.0, 0.0, 0.0, 0.0, 0.0), gaps
     widest = _widest_held(spans, first, end)
     width, left, slope = _fit_full_rows(spans, first, end, widest - 2 - widest // 200, widest + 2 + widest // 200)
-    longest_ramp = width * (abs(slope) / aspect + _END_SKEW) / aspect
+    longest_ramp = min(width * (abs(slope) / aspect + _END_SKEW) / aspect, (end - first) / 3)
     leading, begun = _find_end(spans, first, 1, width, longest_ramp)
     trailing, ended = _find_end(spans, end - 1, -1, width, longest_ramp)
     deepest, shallow = tolerance * width, 2 + width / 200

@@ -20,6 +20,7 @@ from oksa_fastpath.regions.probes import (
 _GROUP = 8  # probes of the piece that are summed together, which is 64 rows
 _WINDOW = 3  # groups in a row
 _LONE_GROUP = 2  # A single group varies more than a window, so its detail must be this many times lower to count.
+_LIT_SIDE = 0.25  # Where both sides are dimmer than this, the piece lies on a dark ground, and no lamp has failed.
 _FEWEST_DETAILS = 3  # probes, for their detail to tell anything
 # A group's sums are the zones' levels, and then these.
 _DETAILS, _DETAIL_COUNT, _WHITES, _COUNT, _SHADES, _SUMS = (ZONES + offset for offset in (0, 4, 5, 6, 7, 9))
@@ -67,7 +68,10 @@ def _figures(probes: np.ndarray) -> tuple[bool, int, int, float, float, float, f
         brightest, left, right = 1.0, window[0], window[ZONES - 1]
         for zone in range(ZONES - 1):
             brightest = max(brightest, window[zone] + window[zone + 1])
-        balance = min(balance, min(window[0] + window[1], window[ZONES - 2] + window[ZONES - 1]) / brightest)
+        quarters = window[0] + window[1], window[ZONES - 2] + window[ZONES - 1]
+        if max(quarters) < _LIT_SIDE * brightest:
+            continue
+        balance = min(balance, min(quarters) / brightest)
         for zone in range(1, ZONES - 3):
             left, right = max(left, window[zone]), max(right, window[ZONES - 1 - zone])
             evenness = min(evenness, left / (window[zone + 2] + 1), right / (window[ZONES - 3 - zone] + 1))

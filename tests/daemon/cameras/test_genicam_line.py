@@ -5,9 +5,11 @@ import signal
 from pathlib import Path
 
 import pytest
+from msgspec import structs
 
 from oksa_daemon.faults import Reason
 from oksa_daemon.plc.registers import StatusBit
+from oksa_fastpath.recipe.norms import ImageNorms
 from oksa_tools.simulators.station import RunningStation
 from tests.daemon.cameras.test_genicam import SMALL, VIKY
 from tests.waiting import eventually
@@ -15,9 +17,11 @@ from tests.waiting import eventually
 
 @pytest.fixture
 def any_picture(recipe, tmp_path):
-    """viky shows a ball on black, which a recipe for boards would call too dark."""
+    """viky shows a ball on black, which a recipe for boards would call dark and uneven."""
     exposure = type(recipe.exposure)(darkest=0, brightest=255)
-    recipe.replace(belt=None, exposure=exposure, norms=None).save(tmp_path / "any.oksa")
+    least = {name: 0.0 for name in ImageNorms.__struct_fields__ if name.startswith("least")}
+    norms = structs.replace(recipe.norms, image=ImageNorms(most_repeats=1e6, most_white=1.0, **least))
+    recipe.replace(belt=None, exposure=exposure, norms=norms).save(tmp_path / "any.oksa")
     return tmp_path / "any.oksa"
 
 

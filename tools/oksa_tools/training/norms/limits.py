@@ -160,7 +160,7 @@ def _least_ratio(ratios: np.ndarray | float, doubt: float) -> float:
     least = _low_end(ratios)
     if not least:
         return 0.0
-    tail = min(least / float(np.quantile(ratios, 0.05, method="higher")), 1)
+    tail = min(least / float(np.quantile(np.minimum(ratios, 1), 0.05, method="higher")), 1)
     return min(least * math.sqrt(tail) * _LIGHT_MARGIN, _MOST_BALANCE) * max(1 - 2 * doubt, 0.3)
 
 

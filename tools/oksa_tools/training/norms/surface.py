@@ -20,7 +20,7 @@ from oksa_tools.training.passes import Passes
 _SEEN_SHARE, _RIM_SEEN_SHARE = 0.02, 0.004  # of the stretches must show a look. Rims vary more than the rest.
 _PLENTY = 48  # spots in a stretch; a look that no stretch has so much of is rare
 # The least limits of a patch in an image of up to _USUAL_WIDTH px. In grey, an edge weighs on both of its sides.
-_LEAST_FOREIGN, _LEAST_RARE = 20.0, 250.0
+_LEAST_FOREIGN, _LEAST_FOREIGN_IN_GREY, _LEAST_RARE = 16.0, 40.0, 250.0
 _USUAL_WIDTH = 640
 _LIMIT_FACTOR = 2.5  # over the largest patches of nearly all training images
 
@@ -84,7 +84,7 @@ def learn_surface(
     foreign_rank = max(round(0.15 * len(counts)), min(len(counts) // 2, 4))
     rare_rank = max(round(0.04 * len(counts)), int(len(counts) >= 4))
     scale = max(width / _USUAL_WIDTH, 1.0) ** 2
-    least_foreign = _LEAST_FOREIGN if source.channels == 3 else 2 * _LEAST_FOREIGN * (1 + 4 * doubt)
+    least_foreign = _LEAST_FOREIGN if source.channels == 3 else _LEAST_FOREIGN_IN_GREY * (1 + 4 * doubt)
     return SurfaceNorms(
         table=table,
         most_foreign=max(_LIMIT_FACTOR * float(foreign[foreign_rank]), least_foreign * scale),
