@@ -12,6 +12,7 @@ from oksa_fastpath.pipeline.shape import PieceShape
 from oksa_fastpath.pipeline.stain import StainFinder
 from oksa_fastpath.recipe.recipe import Recipe
 from oksa_fastpath.regions.boxes import MOSTLY, finding_of_mask, near, share_within
+from oksa_fastpath.regions.looks import rim_of
 from oksa_fastpath.regions.patches import NO_CLASS, find_patches, weigh_patch
 from oksa_fastpath.regions.probes import SPOT
 from oksa_fastpath.regions.readings import BELT_LIKE, RARE, SQUARE_ROWS, SQUARE_WIDTH, STRETCH, Readings
@@ -20,6 +21,7 @@ from oksa_fastpath.regions.silhouette import piece_rows
 from oksa_fastpath.result import UNKNOWN, Defect
 
 _SOLID = 0.4  # of its box, that a finding must fill to stand for whatever else lies in the box
+_BORDER_FACTOR = 2  # on the limits near the border of an image without a belt, where a bevel may lie past the rim
 _TAUGHT_SHARE = 2 / 3  # of a patch, that must have the looks of a taught class to get its name
 
 
@@ -72,6 +74,7 @@ class Review:
         if self._surface and readings.lights.size:
             self._unexplained(image, readings, (0, 0, SPOT, 1), RARE, [], [])
             self._stains.find(image, readings)
+            rim_of(1, False)
 
     def _unexplained(
         self,
@@ -84,6 +87,8 @@ class Review:
     ) -> Finding | None:
         """Return what is left of a patch without the spots that were found already, or suit the defect they lie in."""
         classes, limit = self._classes, self._limits[kind] * max(1, box[3] / STRETCH)
+        if self._missing is None and _hugs_the_border(image, box):
+            limit *= _BORDER_FACTOR
         looks, around = self._reader.looks(image, readings, box), near(box, defects)
         boxes: list[tuple[int, ...]] = [(*each.box, NO_CLASS) for each in found]
         boxes += [(*each.bbox, number) for each in around for number in classes.numbers_of(each)]
@@ -115,6 +120,11 @@ def _stands_for(finding: Finding, defect: Defect) -> bool:
     if finding.area > _SOLID * finding.box[2] * finding.box[3]:
         return within > MOSTLY or (within > MOSTLY / 2 and covered > MOSTLY)
     return within > MOSTLY and covered > MOSTLY / 2
+
+
+def _hugs_the_border(image: FaceImage, box: PixelBox) -> bool:
+    (rows, columns, _), (x, y, width, length) = image.pixels.shape, box
+    return bool(min(x + width, columns - x, y + length, rows - y) <= 2 * rim_of(columns, False))
 
 
 def _is_debris(image: FaceImage, box: PixelBox, width: float) -> bool:

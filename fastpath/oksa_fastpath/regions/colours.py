@@ -47,7 +47,7 @@ def _explains(colour: np.ndarray, light: np.ndarray) -> bool:
             low = max(low, on_belt[axis] - colour[_BELT_HIGH + axis])
             high = min(high, on_belt[axis] - colour[_BELT_LOW + axis])
         possible, least, most = possible and low <= high, min(least, high), max(most, low)
-    dimmed = False
-    for channel in range(3):
+    dimmed = False  # Without the belt's word for it, a piece that is both tinted and dark is more likely stained.
+    for channel in range(0 if shows_belt and colour[_BELT_LOW] > -np.inf else 3):
         dimmed |= piece[channel] < (1 - MOST_GAIN_CHANGE) * colour[_DARKEST + channel]
     return as_trained or (possible and most - least <= _WIDEST_TINT / (2 if dimmed else 1))
