@@ -81,8 +81,9 @@ def test_what_was_never_taught_is_unknown_whatever_is_painted(recipe, clear, nam
             assert UNKNOWN in classes(inspector.inspect(spoiled(recipe, image, name, seed)))
 
 
-def test_an_unknown_thing_has_its_own_box(inspector, clear):
-    (staple,) = inspector.inspect(painted_over(clear[0], 301, 255, 50, 7, (140, 140, 145))).defects
+@pytest.mark.parametrize("colour", [(140, 140, 145), (255, 255, 255)])
+def test_an_unknown_thing_has_its_own_box(inspector, clear, colour):
+    (staple,) = inspector.inspect(painted_over(clear[0], 301, 255, 50, 7, colour)).defects
     assert staple.class_name == UNKNOWN
     assert staple.bbox == pytest.approx((301, 255, 50, 7), abs=12)
 

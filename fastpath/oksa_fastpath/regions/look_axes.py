@@ -6,4 +6,4 @@ LOOK_SHAPE = 2, 16, 16, 16, 8
 LOOKS = 1 << 16
 OFF_PIECE = 0  # the look of a spot that is not wholly on the piece; no other look has level 0
 ACROSS_STEP, ALONG_STEP = 0.35, 0.2  # of the contrasts in grey, as logarithms
-CLIPPED = 15  # the level of a spot in which a channel is at the end of its range
+CLIPPED = 15  # the level of a white spot, whose true level the sensor cannot tell

@@ -31,7 +31,7 @@ _HALO = 2  # rows of spots on either side that a spot's contrast reads
 _OCTAVE = 1 << 23  # `_log` of 2
 _LIT, _OFFSET = 168.5, 12.5  # The light becomes their sum, in the middle of an octave. The offset calms dark noise.
 _UNIT = int(np.float32(_LIT + _OFFSET).view(np.int32))
-_NEARLY_WHITE = 250
+_NEARLY_WHITE, _PALE = 250, 240  # grey levels: of a clipped channel, and of all three in a spot that counts as white
 
 
 def _steps_of(share: float) -> int:
@@ -94,10 +94,19 @@ def _colour_spots(pixels: np.ndarray, at: int, gains: tuple[float, float, float]
     red = (red_blue & low) + (green_red >> high)
     green = (green_red & low) + (blue_green >> high)
     blue = (blue_green & low) + (red_blue >> high)
-    logarithm = _log(green, gains[1], _OFFSET)
-    redness = _quantise(_log(red, gains[0], _OFFSET) - logarithm, _RED_STEPS, 8.0, 0, 15)
-    blueness = _quantise(_log(blue, gains[2], _OFFSET) - logarithm, _BLUE_STEPS, 8.0, 0, 15)
-    level = _level(logarithm, maximum(red, maximum(green, blue)) > _all(_NEARLY_WHITE * SPOT))
+    of_red, logarithm, of_blue = (
+        _log(red, gains[0], _OFFSET),
+        _log(green, gains[1], _OFFSET),
+        _log(blue, gains[2], _OFFSET),
+    )
+    # A clipped channel is taken to be as much brighter than the light as the brightest. So glare keeps its colour.
+    brightest, white = maximum(of_red, maximum(logarithm, of_blue)), _all(_NEARLY_WHITE * SPOT)
+    of_red = maximum(of_red, brightest & convert(red > white, np.int32))
+    logarithm = maximum(logarithm, brightest & convert(green > white, np.int32))
+    of_blue = maximum(of_blue, brightest & convert(blue > white, np.int32))
+    redness = _quantise(of_red - logarithm, _RED_STEPS, 8.0, 0, 15)
+    blueness = _quantise(of_blue - logarithm, _BLUE_STEPS, 8.0, 0, 15)
+    level = _level(logarithm, minimum(red, minimum(green, blue)) > _all(_PALE * SPOT))
     return logarithm, level * _all(2048) + redness * _all(128) + blueness * _all(8)
 
 

@@ -56,9 +56,9 @@ def measure_face(source: FaceSource, aspect: float, tints: int, sample: Sample) 
     (rows, columns, _), probes, lights = face.image.pixels.shape, face.readings.probes, face.readings.lights
     spans, edges, inset = face.image.spans, face.image.edges, span_inset(columns)
     (width, _, _, leading, trailing), gaps = fit_edges(spans, edges, inset, probes, aspect, _LEAST_GAP / 2, math.inf)
-    # Under a tint a channel may clip, which gives glare other looks. A high gain stands in for a brighter piece.
+    # Under a tint a channel may clip, which gives glare other looks.
     random = np.random.default_rng(int(pixels[::16, ::16].sum()))
-    gains = 1 + MOST_GAIN_CHANGE * random.choice([-1, 0, 1, 1.6], (tints, source.channels))
+    gains = 1 + MOST_GAIN_CHANGE * random.choice([-1, 0, 1, 1], (tints, source.channels))
     tinted = [source.read(cv2.transform(face.image.pixels, np.diag(each))).looks() for each in gains]
     return FaceMeasures(
         image_size=(columns, rows),

@@ -17,7 +17,7 @@ from oksa_tools.datasets import Sample
 from oksa_tools.training.norms.faces import FaceSource
 from oksa_tools.training.passes import Passes
 
-_SEEN_SHARE, _VARIED_SHARE = 0.02, 0.004  # of the stretches must show a look; rims and glare vary more than the rest
+_SEEN_SHARE, _VARIED_SHARE = 0.02, 0.004  # of the stretches must show a look; rims vary more than the rest
 _PLENTY = 48  # spots in a stretch; a look that no stretch has so much of is rare
 # The least limits of a patch in an image of up to _USUAL_WIDTH px. In grey, an edge weighs on both of its sides.
 _LEAST_FOREIGN, _LEAST_FOREIGN_IN_GREY, _LEAST_RARE = 16.0, 40.0, 250.0
@@ -97,7 +97,7 @@ def _table(counts: list[LookCounts], source: FaceSource, doubt: float) -> np.nda
     """weight = a look's distance from those seen, less a slack; it is rare if it is as far from the plentiful ones"""
     stretches = sum(each.stretches for each in counts)
     shares = np.full(LOOK_SHAPE, _SEEN_SHARE)
-    shares[1] = shares[:, CLIPPED] = _VARIED_SHARE
+    shares[1] = _VARIED_SHARE
     needed = np.maximum(shares.ravel() * stretches, 2 if stretches >= 4 else 1)  # One image may show anything.
     seen = np.bincount(np.concatenate([each.seen for each in counts]), minlength=LOOKS) >= needed
     plentiful = np.bincount(np.concatenate([each.plentiful for each in counts]), minlength=LOOKS) >= needed
@@ -111,6 +111,8 @@ def _table(counts: list[LookCounts], source: FaceSource, doubt: float) -> np.nda
     slack = 1 + 2 * doubt + on_rim * (0 if source.belt else 10 * doubt**2 + 4 * doubt)
     weights = np.rint(_distances(seen) - slack + 0.4).clip(0, MOST_WEIGHT).astype(np.uint8)
     rare = _distances(plentiful) > slack + on_rim * (1 if source.belt else 4)
+    if source.channels == 3:  # White may be a glint or paper, which only its amount tells apart.
+        weights.reshape(LOOK_SHAPE)[:, CLIPPED] = rare.reshape(LOOK_SHAPE)[:, CLIPPED]
     return np.asarray(weights | rare * np.uint8(RARE_BIT))
 
 
