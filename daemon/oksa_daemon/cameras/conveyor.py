@@ -26,6 +26,9 @@ class ConveyorCamera(Camera):
         self._image_rows = len(self._images[0])
         self._row: int | None = None  # the next to deliver
         self._frame_end = 0  # of a triggered frame
+        if self.endless:  # It starts with an image's first row, and is running once it has been made.
+            self._row = (self._passing() // self._image_rows + 1) * self._image_rows
+            time.sleep(max(0, self._row / settings.rows_per_second - time.monotonic()))
 
     def trigger(self, piece: int, since: float) -> None:
         """Start a frame with the row that is passing now, if this camera waits for triggers."""
@@ -36,8 +39,6 @@ class ConveyorCamera(Camera):
     def read(self, timeout: float) -> Strip | None:
         """Return the next strip once it has passed. When more than `buffers` wait, whole images' worth are lost."""
         settings, length = self._settings, self._image_rows
-        if self._row is None and self.endless:
-            self._row = (self._passing() // length + 1) * length
         if self._row is None:
             time.sleep(timeout)
             return None
