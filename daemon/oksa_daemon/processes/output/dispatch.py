@@ -100,11 +100,12 @@ class Dispatcher:
         began = arrived.since if was_read_late else arrived.at
         piece = self._pieces.joinable(arrived.face, began)
         if piece is None and self.takes_arrivals:
-            if plc_id := self._ids.at(arrived.at):
+            plc_id, is_uncertain = self._ids.at(arrived.at), self._ids.is_uncertain(arrived.since, arrived.at, now)
+            if plc_id and not is_uncertain:
                 self._ids.claim(plc_id)
             piece = self._begin(plc_id, began)
             self._pieces.await_faces(piece)
-            if self._ids.is_uncertain(arrived.since, arrived.at, now):
+            if is_uncertain:
                 piece.spoil(
                     Fault(Reason.MISSED_TRIGGER, "the PLC's link or this station stood still, so its id is in doubt")
                 )

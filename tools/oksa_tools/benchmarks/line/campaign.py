@@ -54,7 +54,7 @@ class Campaign:
             line: Line = (
                 ReplayLine(checker, self._folder)
                 if self.mode == REPLAY
-                else ConveyorLine(checker, self._folder, self.mode)
+                else ConveyorLine(checker, self._folder, self.mode, self._recipes[0])
             )
             self._line = line
             station = RunningStation(self._folder, self._recipe_file, state=state, records=_RECORDS, **line.tables)

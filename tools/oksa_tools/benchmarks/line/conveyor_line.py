@@ -10,7 +10,7 @@ import numpy as np
 from oksa_daemon.boards import generate_board
 from oksa_daemon.config.pieces import PieceSettings
 from oksa_daemon.config.plc import PlcSettings
-from oksa_fastpath import Inspector
+from oksa_fastpath import Inspector, Recipe
 from oksa_tools.benchmarks.line.checker import ResultChecker
 from oksa_tools.benchmarks.line.conveyor_plc import Barrier, ConveyorPlc
 from oksa_tools.benchmarks.line.lines import PATIENCE, Line
@@ -50,12 +50,16 @@ class ConveyorLine(Line):
 
     plc: ConveyorPlc
 
-    def __init__(self, checker: ResultChecker, folder: Path, mode: str) -> None:
+    def __init__(self, checker: ResultChecker, folder: Path, mode: str, recipe: Recipe) -> None:
         super().__init__(checker)
         self._mode = MODES[mode]
         self.by, self.by_plc = self._mode.pieces["by"], PieceSettings(**self._mode.pieces).by_plc
         self._images = _web() if self.by == "length" else _boards_on_a_belt()
         self._expected = cache(self._inspect)
+        if self.by == "length":  # Compiling later would stop the PLC for so long that the queue of results overran.
+            (inspector := Inspector(recipe)).prepare()
+            for image in range(len(self._images)):
+                self._inspect(inspector, image, _OVERLAP)
         camera = {"source": "conveyor", "rows_per_second": _ROWS_PER_SECOND, "strip_rows": 32} | self._mode.camera
         self.tables = {
             "camera": replay_camera(folder, self._images, **camera),
