@@ -85,7 +85,7 @@ def _level(logarithm: np.ndarray, clipped: np.ndarray) -> np.ndarray:
 
 @small_step
 def _colour_spots(pixels: np.ndarray, at: int, gains: tuple[float, float, float]) -> tuple[np.ndarray, np.ndarray]:
-    """Return the logarithm of green, and the look without its contrast, for _LANES spots from byte `at` on."""
+    """Return the greatest of the channels' logarithms, and the look without its contrast, for spots from byte `at`."""
     words, pair, low, high = as_words(load(pixels, at, _COLOUR_BYTES)), _all(0xFF00FF), _all(0xFFFF), _all(16)
     a, b, c = _first_words(words, words), _second_words(words, words), _third_words(words, words)  # RGBR GBRG BRGB
     red_blue = (a & pair) + ((c >> _all(8)) & pair)
@@ -99,15 +99,15 @@ def _colour_spots(pixels: np.ndarray, at: int, gains: tuple[float, float, float]
         _log(green, gains[1], _OFFSET),
         _log(blue, gains[2], _OFFSET),
     )
-    # A clipped channel is taken to be as much brighter than the light as the brightest. So glare keeps its colour.
+    # For glare to keep its colour, a clipped green counts as the brightest, and a clipped red or blue as green.
     brightest, white = maximum(of_red, maximum(logarithm, of_blue)), _all(_NEARLY_WHITE * SPOT)
-    of_red = maximum(of_red, brightest & convert(red > white, np.int32))
     logarithm = maximum(logarithm, brightest & convert(green > white, np.int32))
-    of_blue = maximum(of_blue, brightest & convert(blue > white, np.int32))
+    of_red = maximum(of_red, logarithm & convert(red > white, np.int32))
+    of_blue = maximum(of_blue, logarithm & convert(blue > white, np.int32))
     redness = _quantise(of_red - logarithm, _RED_STEPS, 8.0, 0, 15)
     blueness = _quantise(of_blue - logarithm, _BLUE_STEPS, 8.0, 0, 15)
     level = _level(logarithm, minimum(red, minimum(green, blue)) > _all(_PALE * SPOT))
-    return logarithm, level * _all(2048) + redness * _all(128) + blueness * _all(8)
+    return brightest, level * _all(2048) + redness * _all(128) + blueness * _all(8)
 
 
 @small_step

@@ -18,6 +18,7 @@ from oksa_tools.training.norms.faces import FaceSource
 from oksa_tools.training.passes import Passes
 
 _SEEN_SHARE, _VARIED_SHARE = 0.02, 0.004  # of the stretches must show a look; rims vary more than the rest
+_GLARE_LEVEL, _GLARE_SLACK = 11, 2  # the first level above the light, and the steps more that soft looks get there
 _PLENTY = 48  # spots in a stretch; a look that no stretch has so much of is rare
 # The least limits of a patch in an image of up to _USUAL_WIDTH px. In grey, an edge weighs on both of its sides.
 _LEAST_FOREIGN, _LEAST_FOREIGN_IN_GREY, _LEAST_RARE = 16.0, 40.0, 250.0
@@ -109,10 +110,12 @@ def _table(counts: list[LookCounts], source: FaceSource, doubt: float) -> np.nda
     # Without a belt, the rim takes in what lies around the piece, of which an image may show much or little.
     on_rim = np.repeat([0, 1], LOOKS // 2)
     slack = 1 + 2 * doubt + on_rim * (0 if source.belt else 10 * doubt**2 + 4 * doubt)
+    if source.channels == 3:  # Glare changes colour where a channel clips. Unlike a label, it has no sharp edge.
+        slack.reshape(LOOK_SHAPE)[:, _GLARE_LEVEL:CLIPPED, :, :, 0] += _GLARE_SLACK
     weights = np.rint(_distances(seen) - slack + 0.4).clip(0, MOST_WEIGHT).astype(np.uint8)
     rare = _distances(plentiful) > slack + on_rim * (1 if source.belt else 4)
-    if source.channels == 3:  # White may be a glint or paper, which only its amount tells apart.
-        weights.reshape(LOOK_SHAPE)[:, CLIPPED] = rare.reshape(LOOK_SHAPE)[:, CLIPPED]
+    if source.channels == 3:  # White may be a glint or paper, which has more spots on a sharp edge.
+        weights.reshape(LOOK_SHAPE)[:, CLIPPED] = rare.reshape(LOOK_SHAPE)[:, CLIPPED] * (np.arange(8) > 0)
     return np.asarray(weights | rare * np.uint8(RARE_BIT))
 
 
