@@ -1,5 +1,8 @@
 """Nothing passes unseen, and nothing strange passes as sound."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -189,3 +192,29 @@ def test_no_spoiled_case_of_real_lumber_passes_and_whole_boards_are_inspected(sh
         assert "resin" not in classes(result), path.name
     for path in list_images(shared / "data/boards/images"):
         assert inspector.inspect(read_image(path)).inspected
+
+
+def test_prepare_leaves_no_kernel_for_the_first_flawed_piece(recipe_file):
+    code = """
+import sys
+from numba.core.dispatcher import Dispatcher
+from oksa_daemon.boards import generate_board
+from oksa_fastpath import Inspector, Recipe
+from oksa_tools.benchmarks.spoiled import subject_of
+from oksa_tools.benchmarks.spoilers import SPOILERS
+
+def compiled():
+    modules = [module for name, module in sys.modules.items() if name.startswith("oksa_fastpath")]
+    kernels = {each for module in modules for each in vars(module).values() if isinstance(each, Dispatcher)}
+    return {(each.__name__, str(signature)) for each in kernels for signature in each.signatures}
+
+inspector, board = Inspector(Recipe.load(sys.argv[1])), generate_board(1, length=600, defects=4).pixels
+inspector.prepare()
+before = compiled()
+for spoil in SPOILERS.values():
+    scan = inspector.begin()
+    scan.feed(spoil(subject_of(inspector.recipe, board, [0])))
+    scan.finish()
+print(sorted(compiled() - before))
+"""
+    assert subprocess.run([sys.executable, "-c", code, recipe_file], capture_output=True, text=True).stdout == "[]\n"

@@ -124,5 +124,6 @@ class Stages:
         return Inspection(face, number, blocks, candidates, fragments, readings, shape)
 
     def prepare(self, image: FaceImage, readings: Readings) -> None:
-        """Compile or load the kernels that only a flawed piece needs, on a face that has been read."""
+        """Compile or load the kernels that a small face of noise does not reach, on a face that has been read."""
+        self._visibility.prepare(image, readings)
         self._review.prepare(image, readings)

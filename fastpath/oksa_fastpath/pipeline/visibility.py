@@ -51,6 +51,11 @@ class VisibilityCheck:
             # Overexposed, the belt counts as piece, and keeps the rows from being wholly white.
             self._norms = structs.replace(_UNTRAINED, most_white=0.7)
 
+    def prepare(self, image: FaceImage, readings: Readings) -> None:
+        """Compile or load the kernels, which a sliver does not reach."""
+        _check_exposure(image.pixels, image.spans, image.levels.copy(), 0, 255, 0, 0)
+        image_figures(readings.probes)
+
     def find_fault(self, image: FaceImage, readings: Readings, shape: PieceShape, has_defects: bool) -> str | None:
         """Return why a whole face does not count as inspected, or None if it does."""
         exposure, norms, levels, (rows, width, _) = self._exposure, self._norms, piece_levels(image), image.pixels.shape

@@ -10,12 +10,12 @@ from msgspec.structs import replace
 
 from oksa_daemon.api import calls, protocol
 from oksa_daemon.store.keys import KeyPair, Keyring
-from oksa_fastpath import OksaError
+from oksa_fastpath import OksaError, PixelSize
 from oksa_fastpath.recipe.recipe import RECIPE_FILE
 from oksa_fastpath.storage import pack
 from oksa_tools.benchmarks.pushing import variant
 from oksa_tools.remote import StationClient, connection
-from oksa_tools.simulators.station import free_port
+from oksa_tools.simulators.station import RunningStation, free_port
 from tests.fastpath.grading.pieces import grading
 
 
@@ -118,3 +118,13 @@ def test_an_unreachable_or_frozen_station(station, client, monkeypatch):
                 assert plc.sort(1).grade_number > 0
         finally:
             station.send_signal("control", signal.SIGCONT)
+
+
+def test_a_recipe_for_another_pixel_size_than_the_cameras(recipe, recipe_file, tmp_path):
+    camera = {"source": "generated", "boards": 1, "mm_per_pixel": [0.3, 0.3]}
+    with (
+        RunningStation(tmp_path, recipe_file, camera) as other,
+        closing(engineer(other, "Anna")) as client,
+        pytest.raises(OksaError, match=r"trained on 0\.6 x 0\.6"),
+    ):
+        client.push(recipe.replace(pixel_size=PixelSize(0.6, 0.6)), force=True)
