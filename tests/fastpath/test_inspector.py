@@ -116,7 +116,7 @@ def test_sizes_in_mm_follow_each_axis_from_the_pieces_corner(recipe, clear_board
     image = with_spot(clear_board, 300, 200, 40, 24)
     scan = Inspector(recipe.replace(pixel_size=None, norms=None), PixelSize(0.25, 2)).inspect_face(image)
     (defect,) = scan.face.defects
-    edge, end = scan.blocks.image.spans[200, 0], np.flatnonzero(scan.blocks.image.spans[:, 1])[0]
+    edge, end = scan.blocks.image.edges[200, 0], np.flatnonzero(scan.blocks.image.spans[:, 1])[0]
     assert defect.bbox == pytest.approx((280, 188, 40, 24), abs=6)
     x, y, width, height = defect.bbox
     assert defect.bbox_mm == pytest.approx(((x - edge) * 0.25, (y - end) * 2, width * 0.25, height * 2), abs=0.3)

@@ -17,7 +17,6 @@ from oksa_fastpath.regions.patches import NO_CLASS, find_patches, weigh_patch
 from oksa_fastpath.regions.probes import SPOT
 from oksa_fastpath.regions.readings import BELT_LIKE, RARE, SQUARE_ROWS, SQUARE_WIDTH, STRETCH, Readings
 from oksa_fastpath.regions.region import FaceImage, Finding, PixelBox
-from oksa_fastpath.regions.silhouette import piece_rows
 from oksa_fastpath.result import UNKNOWN, Defect
 
 _SOLID = 0.4  # of its box, that a finding must fill to stand for whatever else lies in the box
@@ -61,9 +60,8 @@ class Review:
         stains = self._stains.find(image, readings)
         if not (gaps or patches or stains):
             return defects
-        leading_end = piece_rows(image.spans)[0]
         defects = [each for each in defects if not any(_stands_for(finding, each) for finding in patches)]
-        defects += [self._gauge.measure_finding(image, leading_end, each, face) for each in gaps + patches + stains]
+        defects += self._gauge.measure_findings(image, shape, gaps + patches + stains, face)
         return sorted(defects, key=lambda defect: (defect.bbox[1], defect.bbox[0]))
 
     def prepare(self, image: FaceImage, readings: Readings) -> None:

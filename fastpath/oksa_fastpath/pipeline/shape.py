@@ -35,6 +35,7 @@ class PieceShape(NamedTuple):
     left: float  # the column at which its left edge meets row 0
     slope: float  # the columns that its edges gain in a row
     leading_row: float  # of the middle of its leading end
+    rim: float  # px by which its edges lie outside the spans
     gaps: list[Gap]
     cut_off: bool  # It is too narrow, and reaches a side of the image.
 
@@ -57,7 +58,9 @@ class ShapeFinder:
         """Return the shape of a whole face."""
         (rows, columns, _), across, along = image.pixels.shape, self._pixel_size.across, self._pixel_size.along
         if not self._has_belt:
-            return PieceShape(columns, columns * across, rows * along, 0.0, 0.0, 0.0, [], False)
+            return PieceShape(
+                float(columns), float(columns * across), float(rows * along), 0.0, 0.0, 0.0, 0.0, [], False
+            )
         inset, limits = span_inset(columns), (self._deepest_gap, self._widest_shade or _UNTRAINED_SHADE * columns)
         fit, found = fit_edges(image.spans, image.edges, inset, readings.probes, along / across, *limits)
         width, left, slope, leading, trailing = fit
@@ -81,7 +84,7 @@ class ShapeFinder:
             cut_off = not (shows_left and shows_right)
             gaps += too_small
         width_mm, length_mm = width * across * square, (trailing - leading) * along / square
-        return PieceShape(width, width_mm, length_mm, left, slope, leading, gaps, cut_off)
+        return PieceShape(width, width_mm, length_mm, left, slope, leading, rim, gaps, cut_off)
 
     def _shortfalls(self, image: FaceImage, width: float, length: float) -> list[Gap]:
         """Return what a piece lacks that is narrower or shorter than those of training. Its box is the piece's."""

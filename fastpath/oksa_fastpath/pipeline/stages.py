@@ -24,7 +24,6 @@ from oksa_fastpath.recipe.recipe import Recipe
 from oksa_fastpath.regions.belt import Belt
 from oksa_fastpath.regions.readings import Readings
 from oksa_fastpath.regions.region import FaceImage
-from oksa_fastpath.regions.silhouette import piece_rows
 from oksa_fastpath.result import SOUND, Defect, Face, PixelSize
 
 
@@ -74,7 +73,7 @@ class Inspection(NamedTuple):
     number: int  # of the face on its piece, from 0
     blocks: PlacedBlocks
     candidates: list[Candidate]  # those dismissed as sound too
-    fragments: dict[Candidate, Defect]  # the others as measured, before cracks were joined and norms applied
+    fragments: dict[Candidate, Defect]  # the others as measured, before they were joined, placed and reviewed
     readings: Readings
     shape: PieceShape
 
@@ -88,19 +87,16 @@ class Stages:
         self.zones = recipe.boundaries.detection
         self.recogniser = Recogniser(self.spec.extractor, recipe.recognition, recipe.boundaries)
         self._scaled, pixel_size = pixel_size is not None, pixel_size or PixelSize(1.0, 1.0)
-        self._gauge = Gauge(pixel_size, recipe.outline_margin, recipe.features.block, recipe.crack_joining)
+        self.gauge = Gauge(pixel_size, recipe.outline_margin, recipe.features.block, recipe.crack_joining)
         self.reader = Reader.of(recipe)
         self._shapes = ShapeFinder(recipe, pixel_size)
         self._visibility = VisibilityCheck(recipe)
-        self._review = Review(recipe, self.reader, self._gauge)
+        self._review = Review(recipe, self.reader, self.gauge)
 
     def measure(self, image: FaceImage, candidates: list[Candidate], number: int) -> dict[Candidate, Defect]:
         """Return the defect that each candidate is, leaving out those that the recognition map dismisses."""
-        if not candidates:
-            return {}
-        leading_end = piece_rows(image.spans)[0]
         return {
-            candidate: self._gauge.measure(image, leading_end, candidate, name, number)
+            candidate: self.gauge.measure(image, candidate, name, number)
             for candidate in candidates
             if (name := self.recogniser.class_of(candidate)) != SOUND
         }
@@ -114,12 +110,12 @@ class Stages:
         fragments: dict[Candidate, Defect],
     ) -> Inspection:
         """Run the stages that need the whole face, once all of its rows have passed the others."""
-        image, defects = blocks.image, self._gauge.join(fragments)
-        shape = self._shapes.find(image, readings)
+        image, shape = blocks.image, self._shapes.find(blocks.image, readings)
+        defects = self.gauge.join(image, shape, fragments)
         fault = self._visibility.find_fault(image, readings, shape, has_defects=bool(defects))
         if fault is None:
             defects = self._review(image, readings, shape, defects, number)
-        width, length = self._gauge.piece_size(image)
+        width, length = round(shape.width_mm, 3), round(shape.length_mm, 3)
         face = Face(defects=defects, width_mm=width, length_mm=length, fault=fault, scaled=self._scaled)
         return Inspection(face, number, blocks, candidates, fragments, readings, shape)
 

@@ -53,8 +53,9 @@ def fit_edges(
                 start -= 1
             while stop <= ended and width - (spans[stop, 1] - spans[stop, 0]) > shallow:
                 stop += 1
-            before = _left_beside(spans, start - 1, begun - 1, -1, width, slope)
-            after = _left_beside(spans, stop, ended + 1, 1, width, slope)
+            reach = max(_BRIDGE, (stop - start) // 4)  # Long wane tapers out slowly.
+            before = _left_beside(spans, start - 1, max(begun, start - reach) - 1, -1, width, slope)
+            after = _left_beside(spans, stop, min(ended + 1, stop + reach), 1, width, slope)
             before, after = _or(before, _or(after, left)), _or(after, _or(before, left))
             for side in range(2):
                 gap = _measure_gap(
@@ -79,7 +80,7 @@ def _or(value: float, other: float) -> float:
 def _left_beside(spans: np.ndarray, start: int, end: int, direction: int, width: float, slope: float) -> float:
     """Return the left edge, less the slope, in the row next to a gap that is nearest the full width; or NaN."""
     left, least = np.nan, np.inf
-    for y in range(start, start + direction * min((end - start) * direction, _BRIDGE), direction):
+    for y in range(start, end, direction):
         off = abs(width - (spans[y, 1] - spans[y, 0]))
         if off < least:
             left, least = spans[y, 0] - slope * y, off

@@ -6,7 +6,6 @@ import numpy as np
 
 from oksa_fastpath.kernels.compiled import allocating_kernel, kernel, small_step
 from oksa_fastpath.kernels.prefetch import prefetch, prefetch_between
-from oksa_fastpath.kernels.ranks import nth_smallest
 from oksa_fastpath.kernels.vectors import highest_bit, load, load_some, lowest_bit, mask_bits, maximum, minimum, store
 from oksa_fastpath.regions.belt import Belt
 
@@ -202,13 +201,3 @@ def piece_rows(spans: np.ndarray) -> tuple[int, int]:
     while first < end and not spans[end - 1, 1]:
         end -= 1
     return first, end
-
-
-@allocating_kernel
-def piece_width(spans: np.ndarray) -> int:
-    """Return the median width in px, since the ends of a skewed piece are narrower. It is 0 without a piece."""
-    widths, count = np.empty(len(spans), np.int32), 0
-    for y in range(len(spans)):
-        widths[count] = spans[y, 1] - spans[y, 0]
-        count += spans[y, 1] > 0
-    return nth_smallest(widths[:count], count // 2) if count else 0

@@ -1,11 +1,9 @@
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
-from numba import njit
 
 from oksa_fastpath.kernels.compiled import aligned
 from oksa_fastpath.kernels.copying import copy_past_cache
-from oksa_fastpath.kernels.ranks import nth_smallest
 
 
 @given(st.integers(0, 70), st.integers(0, 70), st.integers(0, 300))
@@ -13,13 +11,3 @@ def test_a_copy_past_the_cache_fills_its_target_and_nothing_else(skipped, start,
     source, room = (np.arange(400) % 255 + 1).astype(np.uint8)[skipped:][:length], aligned(400, np.uint8)
     copy_past_cache(source, room[start : start + length])
     assert room.tobytes() == (bytes(start) + source.tobytes()).ljust(400, b"\0")
-
-
-@njit
-def every_rank(values):
-    return [nth_smallest(values, rank) for rank in range(len(values))]
-
-
-@given(st.lists(st.integers(-70_000, 70_000), min_size=1, max_size=40))
-def test_ranks_are_those_of_a_sort(values):
-    assert every_rank(np.array(values, np.int32)) == sorted(values)

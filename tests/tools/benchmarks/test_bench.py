@@ -33,7 +33,8 @@ def test_generated_boards_are_measured_near_their_true_size(oksa, recipe_file):
     rows = [
         json.loads(line) for line in oksa("bench", "sizes", recipe_file, "--boards", 1, "--json").stdout.splitlines()
     ]
-    assert len(rows) == 4 and all(row["width, mm"] < 2 and row["length, %"] < 0.3 for row in rows)
+    assert len(rows) == 4 and all(row["width, mm"] < 1 and row["length, %"] < 0.2 for row in rows)
+    assert [row["wane found"] for row in rows] == [0, 0, 1, 1] and rows[3]["its depth, mm"] < 1
 
 
 def test_a_misspelled_benchmark_is_named(oksa, tmp_path):

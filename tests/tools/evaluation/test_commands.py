@@ -101,7 +101,7 @@ def test_the_pixel_size_comes_from_the_option_the_station_or_the_recipe(recipe, 
         ([bare], 480, True),
     ]:
         done = run("inspect", arguments[0], image, "--json", *arguments[1:])
-        assert lines(done)[0]["face_sizes_mm"][0][1] == pytest.approx(length)
+        assert lines(done)[0]["face_sizes_mm"][0][1] == pytest.approx(length, abs=0.01)
         assert ("pixel size is not known" in done.stderr) == noted
     with pytest.raises(OksaError, match=r"0\.3 x 0\.6 mm per pixel, but the recipe was trained on 0\.3 x 0\.3"):
         run("inspect", recipe_file, image, "--mm-per-px", "0.3x0.6")

@@ -28,12 +28,12 @@ def keep_own_rows(report: FaceReport, image: FaceImage, own: range, inspector: I
             if top + height >= max(rows - reach, own.stop):
                 report.runs_out.append(len(defects))
             top_within, bottom_within = max(top, own.start), min(top + height, own.stop)
-            x, y, width_mm, length_mm = defect.bbox_mm
+            x, _, width_mm, length_mm = defect.bbox_mm
             defects.append(
                 structs.replace(
                     defect,
                     bbox=(left, top_within - own.start, width, bottom_within - top_within),
-                    bbox_mm=(x, round(y - (first - shown.start) * along, 3), width_mm, length_mm),
+                    bbox_mm=(x, round((top - first) * along, 3), width_mm, length_mm),
                 )
             )
     fault = face.fault or (None if first < end else "no piece in the image: it shows only the belt")
