@@ -5,6 +5,8 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+OFFSET = ["rows-offset", "gate-offset", "arrival-offset"]
+
 
 def tables(output):
     rows = [json.loads(line) for line in output.splitlines()]
@@ -45,7 +47,7 @@ def test_stalls_outages_and_plc_restarts_in_every_mode(recipe_file, oksa):
         return tables(oksa("bench", "faults", *options, "--recipe", recipe_file, "--json").stdout)
 
     with ThreadPoolExecutor() as pool:  # the belts mostly wait for the clock
-        reports = list(pool.map(run, [["trigger", "arrival", "rows"], ["gate", "image", "length"]]))
+        reports = list(pool.map(run, [["trigger", "arrival", "rows"], ["gate", "image", "length"], OFFSET]))
     for report in reports:
         assert [row["times"] for row in report["Faults"]] == [3] * 5
         assert all(row["graded"] > 10 and not row["violations"] for row in report["Checked"])

@@ -13,6 +13,7 @@ class ConveyorCamera(Camera):
     """The belt is a folder's images, end to end and round and round.
 
     Its row r is scanned at the monotonic time r / `rows_per_second`, so a simulated PLC knows what passes when.
+    That holds at `offset_mm` 0. Further along the belt, each row passes later.
     """
 
     def __init__(self, settings: ConveyorSettings, triggered: bool) -> None:
@@ -23,12 +24,13 @@ class ConveyorCamera(Camera):
         self._images = [np.atleast_3d(read_image(page.path, page.number, bit_depth)) for page in pages]
         if len({image.shape for image in self._images}) > 1:
             raise CameraError(f"{settings.folder}: the images of a conveyor must all have one size")
+        self._offset = round(settings.offset_mm / settings.pixel_size.along) if settings.pixel_size else 0  # rows
         self._image_rows = len(self._images[0])
         self._row: int | None = None  # the next to deliver
         self._frame_end = 0  # of a triggered frame
         if self.endless:  # It starts with an image's first row, and is running once it has been made.
             self._row = (self._passing() // self._image_rows + 1) * self._image_rows
-            time.sleep(max(0, self._row / settings.rows_per_second - time.monotonic()))
+            time.sleep(max(0, self._time_until(self._row)))
 
     def trigger(self, piece: int, since: float) -> None:
         """Start a frame with the row that is passing now, if this camera waits for triggers."""
@@ -44,7 +46,7 @@ class ConveyorCamera(Camera):
             return None
         image, first = divmod(self._row, length)
         rows = min(settings.strip_rows, length - first, self._frame_end - self._row if self.on_demand else length)
-        if (wait := (self._row + rows) / settings.rows_per_second - time.monotonic()) > 0:
+        if (wait := self._time_until(self._row + rows)) > 0:
             time.sleep(min(wait, timeout))
             if wait > timeout:
                 return None
@@ -64,4 +66,7 @@ class ConveyorCamera(Camera):
         self._images.clear()
 
     def _passing(self) -> int:
-        return int(time.monotonic() * self._settings.rows_per_second)
+        return int(time.monotonic() * self._settings.rows_per_second) - self._offset
+
+    def _time_until(self, row: int) -> float:
+        return (row + self._offset) / self._settings.rows_per_second - time.monotonic()

@@ -43,6 +43,7 @@ class Cutter(ABC):
         self.settings, self.faces, self.on_demand = settings, faces, on_demand
         self.gate_closed = False
         self.early_rows = 0  # of a triggered face: those that may be from before the trigger, and so do not count
+        self.first_row = 0  # of a face that is being begun: its row within the strip
 
     @abstractmethod
     def cut(self, strip: Strip) -> None:
@@ -143,7 +144,7 @@ class ByArrival(Cutter):
         """Go through the strip's runs of belt and of piece, opening and closing faces between them."""
         faces, gap = self.faces, self.settings.gap_rows
         if strip.lost:
-            self._belt_rows = 0
+            self._belt_rows = self.first_row = 0
             if not faces.is_open:  # a whole piece may have been in those rows
                 faces.begin()
             faces.spoil(strip.cause)
@@ -156,7 +157,7 @@ class ByArrival(Cutter):
         for first, last in pairwise(edges):
             if covered[first]:
                 if not faces.is_open:
-                    start = first
+                    start = self.first_row = first
                     self._begin()
                 while self._held:
                     faces.write(self._held.pop(0), False)

@@ -1,14 +1,15 @@
 """The `[[camera]]` tables of a station: one for each face."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from msgspec import Meta
 
 from oksa_daemon.config.pieces import PieceSettings
 from oksa_daemon.config.section import Section
 from oksa_fastpath import Calibration
-from oksa_fastpath.result import PixelSize
+from oksa_fastpath.geometry import Mounting
+from oksa_fastpath.result import PixelSize, Side
 
 if TYPE_CHECKING:
     from oksa_fastpath.images import Page
@@ -20,9 +21,14 @@ Millimetres = Annotated[float, Meta(ge=0.0001, le=1000)]
 class CameraSettings(Section, frozen=True, kw_only=True, tag_field="source"):
     """The settings that every kind of camera has."""
 
+    sees_belt: ClassVar[bool] = True  # Its images show what passes it, and so depend on where it stands.
+
     mm_per_pixel: tuple[Millimetres, Millimetres] | None = None  # across, along; the recipe's when left out
     calibration: Path | None = None
     timeout_ms: Annotated[int, Meta(ge=10, le=600_000)] = 2000  # the longest silence in the middle of a piece
+    side: Side | None = None  # These three are its `Mounting`.
+    offset_mm: Annotated[float, Meta(ge=-100_000, le=100_000)] = 0.0
+    mirrored: bool = False
 
     @property
     def source(self) -> str:
@@ -33,6 +39,29 @@ class CameraSettings(Section, frozen=True, kw_only=True, tag_field="source"):
     def pixel_size(self) -> PixelSize | None:
         """The camera's mm per pixel, or None if the recipe's is to be used."""
         return PixelSize(*self.mm_per_pixel) if self.mm_per_pixel else None
+
+    @property
+    def mounting(self) -> Mounting:
+        """Where the camera stands, and which side it sees."""
+        return Mounting(side=self.side, offset_mm=self.offset_mm, mirrored=self.mirrored)
+
+    @property
+    def endless(self) -> bool:
+        """Whether its frames are strips of one stream of rows, by which the belt's travel can be counted."""
+        return False
+
+    def check_offset(self, behind_mm: float) -> None:
+        """Raise ValueError, starting with a key, unless it can stand so far after the first camera on the belt."""
+        if not self.sees_belt:
+            return
+        if behind_mm and not self.endless:
+            raise ValueError(
+                f"offset_mm puts it {behind_mm:g} mm after the first camera, but it takes single frames, and only a "
+                "running line-scan camera can count the rows until a piece has come that far; use one, or mount the "
+                "cameras so that they take a piece at the same moment, and leave offset_mm out"
+            )
+        if (behind_mm or self.offset_mm) and self.mm_per_pixel is None:
+            raise ValueError("mm_per_pixel is missing; with offset_mm, it says how many rows the belt's travel takes")
 
     def load_calibration(self) -> Calibration | None:
         """Read the camera's dark and white profiles, or return None if it has none."""
@@ -52,6 +81,8 @@ class CameraSettings(Section, frozen=True, kw_only=True, tag_field="source"):
 
 class PlaybackSettings(CameraSettings, frozen=True, kw_only=True):
     """The settings of a camera that plays images as a line-scan camera would deliver them."""
+
+    sees_belt: ClassVar[bool] = False
 
     rows_per_second: Annotated[float, Meta(ge=1, le=1e9)] = 20_000
     strip_rows: Annotated[int, Meta(ge=1, le=65_536)] = 256
@@ -88,6 +119,11 @@ class ConveyorSettings(CameraSettings, frozen=True, kw_only=True, tag="conveyor"
     strip_rows: Annotated[int, Meta(ge=1, le=65_536)] = 256
     buffers: Annotated[int, Meta(ge=3, le=4096)] = 32  # strips that can wait
     frame_rows: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None  # a trigger starts a frame of so many rows
+
+    @property
+    def endless(self) -> bool:
+        """Whether its frames are strips of one stream of rows."""
+        return self.frame_rows is None
 
     def check_pieces(self, pieces: PieceSettings) -> None:
         """Raise ValueError unless frames are triggered exactly when each is a piece."""

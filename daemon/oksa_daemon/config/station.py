@@ -14,6 +14,8 @@ from oksa_daemon.config.plc import PlcSettings
 from oksa_daemon.config.processes import ProcessSettings, RingSettings
 from oksa_daemon.config.records import RecordsSettings
 from oksa_daemon.config.section import Section
+from oksa_fastpath.geometry.mounting import repeated_side, rows_to_wait
+from oksa_fastpath.result import PixelSize, Side
 
 MAX_FACES = 4
 AnyCameraSettings = ReplaySettings | GeneratedSettings | ConveyorSettings | GenicamSettings
@@ -42,9 +44,14 @@ class Station(Section, frozen=True, kw_only=True):
                 'pieces.by is "length", but several cameras would not agree where a length starts; '
                 'let the PLC trigger each length, with by = "trigger" and pieces.rows'
             )
+        if side := repeated_side(self.sides):
+            second = self.sides.index(side, self.sides.index(side) + 1) + 1
+            raise ValueError(f'camera[{second}].side is "{side}", as is an earlier one; give each camera its own side')
+        first_mm = min(camera.offset_mm for camera in self.cameras)
         for number, camera in enumerate(self.cameras, 1):
             try:
                 camera.check_pieces(self.pieces)
+                camera.check_offset(camera.offset_mm - first_mm)
             except ValueError as error:
                 raise ValueError(f"camera[{number}].{error}") from None
         for output in self.ejector.outputs if self.ejector else ():
@@ -53,6 +60,18 @@ class Station(Section, frozen=True, kw_only=True):
                     f"ejector.output.delay_ms is {output.delay_ms}, so a piece could reach coil {output.coil} before "
                     f"its result; use more than plc.deadline_ms, which is {self.plc.deadline_ms}"
                 )
+
+    @property
+    def sides(self) -> list[Side | None]:
+        """The side that each camera sees, where it is stated."""
+        return [camera.side for camera in self.cameras]
+
+    @property
+    def camera_delays(self) -> list[int]:
+        """How many of its rows each camera sees a piece after the first camera on the belt does."""
+        sizes = [camera.pixel_size or PixelSize(1, 1) for camera in self.cameras]  # One that waits has a size.
+        delays = rows_to_wait([camera.mounting for camera in self.cameras], sizes)
+        return [delay * camera.sees_belt for delay, camera in zip(delays, self.cameras, strict=True)]
 
     @property
     def recipes(self) -> dict[int, Path]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from oksa_daemon.config.plc import PlcSettings
 from oksa_daemon.plc.cadence import Cadence
+from oksa_daemon.plc.cuts_block import NO_CUTS
 from oksa_daemon.plc.errors import ErrorCode
 from oksa_daemon.plc.registers import (
     COMMAND_BLOCK,
@@ -47,6 +48,7 @@ class QueuedResult:
     words: list[int]
     plc_id: int = 0
     session: int = 0
+    cuts: list[int] = field(default_factory=NO_CUTS.copy)  # the words of its CUTS_BLOCK
 
 
 @dataclass
@@ -131,6 +133,16 @@ class Handshake:
             self.shown = self.waiting.popleft()
 
     @property
+    def boot_count(self) -> int:
+        """The boot's number as the PLC reads it, which is never 0."""
+        return (self.boot - 1) % 0xFFFF + 1
+
+    @property
+    def cuts(self) -> list[int]:
+        """The words of CUTS_BLOCK, which are those of the result that is shown."""
+        return self.shown.cuts if self.shown else NO_CUTS
+
+    @property
     def unread(self) -> list[QueuedResult]:
         """The results that the PLC has not acknowledged, from the shown one on."""
         return [self.shown, *self.waiting] if self.shown else list(self.waiting)
@@ -186,7 +198,7 @@ class Handshake:
         fields = {
             "status": [status],
             "heartbeat": [int(now * _HEARTBEATS_PER_SECOND) & 0xFFFF],
-            "boot_count": [(self.boot - 1) % 0xFFFF + 1],
+            "boot_count": [self.boot_count],
             "error_code": [int(self.error)],
             "active_recipe": [recipe_number],
             "results_waiting": [self.results_waiting],

@@ -69,7 +69,24 @@ RESULT = {
 DEFECT_FIELDS = "class", "face", "start_mm", "length_mm", "left_mm", "width_mm", "area_mm2", "deciding"
 RESULT_BLOCK = Register(112, 112)
 READ_BLOCK = Register(100, 124)  # status and result: one request reads up to 125
-READABLE_BLOCKS = COMMAND_BLOCK, READ_BLOCK
+
+# The second block of the result that is shown. Its first request holds FIRST_PARTS parts, and its second the rest.
+PART_FIELDS, PART_WORDS = ("start_mm", "length_mm", "grade", "value"), 5  # the value has two words
+MAX_PARTS, FIRST_PARTS = 32, 21
+CUTS = {
+    "cuts_boot_count": Register(300),
+    "cuts_result_number": Register(301),
+    "cuts_piece_id": Register(302, 2),
+    "cuts_value": Register(304, 2),
+    "length_um": Register(306, 2),
+    "width_um": Register(308, 2),
+    "thickness_um": Register(310, 2),
+    "part_count": Register(312),
+    "parts": Register(320, MAX_PARTS * PART_WORDS),
+    "cuts_check": Register(498, 2),
+}
+CUTS_BLOCK = Register(300, 200)
+READABLE_BLOCKS = COMMAND_BLOCK, READ_BLOCK, CUTS_BLOCK
 
 
 class ControlBit(IntEnum):

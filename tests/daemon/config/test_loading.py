@@ -19,6 +19,8 @@ from tests.fastpath.grading.pieces import grading
 
 ROOT = Path(__file__).parents[3]
 LEAST = 'recipe = "pine.oksa"\n[[camera]]\nsource = "generated"\n'
+CONVEYOR = '[[camera]]\nsource = "conveyor"\nfolder = "f"\noffset_mm = 400\n'
+AREA = '[[camera]]\nsource = "genicam"\nproducer = "p"\nscan = "area"\nmm_per_pixel = [1, 1]\noffset_mm = 400\n'
 EJECTOR = '[ejector]\nhost = "127.0.0.1"\n[[ejector.output]]\ncoil = 0\n'
 
 
@@ -73,6 +75,12 @@ def test_defaults_stay_on_loopback_and_paths_are_relative_to_the_file(tmp_path):
         (LEAST + "[[camera]]\nfolder = 'x'", "camera[2].source is missing"),
         (LEAST + "[[camera]]\nsource = 'generated'\n" * 4, "camera is 5 tables; use 1 to 4 tables"),
         (LEAST.replace("[[camera]]", "[camera]"), "camera is a table; use 1 to 4 tables, each headed in double"),
+        (LEAST + "side = 'up'", 'camera[1].side is "up"; use '),
+        (LEAST + "side = 'top'\n" + CONVEYOR + "side = 'top'", 'camera[2].side is "top", as is an earlier one'),
+        (LEAST + CONVEYOR + "[pieces]\nby = 'gate'", "camera[2].mm_per_pixel is missing; with offset_mm"),
+        (LEAST + CONVEYOR + "frame_rows = 9", "camera[2].offset_mm puts it 400 mm after the first camera, but it"),
+        (LEAST + AREA + "trigger = 'software'", "takes single frames"),
+        (LEAST + AREA + "trigger = 'hardware'\n[pieces]\nby = 'image'", "takes single frames"),
         (LEAST + "[pieces]\nby = 'length'", "pieces.rows is missing"),
         (LEAST + "[other_recipes]\n1 = 'a'", "other_recipes has a wrong key; use a whole number, 2 to 65535"),
         (LEAST + "[records.alarms]\nrejects = 2", "records.alarms.rejects is 2; use above 0, up to 1"),
@@ -135,6 +143,12 @@ def test_a_limit_on_a_face_that_no_camera_sees_is_refused(oksa, recipe, tmp_path
             "face 2 in limit 1 of grade 'good', but the station has 1 camera"
             in oksa(command, station, check=False).stderr
         )
+
+    recipe.replace(grading=grading({"measure": "count", "max": 0, "faces": ["edges"]})).save(tmp_path / "pine.oksa")
+    (sided := tmp_path / "sided.toml").write_text(LEAST + 'side = "top"')
+    assert "but the station has 1 camera (side: top)" in oksa("check", sided, check=False).stderr
+    sided.write_text(LEAST + 'side = "left"')
+    assert "camera 1: the left side" in oksa("check", sided).stdout
 
     # It was pushed while the station had two cameras.
     recipe.save(tmp_path / "pine.oksa")

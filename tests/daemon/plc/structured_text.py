@@ -20,7 +20,7 @@ RANGES = {
 }
 BIT_STRINGS = "BOOL", "WORD", "DWORD"
 COMPARISONS = {"=": operator.eq, "<>": operator.ne, "<": operator.lt, ">": operator.gt}
-ARITHMETIC = {"+": operator.add, "-": operator.sub, "MOD": operator.mod}
+ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "MOD": operator.mod}
 LOGIC = {"AND": operator.and_, "OR": operator.or_}
 
 
@@ -111,6 +111,12 @@ class FunctionBlock:
                     if condition.value:
                         self.run(branch.children_by_field_name(body))
                         break
+            elif node.type == "for_statement":
+                holder, key, kind = self.place(field("control"))
+                first, last = (self.evaluate(field(name)) for name in ("start", "end"))
+                assert common_type(first, last) == kind and not field("step")
+                for holder[key] in range(first.value, last.value + 1):
+                    self.run(node.children_by_field_name("body"))
             elif node.type == "invocation_statement":
                 name, arguments = parts(parts(node)[0])
                 named = {text(parts(each)[0]): self.evaluate(parts(each)[1]) for each in parts(arguments)}

@@ -5,8 +5,10 @@ import re
 from pathlib import Path
 
 from oksa_daemon.faults import Reason
+from oksa_daemon.plc import registers
 from oksa_daemon.plc.errors import ErrorCode
 from oksa_daemon.plc.registers import COMMANDS, DEFECT_FIELDS, RESULT, STATUS, ControlBit, ResultFlag, StatusBit
+from oksa_fastpath.grading.stock import MAX_PARTS
 
 MANUAL = (Path(__file__).parents[3] / "docs/plc.md").read_text()
 REGISTERS = COMMANDS | STATUS | RESULT
@@ -23,7 +25,8 @@ def rows(pattern):
 
 def test_the_tables_are_the_codes():
     assert rows(r"\| (\d+) \| (\d+) \| (\d+) \| `(\w+)`") == [
-        (str(each.address), str(40_001 + each.address), str(each.words), name) for name, each in REGISTERS.items()
+        (str(each.address), str(40_001 + each.address), str(each.words), name)
+        for name, each in (REGISTERS | registers.CUTS).items()
     ]
     assert rows(r"\| ([a-z_]+) \| (\d+) \| `(\w+)`") == [(word, str(bit), name) for name, (word, bit) in BITS.items()]
     assert rows(r"\| (\d+) \| `(\w+)`") == [(str(reason.value), reason.name.lower()) for reason in Reason]
@@ -31,11 +34,12 @@ def test_the_tables_are_the_codes():
 
 
 def test_the_structured_text_uses_the_addresses_that_its_comments_name():
-    lines = rows(r"(.*(?:Cmd|Sts)\[.*)\(\* ([a-z_]+) \*\)$")
+    lines = rows(r"(.*(?:Cmd|Sts|Cuts)\[.*)\(\* ([a-z_]+) \*\)$")
     assert len(lines) > 10
     for code, name in lines:
         register, bit = BITS.get(name, (name, None))
-        assert f"[{REGISTERS[register].address}]" in code and (bit is None or f"16#{1 << bit:04X}" in code)
+        assert f"[{(REGISTERS | registers.CUTS)[register].address}]" in code
+        assert bit is None or f"16#{1 << bit:04X}" in code
 
 
 def test_the_released_map_has_not_moved():
@@ -43,3 +47,10 @@ def test_the_released_map_has_not_moved():
     numbers = [(each.name, each.value) for kind in (Reason, ErrorCode) for each in kind]
     places = [(name, each.address, each.words) for name, each in REGISTERS.items()]
     assert hashlib.sha256(repr((places, BITS, DEFECT_FIELDS, numbers)).encode()).hexdigest()[:12] == "739452da92c9"
+
+
+def test_the_block_of_cuts_has_not_moved_and_holds_every_part():
+    places = [(name, each.address, each.words) for name, each in registers.CUTS.items()]
+    assert hashlib.sha256(repr((places, registers.PART_FIELDS)).encode()).hexdigest()[:12] == "b5736e4eb118"
+    assert ", ".join(f"`{name}`" for name in registers.PART_FIELDS) in MANUAL and registers.MAX_PARTS == MAX_PARTS
+    assert registers.CUTS["parts"].address + registers.FIRST_PARTS * registers.PART_WORDS == 300 + 125

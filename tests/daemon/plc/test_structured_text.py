@@ -6,7 +6,7 @@ import re
 import pytest
 
 from oksa_daemon.plc.registers import READ_BLOCK, RESULT, STATUS, ControlBit, StatusBit
-from oksa_tools.simulators.plc_program import PlcProgram, RegisterSnapshot
+from oksa_tools.simulators.plc_program import CutsSnapshot, PlcProgram, RegisterSnapshot
 from tests.daemon.plc.structured_text import FunctionBlock
 from tests.daemon.plc.test_manual import MANUAL
 
@@ -22,6 +22,16 @@ def registers(**values):
     return words
 
 
+def random_cuts(chance, status):
+    """Each of its two requests is mostly of the result that `status` shows."""
+    words = [chance.getrandbits(16) for _ in range(200)]
+    words[12] = chance.choice([0, 1, 21, 22, 32, 999])
+    for first in 0, 198:
+        words[first] = status["boot_count"] + (chance.random() < 0.1)
+        words[first + 1] = status.get("result_number", 0) ^ (chance.random() < 0.1)
+    return CutsSnapshot(words)
+
+
 def test_it_has_nothing_of_a_dialect():
     assert "//" not in SOURCE and not re.search(r"\.\d", SOURCE.replace("..", " "))
     with pytest.raises(AssertionError, match="syntax"):
@@ -35,7 +45,7 @@ def test_the_simulated_plc_does_the_same_in_every_scan():
     for seed in range(12):
         chance, block, twin = random.Random(seed), FunctionBlock(SOURCE), PlcProgram(max_delay=0.05)
         commands, now = [0] * 10, 0
-        twin.gate = seed % 2 == 1
+        twin.gate, twin.with_cuts = seed % 2 == 1, seed % 3 > 0
         status = {"status": 0, "heartbeat": 0, "boot_count": 0, "piece_count": chance.choice([0, 65_535])}
         is_cut_off = seed == 11  # for long enough to fill the ring
         for scan in range(500):
@@ -50,12 +60,18 @@ def test_the_simulated_plc_does_the_same_in_every_scan():
             words = registers(**status) if chance.random() < 0.95 else registers()
             commands[0] ^= chance.choice([0, ControlBit.RESET_ERROR])  # a bit of the user's
             inputs = {"PieceAtCamera": twin.piece_at_camera, "PieceId": twin.piece_id, "Gate": twin.gate}
+            twin.cuts = random_cuts(chance, status) if scan % 2 else twin.cuts
+            inputs |= {"WithCuts": twin.with_cuts, "Cuts": dict(enumerate(twin.cuts.words, 300))}
             block.scan(now, Sts=dict(enumerate(words, 100)), Cmd=dict(enumerate(commands)), **inputs)
             twin.scan(RegisterSnapshot(words), commands, now * 1.000_001 / 1000)  # so that no rounding decides
             assert list(block.values["Cmd"].values()) == commands
-            outputs = "NewResult", "ResultId", "Grade", "Accept", "Restarted", "Alive"
+            outputs = "NewResult", "ResultId", "Grade", "Accept", "Value", "Restarted", "Alive"
             in_python = [getattr(twin, re.sub("(?<=.)([A-Z])", r"_\1", name).lower()) for name in outputs]
             assert [block.values[name] for name in outputs] == in_python
+            parts = zip(
+                *(block.values[name].values() for name in ("PartStart", "PartLength", "PartGrade")), strict=True
+            )
+            assert list(parts)[: block.values["PartCount"]] == [tuple(part.values())[:3] for part in twin.parts]
             fullest = max(fullest, block.values["Waiting"])
         executed |= block.executed
     assert (executed, fullest) == (block.assignments(), 64)
@@ -110,3 +126,25 @@ def test_a_restarted_plc_uses_no_result_from_before_its_start():
         assert (bench.block.values["NewResult"], bench.block.values["Accept"]) == (is_own, is_own)
         assert bench.block.values["Cmd"][0] == ControlBit.RESULT_ACK
         bench.scan(status=0)
+
+
+def test_a_result_is_taken_only_with_its_own_cuts():
+    bench = Bench()
+    bench.block.values["WithCuts"] = True
+    cuts, values = bench.block.values["Cuts"], bench.block.values
+    cuts |= {300: 1, 301: 4, 312: 22, 320: 15, 425: 900, 498: 1, 499: 4}
+    bench.scan(status=StatusBit.RESULT_VALID, result_number=5, result_flags=2)
+    cuts[301] = 5
+    bench.scan()
+    assert not (values["NewResult"] or values["Cmd"][0])
+    cuts[499] = 5
+    bench.scan()
+    assert (values["NewResult"], values["PartCount"], values["PartStart"][1], values["PartStart"][22]) == (
+        1,
+        22,
+        15,
+        900,
+    )
+    cuts[301] = 0  # The station has taken the acknowledgement, which the older status does not show yet.
+    bench.scan()
+    assert (values["NewResult"], values["Cmd"][0]) == (False, ControlBit.RESULT_ACK)

@@ -11,6 +11,7 @@ from oksa_fastpath.errors import OksaError
 from oksa_fastpath.geometry import Mounting
 from oksa_fastpath.grading import Grading
 from oksa_fastpath.images import read_image
+from oksa_tools.cli.inspecting import open_cameras
 from oksa_tools.cli.values import parse_faces
 from oksa_tools.datasets import Sample
 from oksa_tools.evaluation.grouping import group_faces
@@ -131,3 +132,19 @@ def test_evaluate_and_compare_count_pieces(oksa, mill):
     compared = json.loads(oksa("rules", "compare", *mill, "--faces", "top,bottom", "--json").stdout)
     assert sum(map(sum, compared["counts"])) == 12
     assert 50 < compared["value_recovered"] <= 100 and compared["gain_over_uncut"] != 0
+
+
+def test_a_station_gives_each_face_its_side_and_scale(mill, tmp_path):
+    camera = '[[camera]]\nsource = "generated"\n'
+    text = f'recipe = "r"\n{camera}side = "top"\n{camera}side = "bottom"\nmirrored = true\nmm_per_pixel = [0.3, 0.33]'
+    (station := tmp_path / "station.toml").write_text(text)
+
+    def opened(faces, camera=1):
+        found = open_cameras(Recipe.load(mill[0]), None, station, camera, faces)
+        pairs = zip(found.mountings, found.cameras, strict=True)
+        return [(mounting.side, mounting.mirrored, each.inspector.pixel_size.along) for mounting, each in pairs]
+
+    top, bottom = ("top", False, 0.3), ("bottom", True, 0.33)
+    assert (opened("2"), opened("bottom,top"), opened("1", camera=2)) == ([top, bottom], [bottom, top], [bottom])
+    with pytest.raises(OksaError, match="no camera of"):
+        opened("top,left")

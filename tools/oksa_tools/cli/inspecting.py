@@ -9,7 +9,9 @@ from typer import Argument, Option
 from oksa_fastpath.errors import OksaError
 
 if TYPE_CHECKING:
+    from oksa_daemon.config.cameras import CameraSettings
     from oksa_fastpath import Recipe
+    from oksa_fastpath.geometry import Mounting
     from oksa_tools.datasets import Dataset
     from oksa_tools.evaluation.file_inspector import FileInspector
     from oksa_tools.evaluation.piece_inspector import PieceInspector
@@ -19,7 +21,7 @@ PixelSizeOption = Annotated[
     str | None, Option(metavar="ACROSSxALONG", help="The images' pixel size. Default: the station's or the recipe's.")
 ]
 StationOption = Annotated[
-    Path | None, Option(metavar="STATION.toml", help="Take the pixel size and the calibration of a station's camera.")
+    Path | None, Option(metavar="STATION.toml", help="Take the pixel size, calibration and side from a station.")
 ]
 FacesOption = Annotated[
     str, Option(metavar="top,bottom,...", help="Several images are one piece: their sides, or their number.")
@@ -59,6 +61,7 @@ def open_cameras(
     recipe: "Recipe", mm_per_px: str | None, station: Path | None = None, camera: int = 1, faces: str = "1"
 ) -> "PieceInspector":
     """Set up a camera for each face, as the options say. `camera`, from 1, picks the one for a single face."""
+    from oksa_fastpath.geometry import Mounting
     from oksa_tools.cli.values import parse_faces, parse_pixel_size
     from oksa_tools.evaluation.file_inspector import FileInspector
     from oksa_tools.evaluation.piece_inspector import PieceInspector
@@ -70,9 +73,11 @@ def open_cameras(
         raise OksaError("with --faces, each face has the station's camera of its own number; leave out --camera")
     cameras = [FileInspector(recipe, pixel_size)] * len(mountings)
     if station:
-        from oksa_tools.calibration.source import station_camera
-
-        settings = [station_camera(station, camera + number)[1] for number in range(len(mountings))]
+        settings = _station_cameras(station, camera, mountings)
+        mountings = [
+            Mounting(side=each.side or named.side, mirrored=each.mirrored or named.mirrored)
+            for each, named in zip(settings, mountings, strict=True)
+        ]
         cameras = [FileInspector(recipe, pixel_size or each.pixel_size, each.load_calibration()) for each in settings]
     for each in cameras:
         recipe.check_pixel_size(each.pixel_size)
@@ -80,6 +85,20 @@ def open_cameras(
     for text in grading_notes(inspector):
         note(text)
     return inspector
+
+
+def _station_cameras(path: Path, first: int, mountings: list["Mounting"]) -> list["CameraSettings"]:
+    """Return the station's camera for each face: the one on the side that is named, or else the next by number."""
+    from oksa_tools.calibration.source import station_camera
+
+    station = station_camera(path, first + len(mountings) - 1)[0]
+    cameras: list[CameraSettings] = []
+    for index, side in enumerate((each.side for each in mountings), first - 1):
+        camera = station.cameras[station.sides.index(side) if side and side in station.sides else index]
+        if side and camera.side not in (side, None):
+            raise OksaError(f"--faces names the {side} side, but no camera of {path} sees it")
+        cameras.append(camera)
+    return cameras
 
 
 def grading_notes(inspector: "PieceInspector") -> list[str]:

@@ -12,7 +12,9 @@ from oksa_daemon.config.plc import JITTER, WordOrder
 from oksa_daemon.plc.registers import (
     COMMAND_BLOCK,
     COMMANDS,
+    CUTS_BLOCK,
     DEFECT_FIELDS,
+    FIRST_PARTS,
     MAX_DEFECTS,
     READ_BLOCK,
     ControlBit,
@@ -21,13 +23,15 @@ from oksa_daemon.plc.registers import (
     split_words,
 )
 from oksa_fastpath.errors import OksaError
-from oksa_tools.simulators.plc_program import PlcProgram, RegisterSnapshot
+from oksa_tools.simulators.plc_program import NO_CUTS_READ, CutsSnapshot, PlcProgram, RegisterSnapshot
 
 # Function 23, framed here: pymodbus's client would share the server's faults, and it waits out its timeout when the
 # server dies in the middle of a request.
 _REQUEST = struct.Struct(f">HHHBBHHHHB{COMMAND_BLOCK.words}H")
 _REPLY = struct.Struct(f">9x{READ_BLOCK.words}H")
 _HEADER = 0, 0, _REQUEST.size - 6, 1, 23, *astuple(READ_BLOCK), *astuple(COMMAND_BLOCK), 2 * COMMAND_BLOCK.words
+
+_READ_REQUEST, _MOST_WORDS = struct.Struct(">HHHBBHH"), 125  # function 3
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,7 @@ class PlcResult:
 
     piece_id: int
     reading: RegisterSnapshot
+    cuts: CutsSnapshot = NO_CUTS_READ
 
     def __getitem__(self, name: str) -> int:
         return self.reading[name]
@@ -82,6 +87,7 @@ class SimulatedPlc:
         self.results: deque[PlcResult] = deque()  # read, and not yet taken
         self.earlier_results: deque[PlcResult] = deque()  # of pieces from before its start, which the program ignores
         self.acknowledges = True
+        self.reads_cuts = True  # It reads the second block of each result.
         self.lose_next_reply = False  # as when the cable is pulled in the middle of a request
         self.restart()
 
@@ -120,6 +126,7 @@ class SimulatedPlc:
         """Write the commands, read the rest and run the program once. Returns whether that changed `control`."""
         try:
             self.reading, self._read_at = RegisterSnapshot(self._exchange(), self._order), time.monotonic()
+            self._read_cuts()
         except OSError:
             self.disconnect()
             self.reading = self._blank
@@ -134,12 +141,14 @@ class SimulatedPlc:
         if not self.acknowledges:
             reading = RegisterSnapshot([reading.words[0] & ~StatusBit.RESULT_VALID, *reading.words[1:]], self._order)
         untold, had_acknowledged = len(program.ids) + program.taken, program.result_ack
+        program.with_cuts = self.reads_cuts
         program.scan(reading, self._commands, now)
         if program.restarted:  # A trigger that we still hold is answered by the new boot. No earlier piece will be.
             while len(self.awaited) > untold:
                 self.results.append(PlcResult(self.awaited.popleft(), self._blank))
         if program.result_ack and not had_acknowledged:
-            (self.results if program.new_result else self.earlier_results).append(PlcResult(program.result_id, reading))
+            result = PlcResult(program.result_id, reading, program.cuts if self.reads_cuts else NO_CUTS_READ)
+            (self.results if program.new_result else self.earlier_results).append(result)
             if program.new_result and self.awaited:
                 self.awaited.popleft()
 
@@ -226,20 +235,35 @@ class SimulatedPlc:
         return self._request(ControlBit.OVERRULE, StatusBit.OVERRULE_DONE, StatusBit.OVERRULE_FAILED)
 
     def _exchange(self) -> list[int]:
+        return list(_REPLY.unpack(self._transact(_REQUEST.pack(*_HEADER, *self._commands), _REPLY.size)))
+
+    def _transact(self, request: bytes, reply_bytes: int) -> bytes:
         self._socket = self._socket or socket.create_connection(("127.0.0.1", self._port), self._patience)
-        self._socket.sendall(_REQUEST.pack(*_HEADER, *self._commands))
+        self._socket.sendall(request)
         if self.lose_next_reply:
             self.lose_next_reply = False
             self._socket.recv(1)
             raise ConnectionResetError
         reply = b""
-        while len(reply) < _REPLY.size:
-            if not (more := self._socket.recv(_REPLY.size - len(reply))):
+        while len(reply) < reply_bytes:
+            if not (more := self._socket.recv(reply_bytes - len(reply))):
                 raise ConnectionResetError
             reply += more
             if reply[7:8] > b"\x7f":
                 raise OksaError(f"the station refused a Modbus request: {reply.hex(' ')}")
-        return list(_REPLY.unpack(reply))
+        return reply
+
+    def _read_cuts(self) -> None:
+        """Read the second block of a result that waits to be taken, in as many requests as its parts need."""
+        if self.reads_cuts and self.reading.has(StatusBit.RESULT_VALID) and not self.program.result_ack:
+            words, rest = self._read(CUTS_BLOCK.address, _MOST_WORDS), CUTS_BLOCK.words - _MOST_WORDS
+            has_more = CutsSnapshot(words)["part_count"] > FIRST_PARTS
+            words += self._read(CUTS_BLOCK.address + _MOST_WORDS, rest) if has_more else [0] * rest
+            self.program.cuts = CutsSnapshot(words, self._order)
+
+    def _read(self, address: int, count: int) -> list[int]:
+        reply = self._transact(_READ_REQUEST.pack(0, 0, _READ_REQUEST.size - 6, 1, 3, address, count), 9 + 2 * count)
+        return list(struct.unpack(f">9x{count}H", reply))
 
     def _request(self, bit: ControlBit, done: StatusBit, failed: StatusBit) -> bool:
         self.set_bit(bit, True)

@@ -6,6 +6,12 @@ from dataclasses import dataclass
 from oksa_daemon.config.plc import WordOrder
 from oksa_daemon.plc.registers import (
     COMMANDS,
+    CUTS,
+    CUTS_BLOCK,
+    FIRST_PARTS,
+    MAX_PARTS,
+    PART_FIELDS,
+    PART_WORDS,
     READ_BLOCK,
     RESULT,
     STATUS,
@@ -40,13 +46,46 @@ class RegisterSnapshot:
         return bool(self.words[0] & bit)
 
 
+@dataclass(frozen=True)
+class CutsSnapshot:
+    """The second block of a result, as the PLC has read it. Index it by a register's name to get that value."""
+
+    words: list[int]
+    order: WordOrder = "high-first"
+
+    def block(self, name: str) -> list[int]:
+        """Return the words of the register with this name."""
+        return self.words[CUTS[name].address - CUTS_BLOCK.address : CUTS[name].end - CUTS_BLOCK.address]
+
+    def __getitem__(self, name: str) -> int:
+        return join_words(self.block(name), self.order)
+
+    @property
+    def parts(self) -> list[dict[str, int]]:
+        """The parts from the leading end, each by the names of PART_FIELDS."""
+        words, firsts = self.block("parts"), range(0, min(self["part_count"], MAX_PARTS) * PART_WORDS, PART_WORDS)
+        rows = ([*words[first : first + 3], join_words(words[first + 3 : first + 5], self.order)] for first in firsts)
+        return [dict(zip(PART_FIELDS, row, strict=True)) for row in rows]
+
+    def belongs_to(self, status: RegisterSnapshot) -> bool:
+        """Whether every request that holds some of its parts was answered while that result was shown."""
+        wanted = [status["boot_count"], status["result_number"]]
+        has_the_rest = self["part_count"] <= FIRST_PARTS or self.block("cuts_check") == wanted
+        return [self["cuts_boot_count"], self["cuts_result_number"]] == wanted and has_the_rest
+
+
+NO_CUTS_READ = CutsSnapshot([0] * CUTS_BLOCK.words)
+
+
 class PlcProgram:
     """The block's inputs, outputs and memory, under its own names. A new one is a PLC that has just started."""
 
     def __init__(self, max_delay: float) -> None:
         self.piece_at_camera, self.piece_id, self.gate, self.max_delay = False, 0, False, max_delay
         self.new_result = self.accept = self.restarted = self.alive = False
-        self.result_id = self.grade = 0
+        self.with_cuts, self.cuts = False, NO_CUTS_READ  # inputs
+        self.result_id = self.grade = self.value = 0
+        self.parts: list[dict[str, int]] = []
         self.ids: deque[int] = deque()  # of the pieces whose triggers have not been acknowledged
         self.trigger = self.taken = self.result_ack = False
         self._was_at_camera, self._own = True, False
@@ -98,9 +137,12 @@ class PlcProgram:
 
     def _take_result(self, status: RegisterSnapshot) -> None:
         result_valid = status.has(StatusBit.RESULT_VALID)
-        if result_valid and not self.result_ack:
+        is_whole = not self.with_cuts or self.cuts.belongs_to(status)
+        if result_valid and is_whole and not self.result_ack:
             self._own = self._own or (status["result_number"] - self._earlier - 1) % 65_536 < 32_768
             self.new_result = self._own
             self.result_id, self.grade = status["result_piece_id"], status["grade"]
             self.accept = self._own and bool(status["result_flags"] & ResultFlag.ACCEPT)
-        self.result_ack = result_valid
+            is_cut = self.with_cuts and self._own and status["result_flags"] & ResultFlag.INSPECTED
+            self.value, self.parts = (self.cuts["cuts_value"], self.cuts.parts) if is_cut else (0, [])
+        self.result_ack = result_valid and (is_whole or self.result_ack)

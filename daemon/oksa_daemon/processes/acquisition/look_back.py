@@ -14,6 +14,7 @@ class TimedStrip(NamedTuple):
     strip: Strip
     after: float
     before: float
+    row: int  # the number of its first row, among those that the camera has delivered
 
 
 class LookBack:

@@ -12,6 +12,7 @@ from oksa_daemon.ipc.link import OUTPUT, TICK, Link
 from oksa_daemon.ipc.messages import Assign, Capture, CloseGate, Message, Missed, Release, Stop
 from oksa_daemon.ipc.ring import ring_bytes
 from oksa_daemon.processes.acquisition.blind_spans import BlindSpans
+from oksa_daemon.processes.acquisition.downstream import DelayedFaces, RowClock
 from oksa_daemon.processes.acquisition.look_back import LookBack, TimedStrip
 from oksa_daemon.processes.acquisition.sender import FaceSender
 
@@ -35,26 +36,33 @@ def main(link: Link) -> None:
 class Acquisition:
     """The loop that passes a camera's strips to its cutter. A CameraError ends the process, which reconnects."""
 
-    def __init__(self, link: Link, face: int, camera: Camera, faces: FaceSender) -> None:
+    def __init__(self, link: Link, face: int, camera: Camera, sender: FaceSender) -> None:
         station, settings = link.station, link.station.cameras[face]
-        self._link, self._camera, self._faces = link, camera, faces
-        self._cutter = CUTTERS[station.pieces.by](station.pieces, faces, camera.on_demand, settings.black_level())
+        pieces, delay = station.pieces, station.camera_delays[face]
+        self._link, self._camera, self._sender = link, camera, sender
+        self._delayed = DelayedFaces(link, sender, delay) if delay and pieces.by_plc else None
+        self._row_clock = RowClock(delay) if delay and not pieces.by_plc else None
+        self._faces = self._delayed or sender  # what the cutter writes to
+        self._cutter = CUTTERS[pieces.by](pieces, self._faces, camera.on_demand, settings.black_level())
+        self._rows = 0  # that the camera has delivered
+        self._latest: TimedStrip  # the one that is being cut
+        sender.began_in = self._began_in
         self._timeout = settings.timeout_ms / 1000
         self._tolerance = station.plc.trigger_ms / 1000
         self._boot = 0  # of the last trigger
         self._triggered_at = 0.0  # when output served it
         self._caught_up_at = time.monotonic()  # when the camera was last known to hold nothing back
         self._active_at = 0.0  # when the camera last gave rows, or was triggered
-        by_plc = station.pieces.by_plc
+        by_plc = pieces.by_plc
         self._look_back = LookBack(self._tolerance, ring_bytes(station.ring)) if by_plc and camera.endless else None
         self._blind_spans = None if by_plc else BlindSpans(link, face, self._cutter.lamps, self._caught_up_at)
 
     def run(self) -> None:
         """Handle messages and read the camera until `Stop` comes."""
-        link, faces = self._link, self._faces
+        link, sender = self._link, self._sender
         next_tick = 0.0
         while True:
-            idle = self._camera.on_demand and not faces.is_open
+            idle = self._camera.on_demand and not sender.is_open
             message = link.receive(TICK if idle else 0)
             if isinstance(message, Stop):
                 return
@@ -64,13 +72,13 @@ class Acquisition:
                 self._read()
             if (now := time.monotonic()) > next_tick:
                 next_tick = now + TICK
-                faces.reclaim()
+                sender.reclaim()
                 self._cutter.gate_closed |= link.roster.generation(OUTPUT) != self._boot  # nobody else would close it
 
     def _handle(self, message: Message) -> None:
         match message:
             case Release(stamps):
-                self._faces.release(stamps)
+                self._sender.release(stamps)
             case Capture():
                 self._capture(message)
             case Missed() if self._camera.wired:  # Its image comes all the same, and must not pass for another's.
@@ -82,7 +90,7 @@ class Acquisition:
                 if self._faces.is_open and time.monotonic() - since > self._tolerance:
                     self._faces.spoil(_LATE_GATE)
             case Assign(arrival, ticket):
-                self._faces.assign(arrival, ticket)
+                self._sender.assign(arrival, ticket)
 
     def _capture(self, capture: Capture) -> None:
         """Start a triggered face. It is spoiled if the trigger, or the rows that it must be matched with, came late."""
@@ -101,7 +109,7 @@ class Acquisition:
             if camera.wired:
                 raise CameraError("reconnecting after a trigger that came late")
         for timed in scanned or ():
-            self._cut(timed)
+            self._take(timed)
 
     def _read(self) -> None:
         asked_at = time.monotonic()
@@ -110,13 +118,28 @@ class Acquisition:
         if strip is None or not strip.more:
             self._caught_up_at = asked_at
         if strip is not None:
-            self._cut(TimedStrip(strip, after, now))
+            self._take(TimedStrip(strip, after, now, self._rows))
+            self._rows += len(strip.pixels)
             self._active_at = time.monotonic()
-        elif self._faces.is_open and asked_at - self._active_at > self._timeout:
+        elif (self._faces.is_open or self._sender.is_open) and asked_at - self._active_at > self._timeout:
             # An image that came now could be taken for the next piece's, so only a new connection is safe.
             text = f"the camera sent nothing for {self._timeout:g} s"
-            self._faces.spoil(Fault(Reason.CAMERA_DOWN, text))
+            (self._sender if self._sender.is_open else self._faces).spoil(Fault(Reason.CAMERA_DOWN, text))
             raise CameraError(text)
+
+    def _take(self, timed: TimedStrip) -> None:
+        self._latest = timed
+        if self._row_clock:
+            self._row_clock.note(timed)
+        self._cut(timed)
+        if self._delayed:
+            self._delayed.pass_on(timed)
+
+    def _began_in(self) -> tuple[float, float] | None:
+        """Return the span of time in which the piece that the cutter has just found came to the first camera."""
+        if self._row_clock:
+            return self._row_clock.passed_first_camera(self._latest.row + self._cutter.first_row)
+        return self._latest.after, self._latest.before
 
     def _cut(self, timed: TimedStrip) -> None:
         faces, cutter = self._faces, self._cutter
@@ -130,7 +153,6 @@ class Acquisition:
             is_closing = cutter.gate_closed and self._link.station.pieces.by == "gate"
             if is_closing and timed.before - timed.after > self._tolerance:
                 faces.spoil(_LATE_GATE)
-        faces.scanned = timed.after, timed.before
         cutter.cut(timed.strip)
         if self._blind_spans:
-            self._blind_spans.note(timed, faces.began if faces.is_open else None)
+            self._blind_spans.note(timed, self._sender.began if faces.is_open else None)

@@ -1,6 +1,7 @@
 """Puts a camera's faces in the ring and tells their workers."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -38,15 +39,17 @@ class FaceSender:
         self._lead_rows = 0
         self.is_open = False
         self.rows = 0
-        self.scanned = 0.0, 0.0  # the span of time in which the strip that is being cut was scanned
+        # It gives the span of time in which an announced piece began, or None if that is not known.
+        self.began_in: Callable[[], tuple[float, float] | None] = lambda: None
         self.began = 0.0  # when the last piece arrived
 
     def announce(self) -> None:
-        """Tell output that a piece has arrived. The next `begin` opens its face."""
+        """Tell output that a piece has arrived, if it is known when. The next `begin` opens its face."""
         self.reclaim()
         self._announced = face = _Outgoing()
-        arrival, self.began = next(self._arrivals), self.scanned[1]
-        if self._link.send(OUTPUT, Arrived(self._face, arrival, *self.scanned)):
+        arrival, span = next(self._arrivals), self.began_in()
+        self.began = span[1] if span else self.began
+        if span and self._link.send(OUTPUT, Arrived(self._face, arrival, *span)):
             self._unassigned[arrival] = face
         else:
             face.spoiled = True

@@ -75,7 +75,7 @@ async def _serve(link: Link) -> None:
         server=ControlServer(station.control, keyring),
         revisions=revisions,
         revision_manager=RevisionManager(
-            revisions, feedback_store, processes, list(station.recipes), knows_pixel_size, len(station.cameras)
+            revisions, feedback_store, processes, list(station.recipes), knows_pixel_size, station.sides
         ),
         feedback_store=feedback_store,
         records=Records(station.state),

@@ -21,6 +21,7 @@ from oksa_daemon.store.revisions import RevisionStore, change_to
 from oksa_daemon.store.startup import recover_history
 from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
+from oksa_fastpath.grading.faces import Sides
 from oksa_fastpath.recipe.recipe import RECIPE_FILE
 
 log = logging.getLogger(__name__)
@@ -49,12 +50,12 @@ class RevisionManager:
         runner: RevisionRunner,
         numbers: list[int],
         knows_pixel_size: bool = True,
-        cameras: int = 1,
+        sides: Sides = (None,),
     ) -> None:
         self._store, self._history, self._feedback_store = store, store.history, feedback_store
         self._runner, self._numbers = runner, numbers
         self._knows_pixel_size = knows_pixel_size  # every camera states its mm per pixel
-        self._cameras = cameras
+        self._sides = sides
         self._lock = threading.Lock()
         self._in_sync = False  # the processes are known to run the revision that the history names
         self._needs_pruning = True
@@ -202,7 +203,7 @@ class RevisionManager:
                 "neither the recipe nor the station states mm per pixel; train it with --mm-per-px, "
                 "or set mm_per_pixel for each camera in the station file"
             )
-        check_faces(recipe, self._cameras, f"revision {recipe.revision}")
+        check_faces(recipe, self._sides, f"revision {recipe.revision}")
         summary = describe_change(plan.running, recipe)
         self._needs_pruning = True
         if recipe.revision != previous or "restores" in fields:  # an undo moves on even if it changes nothing

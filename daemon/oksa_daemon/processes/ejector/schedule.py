@@ -7,7 +7,7 @@ import math
 from bisect import bisect_right
 from collections import deque
 from dataclasses import dataclass, field
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 
 from oksa_daemon.config.ejector import EjectorSettings, OutputSettings
 
@@ -105,6 +105,8 @@ class CoilSchedule:
         self._latest.append(began)
         for coil in self._coils:
             coil.coming.append(piece)
+            if len(coil.coming) > 1 and began < coil.coming[-2].began:  # Only a camera further along saw it.
+                coil.coming = deque(sorted(coil.coming, key=attrgetter("began")), MAX_TRACKED)
 
     def set_grade(self, key: tuple[int, int], grade_number: int, accept: bool) -> None:
         """Give a tracked piece its result. A piece that comes to a coil without one counts as not inspected."""

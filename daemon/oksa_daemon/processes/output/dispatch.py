@@ -1,5 +1,6 @@
 """Starts pieces, gives their faces to workers, and notices when a process that a piece relies on is gone."""
 
+import math
 import time
 
 from oksa_daemon.faults import Fault, Reason
@@ -13,6 +14,7 @@ from oksa_daemon.processes.output.revision_switch import RevisionSwitch
 
 _NO_WORKER = Fault(Reason.WORKER_DOWN, "no worker was running")
 _UNWATCHED_GATE = Fault(Reason.MISSED_TRIGGER, "the PLC was not heard while its gate was open, so the end is not known")
+_OUT_OF_ORDER = Fault(Reason.FACE_MISSING, "the first camera missed a piece before this one, so their order is lost")
 
 
 class Dispatcher:
@@ -25,7 +27,7 @@ class Dispatcher:
         self._last_began = 0.0
         self._cameras = link.cameras
         self._capturing: dict[int, tuple[Ticket, int]] = {}  # by face, with the camera's generation
-        self._started = False
+        self._online_since = math.inf
         self.stopping = False
 
     @property
@@ -41,8 +43,9 @@ class Dispatcher:
     @property
     def takes_arrivals(self) -> bool:
         """Whether a piece that a camera finds gets a result. That holds from the first time the station is online."""
-        self._started = self._started or self.online
-        return self._started and not self.stopping
+        if self._online_since == math.inf and self.online:
+            self._online_since = time.monotonic()
+        return self._online_since < math.inf and not self.stopping
 
     @property
     def ready(self) -> bool:
@@ -99,10 +102,16 @@ class Dispatcher:
         was_read_late = arrived.at - arrived.since > self._plc.cadence.tolerance
         began = arrived.since if was_read_late else arrived.at
         piece = self._pieces.joinable(arrived.face, began)
-        if piece is None and self.takes_arrivals:
+        is_new = piece is None and self.takes_arrivals
+        if self._pieces.is_downstream(arrived.face):
+            is_new &= self._may_be_unknown(arrived.face, began, now) and not was_read_late
+        if is_new:
             plc_id, is_uncertain = self._ids.at(arrived.at), self._ids.is_uncertain(arrived.since, arrived.at, now)
             if plc_id and not is_uncertain:
                 self._ids.claim(plc_id)
+            for later in self._pieces.in_flight if self._pieces.is_downstream(arrived.face) else ():
+                if later.began > began:  # A PLC that counts the results would take that one's for this one's.
+                    later.spoil(_OUT_OF_ORDER)
             piece = self._begin(plc_id, began)
             self._pieces.await_faces(piece)
             if is_uncertain:
@@ -126,6 +135,16 @@ class Dispatcher:
                 if piece.reports[face] is None and (not known or generation(name) != known):
                     reason = Reason.CAMERA_DOWN if name in self._cameras else Reason.WORKER_DOWN
                     piece.spoil(Fault(reason, f"{name} stopped during the piece"))
+
+    def _may_be_unknown(self, face: int, began: float, now: float) -> bool:
+        """Whether a piece that a camera further along has found may be one that is owed a result and has none coming.
+
+        It is not if it began before the station was online. If the first cameras have had their time, it may also be
+        an earlier piece that lacks this face, and whose start was timed wrongly.
+        """
+        has_missed_one = self._pieces.pass_over(face, began)
+        is_recent = now <= began + 2 * self._link.station.pieces.join_ms / 1000
+        return began >= self._online_since and (is_recent or not has_missed_one)
 
     def _begin(self, plc_id: int, began: float) -> Piece:
         plc = self._plc

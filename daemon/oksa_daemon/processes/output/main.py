@@ -13,11 +13,12 @@ from oksa_daemon.ipc import messages
 from oksa_daemon.ipc.link import CONTROL, EJECTOR, EJECTOR_GUARD, RECORDER, Link, camera_name
 from oksa_daemon.plc.errors import ErrorCode
 from oksa_daemon.plc.handshake import Handshake, PlcRequest
-from oksa_daemon.plc.registers import COMMAND_BLOCK, READ_BLOCK, ControlBit, StatusBit
+from oksa_daemon.plc.registers import COMMAND_BLOCK, CUTS_BLOCK, READ_BLOCK, ControlBit, StatusBit
 from oksa_daemon.plc.server import PlcServer
 from oksa_daemon.processes.output.dispatch import Dispatcher
+from oksa_daemon.processes.output.grader import CuttingThread
 from oksa_daemon.processes.output.piece_ids import PieceIds
-from oksa_daemon.processes.output.pieces import PieceTracker
+from oksa_daemon.processes.output.pieces import Piece, PieceTracker
 from oksa_daemon.processes.output.results import ResultPublisher
 from oksa_daemon.processes.output.revision_switch import RevisionSwitch
 
@@ -44,7 +45,11 @@ class Output:
         self._link = link
         self._plc = Handshake(station.plc, boot)
         self._pieces = PieceTracker(
-            boot, len(station.cameras), station.plc.deadline_ms / 1000, station.pieces.join_ms / 1000
+            boot,
+            len(station.cameras),
+            station.plc.deadline_ms / 1000,
+            station.pieces.join_ms / 1000,
+            downstream=[face for face, delay in enumerate(station.camera_delays) if delay],
         )
         self._revisions = RevisionSwitch(link, self._pieces)
         self._ids = PieceIds(self._plc, self._pieces)
@@ -61,10 +66,12 @@ class Output:
         self._watching_since: float | None = None
         self._emptied_at: float | None = None  # when the last piece left a stopping station
         self._wake = asyncio.Event()
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._cutting = CuttingThread(station.processes.realtime_priority, self._on_cut)
 
     async def run(self) -> None:
         """Listen for the PLC, and wake at each tick and deadline, until the station has stopped."""
-        loop = asyncio.get_running_loop()
+        loop = self._loop = asyncio.get_running_loop()
         failure: asyncio.Future[None] = loop.create_future()
         loop.set_exception_handler(lambda _, context: self._on_loop_error(failure, context))
         self._server = PlcServer(self._link.station.plc, self)
@@ -79,6 +86,7 @@ class Output:
             timer.cancel()
             if failure.done():
                 await failure
+        self._cutting.close()
         await self._server.shutdown()
         if recorder := self._link.outbox.connect(RECORDER):
             recorder.linger = _LAST_RECORDS_MS
@@ -97,7 +105,7 @@ class Output:
     def _sleep_seconds(self) -> float:
         """Return the time until the next tick or deadline. A piece that begins meanwhile must not miss its own."""
         rest = min(0.002 if self._revisions.changing else JITTER, self._plc.settings.deadline_ms / 2000)
-        return min(rest, self._pieces.in_flight[0].deadline - time.monotonic()) if self._pieces.in_flight else rest
+        return rest if (deadline := self._pieces.next_deadline) is None else min(rest, deadline - time.monotonic())
 
     def _tick(self, now: float) -> bool:
         """Do the periodic work, and return whether the process should exit."""
@@ -147,8 +155,16 @@ class Output:
             self._plc.raise_error(code, f"{name} is down")
 
     def _deliver(self) -> None:
-        for piece in self._pieces.finished(time.monotonic()):
+        for piece in self._pieces.finished(time.monotonic(), self._is_cut):
             self._results.deliver(piece, self._revisions.loaded[piece.revision])
+
+    def _is_cut(self, piece: Piece) -> bool:
+        return self._cutting.is_ready(piece, self._revisions.loaded[piece.revision].grading)
+
+    def _on_cut(self) -> None:
+        """Have the loop deliver. The cutting thread calls this."""
+        if self._loop:
+            self._loop.call_soon_threadsafe(self._deliver)
 
     # The PLC
 
@@ -157,6 +173,8 @@ class Output:
         plc, dispatcher, now = self._plc, self._dispatcher, self._now()
         if address < COMMAND_BLOCK.end:
             return plc.commands[address : address + count]
+        if CUTS_BLOCK.holds(address, count):  # Such reads come and go with the results, and so tell of no cycle.
+            return plc.cuts[address - CUTS_BLOCK.address :][:count]
         plc.cadence.read(connection, now)
         bits = StatusBit.ONLINE * dispatcher.online | StatusBit.READY * dispatcher.ready | StatusBit.ALARM * self._alarm
         first = address - READ_BLOCK.address

@@ -4,6 +4,7 @@ import logging
 from collections import deque
 
 from oksa_daemon.faults import Fault, Reason
+from oksa_daemon.plc.cuts_block import void_cuts
 from oksa_daemon.plc.errors import ErrorCode
 from oksa_daemon.plc.handshake import Handshake, QueuedResult
 from oksa_daemon.plc.result_block import void_result
@@ -64,6 +65,9 @@ class PieceIds:
             if piece.session != session:
                 piece.spoil(_RESTARTED)
         for result in plc.unread:
-            if result.session != session and void_result(result.words, _RESTARTED.reason) and plc.settings.acknowledge:
+            if result.session == session:
+                continue
+            void_cuts(result.cuts)
+            if void_result(result.words, _RESTARTED.reason) and plc.settings.acknowledge:
                 log.warning("voided the result for id %d: %s", result.plc_id, _RESTARTED.text)
                 plc.raise_error(ErrorCode.PLC_RESTARTED, _RESTARTED.text)

@@ -1,4 +1,4 @@
-"""Grades a finished piece and tells the PLC, the ejector and the recorder."""
+"""Tells a finished piece's result to the PLC, the ejector and the recorder."""
 
 import logging
 import time
@@ -7,14 +7,14 @@ from collections import Counter, deque
 from oksa_daemon.faults import Reason
 from oksa_daemon.ipc.link import EJECTOR, RECORDER, Link
 from oksa_daemon.ipc.messages import Graded, Sorted
+from oksa_daemon.plc.cuts_block import encode_cuts
 from oksa_daemon.plc.errors import ErrorCode
 from oksa_daemon.plc.handshake import Handshake, QueuedResult
 from oksa_daemon.plc.registers import StatusBit
 from oksa_daemon.plc.result_block import encode_result
+from oksa_daemon.processes.output.grader import result_of
 from oksa_daemon.processes.output.pieces import Piece
 from oksa_daemon.processes.output.revision_switch import LoadedRevision
-from oksa_daemon.processes.output.web import with_endless_defects
-from oksa_fastpath.grading import grade
 from oksa_fastpath.result import Result
 
 _REMEMBERED = 4096
@@ -39,13 +39,15 @@ class ResultPublisher:
         """Grade a piece that has left the tracker, and send its result. A failure to grade makes it not inspected."""
         link, boot = self._link, self._plc.boot
         try:
-            reason, result = _grade_piece(piece, recipe)
+            reason, result = result_of(piece, recipe.grading)
             words = self._encode(piece, recipe, reason, result)
         except Exception as error:
             log.exception("grading of piece %d failed", piece.number)
             reason, result = Reason.INTERNAL_ERROR, Result.not_inspected(f"grading failed: {error!r}", piece.revision)
             words = self._encode(piece, recipe, reason, result)
-        self._plc.publish(QueuedResult(words, piece.plc_id, piece.session))
+        grades, word_order = recipe.grading.grade_names, self._plc.settings.word_order
+        cuts = encode_cuts(result, self._plc.boot_count, piece.number, piece.plc_id, grades, word_order)
+        self._plc.publish(QueuedResult(words, piece.plc_id, piece.session, cuts))
         now = time.monotonic()
         link.send(EJECTOR, Graded(boot, piece.number, result.grade_number, result.accept))
         latency = now - piece.last_row_at if piece.last_row_at and reason == Reason.GRADED else None
@@ -78,26 +80,3 @@ class ResultPublisher:
                 self._logged[reason] = now
                 fields = {"piece": piece.number, "plc_id": piece.plc_id, "reason": reason.name.lower()}
                 log.warning("piece %d was not inspected: %s", piece.number, result.reason, extra=fields)
-
-
-def _grade_piece(piece: Piece, recipe: LoadedRevision) -> tuple[Reason, Result]:
-    if piece.fault:
-        return piece.fault.reason, Result.not_inspected(piece.fault.text, piece.revision)
-    if piece.forced:
-        number, accept = piece.forced
-        return Reason.FORCED, Result(
-            grade="forced",
-            grade_number=number,
-            accept=accept and number > 0,
-            reason="forced by the PLC, for a test",
-            defects=[],
-            revision=piece.revision,
-        )
-    reports = [report for report in piece.reports if report]
-    result = grade(recipe.grading, [report.face for report in reports], piece.revision)
-    if result.accept and any(report.runs_in or report.runs_out for report in reports):
-        worst = grade(recipe.grading, list(map(with_endless_defects, reports)), piece.revision)
-        if (worst.grade_number, worst.accept) != (result.grade_number, result.accept):
-            text = "a defect runs on past a cut, and the grade depends on an end of it that was not seen in time"
-            return Reason.TOO_LONG, Result.not_inspected(text, piece.revision)
-    return Reason.GRADED if result.inspected else Reason.BAD_IMAGE, result

@@ -48,7 +48,7 @@ def prepare_state(station: Station, boots: BootCounter, recipes: Mapping[int, Re
         if (last := history.last(number=number)) and (pushed := store.get(last.revision)):
             file = station.recipes[number]
             source = f"revision {last.revision}, whose rules were pushed and hold until those of {file} change"
-            check_faces(pushed, len(station.cameras), source)
+            check_faces(pushed, station.sides, source)
 
 
 def _recover_boot_count(boots: BootCounter, history: History, records: Records) -> None:

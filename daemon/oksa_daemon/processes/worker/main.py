@@ -147,9 +147,8 @@ class Worker:
             raise _NotInspectable(Fault(Reason.BAD_IMAGE, "the piece has no rows"))
         inspection = job.scan.inspection()
         blocks = inspection.blocks
-        report = FaceReport(
-            inspection.face, self._link.name, blocks.nodes.shape, blocks.nodes.tobytes(), *condition(blocks)
-        )
+        face = self._link.station.cameras[job.ticket.face].mounting.place(inspection.face)
+        report = FaceReport(face, self._link.name, blocks.nodes.shape, blocks.nodes.tobytes(), *condition(blocks))
         pixels, pieces = blocks.image.pixels, self._link.station.pieces
         if pieces.by == "length":
             own = range(job.lead_rows, job.rows - pieces.overlap)

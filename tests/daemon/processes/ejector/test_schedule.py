@@ -108,3 +108,11 @@ def test_what_a_camera_did_not_see_is_rejected_on_either_kind_of_coil():
 def test_an_uninspected_piece_never_takes_a_route_for_accepted_pieces_or_named_grades():
     routes = [OutputSettings(coil=0, delay_ms=9, **keys) for keys in ({}, {"when": "accept"}, {"grades": (4,)})]
     assert [route.fires(0, False) for route in routes] == [route.safe for route in routes] == [True, False, False]
+
+
+def test_a_piece_that_is_tracked_after_a_later_one_fires_in_its_own_time():
+    line = Conveyor(delay_ms=1000).settled()
+    first = line.step
+    line.run(30).piece(1, True)
+    line.run(30).schedule.track((1, 0), first / 100 + 0.001)
+    assert line.run(200).edges[1:] == [(first + 101, True), (first + 106, False)] and not line.schedule.missed

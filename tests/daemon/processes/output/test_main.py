@@ -1,5 +1,6 @@
 """Output's answers to late triggers and to a PLC that restarts, by a clock that only the test moves."""
 
+import threading
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -9,19 +10,21 @@ from oksa_daemon.config.loading import parse_station
 from oksa_daemon.faults import Reason
 from oksa_daemon.ipc import messages
 from oksa_daemon.plc.errors import ErrorCode
-from oksa_daemon.plc.registers import READ_BLOCK, ControlBit, StatusBit
-from oksa_daemon.processes.output import dispatch, main, results
+from oksa_daemon.plc.registers import CUTS_BLOCK, READ_BLOCK, ControlBit, StatusBit
+from oksa_daemon.processes.output import dispatch, grader, main, results
 from oksa_daemon.processes.output.revision_switch import LoadedRevision
+from oksa_fastpath.grading import Grading, grade, parse_rules
 from oksa_fastpath.result import Face
-from oksa_tools.simulators.plc_program import RegisterSnapshot
+from oksa_tools.simulators.plc_program import CutsSnapshot, RegisterSnapshot
 
 TRIGGER = ControlBit.TRIGGER
+DOWNSTREAM = '[[camera]]\nsource = "conveyor"\nfolder = "f"\nmm_per_pixel = [1, 1]\noffset_mm = 900\n'
 
 
 class Rig:
     """Output, with cameras and a worker that find every piece sound, and a PLC on one connection."""
 
-    def __init__(self, monkeypatch, recipe, by="trigger", cameras=1, plc=""):
+    def __init__(self, monkeypatch, recipe, by="trigger", cameras=1, plc="", downstream=False):
         self.now, self.connection, self.sent, self.heartbeat = 100.0, object(), [], 500
         for module in main, dispatch, results:
             monkeypatch.setattr(module, "time", self)
@@ -29,7 +32,8 @@ class Rig:
         switch = Mock(active=revision, number=1, loaded={revision: LoadedRevision(recipe.grading, {})})
         switch.workers_for.return_value = ["worker-1"]
         monkeypatch.setattr(main, "RevisionSwitch", lambda *_: switch)
-        text = 'recipe = "r"\n' + '[[camera]]\nsource = "generated"\n' * cameras
+        text = 'recipe = "r"\n' + '[[camera]]\nsource = "generated"\n' * cameras + DOWNSTREAM * downstream
+        cameras += downstream
         text += f'[pieces]\nby = "{by}"\n[plc]\ndeadline_ms = 9000\n{plc}'
         link = Mock(station=parse_station(text, Path("s")), workers=[], cameras=["camera-1", "camera-2"][:cameras])
         link.launch.generation = link.roster.generation.return_value = 1
@@ -60,6 +64,12 @@ class Rig:
 
     def read(self):
         return RegisterSnapshot(self.output.read(self.connection, READ_BLOCK.address, READ_BLOCK.words))
+
+    def read_cuts(self):
+        return CutsSnapshot(self.output.read(self.connection, CUTS_BLOCK.address, CUTS_BLOCK.words))
+
+    def come_downstream(self, began):
+        self.output._handle(messages.Arrived(1, 0, began, began))
 
     def arrive(self, since=None, face=0):
         self.output._handle(messages.Arrived(face, 0, since or self.now, self.now))
@@ -237,3 +247,113 @@ def test_the_ejector_is_not_told_that_a_silence_was_watched(rig):
         line.output._tell_ejector_watched_span(line.now)
         line.write(0, 0)
     assert len({message.since for message in line.take(messages.Watching)}) == 2
+
+
+GRADED, MISSING = Reason.GRADED, Reason.FACE_MISSING
+
+
+def three_pieces_pass(line, seen_by_the_first=(1, 2, 3)):
+    """Returns when each came to the first camera."""
+    assert line.output._dispatcher.takes_arrivals
+    began = {}
+    for plc_id in 1, 2, 3:
+        line.write(0, plc_id, 50)
+        began[plc_id] = line.now
+        if plc_id in seen_by_the_first:
+            line.arrive()
+    line.write(0, 3, 100)
+    line.output._deliver()
+    return began
+
+
+@pytest.mark.parametrize("missed", [None, 1, 2, 3])
+def test_a_camera_further_along_joins_each_piece_long_after_it_began(rig, missed):
+    line = rig(by="arrival", downstream=True)
+    for plc_id, began in three_pieces_pass(line).items():
+        if plc_id != missed:
+            line.come_downstream(began + 0.05)
+    results = line.inspect()
+    line.write(0, 3, 900)
+    line.output._deliver()
+    assert results + line.inspect() == [(plc_id, MISSING if plc_id == missed else GRADED) for plc_id in (1, 2, 3)]
+
+
+def test_a_piece_that_only_a_later_camera_saw_gets_a_result_and_takes_no_others_accept(rig):
+    line = rig(by="arrival", downstream=True)
+    results = []
+    for began in three_pieces_pass(line, seen_by_the_first=(1, 3)).values():
+        line.come_downstream(began)
+        results += line.inspect()
+    assert results == [(1, GRADED), (3, MISSING), (2, MISSING)]
+
+
+def test_a_piece_that_stood_between_the_cameras_past_its_deadline_gets_one_result(rig):
+    line = rig(by="arrival", downstream=True)
+    began = three_pieces_pass(line)
+    line.write(0, 3, 2000)
+    line.output._deliver()
+    for each in began.values():
+        line.come_downstream(each)
+    line.come_downstream(50.0)  # from before the station was online
+    assert line.inspect() == [(1, MISSING), (2, MISSING), (3, MISSING)] and not line.output._pieces.in_flight
+
+
+def test_a_camera_just_behind_the_first_may_report_a_piece_before_it(rig):
+    line = rig(by="arrival", downstream=True)
+    three_pieces_pass(line, seen_by_the_first=(1,))  # which leaves one without its second face
+    line.come_downstream(line.now)
+    line.idle(0.05)
+    line.arrive()
+    assert line.inspect() == [(1, MISSING), (3, GRADED)]
+
+
+@pytest.fixture
+def saw(monkeypatch, recipe):
+    """A line that cuts, with two pieces inspected. The search for the first one's cuts lasts until `finish()`."""
+    text = (
+        'cut.lengths_mm = [600]\ngrade = [{name = "A", accept = true, price_per_m = 2}, {name = "B", accept = false}]'
+    )
+    line, may_finish = Rig(monkeypatch, recipe.replace(grading=Grading(rules=parse_rules(text)))), threading.Event()
+    monkeypatch.setattr(grader, "grade", lambda *arguments: may_finish.wait() and grade(*arguments))
+
+    def finish():
+        may_finish.set()
+        while pieces := line.output._pieces.in_flight:
+            line.output._deliver()
+            if pieces:
+                pieces[0].cutting.result()
+        return line.inspect()
+
+    line.finish = finish
+    for plc_id in 1, 2:
+        line.write(0, plc_id, 100)
+        line.write(TRIGGER, plc_id)
+        assert line.inspect() == []
+    yield line
+    may_finish.set()
+
+
+def test_the_plc_is_served_during_a_search_and_sees_no_result_without_its_cuts(saw):
+    assert saw.read().has(StatusBit.READY) and not saw.read().has(StatusBit.RESULT_VALID)
+    assert not any(saw.read_cuts().words)
+    assert saw.finish() == [(1, GRADED), (2, GRADED)]
+    assert saw.read_cuts().belongs_to(saw.read()) and saw.read()["result_piece_id"] == 1
+    assert saw.read_cuts().parts == [{"start_mm": 0, "length_mm": 600, "grade": 1, "value": 1200}]
+
+
+def test_a_search_that_takes_too_long_keeps_the_deadline(saw):
+    saw.write(0, 2, 798)
+    saw.now += 0.008
+    saw.output._deliver()
+    assert saw.inspect() == [(1, Reason.LATE)] and saw.read_cuts()["part_count"] == 0
+    assert saw.finish() == [(2, GRADED)]
+
+
+def test_a_restarted_plc_reads_no_cuts_of_an_earlier_piece(saw):
+    saw.finish()
+    saw.idle(1)
+    saw.connection = object()
+    saw.write(0, 0, 20)
+    cuts = saw.read_cuts()
+    assert saw.read()["reason"] == Reason.PLC_RESTARTED and cuts.belongs_to(saw.read())
+    assert (cuts["cuts_value"], cuts["part_count"], any(cuts.block("parts"))) == (0, 0, False)

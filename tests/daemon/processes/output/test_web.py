@@ -11,9 +11,8 @@ from oksa_daemon.cameras.cutters import ByLength
 from oksa_daemon.config.pieces import PieceSettings
 from oksa_daemon.faults import Fault, Reason
 from oksa_daemon.ipc.messages import FaceReport
+from oksa_daemon.processes.output.grader import result_of
 from oksa_daemon.processes.output.pieces import PieceTracker
-from oksa_daemon.processes.output.results import _grade_piece
-from oksa_daemon.processes.output.revision_switch import LoadedRevision
 from oksa_daemon.processes.worker.web import keep_own_rows
 from oksa_fastpath import Inspector
 from oksa_fastpath.grading import load_rules
@@ -87,7 +86,7 @@ def test_a_crack_whose_end_is_not_seen_passes_only_if_its_length_does_not_matter
     classes = [*recipe.boundaries.class_names[1:], "unknown"]
     best = {"name": "A", "accept": True, "limit": [{"classes": classes, "measure": measure, "max": int(most)}]}
     (tmp_path / "rules.toml").write_text(tomli_w.dumps({"grade": [best, {"name": "reject", "accept": False}]}))
-    grading = LoadedRevision(replace(recipe.grading, rules=load_rules(tmp_path / "rules.toml")), {})
+    grading = replace(recipe.grading, rules=load_rules(tmp_path / "rules.toml"))
     tracker = PieceTracker(1, 1, deadline=9, join=0.1)
     first, second = (tracker.issue(tracker.begin(0, "r", began), 0, "worker-1") for began in (0, 5))
     tracker.report(first, next(reports(recipe, web_with_a_crack(300, 700))), 0)
@@ -95,4 +94,4 @@ def test_a_crack_whose_end_is_not_seen_passes_only_if_its_length_does_not_matter
     if next_length == "spoiled":
         tracker.spoil(second, Fault(Reason.LOST_FRAME, "lost"))
     piece = next(tracker.finished(8.996 if next_length == "late" else 8))
-    assert _grade_piece(piece, grading)[0] == reason
+    assert result_of(piece, grading)[0] == reason

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from oksa_daemon.boards import generate_board
+from oksa_daemon.boards import PIXEL_SIZE, generate_board
 from oksa_daemon.config.pieces import PieceSettings
 from oksa_daemon.config.plc import PlcSettings
+from oksa_daemon.plc.registers import MAX_DEFECTS
 from oksa_fastpath import Inspector, Recipe
 from oksa_tools.benchmarks.line.checker import ResultChecker
 from oksa_tools.benchmarks.line.conveyor_plc import Barrier, ConveyorPlc
@@ -31,6 +32,7 @@ class Mode(NamedTuple):
     pieces: dict[str, Any]
     camera: dict[str, Any]
     barrier_row: int
+    offset_rows: int = 0  # A second camera sees the same pieces, so much further along the belt.
 
 
 # A running camera has its barrier 80 ms ahead, less than `plc.trigger_ms`. A triggered one needs that and the PLC's
@@ -43,6 +45,7 @@ MODES = {
     "arrival": Mode({"by": "arrival"}, {}, _BOARD_START - _PITCH // 2),
     "length": Mode({"by": "length", "rows": _PITCH}, {}, -_PITCH // 2),
 }
+MODES |= {f"{name}-offset": MODES[name]._replace(offset_rows=_PITCH + 250) for name in ("rows", "gate", "arrival")}
 
 
 class ConveyorLine(Line):
@@ -61,8 +64,12 @@ class ConveyorLine(Line):
             for image in range(len(self._images)):
                 self._inspect(inspector, image, _OVERLAP)
         camera = {"source": "conveyor", "rows_per_second": _ROWS_PER_SECOND, "strip_rows": 32} | self._mode.camera
+        self.cameras = [replay_camera(folder, self._images, **camera)]
+        if offset_mm := self._mode.offset_rows * PIXEL_SIZE.along:
+            mounting = {"offset_mm": offset_mm, "mm_per_pixel": [PIXEL_SIZE.across, PIXEL_SIZE.along]}
+            self.cameras.append(self.cameras[0] | mounting)
         self.tables = {
-            "camera": replay_camera(folder, self._images, **camera),
+            "camera": self.cameras,
             "pieces": self._mode.pieces,
             "plc": {"deadline_ms": 2500, "trigger_ms": PlcSettings().trigger_ms},
             "ring": {"slots": 64, "slot_kilobytes": 64},
@@ -106,6 +113,10 @@ class ConveyorLine(Line):
             length_mm = _LENGTHS[image] * along
             is_whole = -0.5 - _END_ROWS * along <= result["length_mm"] - length_mm <= 0.5 + along
             self.checker.require(is_whole, f"is {result['length_mm']} mm long, and its piece {length_mm:.0f} mm")
+            if len(self.cameras) > 1 and result["defect_count"] <= MAX_DEFECTS:
+                seen = [sorted(each["start_mm"] for each in result.defects if each["face"] == face) for face in (1, 2)]
+                agree = len(seen[0]) == len(seen[1]) and all(abs(a - b) <= 2 for a, b in zip(*seen, strict=True))
+                self.checker.require(agree, f"has defects at {seen[0]} mm on one face, and {seen[1]} on the other")
         else:  # the first length after a camera's start has no rows before it
             fits = any(_shows(result, self._expected(inspector, image, lead)) for lead in (_OVERLAP, 0))
             self.checker.require(fits, "does not list the defects of its length of the web, each in full")

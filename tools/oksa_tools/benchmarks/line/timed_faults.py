@@ -23,7 +23,7 @@ class TimedFaults:
         self._station, self._line, self._plc, self._chance = station, line, line.plc, chance
         self.kinds: dict[str, Callable[[], AbstractContextManager[None]]] = {
             "stall output at a piece": partial(self._stall, "output"),
-            "stall the camera at a piece": partial(self._stall, "camera-1"),
+            "stall a camera at a piece": lambda: self._stall(f"camera-{chance.randint(1, len(line.cameras))}"),
             "hold up the PLC's link": self._hold_link,
             "cut the PLC's link": self._cut_link,
             "restart the PLC": self._restart_plc,

@@ -30,6 +30,10 @@ def check(station: Annotated[Path, typer.Argument(help="The station's TOML file.
         print("  classes:", ", ".join(f"{index} {name}" for name, index in classes))
         for unchecked in describe_unchecked(recipe.norms):
             print(" ", unchecked)
+    for number, (camera, delay) in enumerate(zip(settings.cameras, settings.camera_delays, strict=True), 1):
+        facts = [f"the {camera.side} side"] * bool(camera.side) + ["mirrored"] * camera.mirrored
+        if facts := facts + [f"{delay} rows after the first camera"] * bool(delay):
+            print(f"camera {number}:", ", ".join(facts))
     print("cores:", "; ".join(f"{role.name} {','.join(map(str, role.cores))}" for role in roles))
     print(f"Modbus: {settings.plc.address} port {settings.plc.port}; pieces by {settings.pieces.by}")
     print(f"{station} is valid")

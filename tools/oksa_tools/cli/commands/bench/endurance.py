@@ -40,7 +40,10 @@ def faults(
     conveyor_count: Annotated[int, Option(min=1, help="How many faults in each of the other modes.")] = 80,
     mode: Annotated[
         list[str] | None,
-        Option(help="Run only this of replay, trigger, rows, gate, image, arrival and length. May be repeated."),
+        Option(
+            help="Run only this of replay, trigger, rows, gate, image, arrival and length; or of rows-offset, "
+            "gate-offset and arrival-offset, which have a second camera further along. May be repeated."
+        ),
     ] = None,
     seed: int = 0,
     small_disk: Annotated[
