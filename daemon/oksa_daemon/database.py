@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -156,8 +156,16 @@ def open_read_only(path: Path) -> sqlite3.Connection:
 def insert_row(database: sqlite3.Connection, table: str, row: Mapping[str, Any], replace: bool = False) -> int:
     """Insert values by column name, which stays right when a migration adds columns. Returns the row's id."""
     verb = "INSERT OR REPLACE" if replace else "INSERT"
-    statement = f"{verb} INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
-    return database.execute(statement, tuple(row.values())).lastrowid or 0
+    return database.execute(f"{verb} {_into(table, list(row))}", tuple(row.values())).lastrowid or 0
+
+
+def insert_rows(database: sqlite3.Connection, table: str, columns: Sequence[str], rows: Iterable[tuple]) -> None:
+    """Insert many rows, each with a value for every one of `columns`."""
+    database.executemany(f"INSERT {_into(table, columns)}", rows)
+
+
+def _into(table: str, columns: Sequence[str]) -> str:
+    return f"INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
 
 
 def _run_script(database: sqlite3.Connection, script: str) -> None:

@@ -10,10 +10,9 @@ from msgspec.structs import replace
 
 from oksa_daemon.config.records import RecordsSettings
 from oksa_daemon.records.reader import Records
-from oksa_daemon.records.record import Query
+from oksa_daemon.records.record import Query, Scope
 from oksa_daemon.records.schema import RECORDS_DATABASE
 from oksa_daemon.records.store import RecordStore
-from oksa_daemon.records.summary import Period
 from oksa_daemon.store.feedback import FEEDBACK_DATABASE, FeedbackStore
 from oksa_daemon.store.history import HISTORY_DATABASE, History
 from oksa_fastpath import OksaError
@@ -74,11 +73,11 @@ def test_a_station_keeps_every_row_and_goes_on_writing(state, monkeypatch):
 
 
 def test_a_report_reads_earlier_records_and_leaves_them_as_they_are(state, monkeypatch):
-    before, stored = Records(state).summary(Period()), RECORDS_DATABASE.path(state).read_bytes()
+    before, stored = Records(state).summary(Scope()), RECORDS_DATABASE.path(state).read_bytes()
     upgrade(monkeypatch)
     records = Records(state)
     for _ in range(2):
-        assert records.summary(Period()).grades == [(f"{grade}!", *rest) for grade, *rest in before.grades] != []
+        assert records.summary(Scope()).grades == [(f"{grade}!", *rest) for grade, *rest in before.grades] != []
     assert RECORDS_DATABASE.path(state).read_bytes() == stored
 
 

@@ -5,14 +5,18 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from oksa_daemon.api.protocol import Call, Nothing
+from oksa_daemon.config.web import WebSettings
 from oksa_daemon.ipc.messages import LineStatus
 from oksa_daemon.ipc.roster import ProcessStatus
 from oksa_daemon.records.condition import Condition, Hits
-from oksa_daemon.records.record import Query, Record, Row, Whole
-from oksa_daemon.records.summary import Period, Summary
+from oksa_daemon.records.feed import FeedReply, FeedRequest
+from oksa_daemon.records.record import Position, Query, Record, Row, Scope, Whole
+from oksa_daemon.records.summary import Summary
+from oksa_daemon.store.feedback import Verdict
 from oksa_daemon.store.history import Change
 
 MAX_NOTE = 500
+MAX_SAMPLE = 1_000_000
 Note = Annotated[str, Meta(max_length=MAX_NOTE)]
 Hash = Annotated[str, Meta(max_length=64)]
 
@@ -115,6 +119,33 @@ class ImageRequest(Struct):
     face: Whole
 
 
+class SummaryRequest(Struct):
+    """Asks for a scope's totals. The timeline's days start at midnight `utc_offset` seconds from UTC."""
+
+    scope: Scope
+    utc_offset: Annotated[int, Meta(ge=-86400, le=86400)] = 0
+
+
+class SampleRequest(Struct):
+    """Asks for the ids of a fair sample of a scope's graded pieces."""
+
+    scope: Scope
+    count: Annotated[int, Meta(ge=1, le=MAX_SAMPLE)]
+
+
+class PieceSpan(Struct):
+    """The pieces from one position to another, both included."""
+
+    first: Position
+    last: Position
+
+
+class JudgeRequest(Struct):
+    """Asks for the classes and the grading of the revision that a record names."""
+
+    revision: Hash
+
+
 PAIR = Call("pair", PairRequest, PairReply)
 STATUS = Call("status", Nothing, StationStatus)
 HISTORY = Call("history", HistoryRequest, list[Change])
@@ -130,5 +161,10 @@ RESET_ERROR = Call("reset", Nothing, list[str], writes=True)  # the reply names 
 HITS: Call[Nothing, Hits | None] = Call("hits", Nothing, Hits | None)
 PIECES = Call("pieces", Query, list[Record])
 ROWS = Call("rows", Query, list[Row])
-SUMMARY = Call("summary", Period, Summary)
+SUMMARY = Call("totals", SummaryRequest, Summary)
+SAMPLE = Call("sample", SampleRequest, list[int])
+VERDICTS_BETWEEN = Call("verdicts between", PieceSpan, list[Verdict])
+JUDGE: Call[JudgeRequest, bytes | None] = Call("judge", JudgeRequest, bytes | None)  # a stored `Repaint`
+WEB_SETTINGS = Call("web", Nothing, WebSettings)
+RESULTS = Call("results", FeedRequest, FeedReply)
 IMAGE: Call[ImageRequest, bytes | None] = Call("image", ImageRequest, bytes | None)

@@ -7,6 +7,7 @@ from msgspec import Meta
 from oksa_daemon.config.section import Port, Section, own_address
 
 Gigabytes = Annotated[float, Meta(ge=0, le=100_000)]
+Every = Annotated[int, Meta(ge=0, le=1_000_000)]  # 0 is never
 Share = Annotated[float, Meta(gt=0, le=1)]
 
 
@@ -25,7 +26,9 @@ class RecordsSettings(Section, frozen=True, kw_only=True):
     database_gb: Annotated[float, Meta(ge=0.001, le=100_000)] = 10
     images_gb: Gigabytes = 10
     keep_free_gb: Gigabytes = 1  # images give way, so that records and pushes find room
-    sample_every: Annotated[int, Meta(ge=0, le=1_000_000)] = 20  # one accepted piece in so many has its image kept
+    downgraded_every: Every = 1  # one accepted piece below the best grade in so many has its images kept
+    sample_every: Every = 20  # and one in so many of the other accepted ones
+    recent_megabytes: Annotated[int, Meta(ge=32, le=1_000_000)] = 512  # of memory, for images that an overrule may want
     metrics_host: str = "127.0.0.1"
     metrics_port: Port | None = None
     alarms: AlarmSettings = AlarmSettings()

@@ -14,6 +14,7 @@ from oksa_daemon.config.plc import PlcSettings
 from oksa_daemon.config.processes import ProcessSettings, RingSettings
 from oksa_daemon.config.records import RecordsSettings
 from oksa_daemon.config.section import Section
+from oksa_daemon.config.web import WebSettings
 from oksa_fastpath.geometry.mounting import repeated_side, rows_to_wait
 from oksa_fastpath.result import PixelSize, Side
 
@@ -37,6 +38,7 @@ class Station(Section, frozen=True, kw_only=True):
     ring: RingSettings = RingSettings()
     control: ControlSettings = ControlSettings()
     records: RecordsSettings = RecordsSettings()
+    web: WebSettings | None = None  # the pieces are lengths of a web, as they are with `pieces.by = "length"` anyway
 
     def __post_init__(self) -> None:
         if self.pieces.by == "length" and len(self.cameras) > 1:
@@ -44,6 +46,8 @@ class Station(Section, frozen=True, kw_only=True):
                 'pieces.by is "length", but several cameras would not agree where a length starts; '
                 'let the PLC trigger each length, with by = "trigger" and pieces.rows'
             )
+        if self.web and self.pieces.rows is None:
+            raise ValueError("[web] needs pieces.rows, the rows of one length")
         if side := repeated_side(self.sides):
             second = self.sides.index(side, self.sides.index(side) + 1) + 1
             raise ValueError(f'camera[{second}].side is "{side}", as is an earlier one; give each camera its own side')
@@ -77,3 +81,13 @@ class Station(Section, frozen=True, kw_only=True):
     def recipes(self) -> dict[int, Path]:
         """The files of all recipes that the PLC can select, by number."""
         return {1: self.recipe} | self.other_recipes
+
+    @property
+    def recipe_names(self) -> dict[int, str]:
+        """The name of each recipe number, which is that of its file without the suffix."""
+        return {number: path.stem for number, path in self.recipes.items()}
+
+    @property
+    def web_settings(self) -> WebSettings | None:
+        """The settings for an endless web, or None if the station sorts separate pieces."""
+        return self.web or (WebSettings() if self.pieces.by == "length" else None)

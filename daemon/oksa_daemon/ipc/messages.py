@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from oksa_daemon.faults import Fault, Reason
 from oksa_daemon.records.condition import Condition, Hits
+from oksa_daemon.records.record import Record
 from oksa_fastpath.result import Face, Result
 
 
@@ -125,6 +126,7 @@ class FaceReport(Struct, array_like=True):
     unknown_share: float  # the share of the piece's blocks that are over their nodes' novelty thresholds
     runs_in: list[int] = []  # on a web: the indices of the defects whose start lies before the rows that were seen
     runs_out: list[int] = []  # and of those whose end lies after them
+    leading_row: int = 0  # of the face's image: where the piece begins
 
 
 class Inspected(Message):
@@ -247,6 +249,15 @@ class Sorted(Message):
     reason: Reason
     result: Result
     faces: list[FaceReport | None]  # one for each camera; None where it has no report
+    recipe_number: int | None = None
+    order: str | None = None
+    order_began: int = 0  # the number of the order's first piece, or 0 if the order is from before this boot
+
+
+class Overruled(Message):
+    """Control to the recorder: an operator has overruled this piece, so its images are wanted."""
+
+    record: Record
 
 
 class AskPixels(Message):
@@ -341,6 +352,6 @@ AnyMessage = (
     Stop | Capture | CloseGate | Captured | Arrived | Assign | Rows | FaceEnd | Spoiled | Release | Inspected | Hold
     | Holding | Prepare | Activate | RevisionReady | AskStatus | LineStatus | SelectRecipe | Overrule | Done | Sorted
     | AskPixels | Pixels | AskCondition | RecorderCondition | AskHits | RecorderHits | Alarms
-    | ResetError
+    | ResetError | Overruled
     | Track | Graded | Watching | Unseen | Missed | EjectorFault | Unlit
 )  # fmt: skip

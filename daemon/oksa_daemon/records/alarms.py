@@ -16,6 +16,7 @@ class Alarm(StrEnum):
     MAP_MISFIT = "map_misfit"
     RECORDS_LOST = "records_lost"
     DISK_LOW = "disk_low"
+    REPEATING_MARK = "repeating_mark"
     SHADOW_MODE = "shadow_mode"
     RECIPE_FILE = "recipe_file"
     STATE_LOST = "state_lost"
@@ -27,6 +28,7 @@ REMEDIES = {
     Alarm.MAP_MISFIT: "Check the recipe number and the focus. For new material, `oksa pull --images` and retrain.",
     Alarm.RECORDS_LOST: "Free some space or replace the disk. Move a damaged `records.sqlite` away. Sorting goes on.",
     Alarm.DISK_LOW: "Delete other files from the disk, or lower `records.database_gb`. Images are not being kept.",
+    Alarm.REPEATING_MARK: "Look at that roller, at that distance from the edge. Clean it, or change it.",
     Alarm.SHADOW_MODE: "The rules alone sort. Give more verdicts and run `oksa decision sort`, or else `oksa reset`.",
     Alarm.RECIPE_FILE: "Check `oksa history` and the PLC's numbers. `oksa rollback` undoes it. Then `oksa reset`.",
     Alarm.STATE_LOST: "Check the disk and the running revision. Restore a backup, or go on with `oksa reset`.",

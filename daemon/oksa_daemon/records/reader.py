@@ -3,18 +3,23 @@
 import json
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from oksa_daemon.database import ReadOnlyDatabase
 from oksa_daemon.records import schema
-from oksa_daemon.records.record import Query, Record, Row
-from oksa_daemon.records.summary import Period, Summary, summarise
+from oksa_daemon.records.counting import Overruled, summarise, tally_order
+from oksa_daemon.records.feed import FeedReply, reply_with
+from oksa_daemon.records.record import Query, Record, Row, Scope
+from oksa_daemon.records.summary import Summary, Tally
+from oksa_daemon.records.where import within
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.storage import unpack
 
 _ROW_COLUMNS = ", ".join(f"pieces.{name}" for name in Row.__struct_fields__)
+_RECORD_COLUMNS = """id, (SELECT record FROM details WHERE details.id = pieces.id),
+    (SELECT json_group_array(face) FROM images WHERE images.id = pieces.id)"""
 
 
 class Records:
@@ -29,20 +34,44 @@ class Records:
 
     def pieces(self, query: Query) -> list[Record]:
         """Return the whole records that the query picks, with every defect."""
-        faces = "SELECT json_group_array(face) FROM images WHERE images.id = pieces.id"
-        rows = self._select(f"id, (SELECT record FROM details WHERE details.id = pieces.id), ({faces})", query)
-        return [_unpack_record(*row) for row in rows]
+        return [_unpack_record(*row) for row in self._select(_RECORD_COLUMNS, query)]
 
     def rows(self, query: Query) -> list[Row]:
         """Return the same pieces as `pieces` would, as short rows, which is much quicker."""
         rows = map(dict, self._select(_ROW_COLUMNS, query))
         return [Row(accept=bool(row.pop("accept")), defects=json.loads(row.pop("defects")), **row) for row in rows]
 
-    def summary(self, period: Period) -> Summary:
-        """Count a period's pieces, grades, defects and alarms."""
+    def summary(self, scope: Scope, utc_offset: int = 0, overruled: Overruled = lambda *_: []) -> Summary:
+        """Count a scope's pieces, grades, defects and alarms. The arguments are those of `summarise`."""
         with self._connection() as database:
             database.execute("BEGIN")  # all its tables then count the same pieces
-            return summarise(database, period)
+            return summarise(database, scope, utc_offset, overruled)
+
+    def tally(self, order: str, up_to: tuple[int, int]) -> Tally:
+        """Add up an order's pieces as far as a position."""
+        with self._connection() as database:
+            return tally_order(database, order, up_to)
+
+    def sample(self, scope: Scope, count: int) -> list[int]:
+        """Return the ids of up to `count` of a scope's graded pieces. Any start of the list is a fair sample too."""
+        test, values = within(scope)
+        # Ids are shuffled by a quadratic hash, so that a pattern which repeats every few pieces cannot bias it.
+        shuffled = "(id * 2654435761 % 2147483647) * (id * 40503 % 2147483647) % 2147483647"
+        statement = f"SELECT id FROM pieces WHERE {test} AND outcome = 'graded' ORDER BY {shuffled} LIMIT :count"
+        with self._connection() as database:
+            return [number for (number,) in database.execute(statement, values | {"count": count})]
+
+    def latest_position(self) -> tuple[int, int]:
+        """Return the boot and the number of the latest piece on record, or zeros if there is none."""
+        with self._connection() as database:
+            row = database.execute("SELECT boot, piece FROM pieces ORDER BY boot DESC, piece DESC LIMIT 1").fetchone()
+            return (row[0], row[1]) if row else (0, 0)
+
+    def following(self, after: tuple[int, int], count: int) -> FeedReply:
+        """Return up to `count` of the results that follow a position."""
+        statement = f"SELECT {_RECORD_COLUMNS} FROM pieces WHERE (boot, piece) > (?, ?) ORDER BY boot, piece LIMIT ?"
+        with self._connection() as database, closing(database.execute(statement, (*after, count))) as rows:
+            return reply_with((_unpack_record(*row) for row in rows), after)
 
     def image_file(self, record: int, face: int) -> bytes | None:
         """Return the PNG file of a face, counted from 0, or None if it was not kept or has been deleted."""
@@ -52,22 +81,22 @@ class Records:
             return None
 
     def _select(self, what: str, query: Query) -> list[sqlite3.Row]:
-        wanted: dict[str, Any] = {
-            f"id {'>' if query.oldest_first else '<'} ?": query.beyond,
-            # The plus keeps SQLite from sorting the whole period again for each page.
-            "+time >= ?": query.since,
-            "+time < ?": query.until,
-            **{f"{name} = ?": getattr(query, name) for name in ("id", "boot", "piece", "plc_id")},
+        in_scope, values = within(query, by_time=False)  # or SQLite would sort the whole period again for each page
+        wanted: dict[str, tuple[str, Any]] = {
+            "beyond": (f"id {'>' if query.oldest_first else '<'} :beyond", query.beyond),
+            "ids": ("id IN (SELECT value FROM json_each(:ids))", None if query.ids is None else json.dumps(query.ids)),
+            **{name: (f"{name} = :{name}", getattr(query, name)) for name in ("id", "boot", "piece", "plc_id")},
         }
-        tests = {test: value for test, value in wanted.items() if value is not None}
-        tables, whole = "pieces", "1"
+        tests = [in_scope, *(test for test, value in wanted.values() if value is not None)]
+        values |= {name: value for name, (_, value) in wanted.items()} | {"count": query.count}
+        tables = "pieces"
         if query.with_images:  # few pieces have them, so the images lead
             tables = "images AS lead CROSS JOIN pieces USING (id)"
-            whole = "face = 0 AND faces = (SELECT count(*) FROM images WHERE images.id = lead.id)"
+            tests.append("face = 0 AND faces = (SELECT count(*) FROM images WHERE images.id = lead.id)")
         order = "ASC" if query.oldest_first else "DESC"
         with self._connection() as database:
-            statement = f"SELECT {what} FROM {tables} WHERE {' AND '.join([whole, *tests])} ORDER BY id {order} LIMIT ?"
-            return database.execute(statement, (*tests.values(), query.count)).fetchall()
+            statement = f"SELECT {what} FROM {tables} WHERE {' AND '.join(tests)} ORDER BY id {order} LIMIT :count"
+            return database.execute(statement, values).fetchall()
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:

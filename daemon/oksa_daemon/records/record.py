@@ -1,6 +1,6 @@
 """One piece as the station remembers it, and the questions that can be asked of many."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
 
@@ -8,10 +8,11 @@ from oksa_fastpath.result import Face, PixelSize, Result
 
 MAX_PAGE = 2000
 Whole = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+Position = tuple[Whole, Whole]  # a boot and a piece's number in it; unlike a record's id, it outlasts the database
 
 
 class Row(Struct, kw_only=True):
-    """A row of the table `pieces`."""
+    """A row of the table `pieces`. The fields that have a default are None in the records of Oksa 0.1."""
 
     id: int = 0  # rises in the order of the pieces, over all boots
     time: float  # Unix seconds
@@ -27,6 +28,15 @@ class Row(Struct, kw_only=True):
     reason: str
     defects: dict[str, int]  # the count of each class
     latency_ms: float | None
+    order_name: str | None = None
+    recipe_number: int | None = None
+    recipe_name: str | None = None
+    length_mm: float | None = None
+    width_mm: float | None = None
+    thickness_mm: float | None = None
+    volume_m3: float | None = None
+    value: float | None = None
+    running_m: float | None = None
 
 
 class Record(Struct, kw_only=True):
@@ -44,26 +54,61 @@ class Record(Struct, kw_only=True):
     pixel_sizes: list[PixelSize | None]  # of each camera
     inspection: str = field(default="", name="finder")  # the revision's `inspection_hash`
     images: list[int] = []  # the faces whose calibrated pixels are stored
+    order: str | None = None
+    recipe_number: int | None = None
+    recipe_name: str | None = None
+    nominal_thickness_mm: float | None = None  # set if the rules list one thickness only
+    stretch_m: tuple[float, float] | None = None  # on a web: the running metres at which this length starts and ends
+    leading_rows: list[int] = []  # the row of each face's image at which the piece begins
 
     @property
     def has_images(self) -> bool:
         """Whether the image of every face is stored."""
         return len(self.images) == len(self.faces)
 
+    @property
+    def position(self) -> tuple[int, int]:
+        """The boot and the piece's number, which together order all of a station's pieces."""
+        return self.boot, self.piece
 
-class Query(Struct, frozen=True, kw_only=True):
-    """Picks up to `count` records, the newest first unless `oldest_first`. Times are Unix seconds.
+    @property
+    def thickness_mm(self) -> float | None:
+        """The measured thickness of a graded piece, or else the only one that its rules list."""
+        return self.result.thickness_mm or self.nominal_thickness_mm if self.outcome == "graded" else None
 
-    A field that is None picks all.
-    """
+    @property
+    def volume_m3(self) -> float | None:
+        """The uncut piece's volume. Its sizes are rounded as the PLC reads them, so that the PLC's sums agree."""
+        length, width, thickness = self.result.length_mm, self.result.width_mm, self.thickness_mm
+        if length is None or width is None or thickness is None:
+            return None
+        return round(length) * round(width) * round(100 * thickness) / 1e11
+
+
+class Scope(Struct, frozen=True, kw_only=True):
+    """The pieces that a question is about. A field that is None leaves none out."""
+
+    since: float | None = None  # Unix seconds; included
+    until: float | None = None  # not included
+    order: str | None = None  # in any letter case
+    product: str | None = None  # a recipe's number or name
+
+
+class Query(Scope, frozen=True, kw_only=True):
+    """Picks up to `count` records of a scope, the newest first unless `oldest_first`."""
 
     count: Annotated[int, Meta(ge=1, le=MAX_PAGE)] = 50
     oldest_first: bool = False
     beyond: Whole | None = None  # the id that the page before ended with
-    since: float | None = None
-    until: float | None = None
     id: Whole | None = None
+    ids: Annotated[tuple[Whole, ...], Meta(max_length=MAX_PAGE)] | None = None
     boot: Whole | None = None
     piece: Whole | None = None
     plc_id: Whole | None = None
     with_images: bool = False  # only those with an image of every face
+
+    @classmethod
+    def of(cls, scope: Scope, count: int, **more: Any) -> "Query":
+        """Return a query of this scope. `more` are its other fields."""
+        picked = {name: getattr(scope, name) for name in Scope.__struct_fields__}
+        return cls(count=count, **picked, **more)

@@ -22,8 +22,29 @@ CREATE INDEX images_by_kind ON images (kind, id);
 CREATE TABLE alarms (time REAL NOT NULL, name TEXT NOT NULL, raised INTEGER NOT NULL, text TEXT NOT NULL);
 CREATE INDEX alarms_by_time ON alarms (time);
 """
+_ADD_ORDERS_AND_SIZES = """
+ALTER TABLE pieces ADD COLUMN order_name TEXT COLLATE NOCASE;
+ALTER TABLE pieces ADD COLUMN recipe_number INTEGER;
+ALTER TABLE pieces ADD COLUMN recipe_name TEXT COLLATE NOCASE;
+ALTER TABLE pieces ADD COLUMN length_mm REAL;
+ALTER TABLE pieces ADD COLUMN width_mm REAL;
+ALTER TABLE pieces ADD COLUMN thickness_mm REAL;
+ALTER TABLE pieces ADD COLUMN volume_m3 REAL;
+ALTER TABLE pieces ADD COLUMN value REAL;
+ALTER TABLE pieces ADD COLUMN running_m REAL;
+CREATE INDEX pieces_by_order ON pieces (order_name) WHERE order_name IS NOT NULL;
+CREATE TABLE defects (
+    id INTEGER NOT NULL, number INTEGER NOT NULL, face INTEGER NOT NULL, side TEXT, class TEXT NOT NULL,
+    start_mm REAL, length_mm REAL, left_mm REAL, width_mm REAL, area_mm2 REAL, confidence REAL,
+    deciding INTEGER NOT NULL, running_m REAL, PRIMARY KEY (id, number)
+) WITHOUT ROWID;
+CREATE TABLE parts (
+    id INTEGER NOT NULL, number INTEGER NOT NULL, start_mm REAL NOT NULL, end_mm REAL NOT NULL, grade TEXT NOT NULL,
+    value REAL NOT NULL, PRIMARY KEY (id, number)
+) WITHOUT ROWID;
+"""
 # The file may hold millions of rows, so prefer migrations that rewrite none, such as ADD COLUMN with a default.
-RECORDS_DATABASE = DatabaseFormat("records.sqlite", _SCHEMA)
+RECORDS_DATABASE = DatabaseFormat("records.sqlite", _SCHEMA, (_ADD_ORDERS_AND_SIZES,))
 
 
 def database_path(state_dir: Path) -> Path:

@@ -10,14 +10,17 @@ from pathlib import Path
 from msgspec import structs
 
 from oksa_daemon.config.records import RecordsSettings
-from oksa_daemon.database import insert_row
+from oksa_daemon.database import insert_row, insert_rows
 from oksa_daemon.records import schema
+from oksa_daemon.records.defects import DefectRow, defect_rows
 from oksa_daemon.records.record import Record
+from oksa_fastpath.result import Part
 from oksa_fastpath.storage import pack
 
 GB = 10**9
-SAMPLED = "sampled"
-SAMPLED_SHARE = 0.25  # sampled images' share of a full budget, so that neither kind crowds out the other
+REJECTED, UNCERTAIN, OVERRULED, DOWNGRADED, SAMPLED = "rejected", "uncertain", "overruled", "downgraded", "sampled"
+# Why images are kept, with their weights in a full budget. So no kind crowds out another, and none leaves room unused.
+_IMAGE_SHARES = {(REJECTED, UNCERTAIN): 3, (OVERRULED,): 3, (DOWNGRADED,): 2, (SAMPLED,): 1}
 _TRIM_ROWS = 256
 
 
@@ -66,6 +69,9 @@ class RecordStore:
 
     def add_image(self, record: Record, face: int, kind: str, png: bytes) -> bool:
         """Store a face's PNG file, deleting the oldest images to make room. Returns False if there is no room."""
+        if self._database.execute("SELECT 1 FROM images WHERE id = ? AND face = ?", (record.id, face)).fetchone():
+            self.mark_overruled(record.id)  # nothing else asks for an image twice
+            return True
         if len(png) > self._settings.images_gb * GB or not self._make_room(len(png)):
             return False
         draft = schema.image_folder(self._state_dir) / ".draft"
@@ -80,6 +86,15 @@ class RecordStore:
         self._image_bytes[kind] += len(png)
         return True
 
+    def mark_overruled(self, record: int) -> None:
+        """Count a record's stored images among those of overruled pieces."""
+        with self._database:
+            rows = self._database.execute("SELECT kind, bytes FROM images WHERE id = ?", (record,)).fetchall()
+            self._database.execute("UPDATE images SET kind = ? WHERE id = ?", (OVERRULED, record))
+        for kind, size in rows:
+            self._image_bytes[kind] -= size
+            self._image_bytes[OVERRULED] += size
+
     def trim(self) -> None:
         """Delete the oldest records and images that exceed their budgets. SQLite uses the freed pages again."""
         while self._database_bytes() > self._settings.database_gb * GB:
@@ -89,8 +104,8 @@ class RecordStore:
             last, time = oldest[-1]
             self._delete_images("id <= ?", last)
             with self._database:
-                self._database.execute("DELETE FROM pieces WHERE id <= ?", (last,))
-                self._database.execute("DELETE FROM details WHERE id <= ?", (last,))
+                for table in "pieces", "details", "defects", "parts":
+                    self._database.execute(f"DELETE FROM {table} WHERE id <= ?", (last,))
                 self._database.execute("DELETE FROM alarms WHERE time < ?", (time,))
         self._make_room(0)
 
@@ -114,8 +129,21 @@ class RecordStore:
             "reason": result.reason,
             "defects": json.dumps(Counter(defect.class_name for defect in result.defects), ensure_ascii=False),
             "latency_ms": record.latency_ms,
+            "order_name": record.order,
+            "recipe_number": record.recipe_number,
+            "recipe_name": record.recipe_name,
+            "length_mm": result.length_mm,
+            "width_mm": result.width_mm,
+            "thickness_mm": record.thickness_mm,
+            "volume_m3": record.volume_m3,
+            "value": result.value,
+            "running_m": record.stretch_m[0] if record.stretch_m else None,
         }
         number = insert_row(self._database, "pieces", row)
+        for table, kind, items in ("defects", DefectRow, defect_rows(record)), ("parts", Part, result.parts):
+            if items:
+                rows = ((number, index, *structs.astuple(item)) for index, item in enumerate(items))
+                insert_rows(self._database, table, ["id", "number", *kind.__struct_encode_fields__], rows)
         if record.outcome == "graded":  # the faces hold the same defects
             record = structs.replace(record, result=structs.replace(result, defects=[]))
         insert_row(self._database, "details", {"id": number, "record": pack(record)})
@@ -128,10 +156,9 @@ class RecordStore:
         ):
             if not self.image_bytes:
                 return False
-            if self._image_bytes[SAMPLED] > SAMPLED_SHARE * self.image_bytes:
-                kinds = [SAMPLED]
-            else:
-                kinds = [kind for kind, used in self._image_bytes.items() if used and kind != SAMPLED]
+            used = self._image_bytes
+            fullest = max(_IMAGE_SHARES, key=lambda kinds: sum(used[kind] for kind in kinds) / _IMAGE_SHARES[kinds])
+            kinds = [kind for kind in fullest if used[kind]]
             oldest = "SELECT min(id) FROM images WHERE kind = ?"
             self._delete_images("id = ?", min(self._database.execute(oldest, (kind,)).fetchone()[0] for kind in kinds))
         return True

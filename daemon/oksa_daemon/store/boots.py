@@ -61,6 +61,13 @@ class BootCounter:
         os.close(self._file)
 
 
+def boot_count(state: Path) -> int | None:
+    """Return the count in a state folder without taking its lock, or None if it cannot be read."""
+    with suppress(OSError):
+        return _parse((state / "boots").read_bytes())
+    return None
+
+
 def _parse(stored: bytes) -> int | None:
     match = re.fullmatch(_TITLE + rb"(\d{12})\n", stored)
     return int(match[1]) if match else None

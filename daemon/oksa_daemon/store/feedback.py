@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -58,6 +58,16 @@ class Verdict(msgspec.Struct, kw_only=True):
     line_grade: str
     line_accept: bool
     teaches: bool  # False for a piece that was not inspected
+
+    @property
+    def said(self) -> str:
+        """The grade that the operator gave, or else "accept" or "reject"."""
+        return self.grade or ("accept" if self.accept else "reject")
+
+    @property
+    def overrules(self) -> bool:
+        """Whether the operator differs from the line, and does not merely confirm it."""
+        return self.accept != self.line_accept or self.grade not in (None, self.line_grade)
 
 
 class Lesson(NamedTuple):
@@ -137,9 +147,13 @@ class FeedbackStore:
 
     def on_piece(self, boot: int, piece: int) -> list[Verdict]:
         """Return every operator's verdict on one piece."""
+        return self.between((boot, piece), (boot, piece))
+
+    def between(self, first: tuple[int, int], last: tuple[int, int]) -> list[Verdict]:
+        """Return the verdicts on the pieces from one boot and number to another, in the order they were given."""
+        statement = "SELECT * FROM verdicts WHERE (boot, piece) BETWEEN (?, ?) AND (?, ?) ORDER BY time, id"
         with self._transaction() as database:
-            rows = database.execute("SELECT * FROM verdicts WHERE (boot, piece) = (?, ?)", (boot, piece))
-            return list(map(_verdict, rows))
+            return list(map(_verdict, database.execute(statement, (*first, *last))))
 
     def waiting(self, recipe_number: int) -> int:
         """Return the number of lessons that a recipe number has not learned yet."""
@@ -247,6 +261,11 @@ class FeedbackStore:
                 raise
             self.recover()
             raise OksaError(f"{path} was damaged, and has been begun anew; try again") from error
+
+
+def latest_overrules(verdicts: Iterable[Verdict]) -> dict[tuple[int, int], Verdict]:
+    """Return the last of the verdicts that overrule each piece, by its boot and number."""
+    return {(verdict.boot, verdict.piece): verdict for verdict in verdicts if verdict.overrules}
 
 
 def _stored_verdict(database: sqlite3.Connection, boot: int, piece: int, operator: str) -> sqlite3.Row | None:

@@ -56,12 +56,7 @@ class Planner:
             revision = self._store.find(revision, self.number)
         except OksaError:
             return None
-        change = self._history.last(number=self.number, revision=revision)
-        if change and not change.is_edit and not self._store.has(revision):
-            # Learned revisions are soon deleted. The edit before it differs only in the learning, which is kept anyway.
-            change = self._history.last_edit(self.number, before=change.id)
-            revision = change.revision if change else revision
-        return self._store.get(revision)
+        return self._store.get(self._store.stand_in(revision, number=self.number))  # the learning is kept anyway
 
     def taking_in(self, copy: Recipe, base: Recipe) -> Plan:
         """Plan to take over what `copy` has changed since `base`. It wins where the running recipe has changed too."""

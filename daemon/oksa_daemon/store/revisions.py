@@ -119,6 +119,15 @@ class RevisionStore:
             raise OksaError(f"the station does not hold revision {revision}; `oksa history` lists the latest")
         return REPAINT_FILE.load(self._revision_path(revision))
 
+    def stand_in(self, revision: str, **choice: Any) -> str:
+        """Return the revision itself, or for a step of learning that has been deleted, the edit before it.
+
+        The two differ only in the learned decision. `choice` narrows the history, as in `History.last`.
+        """
+        change = None if self.has(revision) else self.history.last(revision=revision, **choice)
+        edit = self.history.last_edit(change.number, before=change.id) if change and not change.is_edit else None
+        return edit.revision if edit else revision
+
     def find(self, prefix: str, number: int | None = None) -> str:
         """Return the one revision that starts with `prefix`, of this recipe number or, with None, of any."""
         found = self.history.revisions_starting(prefix.strip().lower(), number)

@@ -12,9 +12,9 @@ from oksa_daemon.config.records import RecordsSettings
 from oksa_daemon.processes.recorder import writer
 from oksa_daemon.records import schema
 from oksa_daemon.records.reader import Records
-from oksa_daemon.records.record import Query
+from oksa_daemon.records.record import Query, Scope
 from oksa_daemon.records.store import GB, RecordStore
-from oksa_daemon.records.summary import Period, PieceCounts
+from oksa_daemon.records.summary import PieceCounts, Tally
 from oksa_fastpath import OksaError
 from oksa_tools.remote.source import pages
 from tests.daemon.records.samples import START, late, record_of
@@ -74,8 +74,8 @@ def test_a_summary_counts_each_piece_once(tmp_path):
     with store_in(tmp_path) as store:
         store.add([*records, record_of(1, boot=2, time=START + 600, latency_ms=7.0)])
         store.add_alarm(START + 3, "disk_low", True, "full")
-    summary = Records(tmp_path).summary(Period())
-    assert (summary.total, summary.forced, summary.unrecorded) == (PieceCounts(4, 1, 1), 1, 3)
+    summary = Records(tmp_path).summary(Scope())
+    assert (summary.total, summary.forced, summary.unrecorded) == (Tally(4, 1, 1, 15, 2.25), 1, 3)
     assert summary.grades == [("A", True, 2), ("B", True, 2), ("reject", False, 1)]
     assert summary.downgrades == [("count of defects", "B", 2), ("largest size of defects", "reject", 1)]
     assert summary.uninspected == [("late", "too late", 1)]
@@ -83,8 +83,8 @@ def test_a_summary_counts_each_piece_once(tmp_path):
     assert summary.timeline == {START: PieceCounts(3, 1, 1), START + 600: PieceCounts(1, 0, 0)}
     assert (summary.mean_latency_ms, summary.max_latency_ms) == (3.0, 7.0)
     assert summary.alarms == [(START + 3, "disk_low", True, "full")]
-    assert Records(tmp_path).summary(Period(START + 2, START + 4)).total == PieceCounts(2, 0, 0)
-    assert Records(tmp_path).summary(Period(0, 1)).first is None
+    assert Records(tmp_path).summary(Scope(since=START + 2, until=START + 4)).total.pieces == 2
+    assert Records(tmp_path).summary(Scope(since=0, until=1)).first is None
 
 
 @given(st.lists(st.tuples(st.sampled_from(["sampled", "rejected", "uncertain"]), st.integers(1, 1200)), max_size=12))
@@ -104,6 +104,19 @@ def test_rejects_do_not_crowd_out_all_good_pieces(tmp_path):
         for record in records:
             store.add_image(record, 0, "sampled" if record.id <= 20 else "rejected", bytes(100))
     assert kept(tmp_path) == [19, 20, *range(35, 41)]
+
+
+def test_downgraded_pieces_crowd_out_neither_rejects_nor_overruled_ones(tmp_path):
+    records = [record_of(piece) for piece in range(1, 41)]
+    with store_in(tmp_path, images_gb=800 / GB) as store:
+        store.add(records)
+        for record in records:
+            store.add_image(record, 0, "rejected" if record.id <= 2 else "downgraded", bytes(100))
+            if record.id == 5:
+                store.mark_overruled(3)
+                assert store.add_image(records[3], 0, "overruled", bytes(100))  # it had been on its way already
+        assert store.image_bytes == 800
+    assert kept(tmp_path) == [1, 2, 3, 4, 37, 38, 39, 40]
 
 
 def test_images_give_way_when_the_disk_fills(tmp_path, monkeypatch):
@@ -131,6 +144,8 @@ def test_the_oldest_records_go_with_their_images(tmp_path):
     assert 300 < len(left) < 2000 and left == list(range(left[0], 6001))
     assert kept(tmp_path) == [piece for piece in left if piece % 500 == 1]
     assert schema.database_path(tmp_path).stat().st_size < 2_000_000
+    with closing(sqlite3.connect(schema.database_path(tmp_path))) as database:
+        assert database.execute("SELECT min(id), count(*) FROM defects").fetchone() == (left[0], 2 * len(left))
 
 
 def test_images_torn_by_a_power_cut_are_dropped_at_the_start(tmp_path):

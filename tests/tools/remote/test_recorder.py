@@ -7,7 +7,7 @@ from msgspec import structs
 from prometheus_client.parser import text_string_to_metric_families
 
 from oksa_daemon.plc.registers import StatusBit
-from oksa_daemon.records.summary import Period
+from oksa_daemon.records.record import Scope
 from oksa_tools.benchmarks.pushing import variant
 from oksa_tools.remote import Query, StationClient
 from tests.waiting import eventually
@@ -43,7 +43,7 @@ def test_records_that_cannot_be_written_are_counted_and_raise_an_alarm(oksa, new
         assert metric(station, "oksa_pieces_total", outcome="graded") == 5
         resource.prlimit(recorder, resource.RLIMIT_FSIZE, usual)
         eventually(lambda: plc.sort(6) and len(client.pieces()) > 2)
-        assert client.summary(Period()).unrecorded == eventually(lambda: lost(client))
+        assert client.summary(Scope()).unrecorded == eventually(lambda: lost(client))
 
 
 def test_pieces_that_a_dead_recorder_missed_are_counted(new_station, tmp_path):

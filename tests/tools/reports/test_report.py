@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from oksa_daemon.config.records import RecordsSettings
 from oksa_daemon.records.store import RecordStore
 from oksa_fastpath import OksaError
-from oksa_tools.reports.period import parse_period
+from oksa_tools.reports.scope import parse_scope
 from oksa_tools.reports.shares import share
 from tests.daemon.records.samples import START, late, record_of
 
@@ -46,8 +46,8 @@ def test_a_period_and_semicolons(oksa, station_file, tmp_path):
     since, until = (datetime.fromtimestamp(START + second).isoformat(" ") for second in (2, 4))
     options = "--since", since, "--until", until, "--json", "--semicolons", "-o", tmp_path / "r.csv"
     summary = json.loads(oksa("report", "-s", station_file, *options).stdout)
-    assert summary["total"] == {"accepted": 1, "rejected": 1, "uninspected": 0}
-    assert [";2,00;" in line for line in (tmp_path / "r.csv").read_text().splitlines()] == [False, True, True]
+    assert summary["total"].items() >= {"accepted": 1, "rejected": 1, "uninspected": 0, "length_m": 6}.items()
+    assert [";2;" in line for line in (tmp_path / "r.csv").read_text().splitlines()] == [False, True, True]
 
 
 @pytest.mark.parametrize(
@@ -56,6 +56,9 @@ def test_a_period_and_semicolons(oksa, station_file, tmp_path):
         (["--until", "2001-01-01"], "no records in that period"),
         (["-o", "r.pdf"], "name it .html"),
         (["-o", "absent/r.csv"], "absent/r.csv: No such file"),
+        (["-o", "r.csv", "--defects", "r.csv"], "need a file each"),
+        (["-o", "coil.png"], "no running metre"),
+        (["--order", "4711"], "order 4711: no records"),
     ],
 )
 def test_mistakes_are_named(oksa, station_file, tmp_path, options, message):
@@ -75,14 +78,14 @@ def test_mistakes_are_named(oksa, station_file, tmp_path, options, message):
     ],
 )
 def test_times_as_people_type_them(written, since, until):
-    assert parse_period(written, None, NOW).since == datetime(2027, 1, *since).timestamp()
-    assert parse_period(None, written, NOW).until == datetime(2027, 1, *until).timestamp()
+    assert parse_scope(written, now=NOW).since == datetime(2027, 1, *since).timestamp()
+    assert parse_scope(until=written, now=NOW).until == datetime(2027, 1, *until).timestamp()
 
 
 @pytest.mark.parametrize("written", ["01/02/2027", "1.2.2027", "8", "2 months", "", "9999-12-31"])
 def test_doubtful_times_are_refused(written):
     with pytest.raises(OksaError, match="write a date"):
-        parse_period(None, written, NOW)
+        parse_scope(until=written, now=NOW)
 
 
 @given(st.integers(1, 10**9), st.data())

@@ -5,12 +5,11 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+from oksa_daemon.archive import Archive
 from oksa_daemon.config.records import RecordsSettings
-from oksa_daemon.records.reader import Records
-from oksa_daemon.records.record import Record
+from oksa_daemon.records.record import Record, Scope
 from oksa_daemon.records.schema import database_path
 from oksa_daemon.records.store import RecordStore
-from oksa_daemon.records.summary import Period
 from oksa_fastpath.grading import default_grading, grade
 from oksa_fastpath.result import Defect, Face
 from oksa_tools.reports.spreadsheet import write_csv
@@ -18,19 +17,20 @@ from oksa_tools.tables import Row
 
 _BATCH = 50  # records in one transaction
 _MOST_DEFECTS = 6
+_ORDER_PIECES = 2000
 
 
 def time_records(count: int) -> Row:
     """Write `count` records of pieces with 0 to 6 defects, then summarise them and export them as CSV."""
     with tempfile.TemporaryDirectory() as name:
-        folder, period = Path(name), Period()
+        folder, scope = Path(name), Scope()
         started = time.process_time()
         _write(folder, count)
         written = time.process_time()
-        size, source = database_path(folder).stat().st_size, Records(folder)
-        summary = source.summary(period)
+        size, source = database_path(folder).stat().st_size, Archive(folder)
+        summary = source.summary(scope)
         summarised = time.process_time()
-        write_csv(source, period, summary, folder / "pieces.csv")
+        write_csv(source, scope, summary, folder / "pieces.csv")
         exported = time.process_time()
     return {
         "pieces": count,
@@ -57,6 +57,10 @@ def _write(folder: Path, count: int) -> None:
             result=results[kind],
             faces=[faces[kind]],
             pixel_sizes=[None],
+            order=f"order {piece // _ORDER_PIECES}",
+            recipe_number=1,
+            recipe_name="pine",
+            nominal_thickness_mm=50,
         )
 
     with closing(RecordStore(folder, RecordsSettings())) as store:

@@ -10,9 +10,12 @@ from msgspec import structs
 
 from oksa_daemon.api import calls
 from oksa_daemon.api.protocol import Call, Nothing, Q, R
+from oksa_daemon.config.web import WebSettings
 from oksa_daemon.records.condition import Hits
-from oksa_daemon.records.record import Query, Record, Row
-from oksa_daemon.records.summary import Period, Summary
+from oksa_daemon.records.feed import FeedReply, FeedRequest
+from oksa_daemon.records.record import Query, Record, Row, Scope
+from oksa_daemon.records.summary import Summary
+from oksa_daemon.store.feedback import Verdict
 from oksa_daemon.store.history import Change
 from oksa_daemon.store.keys import Invitation, KeyPair
 from oksa_fastpath.errors import OksaError
@@ -24,6 +27,7 @@ from oksa_tools.remote.payload import PushPayload
 if TYPE_CHECKING:
     import numpy as np
 
+    from oksa_daemon.store.repaint import Repaint
     from oksa_fastpath import Recipe
     from oksa_fastpath.grading import Rules
     from oksa_fastpath.recipe.boundaries import Boundaries
@@ -136,9 +140,32 @@ class StationClient:
         """Return the same pieces as `pieces` would, as short rows, which is much quicker."""
         return self.call(calls.ROWS, query)
 
-    def summary(self, period: Period) -> Summary:
-        """Have the station count a period's pieces, grades, defects and alarms."""
-        return self.call(calls.SUMMARY, period)
+    def summary(self, scope: Scope, utc_offset: int = 0) -> Summary:
+        """Have the station count a scope's pieces, grades, defects and alarms."""
+        return self.call(calls.SUMMARY, calls.SummaryRequest(scope, utc_offset))
+
+    def sample(self, scope: Scope, count: int) -> list[int]:
+        """Return the ids of up to `count` of a scope's graded pieces, in an order that makes any start of it fair."""
+        return self.call(calls.SAMPLE, calls.SampleRequest(scope, count))
+
+    def verdicts(self, first: tuple[int, int], last: tuple[int, int]) -> list[Verdict]:
+        """Return the operators' verdicts on the pieces from one position to another, in the order they were given."""
+        return self.call(calls.VERDICTS_BETWEEN, calls.PieceSpan(first, last))
+
+    def judge(self, revision: str) -> "Repaint | None":
+        """Return a revision's classes and grading, or None if the station no longer holds them."""
+        from oksa_daemon.store.repaint import REPAINT_FILE
+
+        data = self.call(calls.JUDGE, calls.JudgeRequest(revision))
+        return None if data is None else REPAINT_FILE.decode(data, f"revision {revision} of {self.address.name}")
+
+    def web_settings(self) -> WebSettings:
+        """Return the settings by which the station looks for repeating marks."""
+        return self.call(calls.WEB_SETTINGS, Nothing())
+
+    def results(self, request: FeedRequest) -> FeedReply:
+        """Return the results that follow the request's position, or without one the position of the latest."""
+        return self.call(calls.RESULTS, request)
 
     def image_file(self, record: int, face: int = 0) -> bytes | None:
         """Return the PNG file of a face, counted from 0, or None if it was not kept or has been deleted."""

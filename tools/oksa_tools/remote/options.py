@@ -1,6 +1,7 @@
 """What the commands that address a station have in common."""
 
 import time
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
@@ -49,8 +50,18 @@ def plain(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
-def table(rows: list[list[object]]) -> str:
-    """Lay rows out in aligned columns that `grep` can read. No cell is cut or wrapped."""
+def product_name(number: int | None, name: str | None) -> str:
+    """Write a recipe's number and name. The records of Oksa 0.1 have neither."""
+    return "(not recorded)" if number is None else f"{number} {name or ''}".rstrip()
+
+
+def table(rows: Sequence[Sequence[object]], figures_from: int | None = None) -> str:
+    """Lay rows out in aligned columns that `grep` can read. No cell is cut or wrapped.
+
+    The columns from `figures_from` on are aligned to the right.
+    """
     cells = [[plain(str(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    texts = len(widths) if figures_from is None else figures_from
+    lines = ([*map(str.ljust, row[:texts], widths), *map(str.rjust, row[texts:], widths[texts:])] for row in cells)
+    return "\n".join("  ".join(line).rstrip() for line in lines)

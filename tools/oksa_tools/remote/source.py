@@ -7,13 +7,14 @@ from typing import TypeVar
 
 from msgspec import structs
 
+from oksa_daemon.archive import Archive
 from oksa_daemon.config.loading import load_station
-from oksa_daemon.records.reader import Records
 from oksa_daemon.records.record import Query, Record, Row
 from oksa_tools.remote.client import StationClient
 from oksa_tools.remote.stations import is_station_file
 
-RecordSource = Records | StationClient
+RecordSource = Archive | StationClient
+WHOLE_RECORDS = 100  # in a page: a board's may take 200 kB
 Item = TypeVar("Item", Record, Row)
 
 
@@ -22,7 +23,7 @@ def open_records(station: str | None) -> Iterator[tuple[str, RecordSource]]:
     """Give a station's name and records. One that is named by its station file need not be running."""
     if station and is_station_file(station):
         settings = load_station(Path(station))
-        yield settings.name, Records(settings.state)
+        yield settings.name, Archive(settings.state, settings.web_settings)
     else:
         with StationClient(station) as client:
             yield client.address.name, client

@@ -1,7 +1,9 @@
-"""Percentages as reports show them."""
+"""Percentages and colours as reports show them."""
+
+ROUTE_COLOURS = {"accepted": "#009e73", "rejected": "#d55e00", "uninspected": "#6b7280"}
 
 
-def share(count: int, whole: int) -> str:
+def share(count: float, whole: float) -> str:
     """Write `count` as a percentage of `whole`. Rounding never shows none or all unless that is so."""
     if not whole:
         return "-"

@@ -10,6 +10,7 @@ from oksa_daemon.processes.control.revision_manager import RevisionManager
 from oksa_daemon.processes.control.server import ControlServer
 from oksa_daemon.records.notices import Notices
 from oksa_daemon.records.reader import Records
+from oksa_daemon.records.record import Record
 from oksa_daemon.store.feedback import FeedbackStore
 from oksa_daemon.store.revisions import RevisionStore
 
@@ -26,6 +27,7 @@ class ControlContext:
     records: Records
     notices: Notices
     last_sorted: Callable[[], tuple[int, int]]  # boot and piece, as output knows them; piece 0 for none
+    keep_images: Callable[[Record], None]  # of a piece that an operator has overruled
     # The PLC is answered `Done` when the handler returns, with the message of an OksaError as its error.
     plc_handlers: dict[type[Question], Callable[[Any], None]] = field(default_factory=dict)
     periodic_tasks: list[Callable[[], None]] = field(default_factory=list)  # each is called about once a second

@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from oksa_daemon.api import calls
+from oksa_daemon.archive import Archive
 from oksa_daemon.ipc.link import OUTPUT, RECORDER, Link
 from oksa_daemon.ipc.messages import (
     AskCondition,
@@ -19,6 +20,7 @@ from oksa_daemon.ipc.messages import (
     AskStatus,
     Done,
     LineStatus,
+    Overruled,
     Question,
     RecorderCondition,
     RecorderHits,
@@ -27,12 +29,11 @@ from oksa_daemon.ipc.messages import (
 )
 from oksa_daemon.processes.control.context import ControlContext
 from oksa_daemon.processes.control.feedback.handlers import add_feedback_handlers
-from oksa_daemon.processes.control.process_client import ANSWER_SECONDS, ProcessClient
 from oksa_daemon.processes.control.revision_manager import RevisionManager
 from oksa_daemon.processes.control.server import MAX_REQUESTS, Caller, ControlServer
+from oksa_daemon.processes.process_client import ANSWER_SECONDS, ProcessClient
 from oksa_daemon.records.alarms import Alarm
 from oksa_daemon.records.notices import Notices
-from oksa_daemon.records.reader import Records
 from oksa_daemon.store.feedback import FeedbackStore
 from oksa_daemon.store.history import Change
 from oksa_daemon.store.keys import Keyring
@@ -65,7 +66,7 @@ async def _serve(link: Link) -> None:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(2 * MAX_REQUESTS))
     station = link.station
     processes = ProcessClient(link)
-    keyring = Keyring(station.state)
+    keyring, archive = Keyring(station.state), Archive(station.state, station.web_settings)
     revisions, notices = RevisionStore(station.state), Notices(station.state)
     report_loss = partial(notices.post, Alarm.STATE_LOST)
     feedback_store = FeedbackStore(station.state, on_loss=report_loss)
@@ -78,9 +79,10 @@ async def _serve(link: Link) -> None:
             revisions, feedback_store, processes, list(station.recipes), knows_pixel_size, station.sides
         ),
         feedback_store=feedback_store,
-        records=Records(station.state),
+        records=archive.records,
         notices=notices,
         last_sorted=processes.last_sorted,
+        keep_images=lambda record: processes.tell(RECORDER, Overruled(record)),
     )
 
     own_key = keyring.create()
@@ -95,6 +97,7 @@ async def _serve(link: Link) -> None:
 
     _add_change_handlers(context, keyring, processes)
     _add_query_handlers(context, link, processes)
+    _add_archive_handlers(context.server, archive)
     add_feedback_handlers(context)
     context.periodic_tasks.append(reconcile_revisions)
     context.server.bind()
@@ -171,10 +174,22 @@ def _add_query_handlers(context: ControlContext, link: Link, processes: ProcessC
     context.server.add(calls.PULL_REPAINT, pull_repaint)
     context.server.add(calls.HISTORY, history)
     context.server.add(calls.HITS, lambda *_: processes.ask(RECORDER, AskHits(), RecorderHits, ANSWER_SECONDS).hits)
-    context.server.add(calls.PIECES, lambda query, _: context.records.pieces(query))
-    context.server.add(calls.ROWS, lambda query, _: context.records.rows(query))
-    context.server.add(calls.SUMMARY, lambda period, _: context.records.summary(period))
-    context.server.add(calls.IMAGE, lambda image, _: context.records.image_file(image.record, image.face))
+
+
+def _add_archive_handlers(server: ControlServer, archive: Archive) -> None:
+    def judge(request: calls.JudgeRequest, _: Caller) -> bytes | None:
+        repaint = archive.judge(request.revision)
+        return None if repaint is None else REPAINT_FILE.encode(repaint)
+
+    server.add(calls.PIECES, lambda query, _: archive.pieces(query))
+    server.add(calls.ROWS, lambda query, _: archive.rows(query))
+    server.add(calls.SUMMARY, lambda request, _: archive.summary(request.scope, request.utc_offset))
+    server.add(calls.SAMPLE, lambda request, _: archive.sample(request.scope, request.count))
+    server.add(calls.IMAGE, lambda image, _: archive.image_file(image.record, image.face))
+    server.add(calls.VERDICTS_BETWEEN, lambda span, _: archive.verdicts(span.first, span.last))
+    server.add(calls.JUDGE, judge)
+    server.add(calls.WEB_SETTINGS, lambda *_: archive.web_settings())
+    server.add(calls.RESULTS, lambda request, _: archive.results(request))
 
 
 async def _answer_plc(context: ControlContext, link: Link, question: Question) -> None:

@@ -6,23 +6,24 @@ import time
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-
-import numpy as np
+from typing import NamedTuple
 
 from oksa_daemon.database import DISK_SECONDS
 from oksa_daemon.ipc import messages
 from oksa_daemon.ipc.link import OUTPUT, TICK, Link
 from oksa_daemon.processes.recorder.image_policy import ImagePolicy
+from oksa_daemon.processes.recorder.images import ImageFetcher
 from oksa_daemon.processes.recorder.lighting import LightingMonitor
 from oksa_daemon.processes.recorder.metrics import Metrics
 from oksa_daemon.processes.recorder.monitor import LineMonitor, MapSummary
+from oksa_daemon.processes.recorder.web import WebMonitor
 from oksa_daemon.processes.recorder.writer import RecordWriter
 from oksa_daemon.records.alarms import REMEDIES, Alarm, AlarmState
 from oksa_daemon.records.condition import Condition
 from oksa_daemon.records.notices import EVENT_ALARMS, Notices
 from oksa_daemon.records.reader import Records
 from oksa_daemon.records.record import Query, Record
-from oksa_daemon.records.store import GB
+from oksa_daemon.records.store import GB, OVERRULED
 from oksa_daemon.store.repaint import inspection_hash
 from oksa_daemon.store.revisions import RevisionStore
 from oksa_fastpath import Calibration
@@ -32,8 +33,6 @@ from oksa_fastpath.storage import content_hash
 
 UPDATE_SECONDS = 0.25
 LOSS_ALARM_SECONDS = 600  # the alarm stays on this long after the last loss, so that someone sees it
-PIXEL_TIMEOUT_SECONDS = 10
-MAX_ASKED = 8  # images on their way from the workers
 DRAIN_SILENCE_SECONDS = 0.2  # after this much silence, a stopping recorder has all that output sent
 
 log = logging.getLogger(__name__)
@@ -44,6 +43,15 @@ def main(link: Link) -> None:
     Recorder(link).run()
 
 
+class _RevisionFacts(NamedTuple):
+    """What the recorder needs of a revision. The defaults stand for one that can no longer be read."""
+
+    maps: MapSummary | None = None
+    pixel_size: PixelSize | None = None
+    inspection: str = ""
+    nominal_thickness_mm: float | None = None
+
+
 class Recorder:
     """Turns output's results into records, images, alarms and metrics."""
 
@@ -52,7 +60,10 @@ class Recorder:
         self._link, self._station = link, station
         self._metrics = Metrics(settings.metrics_host, settings.metrics_port) if settings.metrics_port else None
         self._writer = RecordWriter(station.state, settings)
-        self._image_policy = ImagePolicy(settings.sample_every)
+        self._image_policy = ImagePolicy(settings)
+        self._images = ImageFetcher(link, self._writer)
+        self._recipe_names = station.recipe_names
+        self._web: WebMonitor | None = None
         self._alarms = AlarmState(self._log_alarm)
         self._notices = Notices(station.state)
         calibrations = [_calibration_hash(camera.calibration) for camera in station.cameras]
@@ -60,7 +71,6 @@ class Recorder:
         self._monitor = LineMonitor(settings.alarms, lighting, calibrations)
         self._revisions = RevisionStore(station.state)
         self._describe = lru_cache(maxsize=16)(self._describe_revision)
-        self._asked: dict[tuple[int, int, int], tuple[Record, str, float]] = {}
         self._last = 0, 0  # boot and piece
         self._lost, self._lost_at = 0, -float("inf")
 
@@ -70,9 +80,12 @@ class Recorder:
         Raises OksaError if the writer's threads die.
         """
         self._writer.opened.wait(DISK_SECONDS)
+        last = None
         with suppress(OksaError):
-            for row in Records(self._station.state).rows(Query(count=1)):
-                self._last = row.boot, row.piece
+            for last in Records(self._station.state).pieces(Query(count=1)):
+                self._last = last.position
+        if (web := self._station.web_settings) and (rows := self._station.pieces.rows):
+            self._web = WebMonitor(web, rows, last)
         self._link.ready()
         update_at, stop_by = 0.0, None
         while self._writer.alive:
@@ -82,7 +95,7 @@ class Recorder:
                 stop_by = now + 1  # for the last images
             elif message is not None:
                 self._handle(message, now)
-            elif stop_by and (not self._asked or now > stop_by):
+            elif stop_by and (not self._images.is_waiting or now > stop_by):
                 self._writer.close(DISK_SECONDS)
                 return
             if now >= update_at:
@@ -94,12 +107,11 @@ class Recorder:
         match message:
             case messages.Sorted():
                 self._record(message, now)
-            case messages.Pixels(boot, piece, face, shape) if (boot, piece, face) in self._asked:
-                record, kind, _ = self._asked.pop((boot, piece, face))
-                if shape is None:
-                    self._writer.skip_image()
-                else:
-                    self._writer.add_image(record, face, kind, np.frombuffer(message.data, np.uint8).reshape(shape))
+            case messages.Pixels():
+                self._images.receive(message)
+            case messages.Overruled(record) if self._station.records.images_gb:
+                self._writer.mark_overruled(record.id)
+                self._images.ask(record, OVERRULED, now)
             case messages.AskCondition():
                 self._link.answer(message, messages.RecorderCondition(self._update_condition(now)))
             case messages.AskHits():
@@ -111,7 +123,7 @@ class Recorder:
         if piece.piece > expected:
             self._writer.lose_records(piece.piece - expected, "the recorder was down or behind")
         self._last = piece.boot, piece.piece
-        maps, pixel_size, inspection = self._describe(piece.result.revision)
+        facts = self._describe(piece.result.revision)
         record = Record(
             time=piece.time,
             boot=piece.boot,
@@ -121,30 +133,27 @@ class Recorder:
             latency_ms=None if piece.latency is None else 1000 * piece.latency,
             result=piece.result,
             faces=[report.face if report else None for report in piece.faces],
-            pixel_sizes=[camera.pixel_size or pixel_size for camera in self._station.cameras],
-            inspection=inspection,
+            pixel_sizes=[camera.pixel_size or facts.pixel_size for camera in self._station.cameras],
+            inspection=facts.inspection,
+            order=piece.order,
+            recipe_number=piece.recipe_number,
+            recipe_name=self._recipe_names.get(piece.recipe_number or 0),
+            nominal_thickness_mm=facts.nominal_thickness_mm,
+            leading_rows=[report.leading_row if report else 0 for report in piece.faces],
         )
+        if self._web:
+            self._web.place(record, piece.order_began)
         self._writer.add(record)
+        self._images.note(piece)
         if self._station.records.images_gb and (kind := self._image_policy.kind(piece, now)):
-            self._ask_pixels(piece, record, kind, now)
-        self._monitor.observe(piece, maps, now)
+            self._images.ask(record, kind, now)
+        self._monitor.observe(piece, facts.maps, now)
         if self._metrics:
             self._metrics.observe(piece)
 
-    def _ask_pixels(self, piece: messages.Sorted, record: Record, kind: str, now: float) -> None:
-        has_room = self._writer.takes_images and len(self._asked) < MAX_ASKED
-        for face, report in enumerate(piece.faces):
-            key = piece.boot, piece.piece, face
-            if report and has_room and self._link.send(report.worker, messages.AskPixels(*key)):
-                self._asked[key] = record, kind, now
-            elif report:
-                self._writer.skip_image()
-
     def _update_condition(self, now: float) -> Condition:
         writer, wall = self._writer, time.time()
-        for key in [key for key, (_, _, since) in self._asked.items() if now > since + PIXEL_TIMEOUT_SECONDS]:
-            del self._asked[key]
-            writer.skip_image()
+        self._images.give_up_late(now)
         if writer.records_lost > self._lost:
             self._lost, self._lost_at = writer.records_lost, now
         text = f"{self._lost} records could not be written: {writer.failure}"
@@ -158,6 +167,8 @@ class Recorder:
             since = notices[0].time if notices else wall
             self._alarms.set(alarm, bool(notices), since, "; ".join(notice.text for notice in notices))
         self._monitor.update_alarms(self._alarms, wall)
+        if self._web:
+            self._web.update_alarm(self._alarms, wall)
         self._link.send(OUTPUT, messages.Alarms([alarm.name for alarm in self._alarms.active]))
         condition = Condition(
             alarms=self._alarms.active,
@@ -179,12 +190,13 @@ class Recorder:
             log.info("alarm %s has cleared", alarm.value, extra={"alarm": alarm.value})
         self._writer.add_alarm(moment, alarm.value, raised, text)
 
-    def _describe_revision(self, revision: str) -> tuple[MapSummary | None, PixelSize | None, str]:
+    def _describe_revision(self, revision: str) -> _RevisionFacts:
         try:
             recipe = self._revisions.load(revision)
         except OksaError:
-            return None, None, ""
-        return MapSummary.of(recipe), recipe.pixel_size, inspection_hash(recipe)
+            return _RevisionFacts()
+        thickness = recipe.grading.rules.nominal.thickness(None)
+        return _RevisionFacts(MapSummary.of(recipe), recipe.pixel_size, inspection_hash(recipe), thickness)
 
 
 def _calibration_hash(path: Path | None) -> str:

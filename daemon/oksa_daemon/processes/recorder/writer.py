@@ -46,13 +46,18 @@ class _AlarmChange:
     text: str
 
 
+@dataclass
+class _Overrule:
+    record: int
+
+
 class RecordWriter:
     """Queues records and images for two threads, one that compresses and one that writes. Only `close` waits."""
 
     def __init__(self, state_dir: Path, settings: RecordsSettings) -> None:
         self._state_dir, self._settings = state_dir, settings
         self._store: RecordStore | None = None
-        self._jobs: queue.SimpleQueue[Record | _EncodedImage | _AlarmChange] = queue.SimpleQueue()
+        self._jobs: queue.SimpleQueue[Record | _EncodedImage | _AlarmChange | _Overrule] = queue.SimpleQueue()
         self._images: queue.SimpleQueue[tuple[Record, int, str, np.ndarray] | None] = queue.SimpleQueue()
         self._lock = threading.Lock()
         self._closing = threading.Event()
@@ -72,9 +77,9 @@ class RecordWriter:
         return self._disk.is_alive() and self._encoder.is_alive()
 
     @property
-    def takes_images(self) -> bool:
-        """Whether the queue has room for more images."""
-        return self._waiting_image_bytes < MAX_WAITING_IMAGE_BYTES
+    def image_backlog(self) -> float:
+        """How full the queue of images is: it should take no more from 1 on."""
+        return self._waiting_image_bytes / MAX_WAITING_IMAGE_BYTES
 
     def add(self, record: Record) -> None:
         """Queue a record, or count it as lost if the queue is full."""
@@ -91,6 +96,10 @@ class RecordWriter:
         """Queue a face's uint8 [rows, width, channels] pixels. Its record must have been added before."""
         self._count(waiting=pixels.nbytes)
         self._images.put((record, face, kind, pixels))
+
+    def mark_overruled(self, record: int) -> None:
+        """Queue the change by which a record's stored images count as those of an overruled piece."""
+        self._jobs.put(_Overrule(record))
 
     def lose_records(self, count: int, why: str) -> None:
         """Count records that will never be written."""
@@ -143,6 +152,8 @@ class RecordWriter:
                     self._write_image(job)
                 elif isinstance(job, _AlarmChange):
                     self._attempt(RecordStore.add_alarm, job.time, job.name, job.raised, job.text)
+                elif isinstance(job, _Overrule):
+                    self._attempt(RecordStore.mark_overruled, job.record)
         self._close_store()
 
     def _write_image(self, image: _EncodedImage) -> None:

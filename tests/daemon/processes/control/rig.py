@@ -63,7 +63,11 @@ class Rig:
         self.manager = RevisionManager(self.store, self.feedback_store, self.runner, list(recipes))
         records = SimpleNamespace(pieces=lambda query: [each for each in self.records if query.id in (None, each.id)])
         context = SimpleNamespace(
-            revisions=self.store, revision_manager=self.manager, records=records, notices=self.notices
+            revisions=self.store,
+            revision_manager=self.manager,
+            records=records,
+            notices=self.notices,
+            keep_images=lambda _: None,
         )
         self.teacher, self.receiver = (
             Teacher(context, self.feedback_store),

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oksa_daemon.config.records import AlarmSettings
+from oksa_daemon.config.records import AlarmSettings, RecordsSettings
 from oksa_daemon.faults import Reason
 from oksa_daemon.plc import errors
 from oksa_daemon.processes.recorder.image_policy import KEEP_ALL_SECONDS, ImagePolicy
@@ -99,12 +99,18 @@ def test_the_rate_falls_when_the_line_stops(rig):
 
 
 def test_which_images_are_kept():
-    image_policy, unsure = ImagePolicy(sample_every=3), sorted_piece()
+    image_policy, unsure = ImagePolicy(RecordsSettings(sample_every=3)), sorted_piece()
     unsure.result.learned = Opinion(accept=True, certainty=0.1, sorted=False)
     assert [image_policy.kind(piece, 0) for piece in (sorted_piece(70), unsure)] == ["rejected", "uncertain"]
     assert [image_policy.kind(sorted_piece(), 0) for _ in range(4)] == ["sampled", None, None, "sampled"]
+    assert [image_policy.kind(sorted_piece(10), 0) for _ in range(6)] == ["downgraded"] * 6
     image_policy.keep_all(0)
     assert [image_policy.kind(sorted_piece(), now) for now in (1, KEEP_ALL_SECONDS + 1)] == ["sampled", None]
+
+
+def test_downgraded_pieces_that_are_left_out_can_still_be_sampled():
+    image_policy = ImagePolicy(RecordsSettings(downgraded_every=3, sample_every=2))
+    assert [image_policy.kind(sorted_piece(10), 0) for _ in range(4)] == ["downgraded", "sampled", None, "downgraded"]
 
 
 def test_the_manual_has_every_alarm_and_error_with_its_remedy():

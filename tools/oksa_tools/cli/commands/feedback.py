@@ -40,9 +40,8 @@ def feedback(
         print(msgspec.json.encode(receipt).decode())
         return
     stored = receipt.verdict
-    said = stored.grade or ("accept" if stored.accept else "reject")
     piece_text = f"record {stored.record}, PLC id {stored.plc_id}, graded {stored.line_grade}"
     done = "Withdrawn, from" if withdraw else "Stored at"
-    print(plain(f"{done} {local_time(stored.time)}: {stored.operator} says {said} ({piece_text})"))
+    print(plain(f"{done} {local_time(stored.time)}: {stored.operator} says {stored.said} ({piece_text})"))
     if receipt.warning:
         typer.echo(plain(f"note: {receipt.warning}"), err=True)

@@ -1,4 +1,3 @@
-from collections import Counter
 from itertools import islice
 from pathlib import Path
 from typing import Annotated
@@ -9,57 +8,61 @@ import typer
 from oksa_daemon.records.record import Query
 from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
-from oksa_tools.remote.options import JsonOption, StationOption, local_time, plain, table
-from oksa_tools.remote.source import open_records, pages
-from oksa_tools.reports.period import SinceOption, UntilOption, parse_period
+from oksa_tools.remote.options import JsonOption, StationOption, plain
+from oksa_tools.remote.source import WHOLE_RECORDS, open_records, pages
+from oksa_tools.reports.scope import (
+    OrderOption,
+    ProductFilterOption,
+    SinceOption,
+    UntilOption,
+    no_records,
+    parse_scope,
+)
 
 app = typer.Typer()
-
-_NumberedGrade = tuple[int, str]
 
 
 @app.command()
 def replay(
-    recipe: Annotated[Path, typer.Argument(help="The recipe to try.")],
+    recipe: Annotated[Path, typer.Argument(help="The recipe, or the rules (.toml), to try.")],
     station: StationOption = None,
     since: SinceOption = None,
     until: UntilOption = None,
+    order: OrderOption = None,
+    product: ProductFilterOption = None,
     count: Annotated[int | None, typer.Option("--count", "-n", min=1, help="Stop after so many pieces.")] = None,
     jobs: Annotated[int | None, typer.Option(min=1, help="Threads; one for each core unless given.")] = None,
     cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Inspect stored pieces again under another recipe, the newest first, and list those that would change grade."""
-    from oksa_tools.reports.replay import replay as inspect_again
+    """Try another recipe, rules or prices on stored pieces, the newest first, and tell how grades and value change."""
+    from oksa_fastpath.grading import load_rules
+    from oksa_tools.reports import replay as replaying
+    from oksa_tools.reports.replay_totals import ReplayTotals, describe_move, has_moved, readable_move
 
-    period, trial = parse_period(since, until), Recipe.load(recipe)
-    moves: Counter[tuple[_NumberedGrade, _NumberedGrade]] = Counter()  # pieces, by their old and their new grade
-    skipped = 0
+    scope, totals, skipped = parse_scope(since, until, order, product), ReplayTotals(), 0
+    trial = load_rules(recipe) if recipe.suffix.lower() == ".toml" else Recipe.load(recipe)
     with open_records(station) as (name, source):
-        records = pages(source.pieces, Query(count=200, since=period.since, until=period.until))
-        for record, new in inspect_again(source, trial, islice(records, count), jobs, cluster):
-            old = record.result
+        if (order or product) and not source.sample(scope, 1):  # Oksa 0.1 refuses this, and would ignore the scope
+            raise OksaError(no_records(name, scope))
+        records = islice(pages(source.pieces, Query.of(scope, WHOLE_RECORDS)), count)
+        if isinstance(trial, Recipe):
+            results, lack = replaying.replay(source, trial, records, jobs, cluster), "the images that this recipe needs"
+        else:
+            results, lack = replaying.regrade(source, trial, records), "a grade and a stored revision"
+        for record, new in results:
             if new is None:
                 skipped += 1
                 continue
-            moves[(old.grade_number, old.grade), (new.grade_number, new.grade)] += 1
-            changed = (old.grade, old.accept) != (new.grade, new.accept)
+            totals.add(record, new)
             if as_json:
-                fields = {"record": record.id, "time": record.time, "plc_id": record.plc_id, "changed": changed}
-                print(msgspec.json.encode(fields | {"was": old.readable(), "now": new.readable()}).decode())
-            elif changed:
-                piece = f"{local_time(record.time)}  record {record.id}, PLC id {record.plc_id}"
-                print(plain(f"{piece}: {old.grade} -> {new.grade} ({new.reason})"))
-    if not moves:
-        problem = f"none of the {skipped} pieces has the images that this recipe needs" if skipped else "no records"
-        raise OksaError(f"{name}: {problem}{' in that period' if since or until else ''}")
+                print(msgspec.json.encode(readable_move(record, new)).decode())
+            elif has_moved(record.result, new):
+                print(plain(describe_move(record, new)))
+    if not totals.pieces:
+        raise OksaError(f"{name}: none of the {skipped} pieces has {lack}" if skipped else no_records(name, scope))
     if not as_json:
-        was, now = (sorted({move[side] for move in moves}) for side in (0, 1))
-        rows: list[list[object]] = [[old[1], *(moves[old, new] for new in now)] for old in was]
-        differ = sum(pieces for (old, new), pieces in moves.items() if old[1] != new[1])
-        print(f"\n{differ} of {moves.total()} pieces would change grade.\n")
-        print(table([["was \\ would be", *(grade for _, grade in now)], *rows]))
+        print(f"\n{totals.describe()}")
     if skipped:
-        typer.echo(
-            f"\n{skipped} more pieces have no images. Rejects keep theirs more often than good pieces.", err=True
-        )
+        bias = " Pieces of the best grade keep theirs less often." if isinstance(trial, Recipe) else ""
+        typer.echo(f"\n{skipped} more pieces lack {lack}.{bias}", err=True)

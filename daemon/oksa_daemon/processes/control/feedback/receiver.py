@@ -109,6 +109,8 @@ class VerdictReceiver:
         store, number = self._context.revisions, recipe_number(self._context, record.result.revision)
         pupil = store.get((store.history.last(number=number) or store.active()).revision) or judge
         self._feedback_store.add(verdict, number, renamed_faces(faces, find_renames(judge, pupil)))
+        if verdict.overrules:
+            self._context.keep_images(record)
         warning = None
         if not faces:
             warning = "the piece was not inspected, so nothing is learned from it"

@@ -9,7 +9,17 @@ import zmq
 import zmq.asyncio
 
 from oksa_daemon.ipc.link import OUTPUT, TICK, Link
-from oksa_daemon.ipc.messages import Activate, Answer, AskStatus, LineStatus, Prepare, Question, RevisionReady, Stop
+from oksa_daemon.ipc.messages import (
+    Activate,
+    Answer,
+    AskStatus,
+    LineStatus,
+    Message,
+    Prepare,
+    Question,
+    RevisionReady,
+    Stop,
+)
 from oksa_fastpath.errors import OksaError
 
 A = TypeVar("A", bound=Answer)
@@ -45,10 +55,18 @@ class ProcessClient:
 
         Raises OksaError if the answer is an error or does not come.
         """
-        answer = asyncio.run_coroutine_threadsafe(self._ask(to, question, timeout), self._loop).result()
+        return asyncio.run_coroutine_threadsafe(self.ask_in_loop(to, question, kind, timeout), self._loop).result()
+
+    async def ask_in_loop(self, to: str, question: Question, kind: type[A], timeout: float) -> A:
+        """Do as `ask` does, for a task of the event loop that runs `run`."""
+        answer = await self._ask(to, question, timeout)
         if answer.error or not isinstance(answer, kind):
             raise OksaError(answer.error)
         return answer
+
+    def tell(self, to: str, message: Message) -> None:
+        """Send a message that has no answer. It is dropped if that process is down."""
+        self._loop.call_soon_threadsafe(self._link.send, to, message)
 
     def prepare(self, revision: str) -> None:
         """Have output and every worker load a stored revision. Raises OksaError if it cannot run here."""
