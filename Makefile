@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-lowest lint bench
+.PHONY: demo test test-lowest lint bench node-client
 .NOTPARALLEL:
 
 demo: $(VENV)/installed
@@ -23,7 +23,7 @@ test-lowest: export NUMBA_CACHE_DIR := $(abspath $(LOWEST))/kernels
 test-lowest: $(VENV)/installed
 	$(BIN)/pip install --quiet uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
-	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable '.[camera,cluster]'
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable '.[camera,cluster,opcua]'
 	$(BIN)/uv pip install --quiet --python $(LOWEST) httpx hypothesis minisom playwright pytest pytest-timeout
 	$(LOWEST)/bin/oksa demo --output $(LOWEST)/demo
 	$(LOWEST)/bin/pytest $(LOWEST_TESTS) $(ARGS)
@@ -41,11 +41,17 @@ bench-%: export OKSA_SHARED ?= ../shared
 bench-%: $(VENV)/installed-dev
 	$(if $(wildcard tools/benchmarks/commands/$*.py),$(BIN)/python -m benchmarks,$(BIN)/oksa bench) $* $(ARGS)
 
+bench-plant: node-client
+
+# The independent OPC UA client of the tests. It needs Node.js.
+node-client:
+	npm install --silent --no-package-lock --ignore-scripts --prefix tools/benchmarks/node_client
+
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
 $(VENV)/installed-dev: $(VENV)/installed
-	$(BIN)/pip install --quiet --editable '.[dev,camera,cluster,learn]'
+	$(BIN)/pip install --quiet --editable '.[dev,camera,cluster,learn,opcua]'
 	touch $@

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from oksa_daemon.config.web import WebSettings
-from oksa_daemon.records.feed import FEED_VERSION, FeedReply, FeedRequest
+from oksa_daemon.records.feed import FEED_VERSION, FeedError, FeedReply, FeedRequest
 from oksa_daemon.records.reader import Records
 from oksa_daemon.records.record import Query, Record, Row, Scope
 from oksa_daemon.records.summary import Summary
@@ -77,12 +77,12 @@ class Archive:
     def results(self, request: FeedRequest) -> FeedReply:
         """Return the results that follow the request's position, or without one the position of the latest."""
         if request.version != FEED_VERSION:
-            raise OksaError(f"version {request.version} of the results is not known here; ask for {FEED_VERSION}")
+            raise FeedError(f"version {request.version} of the results is not known here; ask for {FEED_VERSION}")
         if request.after is None:
             return FeedReply(position=self.records.latest_position(), results=[])
         reply = self.records.following(request.after, request.count)
         if not reply.results and request.after[0] > (boots := boot_count(self._state_dir) or request.after[0]):
-            raise OksaError(
+            raise FeedError(
                 f"the position is in boot {request.after[0]}, but the station has counted only {boots}; it is another "
                 "station's, or the state folder is new, so begin again from boot 0, piece 0"
             )

@@ -18,6 +18,7 @@ from oksa_daemon.store.history import Change
 MAX_NOTE = 500
 MAX_SAMPLE = 1_000_000
 Note = Annotated[str, Meta(max_length=MAX_NOTE)]
+RecipeNumber = Annotated[int, Meta(ge=1, le=65_535)]
 Hash = Annotated[str, Meta(max_length=64)]
 
 
@@ -41,13 +42,14 @@ class StationStatus(Struct, kw_only=True):
     station: str
     time: float
     active: Change
+    recipe_name: str = ""
     line: LineStatus | None  # None while that process is down
     records: Condition | None
     processes: list[ProcessStatus]
 
 
 class PushRequest(Struct, kw_only=True):
-    """A change to the running recipe. Exactly one of the first four fields is set, to the bytes of a stored file."""
+    """A change to a recipe. Exactly one of the first four fields is set, to the bytes of a stored file."""
 
     recipe: bytes | None = None
     repaint: bytes | None = None
@@ -58,6 +60,7 @@ class PushRequest(Struct, kw_only=True):
     note: Note = ""
     confirmed: bool = False  # go ahead in spite of a preview's warnings
     seen: Whole | None = None  # from a preview: refuse if anyone has made a change since
+    number: RecipeNumber | None = None  # None: the selected one
 
 
 class RollbackRequest(Struct, kw_only=True):
@@ -66,8 +69,9 @@ class RollbackRequest(Struct, kw_only=True):
     to: Hash | None = None  # None undoes the last change
     note: Note = ""
     skip_learning: bool = False  # undo the last change that a person made, and keep what was learned after it
-    confirmed: bool = False  # this and `seen` are as in a push
+    confirmed: bool = False  # this and the next two are as in a push
     seen: Whole | None = None
+    number: RecipeNumber | None = None
 
 
 class Preview(Struct, kw_only=True):
@@ -95,13 +99,47 @@ class Activation(Struct, kw_only=True):
     kept: list[str] = []  # the other parts in which the station's revision differs from the pushed one
     sent: str | None = None  # the revision of the pushed copy itself
     undone: Change | None = None  # what an undo took back
+    waiting_number: int | None = None  # set if that recipe number is not selected, so that no piece is judged yet
 
 
 class PullRequest(Struct):
     """Asks for a revision as a recipe file, by the start of its hash."""
 
-    revision: Hash | None = None  # None: the running one
+    revision: Hash | None = None  # None: the latest of `number`
     as_base: bool = False  # give what a push with this `based_on` is compared with, so for None the recipe file
+    number: RecipeNumber | None = None  # None: the selected one
+
+
+class Product(Struct, kw_only=True):
+    """A recipe number, with its latest revision."""
+
+    number: int
+    name: str
+    revision: str
+    selected: bool
+
+
+class SelectRequest(Struct):
+    """Changes to another recipe number."""
+
+    number: RecipeNumber
+
+
+class OrderRequest(Struct):
+    """Begins an order, or with an empty name ends it. With `number`, that recipe is selected from the same piece on."""
+
+    name: str
+    number: RecipeNumber | None = None
+
+
+class OrderState(Struct, kw_only=True):
+    """The order and the product that the next piece gets."""
+
+    order: str | None
+    boot: int
+    first_piece: int  # 0 if the order is from before this boot
+    recipe_number: int
+    recipe_name: str
 
 
 class HistoryRequest(Struct):
@@ -157,6 +195,10 @@ PREVIEW_PUSH: Call[PushRequest, Preview | None] = Call("preview push", PushReque
 PULL_REPAINT: Call[PullRequest, bytes | None] = Call("pull repaint", PullRequest, bytes | None)
 ROLLBACK = Call("rollback", RollbackRequest, Activation, writes=True)
 PREVIEW_ROLLBACK = Call("preview rollback", RollbackRequest, Preview)
+PRODUCTS = Call("products", Nothing, list[Product])
+SELECT = Call("select", SelectRequest, Product, writes=True)
+ORDER = Call("order", Nothing, OrderState)
+SET_ORDER = Call("set order", OrderRequest, OrderState, writes=True)
 RESET_ERROR = Call("reset", Nothing, list[str], writes=True)  # the reply names the error and the alarms that it cleared
 HITS: Call[Nothing, Hits | None] = Call("hits", Nothing, Hits | None)
 PIECES = Call("pieces", Query, list[Record])

@@ -9,6 +9,7 @@ from oksa_daemon.config.cameras import ConveyorSettings, GeneratedSettings, Repl
 from oksa_daemon.config.control import ControlSettings
 from oksa_daemon.config.ejector import EjectorSettings
 from oksa_daemon.config.genicam import GenicamSettings
+from oksa_daemon.config.listeners import OpcUaSettings, StreamSettings
 from oksa_daemon.config.pieces import PieceSettings
 from oksa_daemon.config.plc import PlcSettings
 from oksa_daemon.config.processes import ProcessSettings, RingSettings
@@ -38,6 +39,8 @@ class Station(Section, frozen=True, kw_only=True):
     ring: RingSettings = RingSettings()
     control: ControlSettings = ControlSettings()
     records: RecordsSettings = RecordsSettings()
+    stream: StreamSettings | None = None
+    opcua: OpcUaSettings | None = None
     web: WebSettings | None = None  # the pieces are lengths of a web, as they are with `pieces.by = "length"` anyway
 
     def __post_init__(self) -> None:

@@ -12,7 +12,7 @@ from oksa_daemon.ipc.messages import Answer, Message, Question
 from oksa_daemon.ipc.roster import Roster
 
 OUTPUT, CONTROL, RECORDER, EJECTOR = "output", "control", "recorder", "ejector"
-EJECTOR_GUARD = "ejector-guard"
+EJECTOR_GUARD, STREAM, OPCUA = "ejector-guard", "stream", "opcua"
 TICK = 0.05  # seconds: how long a process waits before it looks at the roster again
 
 

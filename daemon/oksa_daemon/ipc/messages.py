@@ -180,6 +180,7 @@ class Activate(Question):
 
     revision: str
     number: int  # what the PLC reads as the active recipe
+    order: str | None = None  # one that begins with the same piece; it is on the disk only after a `SetOrder`
 
 
 class RevisionReady(Answer, tag="Prepared"):
@@ -187,6 +188,13 @@ class RevisionReady(Answer, tag="Prepared"):
 
     boot: int
     first_piece: int
+
+
+class SetOrder(Question):
+    """To output: the pieces from now on belong to this order, or to none. `Done` says that it is on the disk."""
+
+    order: str | None
+    who: str
 
 
 class AskStatus(Question):
@@ -213,12 +221,16 @@ class LineStatus(Answer):
     grades: dict[str, int]
     reasons: dict[str, int]  # by the lower-case name of the Reason
     records_dropped: int  # `Sorted` messages that the recorder could not take
+    order: str | None = None
+    order_began: int = 0  # as in `Sorted`
 
 
 class SelectRecipe(Question):
-    """Output to control: the PLC asks for a recipe by number. Control activates it, then sends `Done`."""
+    """To control: the PLC or an OPC UA client asks for a recipe by number. Control activates it, then sends `Done`."""
 
     number: int
+    who: str = "PLC"
+    order: str | None = None  # as in `Activate`
 
 
 class Overrule(Question):
@@ -232,7 +244,7 @@ class Overrule(Question):
 
 
 class Done(Answer):
-    """Control's answer to `SelectRecipe` and `Overrule`."""
+    """The answer to `SelectRecipe`, `Overrule` and `SetOrder`."""
 
 
 # The recorder
@@ -352,6 +364,6 @@ AnyMessage = (
     Stop | Capture | CloseGate | Captured | Arrived | Assign | Rows | FaceEnd | Spoiled | Release | Inspected | Hold
     | Holding | Prepare | Activate | RevisionReady | AskStatus | LineStatus | SelectRecipe | Overrule | Done | Sorted
     | AskPixels | Pixels | AskCondition | RecorderCondition | AskHits | RecorderHits | Alarms
-    | ResetError | Overruled
+    | ResetError | Overruled | SetOrder
     | Track | Graded | Watching | Unseen | Missed | EjectorFault | Unlit
 )  # fmt: skip

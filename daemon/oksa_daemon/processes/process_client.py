@@ -8,7 +8,7 @@ from typing import TypeVar
 import zmq
 import zmq.asyncio
 
-from oksa_daemon.ipc.link import OUTPUT, TICK, Link
+from oksa_daemon.ipc.link import OUTPUT, RECORDER, TICK, Link
 from oksa_daemon.ipc.messages import (
     Activate,
     Answer,
@@ -25,6 +25,7 @@ from oksa_fastpath.errors import OksaError
 A = TypeVar("A", bound=Answer)
 
 ANSWER_SECONDS = 20
+RECORDER_SECONDS = 60
 PREPARE_SECONDS = 180  # a new kind of feature may need compiling
 
 
@@ -36,7 +37,7 @@ class ProcessClient:
         self._loop = asyncio.get_running_loop()
         self._waiting: dict[int, asyncio.Future] = {}
 
-    async def run(self, on_question: Callable[[Question], object]) -> None:
+    async def run(self, on_question: Callable[[Question], object] = lambda _: None) -> None:
         """Receive answers, and pass questions to `on_question`, until the supervisor says stop."""
         poller = zmq.asyncio.Poller()
         poller.register(self._link.inbox.socket, zmq.POLLIN)
@@ -49,6 +50,12 @@ class ProcessClient:
                     on_question(message)
                 elif isinstance(message, Answer) and (future := self._waiting.pop(message.request, None)):
                     future.set_result(message)
+
+    async def await_records(self) -> None:
+        """Give the recorder time to start. Until it has migrated the records, a reader would copy them whole."""
+        give_up = time.monotonic() + RECORDER_SECONDS
+        while not self._link.roster.generation(RECORDER) and time.monotonic() < give_up:
+            await asyncio.sleep(TICK)
 
     def ask(self, to: str, question: Question, kind: type[A], timeout: float) -> A:
         """Ask a process and wait up to `timeout` seconds.
@@ -72,9 +79,10 @@ class ProcessClient:
         """Have output and every worker load a stored revision. Raises OksaError if it cannot run here."""
         self.ask(OUTPUT, Prepare(revision=revision), RevisionReady, PREPARE_SECONDS)
 
-    def activate(self, revision: str, number: int) -> tuple[int, int]:
-        """Swap a revision in as this recipe number. Returns the boot and the first piece that it judges."""
-        answer = self.ask(OUTPUT, Activate(revision=revision, number=number), RevisionReady, PREPARE_SECONDS)
+    def activate(self, revision: str, number: int, order: str | None = None) -> tuple[int, int]:
+        """Swap a revision in as this recipe number, with a new order if given. Returns its boot and first piece."""
+        question = Activate(revision=revision, number=number, order=order)
+        answer = self.ask(OUTPUT, question, RevisionReady, PREPARE_SECONDS)
         return answer.boot, answer.first_piece
 
     def last_sorted(self) -> tuple[int, int]:

@@ -7,11 +7,16 @@ from msgspec import Meta, Struct
 
 from oksa_daemon.records.defects import DefectRow, defect_rows
 from oksa_daemon.records.record import Position, Record
+from oksa_fastpath.errors import OksaError
 from oksa_fastpath.result import Part
 
 FEED_VERSION = 1
 MAX_RESULTS = 100  # in one reply
 _ENOUGH_DEFECTS = 2000  # a reply ends with the piece that brings it to so many
+
+
+class FeedError(OksaError):
+    """A request that will never be served, as against records that cannot be read just now."""
 
 
 class FeedRequest(Struct, frozen=True, forbid_unknown_fields=True):
@@ -84,6 +89,13 @@ class FeedReply(Struct, kw_only=True):
     version: int = FEED_VERSION
     position: tuple[int, int]
     results: list[PublishedResult]
+
+
+class FeedRefusal(Struct, kw_only=True):
+    """The reply to a request that is not served."""
+
+    version: int = FEED_VERSION
+    error: str
 
 
 def reply_with(records: Iterable[Record], after: tuple[int, int]) -> FeedReply:

@@ -9,6 +9,7 @@ import time
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Literal
 
 import zmq
 from msgspec import Struct, structs
@@ -23,6 +24,8 @@ LOCAL = "local"  # whoever can read the station's own key
 _RESERVED_NAMES = {LOCAL, "config", "plc", FEEDBACK}
 _CODE_PREFIX = "oksa1-"
 _CODE = struct.Struct(">32s32sH")
+
+Use = Literal["control", "stream", "opcua"]  # a key for the control socket may read the stream too
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +54,7 @@ class Grant(Stored, frozen=True, kw_only=True):
     may_push: bool
     created: float
     expires: float | None = always_stored(None)  # Unix seconds; set only for an invitation
+    use: Use = "control"
 
     @property
     def is_invitation(self) -> bool:
@@ -135,12 +139,18 @@ class Keyring:
 
     def invite(self, name: str, may_push: bool, port: int) -> Invitation:
         """Make an invitation that works once, within INVITATION_SECONDS. `port` is that of the control socket."""
-        if not re.fullmatch(r"\w[\w .@'-]{0,63}", name) or name.casefold() in _RESERVED_NAMES:
-            raise OksaError(f"{name!r} cannot name a key; use the engineer's name, in up to 64 letters and digits")
+        _check_name(name)
         station, once, now = self.create(), KeyPair.new(), time.time()
         grant = Grant(name=name, may_push=may_push, created=now, expires=now + INVITATION_SECONDS)
         GRANT_FILE.save(grant, self._path(once.public))
         return Invitation(station.public, once.secret, port)
+
+    def admit(self, name: str, public: bytes, use: Use, may_push: bool) -> None:
+        """Let a subscriber's public key in, or an OPC UA client by the SHA-256 of its certificate."""
+        _check_name(name)
+        self.create()
+        GRANT_FILE.save(Grant(name=name, may_push=may_push, created=time.time(), use=use), self._path(public))
+        self._path(public, "revoked").unlink(missing_ok=True)  # or a restore would shut it out again
 
     def pair(self, invitation: bytes, public: bytes) -> Grant:
         """Trade an invitation's public key for a lasting one, which gets the same name and rights."""
@@ -188,6 +198,11 @@ class Keyring:
 
     def _path(self, public: bytes, kind: str = "grant") -> Path:
         return self.folder / f"{public.hex()}.{kind}"
+
+
+def _check_name(name: str) -> None:
+    if not re.fullmatch(r"\w[\w .@'-]{0,63}", name) or name.casefold() in _RESERVED_NAMES:
+        raise OksaError(f"{name!r} cannot name a key; use its holder's name, in up to 64 letters and digits")
 
 
 def fingerprint(public: bytes) -> str:

@@ -35,6 +35,7 @@ class BaseRevision(Stored, frozen=True):
 
 
 BASE_FILE = FileFormat("base", BaseRevision, max_bytes=1 << 20)
+NUMBER_FILE = FileFormat("recipe number", int, max_bytes=1 << 20)
 
 
 class BaseRevisions:
@@ -57,11 +58,21 @@ class BaseRevisions:
         private_folder("bases")
         BASE_FILE.save(base, self._path(copy))
 
+    def number(self, copy: Path) -> int | None:
+        """Return the recipe number that a file was last pulled from or pushed to by name, if it ever was."""
+        path = self._path(copy, "numbers")
+        return NUMBER_FILE.load(path) if path.exists() else None
+
+    def set_number(self, copy: Path, number: int) -> None:
+        """Note a file's recipe number, so that it never goes to whichever happens to be selected."""
+        private_folder("numbers")
+        NUMBER_FILE.save(number, self._path(copy, "numbers"))
+
     def follow(self, rollback: Activation) -> None:
         """Move the notes along with a user's own rollback, so that it does not make their files stale."""
         for path in (home() / "bases").glob(f"{self._station}-*"):
             if (moved := (base := BASE_FILE.load(path)).after_rollback(rollback)) != base:
                 BASE_FILE.save(moved, path)
 
-    def _path(self, copy: Path) -> Path:
-        return home() / "bases" / f"{self._station}-{content_hash(os.fsencode(copy.resolve()))}"
+    def _path(self, copy: Path, folder: str = "bases") -> Path:
+        return home() / folder / f"{self._station}-{content_hash(os.fsencode(copy.resolve()))}"

@@ -10,6 +10,7 @@ from msgspec import structs
 
 from oksa_daemon.api import calls
 from oksa_daemon.api.protocol import Call, Nothing, Q, R
+from oksa_daemon.config.products import find_product
 from oksa_daemon.config.web import WebSettings
 from oksa_daemon.records.condition import Hits
 from oksa_daemon.records.feed import FeedReply, FeedRequest
@@ -75,12 +76,12 @@ class StationClient:
         """
         return self.call(calls.HISTORY, calls.HistoryRequest(count, before, automatic))
 
-    def pull(self, revision: str | None = None, as_base: bool = False) -> "Recipe":
-        """Fetch the running recipe, or the revision that starts with `revision`. `as_base` is as in PullRequest."""
+    def pull(self, revision: str | None = None, as_base: bool = False, number: int | None = None) -> "Recipe":
+        """Fetch the running recipe, or the revision that starts with `revision`. The others are as in PullRequest."""
         from oksa_fastpath.recipe.recipe import RECIPE_FILE
 
         return RECIPE_FILE.decode(
-            self.call(calls.PULL, calls.PullRequest(revision, as_base)), f"the recipe of {self.address.name}"
+            self.call(calls.PULL, calls.PullRequest(revision, as_base, number)), f"the recipe of {self.address.name}"
         )
 
     def push(
@@ -93,33 +94,69 @@ class StationClient:
         note: str = "",
         confirmed: bool = False,
         seen: int | None = None,
+        number: int | None = None,
     ) -> calls.Activation:
         """Make the station run what the content has changed since its base. A recipe's maps are sent only if need be.
 
         The base is `based_on`, or else what the file `copy` was last pulled from or pushed as, or else the recipe in
         the station's config. Raises StaleError if someone has changed the same parts, or anything after the change
         `seen`. Unless `confirmed`, raises UnconfirmedError if learning would be lost or a PLC number would change.
+
+        It goes to the recipe `number`, or else to the one that is noted for `copy`, or else to the selected one.
         """
+        number = number or (self.bases.number(copy) if copy else None)
         based_on = based_on or (self.bases.get(copy) if copy else None)
         activation = self._send(
-            calls.PUSH, content, based_on=based_on, force=force, note=note, confirmed=confirmed, seen=seen
+            calls.PUSH,
+            content,
+            based_on=based_on,
+            force=force,
+            note=note,
+            confirmed=confirmed,
+            seen=seen,
+            number=number,
         )
         if copy:
             try:
                 self.bases.set(copy, self.bases.note(copy).after_push(based_on, activation))
+                if number:
+                    self.bases.set_number(copy, number)
             except OksaError as error:  # the push itself has been made
                 log.warning("%s", error)
         return activation
 
-    def preview_push(self, content: "Recipe | Boundaries | Rules | PushPayload", based_on: str | None) -> calls.Preview:
+    def preview_push(
+        self, content: "Recipe | Boundaries | Rules | PushPayload", based_on: str | None, number: int | None = None
+    ) -> calls.Preview:
         """Return what a push would change, keep and need consent for, and the recipe that would run."""
-        return self._send(calls.PREVIEW_PUSH, content, based_on=based_on)
+        return self._send(calls.PREVIEW_PUSH, content, based_on=based_on, number=number)
 
     def rollback(self, to: str | None = None, note: str = "", **options: Any) -> calls.Activation:
         """Undo the last change, or return to the revision that starts with `to`. `options` are RollbackRequest's."""
         activation = self.call(calls.ROLLBACK, calls.RollbackRequest(to=to, note=note, **options))
         self.bases.follow(activation)
         return activation
+
+    def products(self) -> list[calls.Product]:
+        """Return the recipe numbers, each with its name and its latest revision."""
+        return self.call(calls.PRODUCTS, Nothing())
+
+    def product(self, wanted: str | int) -> calls.Product:
+        """Return the product with this number or name."""
+        products = {each.number: each for each in self.products()}
+        return products[find_product({number: each.name for number, each in products.items()}, str(wanted))]
+
+    def select(self, number: int) -> calls.Product:
+        """Change to the latest revision of a recipe number, between two pieces."""
+        return self.call(calls.SELECT, calls.SelectRequest(number))
+
+    def order(self) -> calls.OrderState:
+        """Return the order and the product that the next piece gets."""
+        return self.call(calls.ORDER, Nothing())
+
+    def set_order(self, name: str | None, number: int | None = None) -> calls.OrderState:
+        """Begin an order, or with None end it. A recipe `number` is selected from the same piece on."""
+        return self.call(calls.SET_ORDER, calls.OrderRequest((name or "").encode(errors="replace").decode(), number))
 
     def reset(self) -> list[str]:
         """Clear the error that the PLC reads and the alarms that wait for a person, and return what was cleared."""

@@ -34,6 +34,15 @@ class UnknownKeyError(OksaError):
     """The station refused the key when the connection was made."""
 
 
+class UnreachableError(OksaError):
+    """The station gave no answer, which may pass."""
+
+
+def host_and_port(host: str, port: int) -> str:
+    """Write a host and a port as in a URL."""
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
 class Address(Stored, frozen=True):
     """Where a station listens, its public key, and this user's secret key for it."""
 
@@ -46,7 +55,7 @@ class Address(Stored, frozen=True):
     @property
     def place(self) -> str:
         """The host and port, as in a URL."""
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+        return host_and_port(self.host, self.port)
 
     def __str__(self) -> str:
         return f"{self.name} ({self.place})"
@@ -134,8 +143,8 @@ class Connection:
     def _silence(self) -> OksaError:
         if self._connected:
             doubt = "; `oksa history` shows whether a change was made" if self._writes else ""
-            return OksaError(f"{self._address} stopped answering{doubt}")
-        return OksaError(f"{self._address} {_UNREACHABLE}")
+            return UnreachableError(f"{self._address} stopped answering{doubt}")
+        return UnreachableError(f"{self._address} {_UNREACHABLE}")
 
 
 def encode_request(request: Any) -> bytes:

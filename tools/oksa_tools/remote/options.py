@@ -12,6 +12,9 @@ from oksa_fastpath.errors import OksaError
 STATION_HELP = "A paired station's name or host, or the station file on this machine. Needless with one paired station."
 StationOption = Annotated[str | None, typer.Option("--station", "-s", envvar="OKSA_STATION", help=STATION_HELP)]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+ProductOption = Annotated[
+    str | None, typer.Option(help="A recipe's number or name, which need not be running. A file remembers it.")
+]
 YesOption = Annotated[
     bool, typer.Option("--yes", help="Go ahead even if learning is lost, or a number that the PLC reads changes.")
 ]
@@ -28,7 +31,10 @@ NoteOption = Annotated[str, typer.Option("--note", "-m", help="Why, for the hist
 
 def describe_activation(station: str, activation: Activation) -> str:
     """Say in a sentence which revision now runs on a station, and from which piece on."""
-    if activation.revision == activation.previous:
+    if number := activation.waiting_number:
+        news = "already" if activation.revision == activation.previous else f"({activation.summary})"
+        text = f"{station}: product {number}, which is not running, has revision {activation.revision} {news}"
+    elif activation.revision == activation.previous:
         text = f"{station}: revision {activation.revision} is running already"
     else:
         text = f"{station}: revision {activation.revision} judges from piece {activation.first_piece} on"

@@ -20,19 +20,26 @@ class Pulled:
     """What became of a file that was pulled into."""
 
     revision: str  # the station's
+    number: int | None  # None for whichever is selected
     set_aside: Path | None = None  # where unpushed work that is no longer in the file was put
     merged: str | None = None  # the unpushed changes that are still in it, in words
     clashes: list[str] = field(default_factory=list)  # where the station's change has replaced one of them
 
 
-def pull_recipe(client: StationClient, path: Path, revision: str | None = None, merging: bool = False) -> Pulled:
-    """Save a station's recipe as `path`. Unpushed work in that file is set aside or, with `merging`, merged in."""
+def pull_recipe(
+    client: StationClient, path: Path, revision: str | None = None, merging: bool = False, number: int | None = None
+) -> Pulled:
+    """Save a station's recipe as `path`. Unpushed work in that file is set aside or, with `merging`, merged in.
+
+    It is that of the recipe `number`, or else of the one that is noted for the file, or else of the selected one.
+    """
+    number = number or client.bases.number(path)
     old = Recipe.load(path) if path.exists() else None  # a file of another kind is refused, not overwritten
-    theirs = recipe = client.pull(revision)
-    pulled, base = Pulled(theirs.revision), client.bases.get(path)
+    theirs = recipe = client.pull(revision, number=number)
+    pulled, base = Pulled(theirs.revision, number), client.bases.get(path)
     if old is not None and old.revision not in (theirs.revision, base):
         if merging:
-            merged = merge(client.pull(base, as_base=True), theirs, old)
+            merged = merge(client.pull(base, as_base=True, number=number), theirs, old)
             recipe, pulled.merged, pulled.clashes = (
                 merged.recipe,
                 describe_change(theirs, merged.recipe),
@@ -43,15 +50,18 @@ def pull_recipe(client: StationClient, path: Path, revision: str | None = None, 
             old.save(pulled.set_aside)
     recipe.replace(trained_on=(old and old.trained_on) or recipe.trained_on).save(path)
     client.bases.set(path, BaseRevision(theirs.revision))
+    if number:
+        client.bases.set_number(path, number)
     return pulled
 
 
-def pull_images(client: StationClient, folder: Path, count: int) -> int:
+def pull_images(client: StationClient, folder: Path, count: int, number: int | None = None) -> int:
     """Save the images of the latest `count` inspected pieces that have them, and return the number of files.
 
-    A file that is in the folder already is not fetched again.
+    A file that is in the folder already is not fetched again. With a recipe `number`, only its pieces count.
     """
-    records = (record for record in pages(client.pieces, Query(with_images=True)) if record.result.inspected)
+    query = Query(with_images=True, product=str(number) if number else None)
+    records = (record for record in pages(client.pieces, query) if record.result.inspected)
     saved = 0
     try:
         folder.mkdir(parents=True, exist_ok=True)

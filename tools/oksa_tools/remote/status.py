@@ -5,7 +5,7 @@ from msgspec import json, structs
 from oksa_daemon.api.calls import StationStatus
 from oksa_daemon.plc import errors
 from oksa_daemon.records import alarms
-from oksa_tools.remote.options import local_time, table
+from oksa_tools.remote.options import local_time, product_name, table
 
 
 def status_as_json(status: StationStatus) -> str:
@@ -27,12 +27,15 @@ def describe_status(status: StationStatus) -> str:
         state = "online" if line.online else "offline: a camera or the workers are down"
     rows: list[list[object]] = [
         ["Station", f"{status.station}, {state}"],
+        ["Product", product_name(active.number, status.recipe_name)],
         [
             "Revision",
-            f"{active.revision}, recipe {active.number}, {active.action} by {active.who} at {local_time(active.time)}",
+            f"{active.revision}, {active.action} by {active.who} at {local_time(active.time)}",
         ],
     ]
     if line:
+        if line.order:
+            rows.insert(1, ["Order", line.order])
         if line.revision != active.revision:
             rows.append(["", f"{line.revision} still judges, until the change is ready"])
         share = f", {line.accepted / line.pieces:.1%} accepted" if line.pieces else ""

@@ -85,12 +85,14 @@ class StationLink:
         self.client = client
         self.address = client.address.name
         self.base = BaseRevision("")  # what the painting was last pulled from or pushed as; empty if never
+        self.number: int | None = None  # the open file's recipe number; None for whichever is selected
         self.recipes: StationRecipes | None = None  # as of the last `look`, so that no stroke waits for the station
         self._noted: BaseRevision | None = None  # the file's note, as this studio last saw or wrote it
         self._recent = lru_cache(_RECENT_PIECES)(self._faces)
 
     def follow_file(self, path: Path) -> None:
         """Take the base of the open file, if it is new or another command has pulled or pushed the file."""
+        self.number = self.client.bases.number(path)
         if (note := self.client.bases.note(path)) != self._noted:
             self.base = self._noted = note
 
@@ -99,21 +101,24 @@ class StationLink:
         if self.base.revision:
             self.client.bases.set(path, self.base)
             self._noted = self.base
+        if self.number:
+            self.client.bases.set_number(path, self.number)
 
     def pull(self) -> Recipe:
         """Fetch the running recipe, which later pushes are then based on."""
-        recipe = self.client.pull()
+        recipe = self.client.pull(number=self.number)
         self.base, self.recipes = BaseRevision(recipe.revision), StationRecipes(recipe, recipe, recipe.revision)
         return recipe
 
     def look(self, running: str, at_hand: Recipe) -> StationRecipes:
         """Fetch the revision `running` and the base, where they are new. Maps that are `at_hand` are not fetched."""
+        running = self.client.product(self.number).revision if self.number else running
         known, wanted = self.recipes, self.base.revision or None
         cores = [at_hand, *([known.running, known.base] if known else [])]
         if known and known.base_revision == wanted:
             base = known.base
         else:
-            base = self._fetch(calls.PullRequest(wanted, as_base=True), cores)
+            base = self._fetch(calls.PullRequest(wanted, as_base=True, number=self.number), cores)
         recipe = known.running if known and known.running.revision == running else None
         recipe = recipe or self._fetch(calls.PullRequest(running), [*cores, base])
         assert recipe
@@ -122,18 +127,18 @@ class StationLink:
 
     def preview_push(self, recipe: Recipe, replacing: str | None) -> calls.Preview:
         """Ask what a push would do. With `replacing`, that revision gives way in every part but the learning."""
-        return self.client.preview_push(recipe, replacing or self.base.revision or None)
+        return self.client.preview_push(recipe, replacing or self.base.revision or None, self.number)
 
     def push(self, recipe: Recipe, replacing: str | None, **options: Any) -> calls.Activation:
         """Push the recipe as in `preview_push`. `options` are those of `StationClient.push`."""
         based_on = replacing or self.base.revision or None
-        activation = self.client.push(recipe, based_on=based_on, **options)
+        activation = self.client.push(recipe, based_on=based_on, number=self.number, **options)
         self.base = self.base.after_push(based_on, activation)
         return activation
 
     def roll_back(self, to: str | None, seen: int) -> calls.Activation:
         """Return the station to the revision `to`, or undo the last change by a person, as its preview showed."""
-        activation = self.client.rollback(to, skip_learning=True, confirmed=True, seen=seen)
+        activation = self.client.rollback(to, skip_learning=True, confirmed=True, seen=seen, number=self.number)
         self.base = self.base.after_rollback(activation)
         self._noted = self._noted and self._noted.after_rollback(activation)
         return activation
@@ -141,7 +146,8 @@ class StationLink:
     def try_on_recent_pieces(self, recipe: Recipe) -> Trial:
         """Inspect the latest pieces again under the recipe: at most TRIAL_PIECES, for about TRIAL_SECONDS."""
         trial, deadline = Trial(), time.monotonic() + TRIAL_SECONDS
-        for record, result in replay(self.client, recipe, self.client.pieces(Query(count=TRIAL_PIECES)), jobs=1):
+        recent = self.client.pieces(Query(count=TRIAL_PIECES, product=str(self.number) if self.number else None))
+        for record, result in replay(self.client, recipe, recent, jobs=1):
             if result and record.outcome == "graded":
                 trial.compared += 1
                 if (result.grade, result.accept) != (record.result.grade, record.result.accept):
@@ -163,7 +169,7 @@ class StationLink:
             return None
         repaint = REPAINT_FILE.decode(data, f"the recipe of {self.address}")
         core = next((recipe for recipe in cores if recipe and recipe.core_hash == repaint.core), None)
-        return repaint.apply(core) if core else self.client.pull(request.revision, request.as_base)
+        return repaint.apply(core) if core else self.client.pull(request.revision, request.as_base, request.number)
 
     def _faces(self, number: int) -> list[Board]:
         faces: list[Board] = []

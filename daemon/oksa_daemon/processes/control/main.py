@@ -2,14 +2,12 @@
 
 import asyncio
 import logging
-import resource
 import sqlite3
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
 from oksa_daemon.api import calls
 from oksa_daemon.archive import Archive
@@ -25,19 +23,19 @@ from oksa_daemon.ipc.messages import (
     RecorderCondition,
     RecorderHits,
     ResetError,
-    SelectRecipe,
 )
 from oksa_daemon.processes.control.context import ControlContext
 from oksa_daemon.processes.control.feedback.handlers import add_feedback_handlers
+from oksa_daemon.processes.control.orders import add_order_handlers
 from oksa_daemon.processes.control.revision_manager import RevisionManager
 from oksa_daemon.processes.control.server import MAX_REQUESTS, Caller, ControlServer
+from oksa_daemon.processes.memory import limit_growth
 from oksa_daemon.processes.process_client import ANSWER_SECONDS, ProcessClient
 from oksa_daemon.records.alarms import Alarm
 from oksa_daemon.records.notices import Notices
 from oksa_daemon.store.feedback import FeedbackStore
 from oksa_daemon.store.history import Change
 from oksa_daemon.store.keys import Keyring
-from oksa_daemon.store.plans import Planner
 from oksa_daemon.store.repaint import REPAINT_FILE, Repaint
 from oksa_daemon.store.revisions import RevisionStore
 from oksa_fastpath import Recipe
@@ -54,11 +52,7 @@ log = logging.getLogger(__name__)
 
 def main(link: Link) -> None:
     """Serve the control socket and the PLC's requests until the supervisor says stop."""
-    # ZeroMQ limits a frame but not a message, so a key holder's endless one must end this process and no other.
-    data_pages = int(Path("/proc/self/statm").read_text().split()[5])
-    limit = data_pages * resource.getpagesize() + MEMORY_BYTES
-    if resource.getrlimit(resource.RLIMIT_DATA)[1] == resource.RLIM_INFINITY:
-        resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
+    limit_growth(MEMORY_BYTES)  # ZeroMQ limits a frame, but not a message
     asyncio.run(_serve(link))
 
 
@@ -98,6 +92,7 @@ async def _serve(link: Link) -> None:
     _add_change_handlers(context, keyring, processes)
     _add_query_handlers(context, link, processes)
     _add_archive_handlers(context.server, archive)
+    add_order_handlers(context, processes)
     add_feedback_handlers(context)
     context.periodic_tasks.append(reconcile_revisions)
     context.server.bind()
@@ -130,7 +125,6 @@ def _add_change_handlers(context: ControlContext, keyring: Keyring, processes: P
     server.add(calls.PREVIEW_ROLLBACK, lambda rollback, _: manager.preview_rollback(rollback))
     server.add(calls.RESET_ERROR, reset)
     server.add(calls.ROLLBACK, lambda rollback, caller: manager.roll_back(rollback, caller.name))
-    context.plc_handlers[SelectRecipe] = lambda question: manager.select(question.number, "PLC")
 
 
 def _add_query_handlers(context: ControlContext, link: Link, processes: ProcessClient) -> None:
@@ -143,17 +137,19 @@ def _add_query_handlers(context: ControlContext, link: Link, processes: ProcessC
         return calls.StationStatus(
             station=context.station.name,
             time=time.time(),
-            active=context.revisions.active(),
+            active=(active := context.revisions.active()),
+            recipe_name=context.station.recipe_names.get(active.number, ""),
             line=line,
             records=records,
             processes=link.roster.processes(),
         )
 
     def pulled(request: calls.PullRequest) -> Recipe | None:
-        store = context.revisions
+        store, manager = context.revisions, context.revision_manager
         if request.as_base:
-            return Planner(store, context.feedback_store, store.active().number).base(request.revision)
-        return store.load(store.find(request.revision) if request.revision else store.active().revision)
+            return manager.base(request.revision, request.number)
+        revision = request.revision and store.find(request.revision, request.number)
+        return store.load(revision or manager.latest(request.number).revision)
 
     def pull(request: calls.PullRequest, _: Caller) -> bytes:
         if (recipe := pulled(request)) is None:

@@ -33,8 +33,8 @@ class RevisionRunner(Protocol):
     def prepare(self, revision: str) -> None:
         """Load a stored revision. Raises OksaError if it cannot run here."""
 
-    def activate(self, revision: str, number: int) -> tuple[int, int]:
-        """Swap a revision in as this recipe number. Returns the boot and the first piece that it judges."""
+    def activate(self, revision: str, number: int, order: str | None = None) -> tuple[int, int]:
+        """Swap a revision in as this recipe number, with a new order if given. Returns its boot and first piece."""
 
 
 class RevisionManager:
@@ -68,7 +68,7 @@ class RevisionManager:
         Raises StaleError if someone else has changed the same parts, and UnconfirmedError if it needs consent.
         """
         with self._lock:
-            planner = self._planner(push.seen)
+            planner = self._planner(push.number, push.seen)
             if (planned := self._plan_push(planner, push)) is None:
                 return None
             plan, sent = planned.plan, planned.sent
@@ -87,10 +87,10 @@ class RevisionManager:
 
     def preview_push(self, push: PushRequest) -> Preview | None:
         """Say what `push` would do, or return None as it would. This changes nothing, so it does not wait its turn."""
-        planner = self._planner()
+        seen, planner = self._store.active().id, self._planner(push.number)
         if (planned := self._plan_push(planner, push)) is None:
             return None
-        preview = _preview(planner, planned.plan, planned.sent)
+        preview = _preview(planner, planned.plan, planned.sent, seen)
         preview.concerns = self._history.last_edit(planner.number) if preview.conflicts else None
         return preview
 
@@ -105,7 +105,7 @@ class RevisionManager:
     def roll_back(self, rollback: RollbackRequest, who: str) -> Activation:
         """Return to the named revision, or undo the last change. What operators taught stays, unless it is that."""
         with self._lock:
-            planner = self._planner(rollback.seen)
+            planner = self._planner(rollback.number, rollback.seen)
             plan, undone, earlier = self._plan_rollback(planner, rollback)
             # Asking for an undo is consent to all that was so just before. It is what people do in a hurry.
             _require_consent(plan, rollback.confirmed or (undone is not None and not plan.losses))
@@ -116,23 +116,30 @@ class RevisionManager:
 
     def preview_rollback(self, rollback: RollbackRequest) -> Preview:
         """Say what `roll_back` would do."""
-        planner = self._planner()
+        seen, planner = self._store.active().id, self._planner(rollback.number)
         plan, undone, earlier = self._plan_rollback(planner, rollback)
         wanted = earlier.revision if earlier else self._store.find(rollback.to or "", planner.number)
-        preview = _preview(planner, plan, self._store.load(wanted))
+        preview = _preview(planner, plan, self._store.load(wanted), seen)
         preview.concerns = undone
         return preview
 
-    def select(self, number: int, who: str) -> None:
-        """Switch to the latest revision of a recipe number."""
-        if number not in self._numbers:
-            raise OksaError(f"there is no recipe number {number}; add it to other_recipes in the station file")
+    def select(self, number: int, who: str, order: str | None = None) -> None:
+        """Switch to the latest revision of a recipe number. An `order` begins with the same piece."""
+        self._check_number(number)
         with self._lock:
             change = self._store.active()
             if change.number != number:
                 change = self._store.selection(number, who)
-                self._commit(change)
-            self._activate(change)
+                self._commit([change])
+            self._activate(change, order)
+
+    def base(self, revision: str | None, number: int | None) -> Recipe | None:
+        """Return what a push to this number, or to the selected one, with this base is compared with."""
+        return self._planner(number).base(revision)
+
+    def latest(self, number: int | None) -> Change:
+        """Return the last change of this recipe number, or of the selected one."""
+        return self._planner(number).latest
 
     def reconcile(self) -> None:
         """Finish a change that was cut short between the history and the swap, and delete old files. Call it often."""
@@ -167,11 +174,17 @@ class RevisionManager:
         except sqlite3.DatabaseError as error:
             return not is_damage(error)
 
-    def _planner(self, seen: int | None = None) -> Planner:
-        """Return the planner of the selected recipe number. Raises StaleError if a change has followed `seen`."""
+    def _check_number(self, number: int) -> None:
+        if number not in self._numbers:
+            raise OksaError(f"there is no recipe number {number}; add it to other_recipes in the station file")
+
+    def _planner(self, number: int | None = None, seen: int | None = None) -> Planner:
+        """Return the planner of a recipe number, or of the selected one. Raises StaleError if `seen` is outdated."""
+        if number is not None:
+            self._check_number(number)
         if seen is not None and (change := self._history.last(after=seen, automatic=False)):
             raise StaleError(f"the station was changed in the meantime ({_describe(change)}); look again")
-        return Planner(self._store, self._feedback_store, self._store.active().number)
+        return Planner(self._store, self._feedback_store, number or self._store.active().number)
 
     def _plan_push(self, planner: Planner, push: PushRequest) -> PlannedPush | None:
         return plan_push(planner, self._store, push, has_other_numbers=len(self._numbers) > 1)
@@ -189,6 +202,12 @@ class RevisionManager:
         running, edit = planner.latest.revision, self._history.last_edit(planner.number) or planner.latest
         base = f"is based on revision {push.based_on}" if push.based_on else "was not pulled from this station"
         number = f" of recipe number {planner.number}" if len(self._numbers) > 1 else ""
+        known = self._history.last(revision=push.based_on) if push.based_on and not planned.can_merge else None
+        if known and known.number != planner.number:
+            return (
+                f"this copy {base} of recipe number {known.number}, and would replace revision {running}{number}; "
+                f"push it with --product {known.number}, or replace that with --based-on {running}"
+            )
         remedy = "take that in with `oksa pull --merge`" if planned.can_merge else "pull that and redo your change"
         return (
             f"this copy {base}, and would replace revision {running}{number} ({_describe(edit)}) in: "
@@ -205,31 +224,49 @@ class RevisionManager:
             )
         check_faces(recipe, self._sides, f"revision {recipe.revision}")
         summary = describe_change(plan.running, recipe)
+        selected = self._store.active()
         self._needs_pruning = True
         if recipe.revision != previous or "restores" in fields:  # an undo moves on even if it changes nothing
             change = change_to(recipe, number=planner.number, summary=summary, **{"undo": change.id} | fields)
             self._store.add(recipe)
             if plan.teaching:
                 self._feedback_store.add_teaching(plan.teaching)
-            self._commit(change, copy)
+            self._commit([change, *self._staying_on(selected, change)], copy)
         elif copy:
             self._store.commit([], [copy])
+        activation = Activation(revision=recipe.revision, boot=0, first_piece=0, previous=previous, summary=summary)
+        if planner.number != selected.number:
+            activation.waiting_number = planner.number
+            return activation
         try:
-            boot, piece = self._activate(change)
+            activation.boot, activation.first_piece = self._activate(change)
         except OksaError as error:
             raise OksaError(
                 f"revision {recipe.revision} is stored, and takes over once the line is up: {error}"
             ) from error
-        return Activation(revision=recipe.revision, boot=boot, first_piece=piece, previous=previous, summary=summary)
+        return activation
 
-    def _commit(self, change: Change, copy: Copy | None = None) -> None:
+    def _staying_on(self, selected: Change, change: Change) -> list[Change]:
+        """The history's last row names the running revision, so a change to another number is followed by this one."""
+        if change.number == selected.number:
+            return []
+        staying = self._store.selection(selected.number, change.who)
+        staying.summary, staying.boot, staying.first_piece = (
+            f"{staying.summary} runs on",
+            selected.boot,
+            selected.first_piece,
+        )
+        return [staying]
+
+    def _commit(self, changes: list[Change], copy: Copy | None = None) -> None:
+        change = changes[0]
         self._runner.prepare(change.revision)
         self._in_sync = False
-        self._store.commit([change], [copy] if copy else [])
+        self._store.commit(changes, [copy] if copy else [])
         log.info("%s by %s: revision %s (%s)", change.action, change.who, change.revision, change.summary)
 
-    def _activate(self, change: Change) -> tuple[int, int]:
-        boot, piece = self._runner.activate(change.revision, change.number)
+    def _activate(self, change: Change, order: str | None = None) -> tuple[int, int]:
+        boot, piece = self._runner.activate(change.revision, change.number, order)
         self._in_sync = True
         try:
             files = self._history.copies(change.number, is_file=True, count=1)
@@ -252,9 +289,9 @@ def _describe(change: Change) -> str:
     return f"{change.action} by {change.who} at {when}: {change.summary}"
 
 
-def _preview(planner: Planner, plan: Plan, wanted: Recipe) -> Preview:
+def _preview(planner: Planner, plan: Plan, wanted: Recipe, seen: int) -> Preview:
     return Preview(
-        seen=planner.latest.id,
+        seen=seen,
         running=planner.latest.revision,
         recipe=RECIPE_FILE.encode(plan.recipe),
         changes=list(differences(plan.running, plan.recipe).values()),

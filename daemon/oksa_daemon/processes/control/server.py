@@ -9,13 +9,12 @@ from typing import Any
 
 import msgspec
 import zmq
-import zmq.asyncio
 
 from oksa_daemon.api import protocol
 from oksa_daemon.api.calls import PAIR
 from oksa_daemon.api.protocol import Call, Q, R, Refusal, StaleError, UnconfirmedError
 from oksa_daemon.config.control import ControlSettings
-from oksa_daemon.processes.control.authenticator import authenticate, listen, require_keys
+from oksa_daemon.processes.curve import CurveListener, key_of
 from oksa_daemon.store.keys import Keyring
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.storage import pack, unpack
@@ -37,12 +36,10 @@ class ControlServer:
     """Checks each request's key and passes the request to the handler that was added for it."""
 
     def __init__(self, settings: ControlSettings, keyring: Keyring) -> None:
-        self._settings, self._keyring = settings, keyring
+        self._settings = settings
         self._routes: dict[bytes, tuple[Call, Callable[[Any, Caller], Any]]] = {}
-        self._context = zmq.asyncio.Context()
-        self._context.linger = 0
-        self._socket = self._context.socket(zmq.ROUTER)
-        self._zap_socket = listen(self._context)
+        self._listener = CurveListener(keyring, lambda grant: grant.use == "control")
+        self._socket = self._listener.socket
 
     def add(self, call: Call[Q, R], handler: Callable[[Q, Caller], R]) -> None:
         """Set a call's handler. Handlers run in threads, and the message of an OksaError goes to the caller."""
@@ -53,33 +50,22 @@ class ControlServer:
 
         Raises OksaError if the port cannot be used.
         """
-        host, port = self._settings.host, self._settings.port
-        require_keys(self._socket, self._keyring.create().secret)
-        self._socket.maxmsgsize = protocol.FRAME_BYTES + 1024  # CURVE adds a few bytes
-        self._socket.handshake_ivl = 5000
-        self._socket.rcvhwm = self._socket.sndhwm = MAX_REQUESTS
-        self._socket.tcp_keepalive = 1
-        self._socket.ipv6 = ":" in host
-        try:
-            self._socket.bind(f"tcp://{host}:{port}")
-        except zmq.ZMQError as error:
-            remedy = "change control.host or control.port"
-            raise OksaError(f"the control socket cannot listen on {host}:{port}: {error.strerror}; {remedy}") from error
+        self._listener.bind(self._settings.host, self._settings.port, "control", protocol.FRAME_BYTES, MAX_REQUESTS)
 
     async def serve(self) -> None:
         """Answer up to MAX_REQUESTS requests at a time, until cancelled."""
         try:
             async with asyncio.TaskGroup() as tasks:
-                self.authenticator = tasks.create_task(authenticate(self._zap_socket, self._keyring))
+                self.authenticator = tasks.create_task(self._listener.authenticate())
                 room = asyncio.Semaphore(MAX_REQUESTS)
                 while await room.acquire():
                     frames: Any = await self._socket.recv_multipart(copy=False)
                     tasks.create_task(self._answer(frames)).add_done_callback(lambda _: room.release())
         finally:
-            self._context.destroy()
+            self._listener.close()
 
     async def _answer(self, frames: list[zmq.Frame]) -> None:
-        peer, key = frames[0].bytes, bytes.fromhex(str(frames[-1].get("User-Id")))
+        peer, key = frames[0].bytes, key_of(frames)
         work = asyncio.ensure_future(asyncio.to_thread(self._reply, key, frames[1:]))
         while not (await asyncio.wait([work], timeout=protocol.WAIT_SECONDS))[0]:
             await self._socket.send_multipart([peer, protocol.WAIT, b"0"])
@@ -102,8 +88,7 @@ class ControlServer:
         return protocol.REFUSED, pack(refusal)
 
     def _handle(self, key: bytes, frames: list[zmq.Frame]) -> Any:
-        # A revoked key keeps its connection, so the handshake's check is not enough.
-        grant = self._keyring.grant_for(key)
+        grant = self._listener.grant_of(key)
         if grant is None:
             raise OksaError("this key has been revoked; ask for a new invitation")
         if len(frames) < 3 or frames[0].bytes != protocol.VERSION or frames[1].bytes not in self._routes:

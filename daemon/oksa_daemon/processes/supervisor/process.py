@@ -93,6 +93,8 @@ class SupervisedProcess:
         )
         self._roster.mark_started(launch.name, launch.generation, child.pid, self.deaths)
         self._started, self._killed = now, False
+        if self.spec.is_listener:
+            schedule(child.pid, self.spec, self._priority)
         assert child.stdin
         with suppress(BrokenPipeError), child.stdin:
             child.stdin.write(msgspec.msgpack.encode(launch))

@@ -14,6 +14,8 @@ from oksa_daemon.records.reader import Records
 from oksa_daemon.records.record import Query
 from oksa_daemon.store.boots import SKIPPED_BOOTS, BootCounter
 from oksa_daemon.store.history import History
+from oksa_daemon.store.keys import Keyring
+from oksa_daemon.store.order import load_order, save_order
 from oksa_daemon.store.revisions import RevisionStore
 from oksa_daemon.store.startup import start_store
 from oksa_fastpath import Recipe
@@ -40,7 +42,9 @@ def prepare_state(station: Station, boots: BootCounter, recipes: Mapping[int, Re
         place = getattr(error, "filename", None) or history.path
         remedy = "check the disk and its free space, or restore a backup"
         raise OksaError(f"{place}: {getattr(error, 'strerror', error)}; {remedy}") from error
-    for loss in report.losses:
+    with suppress(OksaError, OSError):  # here, or control and the stream might each make one; they say what is wrong
+        Keyring(state).create()
+    for loss in report.losses + _mend_order(state):
         notices.post(Alarm.STATE_LOST, loss)
     for surprise in report.surprises:
         notices.post(Alarm.RECIPE_FILE, surprise)
@@ -49,6 +53,16 @@ def prepare_state(station: Station, boots: BootCounter, recipes: Mapping[int, Re
             file = station.recipes[number]
             source = f"revision {last.revision}, whose rules were pushed and hold until those of {file} change"
             check_faces(pushed, station.sides, source)
+
+
+def _mend_order(state: Path) -> list[str]:
+    try:
+        load_order(state)
+    except OksaError:
+        with suppress(OksaError):
+            save_order(state, None)
+        return ["the file of the order in force was damaged, so pieces belong to no order until one is set"]
+    return []
 
 
 def _recover_boot_count(boots: BootCounter, history: History, records: Records) -> None:

@@ -120,7 +120,7 @@ class Supervisor:
             for process in self._processes:
                 if process.cannot_start and process.spec.required and not process.spec.has_device:
                     raise OksaError(process.exit_message)
-            settled = all(process.up or process.deaths for process in self._processes)
+            settled = all(process.up or process.deaths or process.spec.is_listener for process in self._processes)
             if settled and self._roster.seconds_since_progress(OUTPUT) < _PROGRESS_SECONDS:
                 plc = self._station.plc
                 log.info("ready: Modbus on %s port %d", plc.address, plc.port)

@@ -5,7 +5,17 @@ from dataclasses import dataclass, field
 
 from oksa_daemon.config.station import Station
 from oksa_daemon.database import DISK_SECONDS
-from oksa_daemon.ipc.link import CONTROL, EJECTOR, EJECTOR_GUARD, OUTPUT, RECORDER, camera_name, worker_name
+from oksa_daemon.ipc.link import (
+    CONTROL,
+    EJECTOR,
+    EJECTOR_GUARD,
+    OPCUA,
+    OUTPUT,
+    RECORDER,
+    STREAM,
+    camera_name,
+    worker_name,
+)
 from oksa_fastpath.errors import OksaError
 
 _HOUSEKEEPING_HANG_SECONDS = 30.0  # the least that control and the recorder get, as they wait for the disk
@@ -29,6 +39,7 @@ class ProcessSpec:
     drain_seconds: float = 0  # the time that it may need for the work in hand, once told to stop
     has_device: bool = False  # it fails while its device is unplugged, and the station starts all the same
     required: bool = True  # the station does not start without it
+    is_listener: bool = False  # it is not waited for, and runs only when its cores are idle, even as it starts
     environment: dict[str, str] = field(default_factory=dict)
 
 
@@ -39,7 +50,7 @@ class CorePlan:
     workers: list[int]  # one core for each worker
     output: int  # which the ejector shares
     cameras: list[int]  # one core for each camera
-    housekeeping: list[int]  # shared by control and the recorder
+    housekeeping: list[int]  # shared by control, the recorder and the listeners
 
 
 def process_table(station: Station) -> list[ProcessSpec]:
@@ -106,6 +117,19 @@ def process_table(station: Station) -> list[ProcessSpec]:
                 required=False,
             )
         )
+    table += [
+        ProcessSpec(
+            name=name,
+            package=name,
+            cores=plan.housekeeping,
+            hang_seconds=max(hang_seconds, _HOUSEKEEPING_HANG_SECONDS),
+            realtime=False,
+            required=False,
+            is_listener=True,
+        )
+        for name, settings in ((STREAM, station.stream), (OPCUA, station.opcua))
+        if settings
+    ]
     return table
 
 

@@ -29,7 +29,7 @@ class FakeRunner:
         if self.refusal:
             raise OksaError(self.refusal)
 
-    def activate(self, revision, number):
+    def activate(self, revision, number, order=None):
         if self.outage:
             raise OksaError(self.outage)
         self.running = revision, number
@@ -44,7 +44,7 @@ class DirectClient(StationClient):
     def call(self, call, request):
         store, manager = self._rig.store, self._rig.manager
         if call is calls.PULL:
-            return RECIPE_FILE.encode(store.load(request.revision or self._rig.active))
+            return RECIPE_FILE.encode(store.load(request.revision or manager.latest(request.number).revision))
         if call is calls.PREVIEW_PUSH:
             return manager.preview_push(request)
         return {"push": manager.push, "rollback": manager.roll_back}[call.name](request, self._who)

@@ -13,11 +13,14 @@ def check(station: Annotated[Path, typer.Argument(help="The station's TOML file.
     from oksa_daemon.config.loading import load_station
     from oksa_daemon.plc.result_block import class_numbers
     from oksa_daemon.processes.supervisor.table import process_table
+    from oksa_daemon.store.certificates import require_opcua
     from oksa_daemon.store.startup import foresee_start
     from oksa_fastpath.recipe.norms import describe_unchecked
     from oksa_tools.remote.options import plain
 
     settings = load_station(station)
+    if settings.opcua:
+        require_opcua()
     roles = process_table(settings)
     for number, file in load_recipes(settings).items():
         recipe, remarks = foresee_start(settings.state, number, file)
@@ -36,4 +39,7 @@ def check(station: Annotated[Path, typer.Argument(help="The station's TOML file.
             print(f"camera {number}:", ", ".join(facts))
     print("cores:", "; ".join(f"{role.name} {','.join(map(str, role.cores))}" for role in roles))
     print(f"Modbus: {settings.plc.address} port {settings.plc.port}; pieces by {settings.pieces.by}")
+    for name, listener in ("Result stream", settings.stream), ("OPC UA", settings.opcua):
+        if listener:
+            print(f"{name}: {listener.host} port {listener.port}")
     print(f"{station} is valid")

@@ -7,11 +7,11 @@ import typer
 from oksa_daemon.config.loading import load_station
 from oksa_daemon.store.keys import INVITATION_SECONDS, Keyring
 from oksa_fastpath.errors import OksaError
-from oksa_tools.remote import StationClient, stations
+from oksa_tools.remote import StationClient, certificates, stations
 from oksa_tools.remote.grants import describe_keys
 from oksa_tools.remote.options import plain, table
 
-app = typer.Typer(name="keys", no_args_is_help=True, help="Pair engineers with stations, and revoke their keys.")
+app = typer.Typer(name="keys", no_args_is_help=True, help="Pair engineers and programs with stations, and revoke them.")
 
 StationFile = Annotated[Path, typer.Argument(metavar="STATION.toml", help="The station file.")]
 
@@ -43,6 +43,31 @@ def pair(
     print(plain(f"Paired with {address} as {answer.name}, {'who may push' if answer.may_push else 'read-only'}."))
 
 
+@app.command()
+def subscriber(
+    file: StationFile,
+    name: Annotated[str, typer.Argument(help="The program's name, by which it can be revoked.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The new file for its address and keys.")],
+) -> None:
+    """On the station: make a key that may read the result stream, and nothing else."""
+    from oksa_tools.remote.subscriber import issue_key
+
+    issue_key(load_station(file), name, output)
+    print(f"Wrote {output}. Move it to {name} alone: whoever has it can read the results.")
+
+
+@app.command()
+def trust(
+    file: StationFile,
+    name: Annotated[str, typer.Argument(help="The client's name, for the history and for revoking it.")],
+    certificate: Annotated[str, typer.Argument(help="Its .der or .pem file, or a thumbprint from `oksa keys list`.")],
+    read_only: Annotated[bool, typer.Option("--read-only", help="It may read and subscribe, but not write.")] = False,
+) -> None:
+    """On the station: let an OPC UA client in, by its certificate."""
+    subject = certificates.trust(load_station(file).state, name, certificate, may_write=not read_only)
+    print(plain(f"Trusted {subject} as {name}, {'read-only' if read_only else 'who may set orders and products'}."))
+
+
 @app.command("list")
 def list_keys(file: Annotated[Path | None, typer.Argument(metavar="[STATION.toml]")] = None) -> None:
     """List a station's keys or, without a station file, the stations that you have paired with."""
@@ -50,7 +75,8 @@ def list_keys(file: Annotated[Path | None, typer.Argument(metavar="[STATION.toml
         rows: list[list[object]] = [[address.name, address.place] for address in stations.paired()]
         print(table([["Station", "Address"], *rows]))
     else:
-        print(describe_keys(load_station(file).state))
+        state = load_station(file).state
+        print(describe_keys(state) + certificates.describe_certificates(state))
 
 
 @app.command()

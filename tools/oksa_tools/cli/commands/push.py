@@ -8,7 +8,15 @@ import typer
 from oksa_daemon.api.calls import Activation
 from oksa_fastpath.errors import OksaError
 from oksa_tools.remote import StationClient
-from oksa_tools.remote.options import STATION_HELP, JsonOption, NoteOption, YesOption, describe_activation, plain
+from oksa_tools.remote.options import (
+    STATION_HELP,
+    JsonOption,
+    NoteOption,
+    ProductOption,
+    YesOption,
+    describe_activation,
+    plain,
+)
 from oksa_tools.remote.payload import PushPayload
 
 app = typer.Typer()
@@ -21,6 +29,7 @@ def push(
         list[str] | None,
         typer.Option("--station", "-s", envvar="OKSA_STATION", help=f"{STATION_HELP} Repeat for several."),
     ] = None,
+    product: ProductOption = None,
     boundaries: Annotated[
         bool, typer.Option("--boundaries", help="Send only a recipe's boundaries, and leave the station's rules.")
     ] = False,
@@ -38,7 +47,10 @@ def push(
         try:
             with StationClient(station) as client:
                 name = client.address.name
-                return name, client.push(content, copy=file, based_on=based_on, force=force, note=note, confirmed=yes)
+                number = None if product is None else client.product(product).number
+                return name, client.push(
+                    content, copy=file, based_on=based_on, force=force, note=note, confirmed=yes, number=number
+                )
         except OksaError as error:
             return name, error
 

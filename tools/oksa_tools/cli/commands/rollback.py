@@ -12,6 +12,7 @@ app = typer.Typer()
 @app.command()
 def rollback(
     station: StationOption = None,
+    product: Annotated[str | None, typer.Option(help="A recipe's number or name. Default: the selected one.")] = None,
     to: Annotated[
         str | None, typer.Option(metavar="REVISION", help="One from `oksa history`; its start is enough.")
     ] = None,
@@ -24,5 +25,6 @@ def rollback(
 ) -> None:
     """Undo a station's last change of revision. Repeat it to go further back."""
     with StationClient(station) as client:
-        activation = client.rollback(to, note, skip_learning=keep_learning, confirmed=yes)
+        number = None if product is None else client.product(product).number
+        activation = client.rollback(to, note, skip_learning=keep_learning, confirmed=yes, number=number)
     print(msgspec.json.encode(activation).decode() if as_json else describe_activation(client.address.name, activation))

@@ -116,7 +116,7 @@ def history(workbench: Workbench, request: HistoryPageRequest) -> JsonObject:
 @api.get("line/rollback")
 def preview_rollback(workbench: Workbench, request: RollbackPreviewRequest) -> JsonObject:
     """Return what a rollback would take back and change."""
-    wanted = calls.RollbackRequest(to=request.to, skip_learning=True)
+    wanted = calls.RollbackRequest(to=request.to, skip_learning=True, number=workbench.station.number)
     return _describe_preview(workbench, workbench.station.client.call(calls.PREVIEW_ROLLBACK, wanted))
 
 
@@ -135,4 +135,9 @@ def announce(workbench: Workbench, activation: Activation) -> None:
     name, revision = workbench.station.address, activation.revision[:8]
     kept = activation.kept + ["learning"] * activation.kept_learning
     own = f" It keeps its own {', '.join(kept)}." if kept else ""
-    workbench.tell(f"{name} runs revision {revision} from its piece {activation.first_piece}.{own}")
+    if activation.waiting_number:
+        workbench.tell(
+            f"{name} will run revision {revision} when product {activation.waiting_number} is selected.{own}"
+        )
+    else:
+        workbench.tell(f"{name} runs revision {revision} from its piece {activation.first_piece}.{own}")

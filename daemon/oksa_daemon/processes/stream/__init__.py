@@ -1,0 +1,1 @@
+"""Serves the results to subscribers, from the records."""
