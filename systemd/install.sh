@@ -4,7 +4,7 @@ set -eu
 umask 022
 
 usage="usage: install.sh [--wheels DIR] [--cores LIST]
-  --wheels DIR  install without a network, from a folder made by: pip wheel '.[camera,systemd]' -w DIR
+  --wheels DIR  install without a network, from a folder made by: pip wheel '.[camera,opcua,systemd]' -w DIR
   --cores LIST  the cores that the service may use, like 1-3. Default: all, but for core 0 when there are 4 or more"
 here=$(cd "$(dirname "$0")" && pwd)
 home=/opt/oksa
@@ -53,9 +53,11 @@ chmod 755 "$release"
 /usr/bin/python3 -m venv "$release"
 echo "Installing into $release"
 if [ -n "$wheels" ]; then
-    "$release/bin/pip" install --quiet --no-compile --no-index --find-links "$wheels" 'oksa[camera,systemd]'
+    extras=camera,systemd
+    ! ls "$wheels"/asyncua-*.whl >/dev/null 2>&1 || extras=$extras,opcua
+    "$release/bin/pip" install --quiet --no-compile --no-index --find-links "$wheels" "oksa[$extras]"
 else
-    "$release/bin/pip" install --quiet --no-compile "$(dirname "$here")[camera,systemd]"
+    "$release/bin/pip" install --quiet --no-compile "$(dirname "$here")[camera,opcua,systemd]"
 fi
 # On every core, unlike pip. The service cannot write here, so it would otherwise compile each module at each start.
 "$release/bin/python" -m compileall -qq -j 0 -x /tests/ "$release/lib" || true

@@ -8,10 +8,12 @@ from oksa_daemon.config.plc import PlcSettings
 from oksa_daemon.plc.cadence import Cadence
 from oksa_daemon.plc.cuts_block import NO_CUTS
 from oksa_daemon.plc.errors import ErrorCode
+from oksa_daemon.plc.order_block import words_text
 from oksa_daemon.plc.registers import (
     COMMAND_BLOCK,
     COMMANDS,
     MAP_VERSION,
+    ORDER_NAME,
     READ_BLOCK,
     RESULT_BLOCK,
     STATUS,
@@ -21,6 +23,7 @@ from oksa_daemon.plc.registers import (
     join_words,
     split_words,
 )
+from oksa_fastpath.errors import OksaError
 
 _HEARTBEATS_PER_SECOND = 10
 _SCAN_SECONDS = 0.25  # the slowest scan of a PLC that triggers for an ejector
@@ -68,6 +71,9 @@ class Handshake:
     waiting: deque[QueuedResult] = field(default_factory=deque)
     recipe: PlcRequest = field(default_factory=lambda: PlcRequest(StatusBit.RECIPE_DONE, StatusBit.RECIPE_FAILED))
     overrule: PlcRequest = field(default_factory=lambda: PlcRequest(StatusBit.OVERRULE_DONE, StatusBit.OVERRULE_FAILED))
+    order: PlcRequest = field(default_factory=lambda: PlcRequest(StatusBit.ORDER_DONE, StatusBit.ORDER_FAILED))
+    order_name: list[int] = field(default_factory=lambda: [0] * ORDER_NAME.words)
+    order_name_written: bool = False  # in this boot
     heartbeat_at: float | None = None  # when the PLC's heartbeat last changed
     written_at: float = -math.inf  # when the PLC last wrote `control`
 
@@ -79,10 +85,23 @@ class Handshake:
         register = COMMANDS[name]
         return join_words(self.commands[register.address : register.end], self.settings.word_order)
 
+    def write_order_name(self, address: int, words: list[int]) -> None:
+        """Take the PLC's write within ORDER_NAME."""
+        first, self.order_name_written = address - ORDER_NAME.address, True
+        self.order_name[first : first + len(words)] = words
+
+    def wanted_order(self) -> str:
+        """Return the order that the PLC has written. Raises OksaError if a restart has cleared it, or it is no text."""
+        if number := self.command("order_number"):
+            return str(number)
+        if not self.order_name_written:
+            raise OksaError("order_number is 0, and order_name has not been written since the station started")
+        return words_text(self.order_name)
+
     def write(self, address: int, words: list[int], now: float, connection: object = None) -> tuple[int, int]:
         """Take the PLC's write, and return masks of the control bits that rose and that fell.
 
-        Acknowledgements and resets are served here. The caller serves triggers, recipe changes and overrules.
+        Acknowledgements and resets are served here. The caller serves triggers and the other requests.
         """
         control, heartbeat, *others = self.commands
         self.commands[address : address + len(words)] = words
@@ -107,7 +126,11 @@ class Handshake:
             self.reset_error()
         if fell & ControlBit.TRIGGER:
             self.trigger_ack = False
-        for bit, request in (ControlBit.SELECT_RECIPE, self.recipe), (ControlBit.OVERRULE, self.overrule):
+        for bit, request in (
+            (ControlBit.SELECT_RECIPE, self.recipe),
+            (ControlBit.OVERRULE, self.overrule),
+            (ControlBit.SET_ORDER, self.order),
+        ):
             if fell & bit:
                 request.awaited, request.outcome = None, 0
         self.show_next()
@@ -188,11 +211,11 @@ class Handshake:
         if not self.error:
             self.error, self.error_text = code, text
 
-    def read(self, station_bits: int, pieces: int, recipe_number: int, now: float) -> list[int]:
+    def read(self, station_bits: int, pieces: int, recipe_number: int, now: float, order_number: int = 0) -> list[int]:
         """Return the words of READ_BLOCK. `station_bits` are the status bits that the caller knows, such as `ready`."""
         self.was_read = True
         self._report_overrun()
-        status = station_bits | self.latched | self.recipe.outcome | self.overrule.outcome
+        status = station_bits | self.latched | self.recipe.outcome | self.overrule.outcome | self.order.outcome
         status |= StatusBit.TRIGGER_ACK * self.trigger_ack | StatusBit.RESULT_VALID * (self.shown is not None)
         status |= StatusBit.ERROR * bool(self.error) | StatusBit.FORCING * self.forcing
         fields = {
@@ -205,6 +228,7 @@ class Handshake:
             "piece_count": [pieces & 0xFFFF],
             "map_version": [MAP_VERSION],
             "word_order_test": split_words(WORD_ORDER_TEST, self.settings.word_order),
+            "active_order_number": split_words(order_number, self.settings.word_order),
         }
         block = [0] * (READ_BLOCK.words - RESULT_BLOCK.words)
         for name, words in fields.items():

@@ -8,6 +8,7 @@ from oksa_daemon.config.plc import WordOrder
 MAP_VERSION = 1
 WORD_ORDER_TEST = 0x1234_5678
 MAX_CLASSES, MAX_DEFECTS = 16, 10
+ORDER_WORDS = 32
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,11 @@ COMMANDS = {
     "overrule_piece_id": Register(6, 2),
     "overrule_grade": Register(8),
     "operator": Register(9),
+    "order_number": Register(10, 2),
 }
 COMMAND_BLOCK = Register(0, 16)
+ORDER_NAME = Register(32, ORDER_WORDS)
+WRITABLE_BLOCKS = COMMAND_BLOCK, ORDER_NAME
 
 STATUS = {
     "status": Register(100),
@@ -50,6 +54,7 @@ STATUS = {
     "piece_count": Register(106),
     "map_version": Register(107),
     "word_order_test": Register(108, 2),
+    "active_order_number": Register(110, 2),
 }
 
 RESULT = {
@@ -63,12 +68,15 @@ RESULT = {
     "width_mm": Register(121),
     "defect_count": Register(122),
     "deciding_rule": Register(123),
+    "thickness": Register(124),
+    "value": Register(126, 2),
     "class_counts": Register(128, MAX_CLASSES),
     "defects": Register(144, MAX_DEFECTS * 8),
 }
 DEFECT_FIELDS = "class", "face", "start_mm", "length_mm", "left_mm", "width_mm", "area_mm2", "deciding"
 RESULT_BLOCK = Register(112, 112)
 READ_BLOCK = Register(100, 124)  # status and result: one request reads up to 125
+ACTIVE_ORDER = Register(230, ORDER_WORDS)
 
 # The second block of the result that is shown. Its first request holds FIRST_PARTS parts, and its second the rest.
 PART_FIELDS, PART_WORDS = ("start_mm", "length_mm", "grade", "value"), 5  # the value has two words
@@ -86,7 +94,7 @@ CUTS = {
     "cuts_check": Register(498, 2),
 }
 CUTS_BLOCK = Register(300, 200)
-READABLE_BLOCKS = COMMAND_BLOCK, READ_BLOCK, CUTS_BLOCK
+READABLE_BLOCKS = COMMAND_BLOCK, ORDER_NAME, READ_BLOCK, ACTIVE_ORDER, CUTS_BLOCK
 
 
 class ControlBit(IntEnum):
@@ -100,6 +108,7 @@ class ControlBit(IntEnum):
     FORCE = 1 << 5
     FORCE_ACCEPT = 1 << 6
     LATE_TRIGGER = 1 << 7
+    SET_ORDER = 1 << 8
 
 
 class StatusBit(IntEnum):
@@ -118,6 +127,8 @@ class StatusBit(IntEnum):
     OVERRULE_DONE = 1 << 10
     OVERRULE_FAILED = 1 << 11
     FORCING = 1 << 12
+    ORDER_DONE = 1 << 13
+    ORDER_FAILED = 1 << 14
 
 
 class ResultFlag(IntEnum):

@@ -21,7 +21,13 @@ def class_numbers(class_names: list[str]) -> dict[str, int]:
 
 
 def encode_result(
-    result: Result, reason: Reason, piece: int, plc_id: int, classes: dict[str, int], order: WordOrder
+    result: Result,
+    reason: Reason,
+    piece: int,
+    plc_id: int,
+    classes: dict[str, int],
+    order: WordOrder,
+    nominal_thickness_mm: float | None = None,
 ) -> list[int]:
     """Return the words of RESULT_BLOCK for the `piece`-th piece of this boot. `classes` is from `class_numbers`."""
     defects = result.defects
@@ -29,6 +35,7 @@ def encode_result(
     # Those that decided the grade come first, whatever their size.
     listed = nlargest(MAX_DEFECTS, range(len(defects)), lambda index: (index in deciding, defects[index].area_mm2))
     counts = Counter(min(classes[defect.class_name], MAX_CLASSES) for defect in defects)
+    thickness = result.thickness_mm or nominal_thickness_mm or 0
     flags = ResultFlag.ACCEPT * result.accept
     flags |= ResultFlag.INSPECTED * (reason == Reason.GRADED)
     flags |= ResultFlag.FORCED * (reason == Reason.FORCED)
@@ -43,6 +50,8 @@ def encode_result(
         "width_mm": [_word(round(max((width for width, _ in result.face_sizes_mm), default=0)))],
         "defect_count": [_word(len(defects))],
         "deciding_rule": [_word(result.cause.rule_number) if result.cause else 0],
+        "thickness": [_word(round(100 * thickness)) if reason == Reason.GRADED else 0],
+        "value": split_words(min(round(1000 * result.value), 0xFFFF_FFFF), order),
         "class_counts": [_word(counts.get(number, 0)) for number in range(1, MAX_CLASSES + 1)],
         "defects": [word for index in listed for word in _defect_words(defects[index], classes, index in deciding)],
     }

@@ -15,7 +15,7 @@ from pymodbus.server.requesthandler import ServerRequestHandler
 from pymodbus.simulator import DataType, SimData, SimDevice
 
 from oksa_daemon.config.plc import PlcSettings
-from oksa_daemon.plc.registers import COMMAND_BLOCK, READABLE_BLOCKS
+from oksa_daemon.plc.registers import READABLE_BLOCKS, WRITABLE_BLOCKS
 from oksa_fastpath.errors import OksaError
 
 MAX_CONNECTIONS = 32
@@ -32,7 +32,7 @@ class RegisterHandler(Protocol):
         """Return `count` words from `address` on."""
 
     def write(self, connection: object, address: int, words: list[int]) -> None:
-        """Take words of COMMAND_BLOCK."""
+        """Take words of one of WRITABLE_BLOCKS."""
 
 
 class PlcServer(ModbusTcpServer):
@@ -95,7 +95,7 @@ def _refusal(request: ModbusPdu) -> ExcCodes | None:
         return ExcCodes.ILLEGAL_ADDRESS
     if function in _WRITES:
         address = getattr(request, "write_address", request.address)
-        if not COMMAND_BLOCK.holds(address, len(request.registers) or 1):
+        if not any(block.holds(address, len(request.registers) or 1) for block in WRITABLE_BLOCKS):
             return ExcCodes.ILLEGAL_ADDRESS
     return None
 

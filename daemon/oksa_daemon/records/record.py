@@ -84,6 +84,11 @@ class Record(Struct, kw_only=True):
             return None
         return round(length) * round(width) * round(100 * thickness) / 1e11
 
+    @property
+    def value(self) -> float:
+        """The piece's value, to the thousandth that the PLC reads."""
+        return round(1000 * self.result.value) / 1000
+
 
 class Scope(Struct, frozen=True, kw_only=True):
     """The pieces that a question is about. A field that is None leaves none out."""

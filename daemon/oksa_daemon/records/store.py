@@ -136,7 +136,7 @@ class RecordStore:
             "width_mm": result.width_mm,
             "thickness_mm": record.thickness_mm,
             "volume_m3": record.volume_m3,
-            "value": result.value,
+            "value": record.value,
             "running_m": record.stretch_m[0] if record.stretch_m else None,
         }
         number = insert_row(self._database, "pieces", row)

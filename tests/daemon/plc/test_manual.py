@@ -7,11 +7,21 @@ from pathlib import Path
 from oksa_daemon.faults import Reason
 from oksa_daemon.plc import registers
 from oksa_daemon.plc.errors import ErrorCode
-from oksa_daemon.plc.registers import COMMANDS, DEFECT_FIELDS, RESULT, STATUS, ControlBit, ResultFlag, StatusBit
+from oksa_daemon.plc.registers import (
+    ACTIVE_ORDER,
+    COMMANDS,
+    DEFECT_FIELDS,
+    ORDER_NAME,
+    RESULT,
+    STATUS,
+    ControlBit,
+    ResultFlag,
+    StatusBit,
+)
 from oksa_fastpath.grading.stock import MAX_PARTS
 
 MANUAL = (Path(__file__).parents[3] / "docs/plc.md").read_text()
-REGISTERS = COMMANDS | STATUS | RESULT
+REGISTERS = COMMANDS | {"order_name": ORDER_NAME} | STATUS | RESULT | {"active_order": ACTIVE_ORDER}
 BITS = {
     bit.name.lower(): (register, bit.bit_length() - 1)
     for register, bits in (("control", ControlBit), ("status", StatusBit), ("result_flags", ResultFlag))
@@ -46,7 +56,7 @@ def test_the_released_map_has_not_moved():
     """PLC programs in the field depend on it. Change this hash only for additions."""
     numbers = [(each.name, each.value) for kind in (Reason, ErrorCode) for each in kind]
     places = [(name, each.address, each.words) for name, each in REGISTERS.items()]
-    assert hashlib.sha256(repr((places, BITS, DEFECT_FIELDS, numbers)).encode()).hexdigest()[:12] == "739452da92c9"
+    assert hashlib.sha256(repr((places, BITS, DEFECT_FIELDS, numbers)).encode()).hexdigest()[:12] == "8592d2ff968c"
 
 
 def test_the_block_of_cuts_has_not_moved_and_holds_every_part():

@@ -85,6 +85,7 @@ const commands = {
   // Prints the events of a node with these fields, and returns the subscription's id.
   async subscribe(name, fields) {
     const subscription = await session.createSubscription2({
+      publishingEnabled: true,
       requestedPublishingInterval: 100,
       requestedLifetimeCount: 1200,
       requestedMaxKeepAliveCount: 10,

@@ -23,9 +23,9 @@ class SubscriberKey(msgspec.Struct, frozen=True):
     """All that a subscriber needs. It is stored as JSON, with the keys in the text form that ZeroMQ takes."""
 
     address: str
-    station_key: Z85Key
-    public_key: Z85Key
-    secret_key: Z85Key
+    station: Z85Key
+    public: Z85Key
+    secret: Z85Key
 
 
 def issue_key(station: Station, name: str, path: Path) -> None:
@@ -91,8 +91,8 @@ class StreamClient:
         socket.linger, socket.ipv6 = 0, "[" in key.address
         socket.sndtimeo = socket.rcvtimeo = round(1000 * SILENCE_SECONDS)
         try:
-            socket.curve_serverkey = key.station_key.encode()
-            socket.curve_publickey, socket.curve_secretkey = key.public_key.encode(), key.secret_key.encode()
+            socket.curve_serverkey = key.station.encode()
+            socket.curve_publickey, socket.curve_secretkey = key.public.encode(), key.secret.encode()
             socket.connect(key.address)
         except zmq.ZMQError as error:
             socket.close()

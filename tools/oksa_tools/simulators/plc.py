@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import astuple, dataclass
 
 from oksa_daemon.config.plc import JITTER, WordOrder
+from oksa_daemon.plc.order_block import text_words
 from oksa_daemon.plc.registers import (
     COMMAND_BLOCK,
     COMMANDS,
@@ -16,6 +17,7 @@ from oksa_daemon.plc.registers import (
     DEFECT_FIELDS,
     FIRST_PARTS,
     MAX_DEFECTS,
+    ORDER_NAME,
     READ_BLOCK,
     ControlBit,
     ResultFlag,
@@ -30,6 +32,7 @@ from oksa_tools.simulators.plc_program import NO_CUTS_READ, CutsSnapshot, PlcPro
 _REQUEST = struct.Struct(f">HHHBBHHHHB{COMMAND_BLOCK.words}H")
 _REPLY = struct.Struct(f">9x{READ_BLOCK.words}H")
 _HEADER = 0, 0, _REQUEST.size - 6, 1, 23, *astuple(READ_BLOCK), *astuple(COMMAND_BLOCK), 2 * COMMAND_BLOCK.words
+_NAME_REQUEST, _WRITE_REPLY_BYTES = struct.Struct(f">HHHBBHHB{ORDER_NAME.words}H"), 12  # function 16
 
 _READ_REQUEST, _MOST_WORDS = struct.Struct(">HHHBBHH"), 125  # function 3
 
@@ -227,6 +230,15 @@ class SimulatedPlc:
         """Ask for a recipe by number, and return whether the station changed to it."""
         self.set("recipe_number", number)
         return self._request(ControlBit.SELECT_RECIPE, StatusBit.RECIPE_DONE, StatusBit.RECIPE_FAILED)
+
+    def set_order(self, order: str | int) -> bool:
+        """Begin an order, by its name or by a number above 0, and return whether the station stored it."""
+        self.set("order_number", order if isinstance(order, int) else 0)
+        if isinstance(order, str):
+            words = ORDER_NAME.words
+            header = 0, 0, _NAME_REQUEST.size - 6, 1, 16, ORDER_NAME.address, words, 2 * words
+            self._transact(_NAME_REQUEST.pack(*header, *text_words(order)), _WRITE_REPLY_BYTES)
+        return self._request(ControlBit.SET_ORDER, StatusBit.ORDER_DONE, StatusBit.ORDER_FAILED)
 
     def overrule(self, piece_id: int, grade_number: int, operator: int) -> bool:
         """Give an operator's grade for a piece, and return whether the station stored it."""

@@ -150,6 +150,7 @@ class Dispatcher:
         plc = self._plc
         piece = self._pieces.begin(plc_id, self._revisions.active, began)
         piece.session, self._last_began = plc.cadence.session, began
+        piece.recipe_number = self._revisions.number
         if plc.forcing:
             piece.forced = plc.command("forced_grade"), bool(plc.command("control") & ControlBit.FORCE_ACCEPT)
         self._link.send(EJECTOR, Track(plc.boot, piece.number, began))

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import time
+from functools import partial
 from typing import Any
 
 import zmq
@@ -13,14 +14,26 @@ from oksa_daemon.ipc import messages
 from oksa_daemon.ipc.link import CONTROL, EJECTOR, EJECTOR_GUARD, RECORDER, Link, camera_name
 from oksa_daemon.plc.errors import ErrorCode
 from oksa_daemon.plc.handshake import Handshake, PlcRequest
-from oksa_daemon.plc.registers import COMMAND_BLOCK, CUTS_BLOCK, READ_BLOCK, ControlBit, StatusBit
+from oksa_daemon.plc.order_block import text_words
+from oksa_daemon.plc.registers import (
+    ACTIVE_ORDER,
+    COMMAND_BLOCK,
+    CUTS_BLOCK,
+    ORDER_NAME,
+    READ_BLOCK,
+    ControlBit,
+    StatusBit,
+)
 from oksa_daemon.plc.server import PlcServer
 from oksa_daemon.processes.output.dispatch import Dispatcher
 from oksa_daemon.processes.output.grader import CuttingThread
+from oksa_daemon.processes.output.order_switch import OrderSwitch
 from oksa_daemon.processes.output.piece_ids import PieceIds
 from oksa_daemon.processes.output.pieces import Piece, PieceTracker
 from oksa_daemon.processes.output.results import ResultPublisher
 from oksa_daemon.processes.output.revision_switch import RevisionSwitch
+from oksa_daemon.store.order import order_name
+from oksa_fastpath.errors import OksaError
 
 READ_GRACE = 2.0  # seconds that a stopping station gives the PLC to read the last results
 _STALLED_PIECES = 3  # the line has stalled when this many pieces in a row were late,
@@ -51,7 +64,9 @@ class Output:
             station.pieces.join_ms / 1000,
             downstream=[face for face, delay in enumerate(station.camera_delays) if delay],
         )
-        self._revisions = RevisionSwitch(link, self._pieces)
+        self._orders = OrderSwitch(station.state, self._pieces)
+        self._order_requests = 0  # counts the PLC's, so that a late answer is not taken for that of the next
+        self._revisions = RevisionSwitch(link, self._pieces, self._orders)
         self._ids = PieceIds(self._plc, self._pieces)
         self._dispatcher = Dispatcher(link, self._plc, self._pieces, self._ids, self._revisions)
         self._results = ResultPublisher(link, self._plc)
@@ -113,6 +128,7 @@ class Output:
         self._dispatcher.notice_deaths()
         self._deliver()
         self._revisions.advance()
+        self._orders.advance(now)
         self._check_health(now)
         if self._dispatcher.stopping and not self._pieces.in_flight:
             self._emptied_at = self._emptied_at or now
@@ -175,15 +191,26 @@ class Output:
             return plc.commands[address : address + count]
         if CUTS_BLOCK.holds(address, count):  # Such reads come and go with the results, and so tell of no cycle.
             return plc.cuts[address - CUTS_BLOCK.address :][:count]
+        if ORDER_NAME.holds(address, count):
+            return plc.order_name[address - ORDER_NAME.address :][:count]
+        if ACTIVE_ORDER.holds(address, count):
+            return text_words(self._pieces.order or "")[address - ACTIVE_ORDER.address :][:count]
         plc.cadence.read(connection, now)
         bits = StatusBit.ONLINE * dispatcher.online | StatusBit.READY * dispatcher.ready | StatusBit.ALARM * self._alarm
         first = address - READ_BLOCK.address
-        return plc.read(bits, self._pieces.count, self._revisions.number, now)[first : first + count]
+        return plc.read(bits, self._pieces.count, self._revisions.number, now, self._orders.number)[
+            first : first + count
+        ]
 
     def write(self, connection: object, address: int, words: list[int]) -> None:
         """Take the PLC's commands from the Modbus server."""
         plc, pieces, now = self._plc, self._link.station.pieces, self._now()
+        if address >= ORDER_NAME.address:
+            plc.write_order_name(address, words)
+            return
         rose, fell = plc.write(address, words, now, connection)
+        if rose & ControlBit.SET_ORDER:  # first, so that it holds for a trigger in the same request
+            self._set_order()
         self._ids.note_write(now)
         if pieces.by == "gate" and address == 0:
             self._dispatcher.watch_gate(bool(fell & ControlBit.TRIGGER), now)
@@ -197,6 +224,15 @@ class Output:
             piece = self._results.latest_with(plc_id)
             self._ask_control(plc.overrule, messages.Overrule(plc_id, grade, operator, plc.boot, piece))
         plc.control_written |= address == 0
+
+    def _set_order(self) -> None:
+        request = self._plc.order
+        request.awaited = self._order_requests = self._order_requests + 1
+        answer = partial(self._finish, request, request.awaited)
+        try:
+            self._orders.change(order_name(self._plc.wanted_order()), "the PLC", answer)
+        except OksaError as error:
+            answer(str(error))
 
     def _ask_control(self, request: PlcRequest, question: messages.Question) -> None:
         self._control_generation = self._link.roster.generation(CONTROL)
@@ -243,6 +279,10 @@ class Output:
             case messages.Done():
                 for request in self._plc.recipe, self._plc.overrule:
                     self._finish(request, message.request, message.error)
+            case messages.SetOrder():
+                self._orders.change(
+                    message.order, message.who, lambda error: self._link.answer(message, messages.Done(error=error))
+                )
             case messages.AskStatus():
                 self._link.answer(message, self._status())
             case messages.ResetError():
@@ -276,4 +316,6 @@ class Output:
             grades=dict(results.grades),
             reasons={reason.name.lower(): count for reason, count in results.reasons.items()},
             records_dropped=results.dropped,
+            order=self._pieces.order,
+            order_began=self._pieces.order_began,
         )

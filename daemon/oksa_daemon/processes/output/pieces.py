@@ -36,6 +36,9 @@ class Piece:
     last_row_at: float | None = None
     session: int = 0  # of the PLC, at the piece's start: see `Cadence`
     joined: int = 0  # on a web: so many of the lengths after it have been joined to it
+    recipe_number: int | None = None
+    order: str | None = None
+    order_began: int = 0  # as in `Sorted`
 
     def spoil(self, fault: Fault, face: int | None = None) -> None:
         """Mark the piece as not inspected, naming the camera if there are several. The first cause is kept."""
@@ -61,6 +64,8 @@ class PieceTracker:
         self._coming: dict[int, deque[Piece]] = {face: deque(maxlen=_MOST_COMING) for face in downstream}
         self._last_left: Piece | None = None
         self.count = 0
+        self.order: str | None = None  # that of the next piece
+        self.order_began = 0
 
     def begin(self, plc_id: int, revision: str, began: float) -> Piece:
         """Start the next piece, which `revision` will judge."""
@@ -73,6 +78,8 @@ class PieceTracker:
             deadline=began + self._allowed,
             tickets=[None] * self._faces,
             reports=[None] * self._faces,
+            order=self.order,
+            order_began=self.order_began,
         )
         self.in_flight.append(piece)
         return piece

@@ -53,6 +53,7 @@ class ResultPublisher:
         latency = now - piece.last_row_at if piece.last_row_at and reason == Reason.GRADED else None
         began = time.time() - (now - piece.began)
         record = Sorted(boot, piece.number, piece.plc_id, began, latency, reason, result, piece.reports)
+        record.recipe_number, record.order, record.order_began = piece.recipe_number, piece.order, piece.order_began
         self.dropped += not link.send(RECORDER, record)
         self._count(piece, reason, result, now)
 
@@ -61,7 +62,8 @@ class ResultPublisher:
         return next((piece for known, piece in reversed(self._latest) if known == plc_id), 0)
 
     def _encode(self, piece: Piece, recipe: LoadedRevision, reason: Reason, result: Result) -> list[int]:
-        return encode_result(result, reason, piece.number, piece.plc_id, recipe.classes, self._plc.settings.word_order)
+        word_order, thickness = self._plc.settings.word_order, recipe.grading.rules.nominal.thickness(None)
+        return encode_result(result, reason, piece.number, piece.plc_id, recipe.classes, word_order, thickness)
 
     def _count(self, piece: Piece, reason: Reason, result: Result, now: float) -> None:
         self._latest.append((piece.plc_id, piece.number))

@@ -8,6 +8,7 @@ from oksa_daemon.ipc.link import Link
 from oksa_daemon.ipc.messages import Activate, Hold, Holding, Prepare, RevisionReady
 from oksa_daemon.plc.result_block import class_numbers
 from oksa_daemon.processes.background import background_thread
+from oksa_daemon.processes.output.order_switch import OrderSwitch
 from oksa_daemon.processes.output.pieces import PieceTracker
 from oksa_daemon.store.revisions import RevisionStore
 from oksa_fastpath.grading import Grading, grade, prepare_grading
@@ -30,8 +31,8 @@ class RevisionSwitch:
     One change is under way at a time: a new question replaces one that is still open.
     """
 
-    def __init__(self, link: Link, pieces: PieceTracker) -> None:
-        self._link, self._pieces = link, pieces
+    def __init__(self, link: Link, pieces: PieceTracker, orders: OrderSwitch) -> None:
+        self._link, self._pieces, self._orders = link, pieces, orders
         self._store = RevisionStore(link.station.state)
         self._background = background_thread()
         prepare_grading()  # before the PLC is served, so that no later rules have to compile anything
@@ -102,6 +103,8 @@ class RevisionSwitch:
             self._first_piece = self._pieces.count + 1
             log.info("revision %s judges from piece %d on", wanted.revision, self._first_piece)
         self.active, self.number = wanted.revision, wanted.number
+        if wanted.order:
+            self._orders.change(wanted.order, f"the selection of recipe {wanted.number}")
 
     def _answer(self, error: str | None) -> None:
         if self._question:

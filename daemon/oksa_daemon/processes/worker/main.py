@@ -29,6 +29,7 @@ from oksa_fastpath import Inspector
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.pipeline.condition import condition
 from oksa_fastpath.pipeline.scan import Scan
+from oksa_fastpath.regions.silhouette import piece_rows
 
 _BATCH_BYTES = 2 << 20
 
@@ -154,5 +155,7 @@ class Worker:
             own = range(job.lead_rows, job.rows - pieces.overlap)
             keep_own_rows(report, blocks.image, own, job.inspector)
             pixels = pixels[own.start : own.stop]
+        else:
+            report.leading_row = piece_rows(blocks.image.spans)[0]
         self._link.send(OUTPUT, Inspected(job.ticket, report, last_row_at))
         self._recent.keep(job.ticket, pixels)

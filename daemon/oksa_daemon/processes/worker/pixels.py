@@ -1,4 +1,4 @@
-"""The pixels of a worker's latest faces, which the recorder asks for once it knows their grades."""
+"""The pixels of a worker's latest faces, which the recorder asks for once it knows their grades, or of an overrule."""
 
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -12,8 +12,8 @@ from oksa_daemon.ipc.bus import Outbox
 from oksa_daemon.ipc.link import RECORDER, Link
 from oksa_daemon.ipc.messages import AskPixels, Pixels, Ticket
 
-_KEPT_BYTES = 32 << 20  # as much again may be on its way to the recorder
-_KEPT_PIECES = 256
+_SENDING_BYTES = 32 << 20  # on their way to the recorder
+_KEPT_PIECES = 4096
 _LEAST_PIECES = 2  # whatever their size: the recorder may ask for one when the next has already been inspected
 
 
@@ -26,7 +26,7 @@ class RecentPixels:
     def __init__(self, link: Link) -> None:
         self._link = link
         self._pieces: dict[tuple[int, int], dict[int, np.ndarray]] = {}  # by boot and piece, and then by face
-        self._bytes = 0
+        self._bytes, self._budget = 0, (link.station.records.recent_megabytes << 20) // len(link.workers)
         self._sending: WeakValueDictionary[tuple[int, int, int], np.ndarray] = WeakValueDictionary()
         self._last_asked, self._sends_last_asked = (0, 0), False
         self._sender = ThreadPoolExecutor(1, initializer=self._set_up_sender)
@@ -35,7 +35,7 @@ class RecentPixels:
         """Keep a face's calibrated uint8 [rows, width, channels] pixels, uncopied. The oldest pieces make room."""
         self._pieces.setdefault((ticket.boot, ticket.piece), {})[ticket.face] = pixels
         self._bytes += pixels.nbytes
-        while len(self._pieces) > (_LEAST_PIECES if self._bytes > _KEPT_BYTES else _KEPT_PIECES):
+        while len(self._pieces) > (_LEAST_PIECES if self._bytes > self._budget else _KEPT_PIECES):
             self._bytes -= sum(face.nbytes for face in self._pieces.pop(next(iter(self._pieces))).values())
 
     def send(self, asked: AskPixels) -> None:
@@ -43,7 +43,7 @@ class RecentPixels:
         piece, key = (asked.boot, asked.piece), (asked.boot, asked.piece, asked.face)
         if piece != self._last_asked:
             on_its_way = sum(each.nbytes for each in self._sending.values())
-            self._last_asked, self._sends_last_asked = piece, on_its_way < _KEPT_BYTES
+            self._last_asked, self._sends_last_asked = piece, on_its_way < _SENDING_BYTES
         pixels = self._pieces.get(piece, {}).get(asked.face)
         if pixels is None or not self._sends_last_asked:
             self._link.send(RECORDER, Pixels(*key, None))

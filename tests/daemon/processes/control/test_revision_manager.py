@@ -217,3 +217,21 @@ def test_a_copy_can_be_pushed_after_the_learned_revision_that_it_was_pulled_from
     assert not rig.store.has(pulled.revision)
     assert rig.push(renamed(pulled, "pin_knot"), pulled).summary == "classes"
     assert rig.heard == 2
+
+
+def test_a_number_that_is_not_running_is_changed_and_rolled_back_without_touching_the_line(tmp_path, recipe, versions):
+    rig = Rig(tmp_path, {1: recipe, 2: recipe})
+    rig.push(versions[0], recipe)
+    seen = rig.anna.preview_push(versions[1], recipe.revision, 2).seen
+    assert rig.anna.push(versions[1], copy=COPY, number=2, seen=seen).waiting_number == 2
+    rig.ben.push(retitled(recipe, "Ben's"), number=2)
+    assert rig.anna.push(versions[2], copy=COPY).revision == retitled(versions[2], "Ben's").revision
+    assert rig.anna.rollback(number=2).revision == retitled(versions[1], "Ben's").revision
+    assert rig.runner.running == (versions[0].revision, 1)
+    rig.start(rig.recipes)
+    assert (rig.store.active().number, rig.active) == (1, versions[0].revision)
+    with pytest.raises(StaleError, match="push it with --product 2"):
+        rig.push(versions[3], versions[1])
+    assert rig.anna.rollback().revision == recipe.revision
+    rig.manager.select(2, "PLC")
+    assert rig.active == retitled(versions[1], "Ben's").revision
