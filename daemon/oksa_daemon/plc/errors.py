@@ -35,7 +35,7 @@ REMEDIES = {
     ErrorCode.PLC_HEARTBEAT: "The PLC's heartbeat stopped. Check that it runs, and its cable.",
     ErrorCode.RECIPE_REFUSED: "The selected recipe is not in `other_recipes`, or cannot run here. Read the journal.",
     ErrorCode.EJECTOR: "The I/O module did not answer, or a pulse was missed. Check its cable, and read the journal.",
-    ErrorCode.BAD_IMAGE: "An image was dark, empty or did not fit the recipe. Check the lamp, lens and pixel format.",
+    ErrorCode.BAD_IMAGE: "An image was spoiled or did not fit the recipe. Check the lamp, lens and pixel format.",
     ErrorCode.TOO_LONG: "A piece, or a defect across a cut, did not end. Check the gate, `pieces.belt` and the limits.",
     ErrorCode.FACE_MISSING: "Not every camera saw the piece. Check the cameras, or raise `pieces.join_ms`.",
     ErrorCode.INTERNAL_ERROR: "Inspection or grading failed on a piece. Keep its image and the journal, and report it.",

@@ -35,8 +35,8 @@ def _schedule_thread(thread: int, pid: int, name: str, spec: ProcessSpec, priori
             _set_realtime(thread, priority + 1)
         return
     os.sched_setaffinity(thread, spec.cores)
-    if spec.is_listener:
-        os.sched_setscheduler(thread, os.SCHED_IDLE, os.sched_param(0))
+    if spec.is_listener:  # It never preempts as it wakes. With SCHED_IDLE, a recorder busy with images would starve it.
+        os.sched_setscheduler(thread, os.SCHED_BATCH, os.sched_param(0))
     if spec.nice:
         os.setpriority(os.PRIO_PROCESS, thread, max(spec.nice, os.getpriority(os.PRIO_PROCESS, thread)))
     if priority and spec.realtime:

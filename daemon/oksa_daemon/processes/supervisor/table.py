@@ -39,7 +39,7 @@ class ProcessSpec:
     drain_seconds: float = 0  # the time that it may need for the work in hand, once told to stop
     has_device: bool = False  # it fails while its device is unplugged, and the station starts all the same
     required: bool = True  # the station does not start without it
-    is_listener: bool = False  # it is not waited for, and runs only when its cores are idle, even as it starts
+    is_listener: bool = False  # it is not waited for, and has its cores and its low priority even as it starts
     environment: dict[str, str] = field(default_factory=dict)
 
 
@@ -124,6 +124,7 @@ def process_table(station: Station) -> list[ProcessSpec]:
             cores=plan.housekeeping,
             hang_seconds=max(hang_seconds, _HOUSEKEEPING_HANG_SECONDS),
             realtime=False,
+            nice=10,
             required=False,
             is_listener=True,
         )
