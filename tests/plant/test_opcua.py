@@ -81,7 +81,7 @@ def test_an_order_is_set_counted_and_announced_as_the_plc_read_it(station, clien
         plc.scan()  # which acknowledges the last
     eventually(lambda: len(mes.events) == 8)
     assert [[event[name.split(":")[-1]] for name in fields[:6]] for event in mes.events] == [
-        ["ns=2;s=ResultReadyEventType", each.piece_id, "A-1042", 2, each.grade_number, each["value"] / 1000]
+        ["ns=2;s=ResultReadyEventType", each.piece_id, "A-1042", 2, each.grade_number, each.cuts["cuts_value"] / 1000]
         for each in read
     ]
     last = mes.events[-1]
@@ -90,7 +90,9 @@ def test_an_order_is_set_counted_and_announced_as_the_plc_read_it(station, clien
     mes("unsubscribe", subscription)
 
     counted = [f"VisionSystem.{name}" for name in ("Counters.Pieces", "Job.Pieces", "Job.Accepted", "Job.Value")]
-    sums = pytest.approx([8, 8, sum(each.accept for each in read), sum(each["value"] for each in read) / 1000])
+    sums = pytest.approx(
+        [8, 8, sum(each.accept for each in read), sum(each.cuts["cuts_value"] for each in read) / 1000]
+    )
     eventually(lambda: mes("read", *counted) == sums)
     assert (mes("write", JOB, ["String", ""]), mes("write", PRODUCT, ["Int32", 1])) == ("Good", "Good")
     eventually(lambda: mes("read", *counted) == [8, 0, 0, 0])

@@ -45,7 +45,7 @@ def test_a_shift_of_two_orders_is_reported_as_the_plc_read_it(oksa, station, cli
         volume = sum(each["length_mm"] * each["width_mm"] * each["thickness"] for each in results)
         assert (tally["recipe_name"], total["accepted"] + total["rejected"]) == (product, len(results))
         assert round(total["volume_m3"] * 1e11) == volume > 0
-        assert round(total["value"] * 1000) == sum(each["value"] for each in results) > 0
+        assert round(total["value"] * 1000) == sum(each.cuts["cuts_value"] for each in results) > 0
 
 
 def test_the_order_is_fixed_at_the_trigger(station, client, plc):

@@ -69,7 +69,6 @@ RESULT = {
     "defect_count": Register(122),
     "deciding_rule": Register(123),
     "thickness": Register(124),
-    "value": Register(126, 2),
     "class_counts": Register(128, MAX_CLASSES),
     "defects": Register(144, MAX_DEFECTS * 8),
 }

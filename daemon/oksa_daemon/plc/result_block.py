@@ -51,7 +51,6 @@ def encode_result(
         "defect_count": [_word(len(defects))],
         "deciding_rule": [_word(result.cause.rule_number) if result.cause else 0],
         "thickness": [_word(round(100 * thickness)) if reason == Reason.GRADED else 0],
-        "value": split_words(min(round(1000 * result.value), 0xFFFF_FFFF), order),
         "class_counts": [_word(counts.get(number, 0)) for number in range(1, MAX_CLASSES + 1)],
         "defects": [word for index in listed for word in _defect_words(defects[index], classes, index in deciding)],
     }

@@ -44,8 +44,12 @@ def test_each_example_loads(path):
 def test_the_manual_names_every_key():
     manual = "".join((ROOT / "docs" / name).read_text() for name in ("station.md", "plc.md"))
     genicam = set(GenicamSettings.__struct_fields__) - set(CameraSettings.__struct_fields__)  # it has its own page
-    ours = [key for key in KEYS if len(key) == 1 or (key[0] not in ("records", "control") and key[1] not in genicam)]
+    elsewhere = "records", "control", "opcua", "stream", "web"  # and so do these tables
+    ours = [key for key in KEYS if len(key) == 1 or (key[0] not in elsewhere and key[1] not in genicam)]
     assert [key for key in ours if not re.search(rf"[`.\[]{key[-1]}[`\]]", manual)] == []
+    for table, page in ("opcua", "opcua.md"), ("stream", "stream.md"), ("web", "webs.md"):
+        examples = (ROOT / "docs" / page).read_text()
+        assert [key for key in KEYS if key[0] == table and key[1:] and f"\n{key[1]} = " not in examples] == []
 
 
 def test_defaults_stay_on_loopback_and_paths_are_relative_to_the_file(tmp_path):

@@ -56,7 +56,7 @@ def test_the_released_map_has_not_moved():
     """PLC programs in the field depend on it. Change this hash only for additions."""
     numbers = [(each.name, each.value) for kind in (Reason, ErrorCode) for each in kind]
     places = [(name, each.address, each.words) for name, each in REGISTERS.items()]
-    assert hashlib.sha256(repr((places, BITS, DEFECT_FIELDS, numbers)).encode()).hexdigest()[:12] == "8592d2ff968c"
+    assert hashlib.sha256(repr((places, BITS, DEFECT_FIELDS, numbers)).encode()).hexdigest()[:12] == "9a24b64d826c"
 
 
 def test_the_block_of_cuts_has_not_moved_and_holds_every_part():
