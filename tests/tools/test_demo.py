@@ -9,12 +9,14 @@ from oksa_fastpath.errors import OksaError
 from oksa_tools.demo.line import _claim
 
 
-def test_the_demo_sorts_every_piece_and_leaves_its_pictures(oksa, tmp_path):
-    printed = oksa("demo", "--pieces", 12, cwd=tmp_path).stdout
-    rows = re.findall(r"^ +(\d+)  (\S+) +(accept|reject)", printed, re.MULTILINE)
-    assert [int(row[0]) for row in rows] == list(range(1001, 1013))
-    assert {row[2] for row in rows} == {"accept", "reject"}
-    assert "All 12 pieces were sorted" in printed
+def test_the_demo_grades_and_cuts_every_piece_and_leaves_its_pictures(oksa, tmp_path):
+    printed = oksa("demo", "--pieces", 6, cwd=tmp_path).stdout
+    rows = re.findall(r"^ +(\d+)  960 x 1[67]\d x [45]\d +(\w+) +\d+ +([\d.]+)  (.*)", printed, re.MULTILINE)
+    ids, grades, values, parts = zip(*rows, strict=True)
+    assert list(map(int, ids)) == list(range(1001, 1007))
+    assert len(set(grades)) > 1 and any(each.count(",") for each in parts)
+    assert "All 6 pieces were sorted" in printed
+    assert float(re.search(r"worth ([\d.]+),", printed)[1]) == pytest.approx(sum(map(float, values)), abs=0.04)
     defects, escaped = map(int, re.search(r"Of (\d+) defects, (\d+) escaped", printed).groups())
     assert escaped < 0.1 * defects
     with Image.open(tmp_path / "oksa-demo/map.png") as picture:

@@ -7,15 +7,19 @@ from pathlib import Path
 
 from rich.console import Console
 
-from oksa_daemon.boards import PIXEL_SIZE, generate_board
-from oksa_fastpath import Inspector, Recipe
+from oksa_daemon.boards import PIXEL_SIZE
+from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
+from oksa_fastpath.geometry import Mounting
 from oksa_fastpath.grading import load_rules
 from oksa_fastpath.result import Result
 from oksa_tools.datasets.generated import write_boards
+from oksa_tools.demo.stock import SIDES, cameras_for, write_pieces
 from oksa_tools.demo.table import PieceTable
-from oksa_tools.evaluation import match, score
-from oksa_tools.parallel import parallel_map
+from oksa_tools.evaluation import match_inspection, score
+from oksa_tools.evaluation.file_inspector import FileInspector
+from oksa_tools.evaluation.grouping import PieceFiles
+from oksa_tools.evaluation.piece_inspector import PieceInspector
 from oksa_tools.pictures.maps import draw_maps
 from oksa_tools.pictures.piece import FaceView, draw_piece
 from oksa_tools.pictures.saving import save_picture
@@ -25,9 +29,8 @@ from oksa_tools.simulators.station import RunningStation
 from oksa_tools.training import TrainingOptions, train
 
 TRAINING_BOARDS = 60
-MOST_BOARDS = 100  # a longer run plays them again
+MOST_BOARDS = 12  # a longer run plays them again
 FIRST_ID = 1001
-_ROWS_PER_SECOND = 8000  # 2.4 m/s, at which the table can be read
 _MARK = ".oksa-demo"
 
 
@@ -40,22 +43,27 @@ def run_demo(folder: Path, pieces: int) -> None:
     )
     recipe = _train(folder)
     console.print(
-        f"2/3 Starting the station, and a PLC that triggers {pieces} new boards over Modbus TCP", style="bold"
+        f"2/3 Starting a station with four cameras, and a PLC that triggers {pieces} new boards over Modbus TCP",
+        style="bold",
     )
-    boards = min(pieces, MOST_BOARDS)
-    table, read = PieceTable(console, recipe), []
-    for answer in _sort(folder / "boards.oksa", pieces, boards):
+    boards = write_pieces(folder / "pieces", min(pieces, MOST_BOARDS))
+    table, answers = PieceTable(console, recipe), []
+    for answer in _sort(folder / "boards.oksa", pieces, boards[0]):
         table.add(answer)
-        read.append((answer.piece_id, answer.grade_number))
+        answers.append(answer)
     console.print("3/3 Checking against the ground truth", style="bold")
     results = _check(recipe, boards, folder, console)
-    expected = [(FIRST_ID + number, results[number % boards].grade_number) for number in range(pieces)]
-    if read != expected or not all(result.inspected for result in results):
-        right = sum(answer == wanted and answer[1] > 0 for answer, wanted in zip(read, expected, strict=False))
-        raise OksaError(f"only {right} of {pieces} pieces were sorted as `oksa inspect` grades them")
-    grades = Counter(number for _, number in read)
+    right = sum(
+        answer.piece_id == FIRST_ID + number and _agrees(answer, results[number % len(boards)], recipe)
+        for number, answer in enumerate(answers)
+    )
+    if right != pieces:
+        raise OksaError(f"only {right} of {pieces} pieces were sorted as `oksa inspect` grades and cuts them")
+    grades = Counter(answer.grade_number for answer in answers)
     shares = ", ".join(f"{grades[number]} {name}" for number, name in enumerate(recipe.grading.grade_names, 1))
-    console.print(f"All {pieces} pieces were sorted, in order, as `oksa inspect` grades them: {shares}.")
+    parts, value = (sum(answer.cuts[name] for answer in answers) for name in ("part_count", "cuts_value"))
+    console.print(f"All {pieces} pieces were sorted, in order, as `oksa inspect` grades and cuts them: {shares}.")
+    console.print(f"Their {parts} parts are worth {value / 1000:.2f}, at made-up prices.")
     console.print(f"\nPictures: {folder / 'map.png'} and {folder / 'board.png'}")
     console.print(f"Paint the map: oksa studio {folder / 'boards.oksa'}")
 
@@ -88,28 +96,41 @@ def _train(folder: Path) -> Recipe:
     return recipe
 
 
-def _sort(recipe: Path, pieces: int, boards: int) -> Iterator[PlcResult]:
-    camera = {"source": "generated", "boards": boards, "rows_per_second": _ROWS_PER_SECOND}
+def _sort(recipe: Path, pieces: int, first: PieceFiles) -> Iterator[PlcResult]:
     with (
         tempfile.TemporaryDirectory(prefix="oksa-demo-") as state,
-        RunningStation(Path(state), recipe, camera) as station,
+        RunningStation(Path(state), recipe, cameras_for(first)) as station,
         station.plc() as plc,
     ):
         yield from plc.sort_all(range(FIRST_ID, FIRST_ID + pieces))
 
 
-def _check(recipe: Recipe, boards: int, folder: Path, console: Console) -> list[Result]:
-    """Inspect the camera's boards again, here, where their true defects are known."""
-    inspector, results, matchings = Inspector(recipe), [], []
-    for board in parallel_map(generate_board, range(boards)):
-        results.append(inspector.inspect(board.pixels))
-        matchings.append(match(board.defects, results[-1].defects, board.pixels.shape[1::-1]))
+def _agrees(answer: PlcResult, result: Result, recipe: Recipe) -> bool:
+    """Whether the PLC has read this result's grade, value and parts."""
+    names = recipe.grading.grade_names
+    read = [(part["start_mm"], part["length_mm"], names[part["grade"] - 1]) for part in answer.cuts.parts]
+    return (
+        answer.grade_number == result.grade_number > 0
+        and answer.cuts["cuts_value"] == round(1000 * result.value)
+        and read == [(part.start_mm, part.end_mm - part.start_mm, part.grade) for part in result.parts]
+    )
+
+
+def _check(recipe: Recipe, boards: list[PieceFiles], folder: Path, console: Console) -> list[Result]:
+    """Inspect the cameras' boards again, here, where their true defects are known."""
+    inspector = PieceInspector([FileInspector(recipe)] * len(SIDES), [Mounting(side=side) for side in SIDES])
+    results, matchings = [], []
+    for board in boards:
+        faces = inspector.inspect_faces(board)
+        results.append(inspector.grade(faces))
+        for sample, (_, inspection) in zip(board.samples, faces, strict=True):
+            matchings.append(match_inspection(sample.labels or [], inspection))
     scores = score(matchings)
     console.print(
         f"Of {scores.defects} defects, {scores.escapes} escaped and {scores.misnamed} got the wrong class; "
         f"there were {scores.false_alarms} false alarms. Generated boards are easier than real ones."
     )
-    richest = max(range(boards), key=lambda seed: len({defect.class_name for defect in results[seed].defects}))
-    view = FaceView(generate_board(richest).pixels, mm_per_row=PIXEL_SIZE.along)
-    save_picture(draw_piece([view], results[richest], recipe.boundaries), folder / "board.png")
+    shown = max(range(len(boards)), key=lambda number: (len(results[number].parts), len(results[number].defects)))
+    views = [FaceView.of(*face, PIXEL_SIZE, titled=True) for face in inspector.inspect_faces(boards[shown])]
+    save_picture(draw_piece(views, results[shown], recipe.boundaries), folder / "board.png")
     return results

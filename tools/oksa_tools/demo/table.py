@@ -3,7 +3,6 @@
 from rich.console import Console
 from rich.text import Text
 
-from oksa_daemon.plc.result_block import class_numbers
 from oksa_fastpath import Recipe
 from oksa_fastpath.result import NOT_INSPECTED
 from oksa_tools.simulators.plc import PlcResult
@@ -15,22 +14,20 @@ class PieceTable:
     def __init__(self, console: Console, recipe: Recipe) -> None:
         self._console = console
         self._grades = [NOT_INSPECTED, *recipe.grading.grade_names]
-        self._classes = {number: name for name, number in class_numbers(recipe.boundaries.class_names).items()}
         self._started = False
 
     def add(self, result: PlcResult) -> None:
         """Print a result's row, after the heading if it is the first."""
         if not self._started:
-            self._console.print(f"{'piece':>7}  {'grade':<7} {'route':<7} defects  the largest", style="dim")
+            heading = f"{'piece':>6}  {'size, mm':<14}  {'uncut':<6}  defects  value  parts: grade and place in mm"
+            self._console.print(heading, style="dim")
             self._started = True
-        route = ("accept ", "green") if result.accept else ("reject ", "red")
-        start = f"{result.piece_id:>7}  {self._grades[result.grade_number]:<7} "
-        self._console.print(Text.assemble(start, route, f" {result['defect_count']:>7}  {self._largest(result)}"))
-
-    def _largest(self, result: PlcResult) -> str:
-        if not result.defects:
-            return ""
-        defect = result.defects[0]
-        return "{name}, {width_mm} x {length_mm} mm, {start_mm} mm from the leading end".format(
-            name=self._classes[defect["class"]], **defect
+        cuts = result.cuts
+        size = " x ".join(f"{cuts[name] / 1000:.0f}" for name in ("length_um", "width_um", "thickness_um"))
+        grade = f"{self._grades[result.grade_number]:<6}", "green" if result.accept else "red"
+        parts = ", ".join(
+            f"{self._grades[part['grade']]} {part['start_mm']}-{part['start_mm'] + part['length_mm']}"
+            for part in cuts.parts
         )
+        figures = f"  {result['defect_count']:>7}  {cuts['cuts_value'] / 1000:>5.2f}  {parts or 'none'}"
+        self._console.print(Text.assemble(f"{result.piece_id:>6}  {size:<14}  ", grade, figures))
