@@ -1,7 +1,6 @@
 """What the inspector asks of a kind of feature."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ class BlockFeatures(NamedTuple):
     """The features of a face's blocks, as far as they have been extracted."""
 
     values: np.ndarray  # float32 [block rows, block columns, features]; those of blocks on the belt mean nothing
-    lights: Sequence[np.ndarray] = ()  # for each band, the light that learned features are relative to
+    lights: np.ndarray = np.empty(0)  # float32 [bands, channels]: the light that learned features are relative to
 
 
 class FeatureStream(ABC):

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Meta, field
 
 from oksa_fastpath.features.block_settings import BlockSettings
-from oksa_fastpath.networks.layers import Convolution, Layer, check_array, plane_shapes
+from oksa_fastpath.networks.layers import Convolution, Layer, check_array, check_layers, plane_shapes
 from oksa_fastpath.storage import Stored
 
 # The networks see the image at a working scale, at which a block is WORKING_BLOCK px a side.
@@ -14,7 +14,8 @@ WORKING_BLOCK = 8
 MAX_SCALE = 16  # image px to one working px
 STEP_ROWS = 32  # working rows that the detector takes at a time
 PATCH, VIEWS = 40, 2  # px a side of the patches that the patch classifier gets of a candidate, and their number
-INPUT_UNIT, UNIT = 1024, 256  # what stands for 1.0 in a network's input, and in its layers
+INPUT_UNIT, UNIT = 1024, 256  # what stands for 1.0 in a 16-bit network's input, and in its layers
+BYTE_INPUT_UNIT = 128  # an 8-bit network's input for a pixel as bright as the light
 
 # Where the detector's outputs for a block start: the logit that it is part of a defect; the same for each of its
 # quarters; how far the defect's left, top, right and bottom lie from its centre, in blocks; and each class's logit.
@@ -59,6 +60,14 @@ FORMAT_1_TUNING = LearnedTuning(
 )
 
 
+class BlockHead(Stored, frozen=True, kw_only=True, eq=False):
+    """The end of an 8-bit detector. A gate passes the few blocks that may be part of a defect on to a perceptron."""
+
+    gate: Layer  # from a block's values in the detector's last plane, to the logit that it is part of a defect
+    gate_level: Annotated[float, Meta(ge=-20, le=0)]  # a block with a lower logit keeps that, and has no other output
+    layers: list[Layer]  # from the values of the 3 x 3 blocks around it, to all of its outputs
+
+
 class LearnedSettings(BlockSettings, frozen=True, kw_only=True, eq=False, tag="learned"):
     """The detector network looks at every block. The patch classifier looks closer at each candidate."""
 
@@ -70,6 +79,8 @@ class LearnedSettings(BlockSettings, frozen=True, kw_only=True, eq=False, tag="l
     # From that whole plane, to how far each side of the box moves out, as a share of its size.
     box_head: Layer = field(name="correction")
     tuning: LearnedTuning = FORMAT_1_TUNING
+    block_head: BlockHead | None = None  # without it the networks have 16 bits, and the last plane holds the outputs
+    describes_look: bool = False  # descriptions end with the outline's look, for a map with few classes to order it
 
     def __post_init__(self) -> None:
         if self.block % WORKING_BLOCK or not 1 <= self.scale <= MAX_SCALE:
@@ -77,6 +88,11 @@ class LearnedSettings(BlockSettings, frozen=True, kw_only=True, eq=False, tag="l
                 f"the block is {self.block} px; use a multiple of {WORKING_BLOCK}, up to {WORKING_BLOCK * MAX_SCALE}"
             )
         stride, outputs = plane_shapes(self.detector)[-1]
+        if head := self.block_head:
+            check_array("the gate", head.gate.weights, np.float32, outputs, 1)
+            outputs = check_layers("the block head", head.layers, 9 * outputs)
+        if any((layers[0].scales is None) != (head is None) for layers in (self.detector, self.patch_body)):
+            raise ValueError("networks of 8 bits go with a block head")
         if not self.classes or stride != WORKING_BLOCK or outputs < CLASSES + len(self.classes):
             raise ValueError("the detector does not give each block a score for each class")
         self._check_patch_classifier()
@@ -89,11 +105,7 @@ class LearnedSettings(BlockSettings, frozen=True, kw_only=True, eq=False, tag="l
             raise ValueError("the patch classifier's strides do not divide its patch")
         stride, width = planes[-1]
         check_array("the box head", self.box_head.weights, np.float32, (PATCH // stride) ** 2 * width, 4)
-        width += 2
-        for layer in self.class_head:
-            check_array("the class head", layer.weights, np.float32, width, None)
-            width = layer.weights.shape[1]
-        if not self.class_head or width != 1 + len(self.classes):
+        if check_layers("the class head", self.class_head, width + 2) != 1 + len(self.classes):
             raise ValueError("the patch classifier does not give a score for each class")
 
     @property

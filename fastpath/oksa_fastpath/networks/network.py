@@ -1,43 +1,49 @@
 """A stored convolutional network, ready to run on whole images or down a face as its rows arrive."""
 
+from functools import lru_cache
+
 import numpy as np
 
-from oksa_fastpath.kernels.compiled import aligned
-from oksa_fastpath.networks.convolution import LAYER, PLANE, TILE, run_step
-from oksa_fastpath.networks.layers import LANES, Convolution, plane_shapes
+from oksa_fastpath.kernels.compiled import CACHE_LINE, aligned
+from oksa_fastpath.networks.convolution import LAYER, PLANE, TILE, channel_groups, run_steps
+from oksa_fastpath.networks.layers import Convolution, plane_shapes
 
 _ROW_SLACK = 4 * TILE + 2  # pixels: the zeros at both ends, and what a last tile reads at the longest stride
 
 
 class Network:
-    """Inputs and outputs are int16 [rows, columns, channels]. Threads may share a network, but not a stream."""
+    """Inputs and outputs are [rows, columns, channels] of `dtype`. Threads may share a network, but not a stream."""
 
     def __init__(self, layers: list[Convolution]) -> None:
         self._shapes = plane_shapes(layers)
         self.stride, self.channels = self._shapes[-1]  # of the output
+        self.dtype = np.int16 if layers[0].scales is None else np.uint8
         self._leads = _leads(layers, [stride for stride, _ in self._shapes])
         self.lookahead = self._leads[0]  # input rows that the output reads past its own, in whole output rows
         self._parameters = _pack_parameters(layers)
+        self._lay_out = lru_cache(maxsize=16)(self._plan_planes)
 
     def run(self, images: np.ndarray) -> np.ndarray:
-        """Return the outputs for a batch of images of one size, int16 [images, rows, columns, channels]."""
+        """Return the outputs for a batch of images of one size, [images, rows, columns, channels]."""
         _, height, width, _ = images.shape
         coarsest = max(stride for stride, _ in self._shapes)
-        return self.stream(width, -(-height // coarsest) * coarsest).advance_batch(images, height)
+        return self.stream(width, -(-height // coarsest) * coarsest).advance_batch(images, height, 1)
 
     def stream(self, width: int, step: int) -> "NetworkStream":
-        """Begin an input of this width, whose output is to be computed for `step` input rows at a time.
+        """Begin an input of this width, to be taken `step` rows at a time: a multiple of every plane's stride."""
+        planes, size = self._lay_out(width, step)
+        return NetworkStream(self, (*self._parameters, planes, aligned(size, self.dtype)), width, step)
 
-        The step is a multiple of every plane's stride.
-        """
+    def _plan_planes(self, width: int, step: int) -> tuple[np.ndarray, int]:
+        """Return the table of planes, and the size of the arena that holds them."""
         planes, size = [], 0
         for (stride, channels), lead in zip(self._shapes, self._leads, strict=True):
             columns = -(-width // stride)
-            pitch = -(-(columns + _ROW_SLACK) * channels // LANES) * LANES
+            pitch = -(-(columns + _ROW_SLACK) * channels // CACHE_LINE) * CACHE_LINE
             ring = 1 << (-(-step // stride) + lead).bit_length()
             planes.append((size, pitch, ring - 1, columns, channels, stride, lead))
             size += ring * pitch
-        return NetworkStream(self, (*self._parameters, np.array(planes, PLANE), aligned(size, np.int16)), width, step)
+        return np.array(planes, PLANE), size
 
 
 class NetworkStream:
@@ -48,40 +54,46 @@ class NetworkStream:
         self._row_shape = -(-width // network.stride), network.channels
         self.position = 0  # the input rows whose output has been returned
 
-    def wanted_rows(self, height: int) -> range:
-        """Return the input rows that the next step takes, when the input has `height` rows so far."""
+    def wanted_rows(self, height: int, steps: int = 1) -> range:
+        """Return the input rows that the next steps take, when the input has `height` rows so far."""
         first = self.position + self._network.lookahead if self.position else 0
-        return range(min(first, height), min(self.position + self._step + self._network.lookahead, height))
+        return range(min(first, height), min(self.position + steps * self._step + self._network.lookahead, height))
 
-    def advance(self, rows: np.ndarray, height: int) -> np.ndarray:
-        """Take the `wanted_rows`, and return the output for one step. Only an input that has ended may fall short."""
-        return np.asarray(self.advance_batch(rows[None], height)[0])
+    def advance(self, rows: np.ndarray, height: int, steps: int = 1) -> np.ndarray:
+        """Take the `wanted_rows`, and return the output of those steps. Only an input that has ended may fall short."""
+        output: np.ndarray = self.advance_batch(rows[None], height, steps)[0]
+        return output
 
-    def advance_batch(self, inputs: np.ndarray, height: int) -> np.ndarray:
-        """The same for several inputs, each of which fits in one step."""
+    def advance_batch(self, inputs: np.ndarray, height: int, steps: int) -> np.ndarray:
+        """The same for several inputs, each from its first row."""
         count, rows, columns, channels = inputs.shape
-        start, stop = self.position, self.position + self._step
+        start, stop = self.position, self.position + steps * self._step
         output_rows = -(-(min(stop, height) - start) // self._network.stride)
-        outputs = np.empty((count, output_rows, self._row_shape[0] * self._row_shape[1]), np.int16)
-        run_step(*self._state, inputs.reshape(count, rows, columns * channels), start, stop, height, outputs)
+        outputs = np.empty((count, output_rows, self._row_shape[0] * self._row_shape[1]), self._network.dtype)
+        inputs = inputs.reshape(count, rows, columns * channels)
+        run_steps(*self._state, inputs, start, stop, self._step, height, outputs)
         self.position = stop
         return outputs.reshape(count, output_rows, *self._row_shape)
 
 
-def _pack_parameters(layers: list[Convolution]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the table of layers, the weights in the order that the kernel reads them, and the biases."""
+def _pack_parameters(layers: list[Convolution]) -> tuple[np.ndarray, ...]:
+    """Return the table of layers; the weights as 32-bit groups, in the order that they are read; biases; scales."""
     table = np.zeros(len(layers), LAYER)
-    weights = aligned(sum(layer.weights.size for layer in layers), np.int16)
+    weights = aligned(sum(layer.weights.nbytes for layer in layers) // 4, np.int32)
     weight = bias = 0
     for index, layer in enumerate(layers):
         size, _, _, outputs = layer.weights.shape
-        in_pairs = layer.weights.reshape(-1, 2, outputs // LANES, LANES).transpose(2, 0, 3, 1)
-        weights[weight : weight + in_pairs.size] = in_pairs.ravel()
         residual = -1 if layer.residual_from is None else layer.residual_from
         floor = 0 if layer.relu else np.iinfo(np.int16).min
         table[index] = size, layer.stride, layer.source, residual, weight, bias, layer.shift, floor
-        weight, bias = weight + in_pairs.size, bias + outputs
-    return table, weights, np.concatenate([layer.bias for layer in layers])
+        groups = layer.weights.reshape(-1, 4 // layer.weights.itemsize, outputs).transpose(0, 2, 1)
+        for channels in channel_groups(outputs):
+            packed = np.ascontiguousarray(groups[:, channels]).view(np.int32).ravel()
+            weights[weight : weight + len(packed)] = packed
+            weight += len(packed)
+        bias += outputs
+    scales = [np.zeros((2, len(layer.bias)), np.float32) if layer.scales is None else layer.scales for layer in layers]
+    return table, weights, np.concatenate([layer.bias for layer in layers]), np.hstack(scales)
 
 
 def _leads(layers: list[Convolution], strides: list[int]) -> list[int]:

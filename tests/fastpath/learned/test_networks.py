@@ -11,23 +11,28 @@ from oksa_fastpath.networks.layers import Convolution, plane_shapes
 from oksa_fastpath.networks.network import Network
 
 
-def convolution(rng, size, stride, inputs, outputs, source, **more):
+def convolution(rng, size, stride, inputs, outputs, source, in_bytes=False, **more):
+    if in_bytes:
+        weights = rng.choice(np.int8([-64, 64, *range(-64, 64, 7)]), (size, size, inputs, outputs))
+        scales = rng.uniform(0, [[0.02 / size], [1]], (2, outputs)).astype(np.float32)
+        bias = rng.integers(-5000, 5000, outputs, np.int32)
+        return Convolution(weights=weights, bias=bias, shift=0, stride=stride, source=source, scales=scales, **more)
     weights = rng.integers(-300, 300, (size, size, inputs, outputs), np.int16)
     bias = rng.integers(-50_000, 50_000, outputs, np.int32)
     return Convolution(weights=weights, bias=bias, shift=10, stride=stride, source=source, **more)
 
 
-def random_network(rng, channels):
-    first = int(rng.choice([2, 4]))
-    layers = [convolution(rng, first, first, channels, 16, 0)]
+def random_network(rng, channels, in_bytes):
+    first = 4 if in_bytes else int(rng.choice([2, 4]))
+    layers = [convolution(rng, first, first, channels, 16, 0, in_bytes)]
     for _ in range(rng.integers(7)):
         planes = plane_shapes(layers)
-        source, outputs = int(rng.integers(max(1, len(planes) - 2), len(planes))), int(rng.choice([16, 32]))
+        source, outputs = int(rng.integers(max(1, len(planes) - 2), len(planes))), int(rng.choice([16, 32, 48]))
         size, stride = [(1, 1), (3, 1), (3, 2)][rng.integers(3 if planes[source][0] < STEP_ROWS else 2)]
         own = stride * planes[source][0]
         fitting = [None, *(n for n, plane in enumerate(planes) if plane in {(own, outputs), (2 * own, outputs)})]
         more = {"residual_from": fitting[-1 if rng.random() < 0.8 else 0], "relu": rng.random() < 0.7}
-        layers.append(convolution(rng, size, stride, planes[source][1], outputs, source, **more))
+        layers.append(convolution(rng, size, stride, planes[source][1], outputs, source, in_bytes, **more))
     return layers
 
 
@@ -37,13 +42,15 @@ def by_definition(layers, image):
         size = len(layer.weights)
         padded = np.pad(planes[layer.source], [(1, 1), (1, 1), (0, 0)] if size == 3 else 0)
         windows = sliding_window_view(padded, (size, size), (0, 1))[:: layer.stride, :: layer.stride]
-        plane = (np.einsum("yxcij,ijco->yxo", windows, layer.weights) + layer.bias).astype(np.int32) >> layer.shift
+        sums, residual = (np.einsum("yxcij,ijco->yxo", windows, layer.weights) + layer.bias).astype(np.int32), 0
         if layer.residual_from is not None:
             times = shapes[layer.residual_from][0] // stride
-            plane = (
-                plane + planes[layer.residual_from].repeat(times, 0).repeat(times, 1)[: len(plane), : plane.shape[1]]
-            )
-        planes.append(plane.clip(0 if layer.relu else -32768, 32767).astype(np.int64))
+            residual = planes[layer.residual_from].repeat(times, 0).repeat(times, 1)[: len(sums), : sums.shape[1]]
+        if layer.scales is None:
+            plane = ((sums >> layer.shift) + residual).clip(0 if layer.relu else -32768, 32767)
+        else:
+            plane = (np.float32(sums) * layer.scales[0] + np.float32(residual) * layer.scales[1]).clip(0, 255)
+        planes.append(plane.astype(np.int64))
     return planes[-1]
 
 
@@ -51,18 +58,20 @@ def in_steps(layers, image):
     height, width, _ = image.shape
     stream, rows = Network(layers).stream(width, STEP_ROWS), []
     while stream.position < height:
-        rows.append(stream.advance(image[stream.wanted_rows(height)], height))
+        steps = 1 + len(rows) % 2
+        rows.append(stream.advance(image[stream.wanted_rows(height, steps)], height, steps))
     return np.concatenate(rows)
 
 
-@given(st.integers(0, 2**32), st.sampled_from([1, 3]), st.integers(1, 30), st.integers(1, 9))
-def test_any_network_run_in_steps_gives_exactly_what_its_definition_does(seed, channels, rows, columns):
+@given(st.integers(0, 2**32), st.sampled_from([1, 3]), st.integers(1, 30), st.integers(1, 9), st.booleans())
+def test_any_network_run_in_steps_gives_exactly_what_its_definition_does(seed, channels, rows, columns, in_bytes):
     rng = np.random.default_rng(seed)
-    layers = random_network(rng, channels)
+    layers = random_network(rng, channels, in_bytes)
     image = rng.integers(-1024, 4000, (8 * rows, 8 * columns, channels), np.int16)
+    image = image.clip(0, 2040).astype(np.uint8) | 255 * (image > 2040).view(np.uint8) if in_bytes else image
     assert np.array_equal(in_steps(layers, image), by_definition(layers, image))
-    batch = Network(layers).run(np.array([-image, image]))
-    assert np.array_equal(batch, [by_definition(layers, -image), by_definition(layers, image)])
+    batch = Network(layers).run(np.array([~image, image]))
+    assert np.array_equal(batch, [by_definition(layers, ~image), by_definition(layers, image)])
 
 
 @pytest.mark.parametrize(

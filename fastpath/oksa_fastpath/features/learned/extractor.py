@@ -6,13 +6,13 @@ import numpy as np
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features.extractor import BlockFeatures, Extractor, FeatureStream
-from oksa_fastpath.features.learned.detector import APPEARANCE, BAND, DetectorStream, feature_names
+from oksa_fastpath.features.learned.detector import BAND, Detector, DetectorStream, feature_names
+from oksa_fastpath.features.learned.inputs import APPEARANCE
 from oksa_fastpath.features.learned.light import shrink
 from oksa_fastpath.features.learned.outlines import find_boxes, mask_of
 from oksa_fastpath.features.learned.patch_classifier import MOST_CONTEXT, PatchClassifier, PatchSource
 from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, WORKING_BLOCK, LearnedSettings
 from oksa_fastpath.kernels.compiled import kernel
-from oksa_fastpath.networks.network import Network
 from oksa_fastpath.regions.region import BlockBounds, FaceImage, Outline, Region
 
 
@@ -26,14 +26,14 @@ class LearnedExtractor(Extractor):
         if channels != settings.channels:
             raise OksaError("the recipe's learned features were made for another kind of image; train it again")
         self._settings, self._tuning = settings, settings.tuning
-        self._detector, self._patch_classifier = Network(settings.detector), PatchClassifier(settings)
+        self._detector = Detector(settings.detector, settings.block_head, settings.scale, self._tuning.light_memory)
+        self._patch_classifier = PatchClassifier(settings)
         self.block = settings.block
-        self.lookahead = self._detector.lookahead * settings.scale
+        self.lookahead = self._detector.lookahead
         self.names = feature_names(settings.classes)
 
     def stream(self, width: int) -> FeatureStream:
-        settings = self._settings
-        return DetectorStream(self._detector, settings.scale, self._tuning.light_memory, width, settings.channels)
+        return DetectorStream(self._detector, width)
 
     def description_names(self, dimensions: int) -> list[str]:
         return ["certainty", *self.names[CLASSES:], "width", "height"]

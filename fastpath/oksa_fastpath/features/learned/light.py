@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from oksa_fastpath.features.learned_settings import INPUT_UNIT
-from oksa_fastpath.kernels.compiled import kernel, read_only, step
+from oksa_fastpath.features.learned_settings import BYTE_INPUT_UNIT, INPUT_UNIT
+from oksa_fastpath.kernels.compiled import kernel, read_only, small_step
 
 DIMMEST = 8.0  # grey levels: light below this is not amplified further
 _SAMPLING = 4  # px between the pixels that measure the light
@@ -69,7 +69,14 @@ def measure_light(pixels: np.ndarray, kept: float, sums: np.ndarray, light: np.n
         light[channel] = max(sums[channel] / sums[channels], DIMMEST)
 
 
-@step
-def relative(level: float, gain: float) -> np.int16:
-    """Return `level / light - 1` in INPUT_UNITs. `gain` is INPUT_UNIT over the light."""
-    return np.int16(np.int32(np.float32(level) * gain + np.float32(0.5)) - np.int32(INPUT_UNIT))
+@small_step
+def gain_for(light: float, inputs: np.ndarray) -> np.float32:
+    """Return the factor from grey levels to a network's input. `inputs` is an array of that input's type."""
+    return np.float32((BYTE_INPUT_UNIT if inputs.itemsize == 1 else INPUT_UNIT) / light)
+
+
+@small_step
+def relative(level: float, gain: float, in_bytes: bool) -> np.int32:
+    """Return a network's input: `level / light` in bytes, which end near 2, or `level / light - 1` in 16 bits."""
+    scaled = np.int32(np.float32(level) * gain + np.float32(0.5))
+    return np.int32(min(scaled, np.int32(255)) if in_bytes else scaled - np.int32(INPUT_UNIT))

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oksa_fastpath.features.learned.light import relative
-from oksa_fastpath.features.learned_settings import INPUT_UNIT, PATCH, UNIT, VIEWS, WORKING_BLOCK, LearnedSettings
+from oksa_fastpath.features.learned.light import gain_for, relative
+from oksa_fastpath.features.learned_settings import PATCH, UNIT, VIEWS, WORKING_BLOCK, LearnedSettings
 from oksa_fastpath.kernels.compiled import kernel, step
 from oksa_fastpath.networks.dense import DenseNetwork
 from oksa_fastpath.networks.network import Network
@@ -84,7 +84,7 @@ class PatchClassifier:
         Each patch is also classified turned half round, since the mean of two opinions errs less than one.
         """
         patch = np.empty((PATCH, PATCH, VIEWS, self._channels), np.float32)
-        inputs = np.empty((2 * len(sources), PATCH, PATCH, VIEWS * self._channels), np.int16)
+        inputs = np.empty((2 * len(sources), PATCH, PATCH, VIEWS * self._channels), self._body.dtype)
         pooled = np.zeros((len(inputs), self._body.channels + 2), np.float32)
         for index, (pixels, box, light) in enumerate(sources):
             cut_patch(pixels, box, 0.0, patch, pooled[2 * index, -2:])
@@ -98,13 +98,15 @@ class PatchClassifier:
 
 @kernel
 def _prepare_inputs(patch: np.ndarray, light: np.ndarray, inputs: np.ndarray, index: int) -> None:
-    """Write `patch / light - 1` to `inputs[index]`, and the same turned half round to the next."""
+    """Write the patch against the light to `inputs[index]`, and the same turned half round to the next."""
     levels, upright, turned, channels = patch.flat, inputs[index].flat, inputs[index + 1].flat, inputs.shape[3]
     for channel in range(channels):
-        gain = np.float32(INPUT_UNIT / light[channel % len(light)])
+        gain = gain_for(light[channel % len(light)], inputs)
         for pixel in range(PATCH * PATCH):
             at, opposite = pixel * channels + channel, (PATCH * PATCH - 1 - pixel) * channels + channel
-            upright[np.uint64(at)] = turned[np.uint64(opposite)] = relative(levels[np.uint64(at)], gain)
+            upright[np.uint64(at)] = turned[np.uint64(opposite)] = relative(
+                levels[np.uint64(at)], gain, inputs.itemsize == 1
+            )
 
 
 @kernel
