@@ -53,5 +53,5 @@ $(VENV)/installed: pyproject.toml
 	touch $@
 
 $(VENV)/installed-dev: $(VENV)/installed
-	$(BIN)/pip install --quiet --editable '.[dev,camera,cluster,learn,opcua]'
+	$(BIN)/pip install --quiet --editable '.[dev,camera,cluster,learn,opcua,teacher]'
 	touch $@

@@ -48,6 +48,7 @@ class Face(Struct, kw_only=True):
     scaled: bool = True  # False when the pixel size is not known, so that all of its "mm" are px
     side: Side | None = None  # These two are its camera's, and `Mounting.place` sets them.
     mirrored: bool = False
+    score: float = 0.0  # as in `Result`
 
 
 class Cause(Struct, kw_only=True):
@@ -110,6 +111,8 @@ class Result(Struct, kw_only=True):
     knots: list[JoinedKnot] = field(default_factory=list)
     value: float = 0.0  # of the parts if the rules have [cut], and otherwise of the whole piece in its grade
     parts: list[Part] = field(default_factory=list)  # from the leading end
+    # 0 to 1, higher for a piece more likely to be flawed. It is 0.5 or more with a defect, and 1 if not inspected.
+    score: float = 1.0
 
     @property
     def inspected(self) -> bool:

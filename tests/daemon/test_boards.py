@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oksa_daemon.boards import CLASSES, generate_board
+from oksa_fastpath.recipe.labels import box_window
 from oksa_tools.datasets import Label
-from oksa_tools.datasets.dataset import box_window
 
 
 def test_a_seed_gives_one_board():

@@ -36,12 +36,13 @@ def painted_renames(old: Boundaries, new: Boundaries) -> Renames:
 
 
 def with_renames(recipe: Recipe, renames: Renames) -> Recipe:
-    """Return the recipe with its classes under their new names, in the rules and the learned decision too."""
+    """Return the recipe with its classes under their new names, in its examples, rules and learned decision too."""
     if all(renames.get(name, name) == name for name in recipe.boundaries.class_names):
         return recipe
     classes = tuple(structs.replace(each, name=renames.get(each.name, each.name)) for each in recipe.boundaries.classes)
     boundaries = structs.replace(recipe.boundaries, classes=classes)
-    return recipe.replace(boundaries=boundaries, grading=renamed_grading(recipe.grading, renames))
+    examples = recipe.examples and recipe.examples.renamed(renames)
+    return recipe.replace(boundaries=boundaries, examples=examples, grading=renamed_grading(recipe.grading, renames))
 
 
 def renamed_grading(grading: Grading, renames: Renames) -> Grading:

@@ -11,9 +11,11 @@ from oksa_daemon.parts.renames import find_renames, with_renames
 from oksa_fastpath import Recipe
 from oksa_fastpath.decision.decision import Decision
 from oksa_fastpath.recipe.boundaries import SurfaceClass
+from oksa_fastpath.recipe.teaching import Examples
 from oksa_fastpath.storage import content_hash
 
 MAPS, SCALE, CLASSES, RULES, LEARNING = "maps", "scale", "classes", "rules", "learned decision"
+EXAMPLES = "examples"
 DETECTION, RECOGNITION = "detection painting", "recognition painting"
 
 Classes = tuple[SurfaceClass, ...]
@@ -47,9 +49,7 @@ class Trained:
 
     def __eq__(self, other: Any) -> bool:
         mine, theirs = self.recipe, other.recipe
-        if mine.pixel_size != theirs.pixel_size:
-            mine = mine.replace(pixel_size=theirs.pixel_size)
-        return bool(mine.core_hash == theirs.core_hash)
+        return bool(mine.trained_hash == theirs.trained_hash)
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,12 +126,40 @@ def _combine_learning(base: Learning, winner: Learning, other: Learning) -> Comb
     return Combined(other if first == was != second else winner, LEARNING if both_trained else None)
 
 
+def _combine_examples(base: Examples | None, winner: Examples | None, other: Examples | None) -> Combined:
+    """Keep what either side showed, and drop what either removed."""
+    sides = base, winner, other
+    was, first, second = ({each.key: each for each in side.shown} if side else {} for side in sides)
+    choices = [(was.get(key), first.get(key), second.get(key)) for key in {**first, **second}]
+    shown = tuple(each for choice in choices if (each := _pick(*choice)))
+    clashes = sum(len({each and each.label.class_name for each in choice}) == 3 for choice in choices)
+    old, own, theirs = ({(each.image, each.top): each for each in side.snapshots} if side else {} for side in sides)
+    images = {each.image for each in shown}
+    pictures = [
+        _pick(old.get(key), own.get(key), theirs.get(key)) or ({**theirs, **own}[key] if key[0] in images else None)
+        for key in {**own, **theirs}
+    ]
+    snapshots, either = tuple(each for each in pictures if each), winner or other
+    merged = structs.replace(either, shown=shown, snapshots=snapshots) if either and snapshots else None
+    return Combined(merged, _count_examples(clashes) if clashes else None)
+
+
+def _describe_examples(old: Examples | None, new: Examples | None) -> str:
+    was, now = ({(each.key, each.label.class_name) for each in side.shown} if side else set() for side in (old, new))
+    return _count_examples(len({key for key, _ in was ^ now})) if was != now else EXAMPLES
+
+
+def _count_examples(count: int) -> str:
+    return f"{count} example{'s' * (count != 1)}"
+
+
 PARTS = (
     Part(MAPS, Trained),
     Part(SCALE, lambda recipe: recipe.pixel_size),
     Part(DETECTION, _detection_painting, _combine_paintings, _describe_painting, needs_a_look=True),
     Part(RECOGNITION, _recognition_painting, _combine_paintings, _describe_painting, needs_a_look=True),
     Part(CLASSES, lambda recipe: recipe.boundaries.classes, _combine_classes),
+    Part(EXAMPLES, lambda recipe: recipe.examples, _combine_examples, _describe_examples, needs_a_look=True),
     Part(RULES, lambda recipe: recipe.grading.rules.in_latest_version()),
     Part(LEARNING, lambda recipe: Learning(recipe.grading.decision), _combine_learning),
 )
@@ -153,7 +181,7 @@ def assemble(parts: Mapping[str, Any]) -> Recipe:
         recognition=bytes(numbers[name] for name in parts[RECOGNITION].nodes),
     )
     grading = trained.grading.with_rules(parts[RULES]).with_decision(parts[LEARNING].decision)
-    return trained.replace(pixel_size=parts[SCALE], boundaries=boundaries, grading=grading)
+    return trained.replace(pixel_size=parts[SCALE], examples=parts[EXAMPLES], boundaries=boundaries, grading=grading)
 
 
 def differences(old: Recipe, new: Recipe) -> dict[str, str]:

@@ -60,12 +60,31 @@ FORMAT_1_TUNING = LearnedTuning(
 )
 
 
+class CentreDecoding(Stored, frozen=True, kw_only=True):
+    """How large defects are found by their centres.
+
+    The outputs for a block's sides are then log(1 + distance), and that for its first quarter is the logit of its
+    centredness: 1 in the middle of its defect, and 0 on the edge.
+    """
+
+    longest: Annotated[int, Meta(ge=1, le=64)]  # blocks. No block sees all of a longer region.
+    agreement: Share  # the IoU from which two blocks' boxes are averaged
+    same: Share  # a block's box is accounted for by a box with this IoU,
+    within: Share  # or by one that holds this share of it
+    least_centredness: Share  # of a further box in a region
+    least_support: Share  # of a further box's blocks, that it must account for
+    centredness_power: Share  # in a box's strength
+
+
 class BlockHead(Stored, frozen=True, kw_only=True, eq=False):
     """The end of an 8-bit detector. A gate passes the few blocks that may be part of a defect on to a perceptron."""
 
     gate: Layer  # from a block's values in the detector's last plane, to the logit that it is part of a defect
     gate_level: Annotated[float, Meta(ge=-20, le=0)]  # a block with a lower logit keeps that, and has no other output
     layers: list[Layer]  # from the values of the 3 x 3 blocks around it, to all of its outputs
+    centres: CentreDecoding | None  # for large defects
+    peak_blocks: Annotated[int, Meta(ge=1, le=9)]  # the detector's opinion of a defect is that of so many of its blocks
+    certainty_offset: Annotated[float, Meta(ge=-40, le=40)]  # the networks' joint logit at which certainty is 0.5
 
 
 class LearnedSettings(BlockSettings, frozen=True, kw_only=True, eq=False, tag="learned"):

@@ -145,6 +145,7 @@ def _by_rules(rules: Rules, assessment: Assessment, faces: Sequence[Face], revis
         width_mm=tables.size.width,
         thickness_mm=tables.size.thickness,
         knots=tables.knots,
+        score=max(face.score for face in faces),
     )
 
 

@@ -65,6 +65,7 @@ class Inspector:
         scan.feed(noise)
         blocks, readings = scan.inspection().blocks, scan.inspection().readings
         condition(blocks)
+        stages.scorer.prepare(blocks)
         # Whatever the boundaries and the belt made of the noise, run the later stages on a piece with a defect.
         blocks.image.spans[:] = 0, shape[0]
         candidates = stages.recogniser.find_candidates(blocks, [Region(0, 0, np.full((1, 1), Zone.SUSPECT, np.uint8))])

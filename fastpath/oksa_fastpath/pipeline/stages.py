@@ -16,6 +16,7 @@ from oksa_fastpath.pipeline.placement import BlockPlacer, MapLookup, PlacedBlock
 from oksa_fastpath.pipeline.reading import Reader
 from oksa_fastpath.pipeline.recognition import Candidate, Recogniser
 from oksa_fastpath.pipeline.review import Review
+from oksa_fastpath.pipeline.score import FaceScorer
 from oksa_fastpath.pipeline.shape import PieceShape, ShapeFinder
 from oksa_fastpath.pipeline.silhouette import find_silhouette
 from oksa_fastpath.pipeline.visibility import VisibilityCheck
@@ -85,12 +86,13 @@ class Stages:
         self.spec = ExtractorSpec.of(recipe, calibration)
         self.detection = MapLookup(recipe.detection)
         self.zones = recipe.boundaries.detection
-        self.recogniser = Recogniser(self.spec.extractor, recipe.recognition, recipe.boundaries)
+        self.recogniser = Recogniser(self.spec.extractor, recipe.recognition, recipe.boundaries, recipe.examples)
         self._scaled, pixel_size = pixel_size is not None, pixel_size or PixelSize(1.0, 1.0)
         self.gauge = Gauge(pixel_size, recipe.outline_margin, recipe.features.block, recipe.crack_joining)
         self.reader = Reader.of(recipe)
         self._shapes = ShapeFinder(recipe, pixel_size)
         self._visibility = VisibilityCheck(recipe)
+        self.scorer = FaceScorer(recipe)
         self._review = Review(recipe, self.reader, self.gauge)
 
     def measure(self, image: FaceImage, candidates: list[Candidate], number: int) -> dict[Candidate, Defect]:
@@ -117,6 +119,7 @@ class Stages:
             defects = self._review(image, readings, shape, defects, number)
         width, length = round(shape.width_mm, 3), round(shape.length_mm, 3)
         face = Face(defects=defects, width_mm=width, length_mm=length, fault=fault, scaled=self._scaled)
+        face.score = self.scorer(blocks, candidates, defects)
         return Inspection(face, number, blocks, candidates, fragments, readings, shape)
 
     def prepare(self, image: FaceImage, readings: Readings) -> None:

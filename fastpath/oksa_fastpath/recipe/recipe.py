@@ -13,7 +13,8 @@ from oksa_fastpath.recipe.boundaries import MAX_CLASSES, Boundaries
 from oksa_fastpath.recipe.exposure import Exposure
 from oksa_fastpath.recipe.maps import Map
 from oksa_fastpath.recipe.norms import Norms
-from oksa_fastpath.recipe.packed import PACKED_RECIPE_FILE, hash_core, hash_revision
+from oksa_fastpath.recipe.packed import HASHED_APART, PACKED_RECIPE_FILE, hash_core, hash_revision
+from oksa_fastpath.recipe.teaching import Examples, Memory
 from oksa_fastpath.regions.belt import Belt
 from oksa_fastpath.result import MISSING, UNKNOWN, PixelSize
 from oksa_fastpath.storage import FileFormat, Stored, always_stored, stored_fields
@@ -49,6 +50,8 @@ class Recipe(Stored, frozen=True, kw_only=True, eq=False, dict=True):
     crack_joining: CrackJoining = FORMAT_1_CRACK_JOINING
     bit_depth: Annotated[int, Meta(ge=8, le=16)] | None = None  # that the camera fills in 16-bit image files
     norms: Norms | None = None  # None in a recipe of Oksa 0.1, which gets only the checks that need no training
+    memory: Memory | None = None
+    examples: Examples | None = None
 
     def __post_init__(self) -> None:
         painted = self.boundaries
@@ -60,17 +63,30 @@ class Recipe(Stored, frozen=True, kw_only=True, eq=False, dict=True):
             raise OksaError("the belt's colour does not have the recipe's channels")
         if not all(0 <= margin <= self.features.block // 2 for margin in self.outline_margin):
             raise OksaError("the outline margin is 0 to half a block")
+        for name in {each.label.class_name for each in self.examples.shown} if self.examples else ():
+            if name not in painted.class_names:
+                raise OksaError(f"an example shows the class '{name}', but the recipe has no such class")
         self.grading.check_classes(painted.class_names[1:])
 
     @cached_property
     def revision(self) -> str:
         """The content hash by which histories, records and the PLC know this recipe. It never changes."""
-        return hash_revision(stored_fields(self), (self.detection.hash, self.recognition.hash))
+        return hash_revision(self._hashed_fields())
 
     @cached_property
     def core_hash(self) -> str:
         """The hash of the trained fields, without boundaries and grading."""
-        return hash_core(stored_fields(self), (self.detection.hash, self.recognition.hash))
+        return hash_core(self._hashed_fields())
+
+    @cached_property
+    def trained_hash(self) -> str:
+        """The same without the pixel size and the examples, which people may change at any time."""
+        return hash_core(
+            {name: field for name, field in self._hashed_fields().items() if name not in ("pixel_size", "examples")}
+        )
+
+    def _hashed_fields(self) -> dict[str, Any]:
+        return {name: field.hash if name in HASHED_APART else field for name, field in stored_fields(self).items()}
 
     @property
     def missing_class(self) -> str:

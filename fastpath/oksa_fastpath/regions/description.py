@@ -26,6 +26,11 @@ _SHAPE_COUNT, _PIXEL_COUNT, _PER_RING = len(_SHAPE_NAMES), len(_PIXEL_NAMES), le
 _OFFSETS = ((np.arange(_GRID) + 0.5) / _GRID - 0.5) * _WINDOW
 _RING_OF = np.searchsorted(_RING_EDGES, 2 * np.hypot(_OFFSETS[:, None], _OFFSETS)).astype(np.uint8)
 
+# An outline's look is what a description says of its own pixels, whatever the features and the painting.
+LOOK_NAMES = [name for name in (*_SHAPE_NAMES, *_PIXEL_NAMES) if name not in ("blocks", "suspect share")]
+_LOOK = [[*_SHAPE_NAMES, *_PIXEL_NAMES].index(name) for name in LOOK_NAMES]
+_NO_VECTORS = np.empty((0, 0, 0), np.float32)
+
 
 def description_names(dimensions: int) -> list[str]:
     """Return the names of a description's features, when each block's vector has so many dimensions."""
@@ -41,6 +46,11 @@ def describe_outlines(image: FaceImage, vectors: np.ndarray, outlines: list[Outl
         region, fill = outline.region, outline.fill
         _describe(pixels, spans, vectors, region.zones, region.row, region.column, *outline.bbox, fill, block, out)
     return features
+
+
+def describe_looks(image: FaceImage, outlines: list[Outline], block: int) -> np.ndarray:
+    """Return float32 [outlines, features], in the order of LOOK_NAMES."""
+    return describe_outlines(image, _NO_VECTORS, outlines, block).take(_LOOK, axis=1)
 
 
 @allocating_kernel

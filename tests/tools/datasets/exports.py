@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from oksa_tools.datasets.dataset import box_window
+from oksa_fastpath.recipe.labels import box_window
 
 BOX = (20, 10, 40, 30)
 YOLO = "1 0.2 0.25 0.2 0.3\n"

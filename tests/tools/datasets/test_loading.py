@@ -13,8 +13,8 @@ from scipy import ndimage
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.images import read_image
+from oksa_fastpath.recipe.labels import box_window
 from oksa_tools.datasets import Dataset, Label, Sample, load_dataset, write_coco
-from oksa_tools.datasets.dataset import box_window
 from oksa_tools.datasets.shapes import joined, mask_of_runs, regions
 from tests.tools.datasets.exports import (
     BOX,

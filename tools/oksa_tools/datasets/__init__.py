@@ -1,6 +1,7 @@
 """Folders of images, with labels in any of several formats, with masks, with verdicts, or with nothing."""
 
-from oksa_tools.datasets.dataset import Dataset, Label, Sample
+from oksa_fastpath.recipe.labels import Label
+from oksa_tools.datasets.dataset import Dataset, Sample
 from oksa_tools.datasets.formats.coco import write_coco
 from oksa_tools.datasets.loading import load_dataset
 

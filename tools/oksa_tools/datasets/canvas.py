@@ -4,7 +4,8 @@ import math
 import re
 
 from oksa_fastpath.images import Header
-from oksa_tools.datasets.dataset import Box, Label, Polygon, bounds
+from oksa_fastpath.recipe.labels import Box, Label, Polygon
+from oksa_tools.datasets.dataset import bounds
 from oksa_tools.datasets.entries import Entry, blame
 
 

@@ -6,30 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from oksa_fastpath.images import image_size, read_image
-from oksa_fastpath.storage import Stored
-
-Box = tuple[float, float, float, float]  # x, y, width, height in px
-Polygon = tuple[tuple[float, float], ...]  # (x, y) in px
+from oksa_fastpath.recipe.labels import Box, Label, Polygon
 
 UNNAMED = "defect"  # the class of a defect that its labels give no name
 BIT_DEPTH_ADVICE = "say which with --bit-depth, which `oksa train` keeps in the recipe"
-
-
-class Label(Stored, frozen=True):
-    """One labelled defect, in px of its image. The studio's drafts store it."""
-
-    class_name: str
-    bbox: Box
-    polygons: tuple[Polygon, ...] = ()  # none when only a box was drawn
-
-    def draw(self, mask: np.ndarray, value: int = 1) -> None:
-        """Fill the polygons, or else the box, in a uint8 or int32 array of the image's size."""
-        import cv2
-
-        for polygon in self.polygons:
-            cv2.fillPoly(mask, [np.rint(polygon).astype(np.int32)], value)
-        if not self.polygons:
-            mask[box_window(self.bbox)] = value
 
 
 @dataclass(frozen=True)
@@ -106,13 +86,6 @@ class Dataset:
         return replace(
             self, samples=[sample.without_labels() for sample in self.samples], classes=[], notes=[], formats=[]
         )
-
-
-def box_window(box: Box, margin: int = 0) -> tuple[slice, slice]:
-    """Return the rows and columns of a box: at least one pixel, and `margin` px more on each side."""
-    x, y, width, height = map(round, box)
-    rows = slice(max(y - margin, 0), max(y + max(height, 1) + margin, 0))
-    return rows, slice(max(x - margin, 0), max(x + max(width, 1) + margin, 0))
 
 
 def bounds(polygons: tuple[Polygon, ...]) -> Box:

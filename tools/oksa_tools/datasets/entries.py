@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from oksa_fastpath.errors import OksaError
-from oksa_tools.datasets.dataset import Label
+from oksa_fastpath.recipe.labels import Label
 from oksa_tools.datasets.verdicts import Verdict, verdict_of
 
 

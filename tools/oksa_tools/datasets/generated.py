@@ -5,7 +5,8 @@ from pathlib import Path
 from PIL import Image
 
 from oksa_daemon.boards import CLASSES, generate_board
-from oksa_tools.datasets.dataset import Dataset, Label, Sample
+from oksa_fastpath.recipe.labels import Label
+from oksa_tools.datasets.dataset import Dataset, Sample
 from oksa_tools.datasets.formats.coco import write_coco
 from oksa_tools.parallel import parallel_map
 

@@ -6,9 +6,9 @@ from pathlib import Path, PureWindowsPath
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.images import Page, list_pages, read_header
+from oksa_fastpath.recipe.labels import Label
 from oksa_tools.datasets.canvas import place_shapes
 from oksa_tools.datasets.contents import Contents
-from oksa_tools.datasets.dataset import Label
 from oksa_tools.datasets.entries import Entry, Reading
 from oksa_tools.datasets.formats import READ_FORMATS, YOLO, Format, sort_files
 from oksa_tools.datasets.formats.yolo import read_yolo

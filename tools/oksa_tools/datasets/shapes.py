@@ -7,7 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from oksa_fastpath.images import MAX_PIXELS
-from oksa_tools.datasets.dataset import Box, Label, Polygon, bounds, pairs
+from oksa_fastpath.recipe.labels import Box, Label, Polygon
+from oksa_tools.datasets.dataset import bounds, pairs
 
 Point = tuple[float, float]
 

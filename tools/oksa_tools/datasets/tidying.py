@@ -7,7 +7,8 @@ from statistics import median_high
 
 from msgspec import structs
 
-from oksa_tools.datasets.dataset import Label, Sample
+from oksa_fastpath.recipe.labels import Label
+from oksa_tools.datasets.dataset import Sample
 from oksa_tools.datasets.names import folded
 from oksa_tools.datasets.notes import Notes
 

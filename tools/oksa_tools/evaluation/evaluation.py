@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.result import Result
 from oksa_tools.datasets import Dataset, Sample
@@ -57,13 +59,28 @@ class Evaluation:
     routes: Counter[tuple[bool, bool]] = field(default_factory=Counter)  # of pieces: (has a label, accepted)
     grades: Counter[str] = field(default_factory=Counter)  # of pieces
     not_inspected: list[tuple[Path, str]] = field(default_factory=list)
+    piece_scores: list[tuple[bool, float]] = field(default_factory=list)  # whether each is defective, and its score
 
     def add(self, piece: PieceFiles, result: Result, matchings: list[Matching]) -> None:
         """Count one piece's result, and the matching of each of its faces."""
-        self.routes[any(matching.labels for matching in matchings), result.accept] += 1
+        defective = any(sample.defective for sample in piece.samples)
+        self.routes[defective, result.accept] += 1
+        self.piece_scores.append((defective, result.score))
         self.grades[result.grade] += 1
         for sample, matching in zip(piece.samples, matchings, strict=True):
-            self._add_image(sample, result, matching)
+            if sample.fully_labelled:
+                self._add_image(sample, result, matching)
+            else:  # It is known to be flawed, but not where.
+                self.scores.images[True, bool(matching.defects)] += 1
+
+    @property
+    def auroc(self) -> float | None:
+        """The chance in percent that a defective piece has a higher score than a good one; None without both kinds."""
+        bad, good = (np.sort([each for flawed, each in self.piece_scores if flawed == side]) for side in (True, False))
+        if not (bad.size and good.size):
+            return None
+        below = np.searchsorted(good, bad, "left") + np.searchsorted(good, bad, "right")
+        return round(float(50 * below.mean() / good.size), 1)
 
     def routed(self, defective: bool, accepted: bool) -> tuple[int, int]:
         """Return how many of the defective or of the good pieces took this route, and how many there are."""
@@ -104,6 +121,7 @@ class Evaluation:
         """Return the figures as `oksa evaluate --json` prints them."""
         scores = self.scores
         return scores.summary() | {
+            "auroc": self.auroc,
             "images": self.image_figures(),
             "grades": dict(self.grades),
             "classes": {
@@ -118,8 +136,8 @@ class Evaluation:
 
 
 def labelled_samples(dataset: Dataset, source: Path) -> list[Sample]:
-    """Return the samples that are fully labelled or known to be good. Raises OksaError if there are none."""
-    samples = [sample for sample in dataset.samples if sample.fully_labelled]
+    """Return the samples that are fully labelled, or known to be good or flawed. Raises OksaError if there are none."""
+    samples = [sample for sample in dataset.samples if sample.fully_labelled or sample.flawed]
     if not samples:
         raise OksaError(f"{source}: no labels, masks or good pieces to score against; `oksa inspect` needs none")
     return samples

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from oksa_tools.datasets.dataset import Box, box_window
+from oksa_fastpath.recipe.labels import Box, box_window
 
 if TYPE_CHECKING:
     from oksa_fastpath.pipeline.stages import Inspection

@@ -47,7 +47,7 @@ def image_table(evaluation: Evaluation) -> Table:
     """Tabulate the errors on whole images, by what was found and by how they were graded."""
     images = evaluation.scores.images
     defective, good = evaluation.scores.defective_images, evaluation.scores.good_images
-    return _rates(
+    table = _rates(
         "Images",
         ("Defective, with nothing found", images[True, False], defective),
         ("Good, with something found", images[False, True], good),
@@ -55,6 +55,9 @@ def image_table(evaluation: Evaluation) -> Table:
         ("Good, rejected by the grading", *evaluation.routed(defective=False, accepted=False)),
         ("Not inspected", len(evaluation.not_inspected), defective + good),
     )
+    if evaluation.auroc is not None:
+        table.rows.append(["AUROC of the pieces' scores", f"{evaluation.auroc:.1f} %", *[""] * (len(table.header) - 2)])
+    return table
 
 
 def class_table(scores: Scores) -> Table:

@@ -16,7 +16,7 @@ from oksa_tools.evaluation.repainting import repaint
 
 def _reused(recipe: Recipe) -> tuple[object, ...]:
     """Return the fields of a recipe that the studio can change, and that repainting an inspection takes for granted."""
-    return recipe.detection.hash, recipe.recognition.hash, recipe.pixel_size
+    return recipe.detection.hash, recipe.recognition.hash, recipe.pixel_size, recipe.examples and recipe.examples.hash
 
 
 @dataclass(eq=False)

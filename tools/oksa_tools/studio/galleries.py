@@ -8,7 +8,7 @@ import numpy as np
 
 from oksa_fastpath import Inspector
 from oksa_fastpath.pipeline.stages import Inspection
-from oksa_tools.datasets.dataset import Box, box_window
+from oksa_fastpath.recipe.labels import Box, box_window
 from oksa_tools.evaluation import Matching, Scores, match_inspection
 from oksa_tools.studio.boards import Board
 from oksa_tools.studio.labels import best_fit, label_under

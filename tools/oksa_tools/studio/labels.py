@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from oksa_fastpath import Inspector
 from oksa_fastpath.errors import OksaError
+from oksa_fastpath.recipe.labels import Box
 from oksa_fastpath.result import SOUND, UNKNOWN
 from oksa_tools.datasets import Dataset, Label, Sample
-from oksa_tools.datasets.dataset import Box
 from oksa_tools.evaluation.matching import box_fits
 from oksa_tools.parallel import parallel_map
 from oksa_tools.studio.library import Library, printable

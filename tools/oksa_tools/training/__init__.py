@@ -1,7 +1,6 @@
 """From a data set to a recipe."""
 
 from oksa_tools.training.options import Progress, TrainingOptions
-from oksa_tools.training.painted import label_by_painting
 from oksa_tools.training.pipeline import Training, run_training, train
 from oksa_tools.training.retraining import rebuild_recognition, retrain
 
@@ -9,7 +8,6 @@ __all__ = [
     "Progress",
     "Training",
     "TrainingOptions",
-    "label_by_painting",
     "rebuild_recognition",
     "retrain",
     "run_training",

@@ -9,9 +9,9 @@ import numpy as np
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.pipeline.stages import ExtractorSpec
+from oksa_fastpath.recipe.labels import box_window
 from oksa_fastpath.regions.silhouette import blocks_on_piece
 from oksa_tools.datasets import Label, Sample
-from oksa_tools.datasets.dataset import box_window
 from oksa_tools.training.passes import Passes
 
 SOUND, UNSURE = 0, -1  # a block's truth; above 0 it is a defect class, counted from 1

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import product
+from itertools import compress, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,6 +61,10 @@ class Candidates:
     features: np.ndarray  # float32 [candidates, features]
     truth: np.ndarray  # SOUND, or a class counted from 1
     places: list[tuple[TrainingImage, PixelBox]]
+
+    def only(self, kept: np.ndarray) -> "Candidates":
+        """Return those for which `kept` is true."""
+        return Candidates(self.features[kept], self.truth[kept], list(compress(self.places, kept)))
 
 
 def collect_candidates(

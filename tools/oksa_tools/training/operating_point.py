@@ -21,7 +21,7 @@ _STRETCHES = 10
 _FEWEST_FOR_MARGIN = 8  # defects
 
 _DETECTION_THRESHOLDS = (0.8, 0.65, 0.5, 0.4, 0.3, 0.2, 0.14, 0.1, 0.06, 0.03)
-_RECOGNITION_THRESHOLDS = (0.8, 0.7, 0.6, 0.5, 0.45, 0.4, 0.35, 0.3, 0.25, 0.2, 0.15, 0.1, 0.05, 0.0)
+RECOGNITION_THRESHOLDS = (0.8, 0.7, 0.6, 0.5, 0.45, 0.4, 0.35, 0.3, 0.25, 0.2, 0.15, 0.1, 0.05, 0.0)
 _USUAL_THRESHOLD = 0.2
 # The false alarms that are worth having to spare one escape. Detection is pessimistic, since recognition
 # can dismiss its false alarms but cannot bring back its escapes.
@@ -63,20 +63,22 @@ def place_detection(
 
 
 def place_recognition(
-    samples: list[Sample], recipe: Recipe, shares: np.ndarray, price: float, max_escape: float | None, passes: Passes
+    samples: list[Sample],
+    recipe: Recipe,
+    shares: np.ndarray,
+    thresholds: Sequence[float],
+    max_escape: float | None,
+    passes: Passes,
 ) -> tuple[Recipe, Scores]:
     """Return the recipe with the right number of sound recognition nodes, and how it does on the samples."""
     recipes = [
         recipe.replace(boundaries=structs.replace(recipe.boundaries, recognition=name_nodes(shares, threshold)))
-        for threshold in _RECOGNITION_THRESHOLDS
+        for threshold in thresholds
     ]
     match_all = partial(match_under_each, [FileInspector(each) for each in recipes])
     by_sample = passes.run("Setting the operating point", match_all, samples)
     scores = [score(matchings) for matchings in zip(*by_sample, strict=True)]
-    if max_escape is None:
-        best = _cheapest(scores, _RECOGNITION_THRESHOLDS, price * _RECOGNITION_PRICE)
-    else:
-        best = _within(scores, max_escape)
+    best = _cheapest(scores, thresholds, _RECOGNITION_PRICE) if max_escape is None else _within(scores, max_escape)
     return recipes[best], scores[best]
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features import KINDS
 from oksa_fastpath.grading import Rules
-from oksa_fastpath.recipe.boundaries import SurfaceClass
 from oksa_fastpath.recipe.maps import MAX_NODES
 from oksa_fastpath.result import PixelSize
 from oksa_fastpath.search import parse_search
@@ -14,6 +14,8 @@ from oksa_tools.projections import check_projection
 
 # Called with a stage's name and the share of it that is done. It may raise, to cancel.
 Progress = Callable[[str, float], None]
+
+DEFAULT_TEACHER = "facebook/dinov2-small"
 
 
 def silent(stage: str, share: float) -> None:
@@ -24,7 +26,7 @@ def silent(stage: str, share: float) -> None:
 class TrainingOptions:
     """The options of `oksa train`. A value out of range raises OksaError."""
 
-    features: str | None = None  # learned with labels, else context
+    features: str | None = None  # learned; or context, where PyTorch is missing and there are no labels
     feature_set: str = "default"  # of the classic features
     select: int | None = None  # keep this many classic or context features
     block: int | None = None  # px; by the size of the defects, or of the images
@@ -39,7 +41,10 @@ class TrainingOptions:
     find_belt: bool = True
     pixel_size: PixelSize | None = None
     rules: Rules | None = None
-    inherited_classes: tuple[SurfaceClass, ...] = ()  # of a painted recipe: kept with their colours
+    start: Recipe | None = None  # to learn on from
+    labels_from: Recipe | None = None  # a painted recipe, whose findings label the images
+    replaces: Recipe | None = None  # the recipe that this one takes the place of
+    teacher: str | None = DEFAULT_TEACHER  # a pretrained DINOv2, by its name on the hub or its folder
     cluster: str | None = None  # a Dask scheduler's address
 
     def __post_init__(self) -> None:
@@ -58,3 +63,15 @@ class TrainingOptions:
             raise OksaError(f"the effort is {self.effort}; use more than 0, up to 100")
         if self.seed < 0:
             raise OksaError(f"the seed is {self.seed}; use 0 or more")
+        if self.start and self.labels_from:
+            raise OksaError("give --from or --labels-from, not both; --from follows the painting too")
+
+    @property
+    def proposer(self) -> Recipe | None:
+        """The recipe whose findings count where nobody has labelled."""
+        return self.start or self.labels_from
+
+    @property
+    def inherits(self) -> Recipe | None:
+        """The recipe whose rules, scale, classes, colours, numbers and examples the new one keeps."""
+        return self.proposer or self.replaces

@@ -1,6 +1,6 @@
 """The steps of `oksa train`, in order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from msgspec import structs
@@ -15,15 +15,20 @@ from oksa_fastpath.recipe.recipe import CrackJoining
 from oksa_tools.datasets import Dataset
 from oksa_tools.evaluation import Scores
 from oksa_tools.evaluation.curves import zones_at
-from oksa_tools.training import detection, operating_point, recognition
+from oksa_tools.training import detection, gathering, operating_point, recognition
 from oksa_tools.training.candidates import Candidates, OutlineFinder, collect_candidates
+from oksa_tools.training.evidence import Evidence
+from oksa_tools.training.examples import with_learned_examples
 from oksa_tools.training.mapping import Layout, share_with_the_rare
-from oksa_tools.training.norms import with_norms
+from oksa_tools.training.memory import remember
+from oksa_tools.training.norms import with_inherited_norms, with_norms
 from oksa_tools.training.options import Progress, TrainingOptions, silent
-from oksa_tools.training.passes import Passes
+from oksa_tools.training.passes import Passes, spread_over
 from oksa_tools.training.plan import Plan, make_plan
-from oksa_tools.training.scene import study_scene
-from oksa_tools.training.trainers.trainer import BlockSpace, Trainer
+from oksa_tools.training.scene import Scene, study_scene
+from oksa_tools.training.trainers.trainer import BlockSpace, DetectionPoint, Trainer
+
+_UNUSUAL_IMAGES = 500  # that say what is usual
 
 
 @dataclass(frozen=True)
@@ -32,8 +37,8 @@ class Training:
 
     recipe: Recipe
     notes: list[str]
-    expected: Scores | None = None  # with labels
-    held_aside: int = 0  # the images that `expected` was measured on; 0 when they were too few to spare any
+    expected: Scores | None = None  # against people's labels, on the images held aside
+    held_aside: int = 0  # the number of those images
 
 
 def train(dataset: Dataset, options: TrainingOptions | None = None, progress: Progress = silent) -> Recipe:
@@ -44,90 +49,116 @@ def train(dataset: Dataset, options: TrainingOptions | None = None, progress: Pr
 def run_training(dataset: Dataset, options: TrainingOptions | None = None, progress: Progress = silent) -> Training:
     """The same as `train`, with notes and the error rates to expect."""
     plan = make_plan(dataset, options or TrainingOptions())
-    options, passes = plan.options, Passes(progress, plan.options.cluster)
-    trainer = plan.trainer(options, plan.classes if plan.labelled else [], passes)
-    scene = study_scene(plan.fit, options.find_belt, passes)
+    options, passes, start = plan.options, Passes(progress, plan.options.cluster), plan.options.start
+    evidence = gathering.with_start(plan.evidence, start, dataset, passes) if start else plan.evidence
+    scene = study_scene(evidence.samples, options.find_belt, passes)
+    if start:
+        scene = replace(scene, channels=start.channels, belt=start.belt, exposure=start.exposure)
+    if options.proposer:
+        evidence = gathering.with_proposals(evidence, options.proposer, passes)
+    elif (
+        plan.trainer.learns_from_little
+        and not evidence.good_only
+        and len(evidence.unlabelled) > len(evidence.samples) / 2
+    ):
+        evidence = gathering.with_unusual(evidence, _unusual_finder(evidence, scene, options, passes), passes)
+    trainer = plan.trainer(options, evidence, passes)
+    recipe, shares = _fit(replace(plan, evidence=evidence), trainer, scene, passes)
+    recipe = recipe.replace(
+        trained_on=start.trained_on if start else str(dataset.source.resolve()) if dataset.source else "",
+        bit_depth=dataset.bit_depth or (start.bit_depth if start else None),
+    )
+    if start and start.norms:
+        recipe = with_inherited_norms(recipe, start, [each for each in plan.evidence.samples if each.labels], passes)
+    else:
+        recipe = with_norms(recipe, evidence.samples, passes)
+    notes, expected, held = (
+        [*plan.notes, *trainer.notes],
+        None,
+        [each for each in plan.evidence.held if each.fully_labelled],
+    )
+    if any(sample.labels for sample in trainer.validation):
+        thresholds, most = trainer.recognition_thresholds(), options.max_escape
+        recipe, expected = operating_point.place_recognition(
+            trainer.validation, recipe, shares, thresholds, most, passes
+        )
+        if most is not None and expected.escape > most:
+            notes.append(f"no boundary lets as few as {most:g} % escape; this is the nearest")
+    recipe = recipe.replace(memory=remember(recipe, evidence, trainer.weights, passes))
+    if options.inherits and options.inherits.examples:
+        recipe = with_learned_examples(recipe, options.inherits.examples, passes)
+    return Training(recipe, notes, expected, len(trainer.validation)) if held and expected else Training(recipe, notes)
+
+
+def _unusual_finder(evidence: Evidence, scene: Scene, options: TrainingOptions, passes: Passes) -> Recipe:
+    """Return a recipe that finds what is unusual in the images, by context features and with no labels."""
+    some = Dataset([sample.without_labels() for sample in spread_over(evidence.unlabelled, _UNUSUAL_IMAGES)], [])
+    plan = make_plan(some, TrainingOptions(features="context", recognition_size=(4, 3), seed=options.seed))
+    return _fit(plan, plan.trainer(plan.options, plan.evidence, passes), scene, passes)[0]
+
+
+def _fit(plan: Plan, trainer: Trainer, scene: Scene, passes: Passes) -> tuple[Recipe, np.ndarray]:
+    """Return a recipe with features, maps and boundaries, and each recognition node's share of each class."""
+    options = plan.options
     # One BLAS thread is faster on these small matrices, and gives the same sums on any number of cores.
     with threadpool_limits(1, "blas"):
-        space = trainer.fit_blocks(plan.fit, scene)
-        finder = OutlineFinder(space.spec, _detection_map(plan, trainer, space, passes))
-        threshold, margin = detection.UNUSUAL_THRESHOLD, (0, 0)
-        if plan.labelled:
-            threshold, margin = operating_point.place_detection(
-                plan.validation, finder, trainer.escape_price, options.max_escape, passes
-            )
-        elif options.good_only:
-            finder = operating_point.novelty_for_good_pieces(plan.validation, bool(plan.held), finder, passes)
-        candidates = _candidates(plan, finder, threshold, passes)
-        recognition_map, shares = _recognition_map(plan, trainer, space, candidates, passes)
-    detection_map = structs.replace(finder.detection, search=options.search)
-    never = np.inf
+        space = trainer.fit_blocks(scene)
+        point = trainer.place_detection(OutlineFinder(space.spec, _detection_map(options, trainer, space, passes)))
+        candidates = _candidates(trainer, plan.evidence.classes, point, passes)
+        recognition_map, shares = _recognition_map(options, trainer, candidates, space.spec.settings.block, passes)
+    detection_map = structs.replace(point.finder.detection, search=options.search)
     recipe = Recipe(
         channels=scene.channels,
         belt=scene.belt,
         exposure=scene.exposure,
-        features=space.spec.settings,
+        features=point.finder.spec.settings,
         detection=detection_map,
         recognition=recognition_map,
         boundaries=Boundaries(
             detection_map=detection_map.hash,
             recognition_map=recognition_map.hash,
             classes=plan.surface_classes,
-            detection=zones_at(detection_map.suspicion, never if options.good_only else threshold),
-            recognition=recognition.name_nodes(shares, never if options.good_only else 0),
+            detection=point.zones,
+            recognition=recognition.name_nodes(shares, trainer.recognition_thresholds()[-1]),
         ),
         grading=plan.grading,
-        outline_margin=margin,
+        outline_margin=point.margin,
         pixel_size=options.pixel_size,
         crack_joining=CrackJoining(max_gap=2.0, elongation=4.0),
-        trained_on=str(dataset.source.resolve()) if dataset.source else "",
-        bit_depth=dataset.bit_depth,
     )
-    recipe = with_norms(recipe, plan.fit, passes)
-    if not plan.labelled:
-        return Training(recipe, plan.notes)
-    recipe, expected = operating_point.place_recognition(
-        plan.validation, recipe, shares, trainer.escape_price, options.max_escape, passes
-    )
-    if options.max_escape is not None and expected.escape > options.max_escape:
-        plan.notes.append(f"no boundary lets as few as {options.max_escape:g} % escape; this is the nearest")
-    return Training(recipe, plan.notes, expected, len(plan.held))
+    return recipe, shares
 
 
-def _detection_map(plan: Plan, trainer: Trainer, space: BlockSpace, passes: Passes) -> Map:
-    blocks, options = space.blocks, plan.options
+def _detection_map(options: TrainingOptions, trainer: Trainer, space: BlockSpace, passes: Passes) -> Map:
+    blocks = space.blocks
     passes.progress("Training the detection map", 0)
     weights = share_with_the_rare(space.score, blocks.stands_for)
     vectors = DenseNetwork(space.embedding)(blocks.features)
     layout = Layout.fit(vectors, weights, options.detection_size, options.projection, options.seed)
-    suspicion = trainer.node_suspicion(layout, space)
-    trained = layout.as_map(space.embedding, blocks.features, blocks.stands_for, suspicion)
-    if options.good_only:
-        trained = structs.replace(trained, novelty_threshold=layout.typical_distance())  # scaled later
-    return detection.with_block_thumbnails(trained, layout, blocks, plan.fit, space.spec.settings.block, passes)
+    trained = trainer.detection_map(layout, space)
+    return detection.with_block_thumbnails(trained, layout, blocks, trainer.samples, space.spec.settings.block, passes)
 
 
-def _candidates(plan: Plan, finder: OutlineFinder, threshold: float, passes: Passes) -> Candidates:
+def _candidates(trainer: Trainer, classes: list[str], point: DetectionPoint, passes: Passes) -> Candidates:
     """Collect candidates at the threshold and at half of it. A map needs samples, so whole pieces are a last resort."""
-    for thresholds in (threshold, threshold / 2), (0,):
-        boundaries = [zones_at(finder.detection.suspicion, each) for each in thresholds]
-        if found := collect_candidates(plan.fit, plan.classes if plan.labelled else [], finder, boundaries, passes):
+    for thresholds in (point.threshold, point.threshold / 2), (0,):
+        boundaries = [zones_at(point.finder.detection.suspicion, each) for each in thresholds]
+        if found := collect_candidates(trainer.samples, classes, point.finder, boundaries, passes):
             return found
     raise OksaError("the images show no piece to train on")
 
 
 def _recognition_map(
-    plan: Plan, trainer: Trainer, space: BlockSpace, candidates: Candidates, passes: Passes
+    options: TrainingOptions, trainer: Trainer, candidates: Candidates, block: int, passes: Passes
 ) -> tuple[Map, np.ndarray]:
     """Return the map, and each node's share of each class."""
     passes.progress("Training the recognition map", 0)
-    options, each_one = plan.options, np.ones(len(candidates.truth))
-    embedding, membership = trainer.fit_candidates(space, candidates)
+    candidates, embedding, membership = trainer.fit_candidates(candidates)
+    each_one = np.ones(len(candidates.truth))
     doubt = 1.15 - membership.max(axis=1)  # the map needs its nodes where the classes meet
     weights = recognition.balancing_weights(candidates.truth) * doubt
     vectors = DenseNetwork(embedding)(candidates.features)
     layout = Layout.fit(vectors, weights, options.recognition_size, options.projection, options.seed)
     shares = layout.means(membership, each_one, borrowed=3)
     trained = layout.as_map(embedding, candidates.features, each_one, 1 - shares[:, 0])
-    block = space.spec.settings.block
     return recognition.with_defect_thumbnails(trained, layout, candidates, block, passes), shares

@@ -1,7 +1,6 @@
 """New maps for a painted recipe. The features and distances stay, and what the old maps decided is carried over."""
 
 from collections.abc import Mapping
-from itertools import compress
 
 import numpy as np
 from msgspec import structs
@@ -18,7 +17,7 @@ from oksa_fastpath.recipe.norms import Norms
 from oksa_fastpath.regions.zones import Zone
 from oksa_tools.datasets import Dataset
 from oksa_tools.training.blocks import SOUND, sample_blocks
-from oksa_tools.training.candidates import Candidates, OutlineFinder, collect_candidates
+from oksa_tools.training.candidates import OutlineFinder, collect_candidates
 from oksa_tools.training.detection import with_block_thumbnails
 from oksa_tools.training.mapping import Layout, share_with_the_rare
 from oksa_tools.training.options import Progress, silent
@@ -102,7 +101,7 @@ def rebuild_recognition(
         kept = (novelty <= 1) | (emphasis[was] > 1) | take_in_unknown
         if kept.sum() < 2:
             raise OksaError("all that the detection boundary finds here is unknown; retrain and take such looks in")
-        unknown, found = (vectors[~kept], novelty[~kept]), _only(found, kept)
+        unknown, found = (vectors[~kept], novelty[~kept]), found.only(kept)
         vectors, was, novelty = vectors[kept], was[kept], novelty[kept]
         classes, numbers = recipe.boundaries.classes, np.frombuffer(painted, np.uint8)[was]
         if (novelty > 1).any():
@@ -188,10 +187,6 @@ def _carried_norms(recipe: Recipe, trained: Map, was: np.ndarray, layout: Layout
         np.frombuffer(norms.node_classes, np.uint8)[was], len(norms.classes) + 1, layout, np.ones(len(was))
     )
     return structs.replace(norms, recognition_map=trained.hash, node_classes=leading_classes(shares))
-
-
-def _only(found: Candidates, kept: np.ndarray) -> Candidates:
-    return Candidates(found.features[kept], found.truth[kept], list(compress(found.places, kept)))
 
 
 def _with_new_look(classes: tuple[SurfaceClass, ...]) -> tuple[SurfaceClass, ...]:

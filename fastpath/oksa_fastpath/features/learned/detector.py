@@ -7,7 +7,16 @@ import numpy as np
 from oksa_fastpath.features.extractor import BlockFeatures, FeatureStream
 from oksa_fastpath.features.learned.inputs import APPEARANCE, ROW_SLACK, prepare_rows
 from oksa_fastpath.features.learned.light import shrink
-from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, QUARTERS, STEP_ROWS, UNIT, WORKING_BLOCK, BlockHead
+from oksa_fastpath.features.learned_settings import (
+    CLASSES,
+    DEFECT,
+    QUARTERS,
+    SIDES,
+    STEP_ROWS,
+    UNIT,
+    WORKING_BLOCK,
+    BlockHead,
+)
 from oksa_fastpath.kernels.compiled import allocating_kernel, kernel, small_step, step
 from oksa_fastpath.kernels.row_buffer import RowBuffer
 from oksa_fastpath.kernels.vectors import convert, load, multiply_add, splat, store, total
@@ -20,13 +29,16 @@ BAND = STEP_ROWS // WORKING_BLOCK  # block rows in a step
 _MEASURES = len(APPEARANCE)
 _CLEARLY_SOUND = 0.02  # below this suspicion a block's class shares are not worth computing, and are 0
 _LARGEST_LOGIT = np.float32(40)  # its exponential must stay finite
+LARGEST_LOG_SIDE = np.float32(4.2)
 _UNCHANGED = CLASSES - QUARTERS  # outputs that are features as they are
 _CACHED_VALUES = 500_000  # of input that are prepared at a time, so that they stay in the processor's cache
 
 
-def feature_names(classes: tuple[str, ...]) -> list[str]:
+def feature_names(classes: tuple[str, ...], by_centres: bool = False) -> list[str]:
     """Return the names of a block's features, in their order."""
     quarters = [f"{row} {column} quarter" for row in ("upper", "lower") for column in ("left", "right")]
+    if by_centres:
+        quarters = ["centredness", "unused 1", "unused 2", "unused 3"]
     sides = [f"distance to the {side}" for side in ("left", "top", "right", "bottom")]
     return ["suspicion", *quarters, *sides, *(f"like {name}" for name in classes), *APPEARANCE]
 
@@ -37,7 +49,10 @@ class Detector:
     def __init__(self, layers: list[Convolution], head: BlockHead | None, scale: int, light_memory: float) -> None:
         self.network, self.scale, self.light_memory = Network(layers), scale, light_memory
         self.channels = layers[0].weights.shape[2]
-        self._head = head and (head.gate.weights, float(head.gate.bias[0]), head.gate_level, DenseNetwork(head.layers))
+        self._head = None
+        if head:
+            self._head = head.gate.weights, float(head.gate.bias[0]), head.gate_level, DenseNetwork(head.layers)
+        self._log_sides = bool(head and head.centres)
         self.steps_ahead = int(head is not None)  # the block head also reads the block row below
         self.lookahead = (self.network.lookahead + self.steps_ahead * STEP_ROWS) * scale  # image rows
 
@@ -46,12 +61,12 @@ class Detector:
         if self._head is None:
             columns = plane.shape[1]
             outputs = plane[first:last].reshape(-1, plane.shape[2]) * np.float32(1 / UNIT)
-            _write_features(outputs, np.arange(first * columns, last * columns), features)
+            _write_features(outputs, np.arange(first * columns, last * columns), False, features)
             return
         *gate, perceptron = self._head
         blocks, surroundings = _pass_gate(plane, first, last, *gate, features)
         if len(blocks):
-            _write_features(perceptron(surroundings), blocks, features)
+            _write_features(perceptron(surroundings), blocks, self._log_sides, features)
 
 
 class DetectorStream(FeatureStream):
@@ -128,7 +143,7 @@ def _pass_gate(
 
 
 @small_step
-def _small_chance(logit: float) -> np.float32:
+def _small_chance(logit: np.float32) -> np.float32:
     """Return nearly sigmoid(logit), for a logit well below 0, as (1 - logit / 64) ** -64."""
     power = np.float32(1) / (np.float32(1) - min(logit, np.float32(0)) * np.float32(1 / 64))
     for _ in range(6):
@@ -146,7 +161,7 @@ def _clear(features: np.ndarray, start: int, size: int) -> None:
 
 
 @kernel
-def _write_features(outputs: np.ndarray, blocks: np.ndarray, features: np.ndarray) -> None:
+def _write_features(outputs: np.ndarray, blocks: np.ndarray, log_sides: bool, features: np.ndarray) -> None:
     """Turn the outputs for these blocks, float32 [blocks, outputs], into features.
 
     suspicion = sigmoid(defect logit); like class k = suspicion * softmax(class logits)[k]
@@ -157,6 +172,8 @@ def _write_features(outputs: np.ndarray, blocks: np.ndarray, features: np.ndarra
         suspicion = np.float32(1) / (np.float32(1) + math.exp(min(-outputs[index, DEFECT], _LARGEST_LOGIT)))
         store(features, at + DEFECT, splat(suspicion, 1))
         store(features, at + QUARTERS, load(outputs, index * outputs.shape[1] + QUARTERS, _UNCHANGED))
+        for side in range(SIDES, CLASSES if log_sides else 0):
+            features.flat[at + side] = math.exp(min(outputs[index, side], LARGEST_LOG_SIDE)) - np.float32(1)
         if suspicion >= _CLEARLY_SOUND:
             _share_among_classes(suspicion, outputs[index, CLASSES : size - _MEASURES], features, at + CLASSES)
         else:

@@ -9,10 +9,11 @@ from oksa_fastpath.features.extractor import BlockFeatures, Extractor, FeatureSt
 from oksa_fastpath.features.learned.detector import BAND, Detector, DetectorStream, feature_names
 from oksa_fastpath.features.learned.inputs import APPEARANCE
 from oksa_fastpath.features.learned.light import shrink
-from oksa_fastpath.features.learned.outlines import find_boxes, mask_of
+from oksa_fastpath.features.learned.outlines import find_boxes, logit, mask_of, peak_suspicion
 from oksa_fastpath.features.learned.patch_classifier import MOST_CONTEXT, PatchClassifier, PatchSource
 from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, WORKING_BLOCK, LearnedSettings
 from oksa_fastpath.kernels.compiled import kernel
+from oksa_fastpath.regions.description import LOOK_NAMES, describe_looks
 from oksa_fastpath.regions.region import BlockBounds, FaceImage, Outline, Region
 
 
@@ -30,32 +31,37 @@ class LearnedExtractor(Extractor):
         self._patch_classifier = PatchClassifier(settings)
         self.block = settings.block
         self.lookahead = self._detector.lookahead
-        self.names = feature_names(settings.classes)
+        self._centres = settings.block_head.centres if settings.block_head else None
+        self.names = feature_names(settings.classes, bool(self._centres))
 
     def stream(self, width: int) -> FeatureStream:
         return DetectorStream(self._detector, width)
 
     def description_names(self, dimensions: int) -> list[str]:
-        return ["certainty", *self.names[CLASSES:], "width", "height"]
+        return ["certainty", *self.names[CLASSES:], "width", "height", *LOOK_NAMES * self._settings.describes_look]
 
     def outline(
         self, image: FaceImage, features: BlockFeatures, vectors: np.ndarray, regions: list[Region]
     ) -> tuple[list[Outline], np.ndarray]:
-        values, tuning = features.values, self._tuning
+        values, tuning, head = features.values, self._tuning, self._settings.block_head
         found = [
-            (region, self._clip(image, box), mask)
+            (region, self._clip(image, each.bounds), each)
             for region in regions
-            for box, mask in find_boxes(values, region, tuning)
+            for each in find_boxes(values, region, tuning, self._centres)
         ]
         logits, corrections = self._patch_classifier([self._patch_source(image, features, box) for _, box, _ in found])
         outlines, descriptions = [], np.zeros((len(found), len(self.names) - CLASSES + 3), np.float32)
-        for index, (region, box, mask) in enumerate(found):
-            _describe(values, box, logits[index], tuning.patch_weight, tuning.class_sharpness, descriptions[index])
+        for index, (region, box, (_, mask, strength)) in enumerate(found):
+            strength = (strength or peak_suspicion(values, box, head.peak_blocks)) if head else 0.0
+            mixing = tuning.patch_weight, strength, head.certainty_offset if head else math.nan
+            _describe(values, box, logits[index], mixing, tuning.class_sharpness, descriptions[index])
             if mask is None:
                 box = self._clip(image, self._corrected(box, corrections[index].tolist()))
-                mask = mask_of(values, box)
+                mask = mask_of(values, box, not self._centres)
             x, y, right, bottom = (round(side * self.block) for side in box)
             outlines.append(Outline(region, (x, y, right - x, bottom - y), mask))
+        if self._settings.describes_look:
+            descriptions = np.hstack([descriptions, describe_looks(image, outlines, self.block)])
         return outlines, descriptions
 
     def _clip(self, image: FaceImage, box: BlockBounds) -> BlockBounds:
@@ -91,16 +97,18 @@ def _describe(
     features: np.ndarray,
     box: BlockBounds,
     scores: np.ndarray,
-    patch_weight: float,
+    mixing: tuple[float, float, float],
     sharpness: int,
     description: np.ndarray,
 ) -> None:
     """Fill a description: certainty, class shares, mean appearance, and the logarithms of width and height in blocks.
 
-    certainty = w * (the patch classifier's chance of a defect) + (1 - w) * (the detector's peak suspicion)
+    `mixing` holds w, the detector's strength, and the `BlockHead`'s offset, which is NaN for 16-bit networks.
+    logit(certainty) = w * logit(the patch classifier's chance of a defect) + (1 - w) * logit(strength) - offset
+    certainty, in 16 bits = w * that chance + (1 - w) * (the detector's peak suspicion)
     share[k] ~ (w * (the patch classifier's share of class k) + (1 - w) * (the detector's)) ** sharpness
     """
-    left, top, right, bottom = box
+    (left, top, right, bottom), (patch_weight, strength, offset) = box, mixing
     classes, peak, mass, count = len(scores) - 1, 0.0, 1e-9, 0
     for row in range(int(top), math.ceil(bottom)):
         for column in range(int(left), math.ceil(right)):
@@ -117,7 +125,11 @@ def _describe(
     for k in range(classes):
         total += math.exp(scores[1 + k] - highest)
     certainty = total / (total + math.exp(min(scores[0] - highest, 40.0)))
-    description[0] = patch_weight * certainty + (1 - patch_weight) * peak
+    if math.isnan(offset):
+        description[0] = patch_weight * certainty + (1 - patch_weight) * peak
+    else:
+        joint = patch_weight * logit(certainty) + (1 - patch_weight) * logit(strength)
+        description[0] = 1 / (1 + math.exp(offset - joint))
     sharpened = 0.0
     for k in range(classes):
         own = math.exp(scores[1 + k] - highest) / total

@@ -1,11 +1,14 @@
 """A region's outlines. Each block says where its defect's sides lie; blocks that agree are one defect."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
+from msgspec import structs
 
-from oksa_fastpath.features.learned_settings import DEFECT, QUARTERS, SIDES, LearnedTuning
-from oksa_fastpath.kernels.compiled import allocating_kernel, step
+from oksa_fastpath.features.learned.centres import boxes_by_centres
+from oksa_fastpath.features.learned_settings import DEFECT, QUARTERS, SIDES, CentreDecoding, LearnedTuning
+from oksa_fastpath.kernels.compiled import allocating_kernel, kernel, step
 from oksa_fastpath.kernels.union_find import find_root
 from oksa_fastpath.regions.region import BlockBounds, Region
 from oksa_fastpath.regions.zones import Zone
@@ -14,25 +17,59 @@ _SUSPECT = int(Zone.SUSPECT)
 _MASK_CELLS = 4  # along a block
 
 
+class FoundBox(NamedTuple):
+    """A suspected defect, as the detector sees it."""
+
+    bounds: BlockBounds
+    mask: np.ndarray | None = None  # only for whole blocks in which the detector sees nothing
+    strength: float | None = None  # 0 to 1, where it is not the suspicion of the box's surest blocks
+
+
 def find_boxes(
-    features: np.ndarray, region: Region, tuning: LearnedTuning
-) -> list[tuple[BlockBounds, np.ndarray | None]]:
+    features: np.ndarray, region: Region, tuning: LearnedTuning, centres: CentreDecoding | None = None
+) -> list[FoundBox]:
     """Return the box of each defect in a region, and at least one.
 
-    Suspect blocks in and beside which the detector sees nothing were painted so, or are unknown. They count whole,
-    and come with their mask.
+    Suspect blocks in and beside which the detector sees nothing were painted so, or are unknown. They count whole.
     """
     voting = tuning.least_vote, tuning.agreement, tuning.agreement_range
     shaping = tuning.least_peak, tuning.merge_overlap, tuning.overhang, tuning.growth
     boxes, unseen = _find_boxes(features, region.zones, region.row, region.column, voting, shaping)
-    found: list[tuple[BlockBounds, np.ndarray | None]] = [(tuple(box), None) for box in boxes.tolist()]
+    if centres and max(region.zones.shape) <= centres.longest:
+        limits = structs.astuple(centres)[1:]
+        centred = boxes_by_centres(features, region.zones, region.row, region.column, tuning.least_vote, limits)
+        found = [FoundBox(tuple(box[:4]), None, box[4]) for box in centred.tolist()]
+    else:
+        found = [FoundBox(tuple(box)) for box in boxes.tolist()]
     if not found or unseen.any():
         mask = unseen if found else region.zones > 0
         ys, xs = np.nonzero(mask)
         top, left, bottom, right = int(ys.min()), int(xs.min()), int(ys.max()) + 1, int(xs.max()) + 1
         box = region.column + left, region.row + top, region.column + right, region.row + bottom
-        found.append((box, mask[top:bottom, left:right]))
+        found.append(FoundBox(box, mask[top:bottom, left:right]))
     return found
+
+
+@kernel
+def peak_suspicion(features: np.ndarray, box: BlockBounds, count: int) -> float:
+    """Return the suspicion at the mean logit of the `count` surest blocks in a box, or in and beside it if several."""
+    rows, columns, _ = features.shape
+    total, last, last_at, beside = 0.0, 2.0, -1, int(count > 1)
+    for _ in range(count):
+        best, best_at = 0.0, -1
+        for row in range(max(int(box[1]) - beside, 0), min(math.ceil(box[3]) + beside, rows)):
+            for column in range(max(int(box[0]) - beside, 0), min(math.ceil(box[2]) + beside, columns)):
+                value, at = features[row, column, DEFECT], row * columns + column
+                if value > best and (value < last or (value == last and at > last_at)):
+                    best, best_at = value, at
+        total, last, last_at = total + logit(best), best, best_at
+    return 1 / (1 + math.exp(-total / count))
+
+
+@step
+def logit(chance: float) -> float:
+    """Return log(chance / (1 - chance)), which stays finite at 0 and 1."""
+    return math.log((chance + 1e-7) / (1 + 1e-7 - chance))
 
 
 @allocating_kernel
@@ -127,8 +164,8 @@ def _join_last(boxes: np.ndarray, last: int, merge_overlap: float) -> int:
 
 
 @allocating_kernel
-def mask_of(features: np.ndarray, box: BlockBounds) -> np.ndarray:
-    """Return a bool grid over the box, set in the cells whose quarter block the detector takes for part of a defect."""
+def mask_of(features: np.ndarray, box: BlockBounds, by_quarters: bool) -> np.ndarray:
+    """Return a bool grid over the box, set in the cells that the detector takes for part of a defect."""
     x, y, width, height = box[0], box[1], box[2] - box[0], box[3] - box[1]
     rows, columns = math.ceil(height * _MASK_CELLS), math.ceil(width * _MASK_CELLS)
     scores, highest = np.zeros((rows, columns)), -1e9
@@ -136,7 +173,8 @@ def mask_of(features: np.ndarray, box: BlockBounds) -> np.ndarray:
         down = int(2 * (y + (i + 0.5) * height / rows))
         for j in range(columns):
             across = int(2 * (x + (j + 0.5) * width / columns))
-            scores[i, j] = features[down // 2, across // 2, QUARTERS + down % 2 * 2 + across % 2]
+            vector = features[down // 2, across // 2]
+            scores[i, j] = vector[QUARTERS + down % 2 * 2 + across % 2] if by_quarters else logit(vector[DEFECT])
             highest = max(highest, scores[i, j])
     mask = np.empty((rows, columns), np.bool_)
     for i in range(rows):

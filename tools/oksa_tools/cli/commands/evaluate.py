@@ -75,7 +75,7 @@ def evaluate(
     if training:
         say_what_was_read(training)
     pieces, left_out = whole_pieces(evaluating.labelled_samples(dataset, data), cameras.sides)
-    samples = [sample for piece in pieces for sample in piece.samples]
+    samples = [sample for piece in pieces for sample in piece.samples if sample.fully_labelled]
     trials, compared = [], []
     with progress_bar() as progress:
         evaluation = evaluating.evaluate_pieces(cameras, pieces, partial(progress, "Inspecting"), cluster)
@@ -137,7 +137,9 @@ def _caveats(recipe: "Recipe", dataset: "Dataset", training: "Dataset | None", e
     if training and {sample.path for sample in dataset.samples} & {sample.path for sample in training.samples}:
         notes.append("--train holds images that are scored, which flatters the comparison")
     if unplaced := sum(sample.defective and not sample.fully_labelled for sample in dataset.samples):
-        notes.append(f"{unplaced} defective images are not scored, as their defects are not all labelled")
+        notes.append(
+            f"{unplaced} defective images have no place for each defect, so no escapes or false alarms count there"
+        )
     if untaught := [name for name in evaluation.scores.per_class if name not in recipe.boundaries.class_names]:
         notes.append(f"the recipe has no class {', '.join(untaught)}, so every such defect found has the wrong class")
     if spoiled := evaluation.not_inspected:

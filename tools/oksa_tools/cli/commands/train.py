@@ -7,6 +7,7 @@ from typer import Argument, Option
 from oksa_tools.cli.inspecting import BitDepthOption, ClusterOption, note, say_what_was_read
 
 if TYPE_CHECKING:
+    from oksa_fastpath import Recipe
     from oksa_tools.training import Training
 
 app = typer.Typer()
@@ -24,6 +25,10 @@ def train(
     seed: Annotated[int, Option(help="The same seed and images give the same recipe.")] = 0,
     cluster: ClusterOption = None,
     bit_depth: BitDepthOption = None,
+    start: Annotated[
+        Path | None, Option("--from", metavar="RECIPE", help="Learn on from a recipe. DATA need hold only what is new.")
+    ] = None,
+    fresh: Annotated[bool, Option("--fresh", help="Keep nothing of a recipe that -o replaces.")] = False,
     labels: Annotated[bool, Option(help="Use the labels that the folder has.", rich_help_panel=LABELS)] = True,
     good: Annotated[
         bool, Option("--good", help="Train on good pieces alone; all else is unknown.", rich_help_panel=LABELS)
@@ -37,7 +42,7 @@ def train(
     features: Annotated[
         str | None,
         Option(
-            help="classic, context or learned. Default: learned with labels, else context.", rich_help_panel=FEATURES
+            help="classic, context or learned. Default: learned, if PyTorch is installed.", rich_help_panel=FEATURES
         ),
     ] = None,
     block: Annotated[
@@ -51,6 +56,14 @@ def train(
         int | None, Option(metavar="N", help="Keep the N best classic or context features.", rich_help_panel=FEATURES)
     ] = None,
     effort: Annotated[float, Option(help="Scales how long learned features train.", rich_help_panel=FEATURES)] = 1.0,
+    teacher: Annotated[
+        str,
+        Option(
+            metavar="MODEL",
+            help="A DINOv2 for training on good pieces alone: its name on the hub, its folder, or none.",
+            rich_help_panel=FEATURES,
+        ),
+    ] = "facebook/dinov2-small",
     detection_map: Annotated[
         str, Option("--map", metavar="COLUMNSxROWS", help="The detection map.", rich_help_panel=MAPS)
     ] = "22x18",
@@ -71,10 +84,11 @@ def train(
     from oksa_tools.cli.values import check_recipe_output, parse_map_size, parse_pixel_size
     from oksa_tools.datasets import load_dataset
     from oksa_tools.progress import progress_bar
-    from oksa_tools.training import TrainingOptions, label_by_painting, run_training
+    from oksa_tools.training import TrainingOptions, run_training
 
     check_recipe_output(output)
-    painted = Recipe.load(labels_from) if labels_from else None
+    earlier, painted = (Recipe.load(path) if path else None for path in (start, labels_from))
+    replaced = None if fresh or earlier or painted else _replaced(output)
     options = TrainingOptions(
         features=features and features.lower(),
         feature_set=feature_set.lower(),
@@ -89,16 +103,21 @@ def train(
         max_escape=max_escape,
         good_only=good,
         find_belt=belt,
-        pixel_size=parse_pixel_size(mm_per_px) if mm_per_px else painted.pixel_size if painted else None,
-        rules=load_rules(rules) if rules else painted.grading.rules if painted else None,
-        inherited_classes=painted.boundaries.classes[1:] if painted else (),
+        pixel_size=parse_pixel_size(mm_per_px) if mm_per_px else None,
+        rules=load_rules(rules) if rules else None,
+        start=earlier,
+        labels_from=painted,
+        replaces=replaced,
+        teacher=None if teacher.lower() == "none" else teacher,
         cluster=cluster,
     )
-    dataset = load_dataset(data, labels, bit_depth or (painted.bit_depth if painted else None), "training")
+    dataset = load_dataset(
+        data, labels, bit_depth or (options.proposer.bit_depth if options.proposer else None), "training"
+    )
     say_what_was_read(dataset)
+    if replaced:
+        note(f"the rules, scale, classes and examples of {output.name} are kept; --fresh would start without them")
     with progress_bar() as progress:
-        if painted:
-            dataset = label_by_painting(painted, dataset, progress)
         training = run_training(dataset, options, progress)
     if output.is_file():  # it may hold hours of painting
         write_durably(kept := output.with_name(f"{output.name}.bak"), output.read_bytes())
@@ -107,6 +126,26 @@ def train(
     for text in training.notes:
         note(text)
     typer.echo(_summary(training, output))
+
+
+def _replaced(output: Path) -> "Recipe | None":
+    """Return the recipe that training is about to write over."""
+    from oksa_fastpath import OksaError, Recipe
+
+    try:
+        return Recipe.load(output) if output.is_file() and output.stat().st_size else None
+    except OksaError as error:
+        raise OksaError(f"{error}. To train over it and keep nothing of its rules and classes, add --fresh") from error
+
+
+def _interval(count: int, total: int) -> str:
+    """Return a rate in percent with its 95 % interval, by Wilson's method."""
+    from scipy.stats import binomtest
+
+    if not total:
+        return "cannot tell, with none to count"
+    low, high = binomtest(count, total).proportion_ci(method="wilson")
+    return f"{100 * low:.1f} to {100 * high:.1f} % ({count} of {total})"
 
 
 def _summary(training: "Training", output: Path) -> str:
@@ -119,15 +158,14 @@ def _summary(training: "Training", output: Path) -> str:
         f"  belt      {'found beside the pieces' if recipe.belt else 'none: the piece fills the image'}",
     ]
     if expected:
-        basis = (
-            f"on {training.held_aside} images held aside ({expected.defects} defects)"
-            if training.held_aside
-            else "on the training images, too few to hold any aside; new pieces will fare worse"
-        )
-        lines.append(
-            f"Expect {expected.escape} % escapes, {expected.false_alarm} % false alarms "
-            f"and {expected.wrong_class} % wrong classes, as measured {basis}."
-        )
+        found, wrong = expected.defects - expected.escapes, sum(each[2] for each in expected.per_class.values())
+        lines += [
+            f"Expect, by {training.held_aside} images held aside, and with 95 % confidence:",
+            f"  escapes        {_interval(expected.escapes, expected.defects)}",
+            f"  false alarms   {_interval(expected.false_alarms, expected.detections)}",
+            f"  wrong classes  {_interval(wrong, found)}",
+        ]
     else:
-        lines.append(f"Check and paint the boundaries with: oksa studio {output}")
+        lines.append("No labelled defects were held aside, so training cannot tell what error rates to expect.")
+        lines.append(f"Check it and show it examples with: oksa studio {output}")
     return "\n".join(lines)

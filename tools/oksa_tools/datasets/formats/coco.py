@@ -11,9 +11,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from oksa_fastpath.errors import OksaError
+from oksa_fastpath.recipe.labels import Label
 from oksa_fastpath.result import SOUND
 from oksa_fastpath.storage import write_durably
-from oksa_tools.datasets.dataset import Dataset, Label, Sample, pairs
+from oksa_tools.datasets.dataset import Dataset, Sample, pairs
 from oksa_tools.datasets.entries import Entry, Reading, blame
 from oksa_tools.datasets.label_files import number, read_json
 from oksa_tools.datasets.shapes import joined, mask_of_runs, outlined, rectangle, regions

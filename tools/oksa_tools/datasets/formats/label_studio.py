@@ -9,7 +9,8 @@ from msgspec import Struct
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.images import MAX_PIXELS, is_image
-from oksa_tools.datasets.dataset import UNNAMED, Label
+from oksa_fastpath.recipe.labels import Label
+from oksa_tools.datasets.dataset import UNNAMED
 from oksa_tools.datasets.entries import Entry, Reading, blame
 from oksa_tools.datasets.label_files import read_json
 from oksa_tools.datasets.shapes import ellipse, joined, outlined, rectangle, regions, stroke

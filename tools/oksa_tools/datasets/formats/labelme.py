@@ -12,8 +12,9 @@ import numpy as np
 from msgspec import Struct
 from PIL import Image
 
+from oksa_fastpath.recipe.labels import Label
 from oksa_fastpath.result import SOUND
-from oksa_tools.datasets.dataset import Label, bounds
+from oksa_tools.datasets.dataset import bounds
 from oksa_tools.datasets.entries import Entry, Reading, blame
 from oksa_tools.datasets.label_files import read_json
 from oksa_tools.datasets.shapes import ellipse, joined, outlined, regions, stroke

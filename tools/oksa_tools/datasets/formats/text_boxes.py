@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from oksa_tools.datasets.dataset import Label, pairs
+from oksa_fastpath.recipe.labels import Label
+from oksa_tools.datasets.dataset import pairs
 from oksa_tools.datasets.entries import Entry, Reading, blame
 from oksa_tools.datasets.label_files import number, read_lines
 from oksa_tools.datasets.shapes import between, outlined

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from oksa_tools.datasets.dataset import Label, pairs
+from oksa_fastpath.recipe.labels import Label
+from oksa_tools.datasets.dataset import pairs
 from oksa_tools.datasets.entries import Entry, Reading, blame
 from oksa_tools.datasets.formats.yolo_project import ProjectFinder, YoloProject
 from oksa_tools.datasets.label_files import number, read_lines

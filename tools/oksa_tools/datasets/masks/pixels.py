@@ -8,7 +8,7 @@ from PIL import Image
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.images.headers import open_pillow, opened, pillow_header
-from oksa_tools.datasets.dataset import Label
+from oksa_fastpath.recipe.labels import Label
 from oksa_tools.datasets.shapes import regions
 
 Colour = tuple[int, int, int]

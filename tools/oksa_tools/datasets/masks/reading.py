@@ -6,7 +6,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from oksa_fastpath.errors import OksaError
-from oksa_tools.datasets.dataset import UNNAMED, Label
+from oksa_fastpath.recipe.labels import Label
+from oksa_tools.datasets.dataset import UNNAMED
 from oksa_tools.datasets.entries import Entry, Reading
 from oksa_tools.datasets.masks.legends import find_legends
 from oksa_tools.datasets.masks.pixels import Paint, read_mask

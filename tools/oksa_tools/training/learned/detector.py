@@ -1,84 +1,97 @@
-"""Training the detector, which looks at every block."""
+"""The detector network in PyTorch."""
 
-from collections.abc import Callable
+from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
 
-from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, QUARTERS, SIDES
+from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, SIDES, BlockHead, CentreDecoding
 from oksa_fastpath.networks.layers import Convolution
-from oksa_tools.training.learned.crops import Crops, Targets
-from oksa_tools.training.learned.network import ConvolutionalNetwork, LayerSpec, quantise
-from oksa_tools.training.learned.optimiser import optimise
+from oksa_tools.training.distance import affine
+from oksa_tools.training.learned.curriculum import Curriculum
+from oksa_tools.training.learned.network import ConvolutionalNetwork, LayerSpec, dense_parameters
+from oksa_tools.training.learned.quantisation import quantise
+from oksa_tools.training.learned.teacher import DIMENSIONS
 
-LAYERS = (
-    LayerSpec(0, 4, 4, 16),
-    LayerSpec(1, 3, 2, 32),  # plane 2 has a pixel for each block
-    LayerSpec(2, 3, 2, 48),
-    LayerSpec(3, 3, 1, 48, residual_from=3),
-    LayerSpec(4, 3, 2, 48),  # the coarsest: 4 x 4 blocks
-    LayerSpec(5, 3, 1, 48, residual_from=5),
-    LayerSpec(4, 3, 1, 48, residual_from=6),
-    LayerSpec(7, 1, 1, 32, relu=False),
-    LayerSpec(2, 1, 1, 32, residual_from=8),
-    LayerSpec(9, 3, 1, 32),
+# Both go down to a pixel for 4 x 4 blocks, and back up to one for each block.
+NARROW = (
+    *(LayerSpec(0, 4, 4, 16), LayerSpec(1, 3, 2, 32), LayerSpec(2, 3, 2, 32), LayerSpec(3, 3, 1, 32, 3)),
+    *(LayerSpec(4, 3, 2, 64), LayerSpec(5, 3, 1, 64, 5), LayerSpec(6, 3, 1, 64, 6), LayerSpec(7, 3, 1, 64, 7)),
+    *(LayerSpec(8, 1, 1, 32), LayerSpec(4, 3, 1, 32, 9), LayerSpec(2, 1, 1, 32, 10)),
 )
-# Crops, rows, columns. The sizes end anywhere in a coarse pixel, as images do.
-_BATCHES = (18, 96, 128), (22, 104, 88), (19, 88, 120), (9, 176, 144), (6, 200, 216)
-_DECAY = 0.03
-_FARTHEST = 5.0  # blocks: no more is asked of a block than that a side lies at least this far
+WIDE = (
+    *(LayerSpec(0, 4, 4, 32), LayerSpec(1, 3, 2, 48), LayerSpec(2, 3, 1, 48, 2), LayerSpec(3, 3, 2, 64)),
+    *(LayerSpec(4, 3, 1, 64, 4), LayerSpec(5, 3, 2, 64), LayerSpec(6, 3, 1, 64, 6), LayerSpec(7, 3, 1, 64, 7)),
+    *(LayerSpec(5, 3, 1, 64, 8), LayerSpec(9, 1, 1, 48), LayerSpec(3, 1, 1, 48, 10)),
+)
+# These are our own choices, made on a part of the steel training set that was held aside.
+CENTRES = CentreDecoding(
+    longest=30, agreement=0.5, same=0.3, within=0.7, least_centredness=0.35, least_support=0.3, centredness_power=0.6
+)
+_HIDDEN = 64
+_GATE_LEVEL = -3.5  # the logit from which a block gets the head's closer look
+
+
+class DetectorOutputs(NamedTuple):
+    """What the detector says of a batch."""
+
+    plane: torch.Tensor  # the body's last, [crops, block rows, block columns, channels]
+    gate: torch.Tensor  # each block's logit
+    passed: torch.Tensor  # bool: the blocks that the head has looked at
+    head: torch.Tensor  # [those blocks, outputs]
+
+    @property
+    def logits(self) -> torch.Tensor:
+        """Each block's logit of a defect: the head's where there is one, else the gate's."""
+        return self.gate.masked_scatter(self.passed, self.head[:, DEFECT])
 
 
 class DetectorModel(nn.Module):
-    """The detector network in PyTorch. `example` is a batch of inputs, which sets the first layer's whitening."""
+    """The detector network. `example` is a batch of inputs, which sets the first layer's whitening."""
 
-    def __init__(self, class_count: int, example: torch.Tensor) -> None:
+    def __init__(self, class_count: int, curriculum: Curriculum, example: torch.Tensor) -> None:
         super().__init__()
-        self.body = ConvolutionalNetwork(LAYERS, example)
-        self.head = nn.Linear(LAYERS[-1].channels, CLASSES + class_count)
+        self.body = ConvolutionalNetwork(WIDE if curriculum.wide else NARROW, example)
+        width, self._curriculum = self.body.specs[-1].channels, curriculum
+        self.gate, self.hidden = nn.Linear(width, 1), nn.Linear(9 * width, _HIDDEN)
+        self.head = nn.Linear(_HIDDEN, CLASSES + class_count)
+        self.gate.weight.data *= 0.3
         self.head.weight.data *= 0.3
-        self.head.bias.data[:SIDES], self.head.bias.data[SIDES:CLASSES] = -3, 1
+        self.gate.bias.data[:], self.head.bias.data[:SIDES], self.head.bias.data[SIDES:CLASSES] = -3, -2, 1
+        self.pupil = None  # predicts the teacher's features, in training only
+        if curriculum.teacher_weight:
+            self.pupil = nn.Sequential(nn.Conv2d(width, 128, 2, 2), nn.ReLU(), nn.Conv2d(128, DIMENSIONS, 1))
 
-    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
-        return self.head(self.body(pixels))
+    def forward(self, pixels: torch.Tensor, forced: torch.Tensor) -> DetectorOutputs:
+        """The head looks at the blocks that pass the gate, and at the `forced` ones."""
+        plane = self.body(pixels)
+        gate = self.gate(plane)[..., 0]
+        passed, (_, rows, columns, channels) = (gate > _GATE_LEVEL) | forced, plane.shape
+        crop, row, column = passed.nonzero(as_tuple=True)
+        around = torch.tensor([y * (columns + 2) + x for y in range(3) for x in range(3)], device=plane.device)
+        places = ((crop * (rows + 2) + row) * (columns + 2) + column)[:, None] + around
+        padded = functional.pad(plane, (0, 0, 1, 1, 1, 1)).reshape(-1, channels)
+        surroundings = padded.index_select(0, places.flatten()).view(len(places), 9 * channels)
+        return DetectorOutputs(plane, gate, passed, self.head(self.hidden(surroundings).relu()))
 
-    def export(self) -> list[Convolution]:
-        """Return the layers in whole numbers."""
-        spec = LayerSpec(len(LAYERS), 1, 1, len(self.head.bias), relu=False)
-        return [*self.body.export(), quantise(spec, self.head.weight.T[None, None], self.head.bias)]
+    def matrices(self) -> list[nn.Parameter]:
+        """Return the weights that Muon trains."""
+        return [*self.body.matrices(), self.hidden.weight, *([self.pupil[0].weight] if self.pupil else [])]
 
-
-def train_detector(crops: Crops, class_count: int, steps: int, progress: Callable[[float], None]) -> DetectorModel:
-    """Train a new detector on batches of crops."""
-    detector = DetectorModel(class_count, crops.draw(64, 96, 128)[0])
-
-    def loss_at(step: int) -> torch.Tensor:
-        pixels, targets = crops.draw(*_BATCHES[step % len(_BATCHES)])
-        scores = detector(pixels)
-        crops.note_alarms(scores[..., DEFECT].detach(), targets)
-        return _loss(scores, targets)
-
-    optimise(detector, detector.body.matrices(), loss_at, steps, _DECAY, progress)
-    return detector
-
-
-def _loss(scores: torch.Tensor, targets: Targets) -> torch.Tensor:
-    """Errors are counted by defects, so a small defect weighs about as much as a large one."""
-    inside = (3 * targets.cover.mean(dim=-1)).clamp(max=1)
-    emphasis = 1 + inside * (16 * targets.weights - 0.5)
-    finding = functional.binary_cross_entropy_with_logits(scores[..., DEFECT], inside, emphasis, reduction="sum")
-    around = functional.max_pool2d(targets.weights, 3, 1, 1)
-    near = around > 0
-    scores, inside, (cover, sides, classes, weights) = scores[near], inside[near], (each[near] for each in targets)
-    masking = functional.binary_cross_entropy_with_logits(scores[:, QUARTERS:SIDES], cover, reduction="none")
-    naming = functional.cross_entropy(scores[:, CLASSES:], classes, reduction="none", label_smoothing=0.03)
-    sizes = (sides[:, :2] + sides[:, 2:]).clamp(1.25, 8).repeat(1, 2)
-    sizing = (scores[:, SIDES:CLASSES] - sides.clamp(max=_FARTHEST)).abs() / (sizes * (1 + sides.clamp(min=0) / 3))
-    total = (
-        finding / 8
-        + 1.5 * masking.mean(dim=1) @ (around[near] + 0.03)
-        + 0.7 * naming @ (inside * (weights + 0.01))
-        + 1.5 * sizing.sum(dim=1) @ (inside * weights)
-    )
-    return total * 200 / near.numel()
+    def export(self, sample: torch.Tensor, class_bias: np.ndarray) -> tuple[list[Convolution], BlockHead]:
+        """Return the detector as a recipe stores it. `sample` is a batch of inputs."""
+        layers, units = quantise(self.body, sample)
+        gate, hidden, head = map(dense_parameters, (self.gate, self.hidden, self.head))
+        return layers, BlockHead(
+            gate=affine(gate[0] * units[:, None], gate[1]),
+            gate_level=_GATE_LEVEL,
+            layers=[
+                affine(hidden[0] * np.tile(units, 9)[:, None], hidden[1]),
+                affine(head[0], head[1] + np.append(np.zeros(CLASSES), class_bias)),
+            ],
+            centres=CENTRES if self._curriculum.large_defects else None,
+            peak_blocks=self._curriculum.peak_blocks,
+            certainty_offset=0.0,
+        )

@@ -1,103 +1,220 @@
 """The steps of training both networks, in order."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import partial
 
+import joblib
 import numpy as np
 import torch
 from msgspec import structs
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from oksa_fastpath.features.learned_settings import (
-    CLASSES,
-    FORMAT_1_TUNING,
-    UNIT,
-    WORKING_BLOCK,
-    LearnedSettings,
-)
-from oksa_tools.datasets import Sample
-from oksa_tools.training.learned.crops import COMMON, DETECTOR_BALANCE, Crops
-from oksa_tools.training.learned.detector import train_detector
-from oksa_tools.training.learned.patch_classifier import train_patch_classifier
-from oksa_tools.training.learned.patch_samples import PATCH_BALANCE, collect_patch_samples
-from oksa_tools.training.learned.pictures import choose_scale, load_pictures
-from oksa_tools.training.learned.transplants import transplant
-from oksa_tools.training.options import Progress
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.features.learned_settings import FORMAT_1_TUNING, WORKING_BLOCK, LearnedSettings
+from oksa_tools.training.evidence import FRESH_SHARE, Evidence
+from oksa_tools.training.learned.crops import Crops
+from oksa_tools.training.learned.curriculum import Curriculum, after_relabelling, plan_curriculum
+from oksa_tools.training.learned.detector import WIDE, DetectorModel
+from oksa_tools.training.learned.findings import PictureFinder, with_proposal_weight
+from oksa_tools.training.learned.losses import detector_loss
+from oksa_tools.training.learned.optimiser import optimise
+from oksa_tools.training.learned.patch_classifier import BATCH, PatchBatch, PatchModel, draw_patches, patch_loss
+from oksa_tools.training.learned.patch_samples import PatchSamples, collect_patch_samples
+from oksa_tools.training.learned.pictures import Picture
+from oksa_tools.training.learned.reading import choose_scale, load_pictures
+from oksa_tools.training.learned.teacher import load_teacher, with_tokens
+from oksa_tools.training.learned.weights import load_weights, pack_weights
+from oksa_tools.training.options import DEFAULT_TEACHER, TrainingOptions
 from oksa_tools.training.passes import Passes
+from oksa_tools.training.scene import Scene
 
-_DETECTOR_STEPS, _PATCH_STEPS = 12_000, 5000
-_PLENTY_OF_DEFECTS, _PLENTY_OF_PIXELS = 3000, 150e6  # with less of both, the steps shrink by the square root
-_MORE_VARIETY = 1.6  # and the pictures are distorted more, by up to this
-_MOST_TRANSPLANTS = 2.0  # that are drawn for each real defect
+_TUNING = structs.replace(FORMAT_1_TUNING)  # a copy, which a recipe then holds in full
+_DETECTOR_DECAY, _PATCH_DECAY = 0.03, 0.2
+_FEW_LABELS = 300  # with fewer, the classes alone do not order the recognition map well enough for painting
+_LEAST_PRIOR = 0.05  # the share of all defects that a class is taken to have, if it is new to trained networks
 
 
-def learn_features(
-    samples: list[Sample],
-    classes: list[str],
-    channels: int,
-    seed: int,
-    progress: Progress,
-    effort: float = 1.0,
-    block: int | None = None,
-) -> LearnedSettings:
+@dataclass(frozen=True)
+class Networks:
+    """Trained networks."""
+
+    settings: LearnedSettings
+    weights: dict[str, bytes]  # in floating point, for learning on
+    notes: list[str]
+
+
+def learn_networks(evidence: Evidence, scene: Scene, options: TrainingOptions, passes: Passes) -> Networks:
     """Train the detector, and then the patch classifier on its candidates."""
-    scale, passes = choose_scale(samples, block), Passes(progress)
-    pictures = load_pictures(samples, classes, channels, scale, passes)
-    counts = np.bincount(np.concatenate([picture.classes for picture in pictures]), minlength=len(classes))
-    area = sum(picture.owners.size for picture in pictures)
-    plenty = min(max(counts.sum() / _PLENTY_OF_DEFECTS, area / _PLENTY_OF_PIXELS), 1) ** 0.5
-    detector_steps, patch_steps = (1 + int(effort * plenty * steps) for steps in (_DETECTOR_STEPS, _PATCH_STEPS))
-    variety = 1 + _MORE_VARIETY * (1 - plenty)
-    # Transplants raise false alarms, unless there is much sound surface to learn against.
-    rarity = max(1 - max(counts.sum() / _PLENTY_OF_DEFECTS, counts.sum() / area / COMMON), 0)
-    with _repeatable(seed, 2) as rng:
-        pictures += transplant(pictures, _MOST_TRANSPLANTS * rarity, rng)
-    with _repeatable(seed, 0) as rng:
-        crops = Crops(pictures, variety, rng)
-        detector = train_detector(
-            crops, len(classes), detector_steps, partial(progress, "Training the detector")
-        ).export()
-    with _repeatable(seed, 1) as rng:
-        patches = collect_patch_samples(pictures, detector, len(classes), crops.alarms, rng, passes)
-        model = train_patch_classifier(
-            pictures,
-            patches,
-            len(classes),
-            patch_steps,
-            variety,
-            rng,
-            partial(progress, "Training the patch classifier"),
-        )
-    class_head, box_head = model.export_heads()
-    scores = detector[-1].bias[CLASSES : CLASSES + len(classes)]
-    scores += np.rint(_unbalancing(counts, DETECTOR_BALANCE) * UNIT * 2 ** detector[-1].shift).astype(np.int32)
-    class_head[-1].bias[1:] += _unbalancing(counts, PATCH_BALANCE)
-    return LearnedSettings(
+    start = evidence.start if evidence.start and evidence.start.weights else None
+    scale = start.features.block // WORKING_BLOCK if start else choose_scale(evidence, scene.width, options.block)
+    pictures, notes = load_pictures(evidence, scene, scale, passes), []
+    curriculum = plan_curriculum(evidence, pictures, options.effort)
+    if start and isinstance(start.features, LearnedSettings) and start.features.block_head:
+        head, wide = start.features.block_head, len(start.features.detector[0].bias) == WIDE[0].channels
+        curriculum = replace(curriculum, wide=wide, large_defects=bool(head.centres), peak_blocks=head.peak_blocks)
+    try:
+        pictures, curriculum = _with_teacher(pictures, curriculum, options.teacher, passes)
+    except OksaError as error:
+        if options.teacher != DEFAULT_TEACHER:
+            raise
+        notes.append(f"trained without a pretrained teacher, which would help with faint flaws: {error}")
+        curriculum = replace(curriculum, teacher_weight=0.0)
+    prior = _class_prior(evidence, pictures)
+    # One core draws the batches, and the others train.
+    with _threads(max(joblib.cpu_count() - 1, 1)), ThreadPoolExecutor(1) as drawer:
+        with _seeded(options.seed, 0) as rng:
+            crops = Crops(pictures, curriculum, rng)
+            detector, drawn, curriculum = _train_detector(evidence, crops, curriculum, drawer, passes)
+            layers, head = detector.export(_sample(crops), _unbalancing(prior, drawn))
+        with _seeded(options.seed, 1) as rng:
+            samples = collect_patch_samples(crops, PictureFinder(layers, head, _TUNING), curriculum, rng, passes)
+            draw = partial(draw_patches, samples, variety=curriculum.variety, rng=rng)
+            classifier = _train_patch_classifier(evidence, draw, curriculum, drawer, passes)
+            body, class_head, box_head = classifier.export(
+                draw(8 * BATCH).patches.to(_device()), _unbalancing(prior, _drawn_patches(samples, len(prior)))
+            )
+    settings = LearnedSettings(
         block=WORKING_BLOCK * scale,
-        classes=tuple(classes),
-        detector=detector,
-        patch_body=model.body.export(),
+        classes=tuple(evidence.classes),
+        detector=layers,
+        block_head=head,
+        patch_body=body,
         class_head=class_head,
         box_head=box_head,
-        tuning=structs.replace(FORMAT_1_TUNING),  # a copy, which the recipe then holds in full
+        tuning=structs.replace(_TUNING, patch_weight=0.7) if curriculum.large_defects else _TUNING,
+        describes_look=len(evidence.classes) == 1 or evidence.label_count < _FEW_LABELS,
     )
+    return Networks(settings, pack_weights("detector", detector) | pack_weights("patch", classifier), notes)
 
 
-def _unbalancing(counts: np.ndarray, balance: float) -> np.ndarray:
-    """Rare classes were drawn more often than they occur. Added to the classes' scores, this takes that back."""
-    natural = counts.clip(1) / counts.clip(1).sum()
-    drawn = natural ** (1 - balance)
-    return np.asarray(np.log(natural * drawn.sum() / drawn))
+def _with_teacher(
+    pictures: list[Picture], curriculum: Curriculum, name: str | None, passes: Passes
+) -> tuple[list[Picture], Curriculum]:
+    if not (curriculum.teacher_weight and name):
+        return pictures, replace(curriculum, teacher_weight=0.0)
+    passes.progress(f"Loading the teacher {name}", 0)
+    with _threads(1):  # for each of the threads that share the images
+        return with_tokens(pictures, load_teacher(name).to(_device()), passes), curriculum
+
+
+def _train_detector(
+    evidence: Evidence, crops: Crops, curriculum: Curriculum, drawer: ThreadPoolExecutor, passes: Passes
+) -> tuple[DetectorModel, np.ndarray, Curriculum]:
+    """Return the detector, how often it was shown each class, and the curriculum that it ended with.
+
+    All that touches the crops runs in the drawer's thread, in a fixed order, so that a seed gives one result.
+    """
+    class_count, steps = len(evidence.classes), curriculum.steps
+    model = _resumed("detector", DetectorModel(class_count, curriculum, crops.draw(64, 96, 128).pixels), evidence)
+    relabel_at = {int(share * steps) for share in curriculum.relabel_at}
+    averaged = AveragedModel(model, multi_avg_fn=get_ema_multi_avg_fn(0.85)) if relabel_at else None
+    drawn, upcoming = np.zeros(class_count), drawer.submit(crops.draw, *curriculum.batches[0])
+    noted = drawer.submit(crops.note_alarms, [], np.empty(0))
+
+    def loss_at(step: int) -> torch.Tensor:
+        nonlocal curriculum, upcoming, noted, drawn
+        batch = upcoming.result()
+        if averaged and step % 10 == 0:
+            averaged.update_parameters(model)
+        if averaged and step in relabel_at:
+            noted.result()
+            curriculum = after_relabelling(curriculum)
+            crops.use(_relabelled(averaged.module, crops, class_count, passes), curriculum)
+        upcoming = drawer.submit(crops.draw, *curriculum.batches[(step + 1) % len(curriculum.batches)])
+        loss, on_sound = detector_loss(model, batch, curriculum)
+        noted = drawer.submit(crops.note_alarms, batch.origins, on_sound.numpy(force=True))
+        drawn += batch.targets.class_counts(class_count)
+        return loss
+
+    progress = partial(passes.progress, "Training the detector")
+    optimise(model, model.matrices(), loss_at, steps, curriculum.rate, _DETECTOR_DECAY, progress)
+    noted.result()
+    return model, drawn, curriculum
+
+
+def _relabelled(model: DetectorModel, crops: Crops, class_count: int, passes: Passes) -> list[Picture]:
+    finder = PictureFinder(*model.export(_sample(crops), np.zeros(class_count)), _TUNING)
+    return with_proposal_weight(list(passes.run("Proposing defects", finder.relabel, crops.pictures)), FRESH_SHARE)
+
+
+def _train_patch_classifier(
+    evidence: Evidence,
+    draw: Callable[[int], PatchBatch],
+    curriculum: Curriculum,
+    drawer: ThreadPoolExecutor,
+    passes: Passes,
+) -> PatchModel:
+    model = _resumed("patch", PatchModel(len(evidence.classes), draw(4 * BATCH).patches), evidence)
+    upcoming = drawer.submit(draw, BATCH)
+
+    def loss_at(_: int) -> torch.Tensor:
+        nonlocal upcoming
+        batch, upcoming = upcoming.result(), drawer.submit(draw, BATCH)
+        return patch_loss(model, batch)
+
+    progress = partial(passes.progress, "Training the patch classifier")
+    optimise(model, model.matrices(), loss_at, curriculum.patch_steps, curriculum.rate, _PATCH_DECAY, progress)
+    upcoming.result()
+    return model
+
+
+def _resumed(name: str, model: torch.nn.Module, evidence: Evidence) -> torch.nn.Module:
+    """Return the model on its device, with the weights of the start if there is one."""
+    if (start := evidence.start) and start.weights:
+        load_weights(name, model, start.weights, start.classes, evidence.classes)
+    return model.to(_device())
+
+
+def _sample(crops: Crops) -> torch.Tensor:
+    """Return a batch that shows the range of the detector's values."""
+    return crops.draw(96, 128, 128).pixels.to(_device())
+
+
+def _class_prior(evidence: Evidence, pictures: list[Picture]) -> np.ndarray:
+    """Return each class's share of the real defects. A few examples of a new class say nothing of how common it is."""
+    labelled = np.array([evidence.class_counts[name] for name in evidence.classes], float)
+    proposed = np.array([mark.number for each in pictures for mark in each.marks if mark.kind == "proposal"], int)
+    # Proposals without a class are taken to be of the labelled classes, in the labels' proportions.
+    counts = labelled * (1 + (proposed < 0).sum() / max(labelled.sum(), 1))
+    counts += np.bincount(proposed[proposed >= 0], minlength=len(counts))
+    if evidence.start:
+        new = np.array([name not in evidence.start.classes for name in evidence.classes]) & (counts > 0)
+        counts[new] = counts[new].clip(_LEAST_PRIOR * counts.sum())
+    return counts / counts.sum() if counts.any() else counts
+
+
+def _drawn_patches(samples: PatchSamples, class_count: int) -> np.ndarray:
+    named = samples.classes >= 0
+    return np.bincount(samples.classes[named], samples.chances[named], class_count)
+
+
+def _unbalancing(prior: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+    """Rare classes were drawn more often than they occur. Added to the classes' logits, this takes that back."""
+    if not prior.any() or not drawn.any():
+        return np.zeros(len(prior))
+    return np.asarray(np.log((prior + 1e-4) / (drawn / drawn.sum() + 1e-4)))
+
+
+def _device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 @contextmanager
-def _repeatable(seed: int, stage: int) -> Iterator[np.random.Generator]:
-    """One thread gives the same sums on any number of cores."""
-    rng, threads = np.random.default_rng([seed, stage]), torch.get_num_threads()
-    torch.set_num_threads(1)
+def _threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
     try:
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(int(rng.integers(2**63)))
-            yield rng
+        yield
     finally:
-        torch.set_num_threads(threads)
+        torch.set_num_threads(before)
+
+
+@contextmanager
+def _seeded(seed: int, stage: int) -> Iterator[np.random.Generator]:
+    rng = np.random.default_rng([seed, stage])
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(int(rng.integers(2**63)))
+        yield rng

@@ -2,17 +2,19 @@
 
 import numpy as np
 import torch
-from numba import njit
 
 from oksa_fastpath.features.learned.light import DIMMEST
+from oksa_fastpath.features.learned_settings import BYTE_INPUT_UNIT
+from oksa_fastpath.kernels.compiled import allocating_kernel
 
 _TINT, _EXPOSURE = 0.15, (-0.15, 0.1)  # logs of gains. The light cancels them but for what they saturate.
 _TINT_ERROR, _LIGHT_ERROR = 0.012, 0.05  # the line measures the light on other rows than training does
 _CONTRAST = 0.12
+_BRIGHTEST = np.float32(255 / BYTE_INPUT_UNIT - 1)  # that the line's input can hold
 
 
 def relight(pixels: np.ndarray, lights: np.ndarray, variety: float, rng: np.random.Generator) -> torch.Tensor:
-    """A network's input, from levels [pictures, rows, columns, channels] and each picture's light."""
+    """Return a network's input, about `level / light - 1`, for levels [pictures, rows, columns, channels]."""
     count, height, _, channels = pixels.shape
     changed = rng.random((count, 1)) < 0.5
     gains = np.exp(changed * (rng.uniform(-_TINT, _TINT, lights.shape) + rng.uniform(*_EXPOSURE, (count, 1))))
@@ -24,7 +26,7 @@ def relight(pixels: np.ndarray, lights: np.ndarray, variety: float, rng: np.rand
     return torch.from_numpy(_relight(pixels.reshape(count, height, -1), per_value).reshape(pixels.shape))
 
 
-@njit(cache=True, fastmath=True)
+@allocating_kernel
 def _relight(pixels: np.ndarray, per_value: np.ndarray) -> np.ndarray:
     out, one = np.empty(pixels.shape, np.float32), np.float32(1)
     for n in range(len(pixels)):
@@ -33,5 +35,5 @@ def _relight(pixels: np.ndarray, per_value: np.ndarray) -> np.ndarray:
             for k in range(pixels.shape[2]):
                 level = min(np.float32(pixels[n, y, k]) * gains[k], np.float32(255)) * scales[k]
                 # Close to level ** (1 + power) - 1, and much cheaper.
-                out[n, y, k] = (level - one) * (one + powers[k] * min(level, one))
+                out[n, y, k] = min((level - one) * (one + powers[k] * min(level, one)), _BRIGHTEST)
     return out

@@ -17,10 +17,11 @@ def optimise(
     matrices: list[nn.Parameter],
     loss_at: Callable[[int], torch.Tensor],
     steps: int,
+    rate: float,
     decay: float,
     progress: Callable[[float], None],
 ) -> None:
-    """`matrices` are the weights of the hidden layers. All other parameters are left to Adam."""
+    """Train a model. Muon takes the `matrices` of the hidden layers, and Adam the rest. `rate` scales both."""
     others = [parameter for parameter in model.parameters() if not any(parameter is each for each in matrices)]
     adam = torch.optim.Adam(others, betas=(0.9, 0.98), fused=True)
     momenta = [torch.zeros_like(matrix) for matrix in matrices]
@@ -29,13 +30,14 @@ def optimise(
             progress(step / steps)
         pace = min((step + 1) / _WARM_UP, 1, (1 - step / steps) / _COOLING + 0.01)
         loss_at(step).backward()
-        adam.param_groups[0]["lr"] = _OTHERS_RATE * pace
+        # Adam slows down less, since it trains the outputs, some of which may be new to a trained model.
+        adam.param_groups[0]["lr"] = _OTHERS_RATE * pace * rate**0.5
         adam.step()
         with torch.no_grad():
             for matrix, momentum in zip(matrices, momenta, strict=True):
                 update = matrix.grad.lerp(momentum.lerp_(matrix.grad, 1 - _MOMENTUM), _MOMENTUM).movedim(1, -1)
                 update = _orthogonal(update.flatten(1)).view(update.shape).movedim(-1, 1)
-                matrix.mul_(1 - _RATE * pace * decay).sub_(update, alpha=_RATE * pace)
+                matrix.mul_(1 - _RATE * rate * pace * decay).sub_(update, alpha=_RATE * rate * pace)
         model.zero_grad()
     progress(1)
 

@@ -1,80 +1,73 @@
-"""The training images, held in memory at the working scale."""
+"""The training images, held in memory at the working scale, with what is known of each pixel."""
 
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from oksa_fastpath.errors import OksaError
-from oksa_fastpath.features.learned.light import light_of, shrink
-from oksa_fastpath.features.learned_settings import MAX_SCALE, WORKING_BLOCK
-from oksa_fastpath.pipeline.intake import Intake
-from oksa_tools.datasets import Label, Sample
-from oksa_tools.training.passes import Passes, spread_over
+from oksa_tools.datasets import Label
 
-_SMALL_SIDE = 14  # working px: the shorter side of a smallish defect
-_DEBRIS = 1.5  # working px: a label that is shorter both ways is a slip of the mouse
-_MEMORY = 1_500_000_000  # bytes
+# What a pixel of `Picture.owners` is. From FIRST_DEFECT on, it is part of that defect of the picture.
+UNLABELLED, SOUND, BELT, UNSURE, FIRST_DEFECT = range(5)
+NO_CLASS = -1  # of a defect that nobody has named
+
+
+class Mark(NamedTuple):
+    """A defect on a picture."""
+
+    box: tuple[float, float, float, float]  # x, y, width and height, in working px
+    area: float  # working px²
+    number: int  # of its class, from 0, or NO_CLASS
+    kind: str  # "label" from a person, "proposal" from a model, or "made" by transplanting or generating it
+    weight: float = 1.0  # how often it is drawn
 
 
 @dataclass(frozen=True)
 class Picture:
-    """A training image and its defects, in working px."""
+    """A training image in working px. UNLABELLED surface is mostly sound, and UNSURE surface teaches nothing."""
 
     pixels: np.ndarray  # uint8 [rows, columns, channels]
     light: np.ndarray  # float32 [channels]
-    owners: np.ndarray  # for each pixel, 0 or the number of its defect, from 1
-    boxes: np.ndarray  # [defects, 4]: x, y, width, height
-    classes: np.ndarray
-    areas: np.ndarray
-    weight: float = 1.0  # how often its defects are drawn, against those of a real picture
+    owners: np.ndarray  # uint8 or uint16 [rows, columns]
+    marks: list[Mark] = field(default_factory=list)
+    shown_sound: list[tuple[float, float, float, float]] = field(default_factory=list)  # boxes of sound examples
+    background: int = SOUND  # of the piece, where nothing is marked
+    flaw_number: int | None = None  # for a piece that is known to have a defect somewhere: its class, or NO_CLASS
+    tokens: np.ndarray | None = None  # the pretrained teacher's features, float32 [rows, columns, dimensions]
+
+    def with_mark(self, mask: np.ndarray, mark: Mark) -> "Picture":
+        """Return the picture with another defect. It takes over this one's `owners`, in which `mask` is drawn."""
+        number = FIRST_DEFECT + len(self.marks)
+        owners = self.owners if number < 256 else self.owners.astype(np.uint16, copy=False)
+        owners[mask] = number
+        return replace(self, owners=owners, marks=[*self.marks, mark])
+
+    def with_labels(
+        self, labels: Sequence[Label], scale: int, classes: list[str], kind: str, weight: float = 1.0
+    ) -> "Picture":
+        """Return the picture with these labels, in px of the image. A class that is not listed becomes NO_CLASS."""
+        picture = self
+        for label in sorted(labels, key=lambda label: -label.bbox[2] * label.bbox[3]):  # a small one stays on top
+            x, y, width, height = (side / scale for side in label.bbox)
+            mask = label_mask(label, scale, self.owners.shape)
+            number = classes.index(label.class_name) if label.class_name in classes else NO_CLASS
+            box, area = (x, y, max(width, 1), max(height, 1)), max(int(np.count_nonzero(mask)), width * height / 4)
+            picture = picture.with_mark(mask, Mark(box, area, number, kind, weight))
+        return picture
+
+    def with_marks_of(self, kind: str, others: int) -> "Picture":
+        """Return a copy with only the marks of one kind. The pixels of the rest, and unsure ones, become `others`."""
+        kept = [index for index, mark in enumerate(self.marks) if mark.kind == kind]
+        table = np.full(FIRST_DEFECT + len(self.marks), others, self.owners.dtype)
+        table[[UNLABELLED, SOUND, BELT]] = UNLABELLED, SOUND, BELT
+        table[FIRST_DEFECT + np.array(kept, int)] = FIRST_DEFECT + np.arange(len(kept))
+        return replace(self, owners=table[self.owners], marks=[self.marks[index] for index in kept])
 
 
-def choose_scale(samples: list[Sample], block: int | None) -> int:
-    """Return the image px to one working px: by the block if one is given, else by the size of the defects."""
-    if block is not None:
-        if block % WORKING_BLOCK or not WORKING_BLOCK <= block <= WORKING_BLOCK * MAX_SCALE:
-            raise OksaError(
-                f"the block is {block} px; learned features take a multiple of {WORKING_BLOCK}, "
-                f"up to {WORKING_BLOCK * MAX_SCALE}"
-            )
-        return block // WORKING_BLOCK
-    sides = [min(label.bbox[2:]) for sample in samples for label in sample.labels or []]
-    return int(np.clip(round(np.quantile(sides, 0.25) / _SMALL_SIDE), 1, MAX_SCALE))
-
-
-def load_pictures(
-    samples: list[Sample], classes: list[str], channels: int, scale: int, passes: Passes
-) -> list[Picture]:
-    """Load as many as fit in memory. Images with defects get three quarters of it or more, if they need that."""
-    size = np.mean([np.prod(sample.size()) for sample in spread_over(samples, 200)])
-    room = max(int(_MEMORY * scale**2 / (size * (channels + 1))), 2)
-    flawed, good = ([sample for sample in samples if bool(sample.labels) == side] for side in (True, False))
-    flawed = spread_over(flawed, room - min(len(good), room // 4))
-    load = partial(_load, classes, channels, scale)
-    pictures = list(passes.run("Reading the images", load, flawed + spread_over(good, room - len(flawed))))
-    if not any(len(picture.boxes) for picture in pictures):
-        raise OksaError(f"no labelled defect is larger than {_DEBRIS * scale:g} px; check the labels, and --block")
-    return pictures
-
-
-def _load(classes: list[str], channels: int, scale: int, sample: Sample) -> Picture:
-    pixels = shrink(Intake(channels).convert(sample.read()), scale)
-    labels = [label for label in sample.labels or [] if max(label.bbox[2:]) >= _DEBRIS * scale]
-    labels.sort(key=lambda label: -label.bbox[2] * label.bbox[3])  # a small one stays visible on a large one
-    owners = np.zeros(pixels.shape[:2], np.uint8 if len(labels) < 256 else np.uint16)
-    for number, label in enumerate(labels, 1):
-        _draw(label, scale, owners, number)
-    boxes = np.array([label.bbox for label in labels], float).reshape(-1, 4) / scale
-    boxes[:, 2:] = boxes[:, 2:].clip(1)
-    numbers = np.array([classes.index(label.class_name) for label in labels], np.int64)
-    areas = np.maximum(np.bincount(owners[owners > 0], minlength=len(labels) + 1)[1:], 0.25 * boxes[:, 2] * boxes[:, 3])
-    return Picture(pixels, light_of(pixels), owners, boxes, numbers, areas)
-
-
-def _draw(label: Label, scale: int, owners: np.ndarray, number: int) -> None:
-    """A label without polygons is taken for its box with round ends: a disc for a knot, a bar for a crack."""
+def label_mask(label: Label, scale: int, shape: tuple[int, ...]) -> np.ndarray:
+    """Return a label's working pixels. A plain box gets round ends: a disc for a knot, a bar for a crack."""
     polygons = [np.array(polygon) for polygon in label.polygons]
     if not polygons:
         x, y, width, height = label.bbox
@@ -82,5 +75,7 @@ def _draw(label: Label, scale: int, owners: np.ndarray, number: int) -> None:
         circle = np.column_stack([np.cos(angles), np.sin(angles)])
         outline = np.sign(circle) * (width / 2 - radius, height / 2 - radius) + circle * max(radius - scale / 2, 0)
         polygons = [outline + np.array([x + width / 2, y + height / 2]) - 0.5]
+    mask = np.zeros(shape, np.uint8)
     for polygon in polygons:
-        cv2.fillPoly(owners, [np.rint((polygon + 0.5) / scale - 0.5).astype(np.int32)], number)
+        cv2.fillPoly(mask, [np.rint((polygon + 0.5) / scale - 0.5).astype(np.int32)], 1)
+    return mask.view(bool)

@@ -1,51 +1,86 @@
-"""Where defects are rare, a network learns each by heart. So they are also turned and moved elsewhere."""
+"""Where labelled defects are few, a network learns each by heart. So they are also moved onto other surface."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from oksa_tools.training.learned.pictures import Picture
+from oksa_tools.training.learned.pictures import BELT, FIRST_DEFECT, Mark, Picture
 
-_HOSTS, _HOST_SIDE, _EACH = 1000, 200, 3  # pictures that are made, their working px, and the defects in each
 _LARGEST = 4000  # working px of area; a larger defect is a change of surface more than a mark on it
 _MARGIN = 8  # working px around a defect, from which the surface under it is guessed
-_LOG_SIZE, _LOG_STRETCH, _STRENGTH = (-0.45, 0.3), 0.2, (0.55, 1.2)
-_TURNED = 0.5
-_LIKE_SURFACE = 1.7  # the ratio of brightness within which a place may take a defect; the belt is darker
+_LOG_SIZE, _STRENGTH = (-0.45, 0.3), (0.55, 1.2)
+_MOST_STAMPS = 600
 
 
 @dataclass(frozen=True)
 class _Stamp:
     log_gain: np.ndarray  # what the defect does to the surface under it
     mask: np.ndarray
-    surface: float  # its brightness, against the light
-    class_number: int
+    mark: Mark
 
 
-def transplant(pictures: list[Picture], weight: float, rng: np.random.Generator) -> list[Picture]:
-    """Sound parts of the pictures, marked with their defects. Together these count `weight` times the real ones."""
-    stamps = [stamp for picture in pictures for stamp in _stamps(picture)] if weight else []
-    hosts = (_sound_part(pictures[rng.integers(len(pictures))], rng) for _ in range(_HOSTS if stamps else 0))
-    made = [marked for host in hosts if host and (marked := _mark(host, stamps, rng))]
-    real, moved = (sum(len(picture.boxes) for picture in some) for some in (pictures, made))
-    return [replace(picture, weight=weight * real / moved) for picture in made]
+class Transplanter:
+    """Multiplies the small defects of the pictures into crops. A share of them, `turned`, gets any direction."""
+
+    def __init__(
+        self, pictures: list[Picture], kind: str, turned: float, stretch: float, rng: np.random.Generator
+    ) -> None:
+        """It takes the marks of this `kind`, and draws each as often as its weight says.
+
+        `stretch` is the most by which the logarithm of one side changes against the other's.
+        """
+        places = [(each, index) for each in pictures for index, mark in enumerate(each.marks) if mark.kind == kind]
+        places.sort(key=lambda place: -place[0].marks[place[1]].weight)
+        self._stamps = [stamp for place in places[:_MOST_STAMPS] for stamp in _stamp(*place)]
+        self._chances = np.cumsum([stamp.mark.weight for stamp in self._stamps])
+        self._turned, self._stretch, self._rng = turned, stretch, rng
+
+    def paste(self, crop: Picture) -> Picture:
+        """Put one defect into the crop's arrays and return it marked, unless the defect has no room."""
+        if not self._stamps:
+            return crop
+        stamp = self._stamps[np.searchsorted(self._chances, self._rng.random() * self._chances[-1])]
+        size = crop.owners.shape[::-1]
+        matrix = self._placing(stamp, size)
+        mask = cv2.warpAffine(stamp.mask, matrix, size, flags=cv2.INTER_NEAREST)
+        x, y, width, height = box = cv2.boundingRect(mask)
+        if not width or crop.owners[mask > 0].max() >= BELT:
+            return crop
+        window = np.s_[max(y - _MARGIN, 0) : y + height + _MARGIN, max(x - _MARGIN, 0) : x + width + _MARGIN]
+        levels = crop.pixels[window]
+        matrix[:, 2] -= window[1].start, window[0].start
+        log_gain = cv2.warpAffine(stamp.log_gain, matrix, levels.shape[1::-1]).reshape(levels.shape)
+        levels[:] = np.minimum(levels * np.exp(log_gain * self._rng.uniform(*_STRENGTH)) + 0.5, 255)
+        return crop.with_mark(mask > 0, Mark(box, int(np.count_nonzero(mask)), stamp.mark.number, "made"))
+
+    def _placing(self, stamp: _Stamp, size: tuple[int, ...]) -> np.ndarray:
+        """Return a matrix that mirrors, stretches and turns the stamp, and puts it anywhere."""
+        rng = self._rng
+        scales = np.exp(rng.uniform(*_LOG_SIZE) + rng.uniform(-self._stretch, self._stretch, 2))
+        scales *= 2 * rng.integers(2, size=2) - 1
+        angle = rng.uniform(0, np.pi) if rng.random() < self._turned else rng.normal(0, 0.06)
+        turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * scales
+        return np.column_stack([turn, rng.random(2) * size - turn @ stamp.mask.shape[::-1] / 2])
 
 
-def _stamps(picture: Picture) -> Iterator[_Stamp]:
-    for index, (x, y, width, height) in enumerate(picture.boxes.astype(int).tolist()):
-        around = np.s_[max(y - _MARGIN, 0) : y + height + _MARGIN, max(x - _MARGIN, 0) : x + width + _MARGIN]
-        mask = (picture.owners[around] == index + 1).astype(np.uint8)
-        if picture.areas[index] > _LARGEST or not mask.any():
-            continue
-        levels, sound = picture.pixels[around] + np.float32(2), _grown(picture.owners[around] > 0, 5) == 0
-        if not sound.any():
-            continue
-        typical, known = np.median(levels[sound], axis=0), sound[..., None].astype(np.float32)
-        under = (_blurred(levels * known, 4) + 1e-3 * typical) / (_blurred(known, 4) + 1e-3)
-        log_gain = np.log(levels / under) * _blurred(_grown(mask, 3)[..., None].astype(np.float32), 1)
-        yield _Stamp(log_gain, mask, float(np.mean(typical / picture.light)), int(picture.classes[index]))
+def _stamp(picture: Picture, index: int) -> Iterator[_Stamp]:
+    """Yield a defect's stamp, if it is small enough and has sound surface around it."""
+    mark = picture.marks[index]
+    x, y, width, height = map(int, mark.box)
+    around = np.s_[max(y - _MARGIN, 0) : y + height + _MARGIN, max(x - _MARGIN, 0) : x + width + _MARGIN]
+    owners = picture.owners[around]
+    mask = (owners == FIRST_DEFECT + index).view(np.uint8)
+    if mark.area > _LARGEST or not mask.any():
+        return
+    levels, sound = picture.pixels[around] + np.float32(2), (_grown(owners >= FIRST_DEFECT, 5) == 0) & (owners != BELT)
+    if not sound.any():
+        return
+    typical, known = np.median(levels[sound], axis=0), sound[..., None].astype(np.float32)
+    under = (_blurred(levels * known, 4) + 1e-3 * typical) / (_blurred(known, 4) + 1e-3)
+    share = _blurred((_grown(mask, 3) * (owners != BELT))[..., None].astype(np.float32), 1)
+    yield _Stamp(np.log(levels / under) * share, mask, mark)
 
 
 def _grown(mask: np.ndarray, side: int) -> np.ndarray:
@@ -54,44 +89,3 @@ def _grown(mask: np.ndarray, side: int) -> np.ndarray:
 
 def _blurred(image: np.ndarray, sigma: float) -> np.ndarray:
     return cv2.GaussianBlur(image, (0, 0), sigma).reshape(image.shape)
-
-
-def _sound_part(picture: Picture, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray] | None:
-    """Pixels and their light."""
-    for _ in range(5):
-        top, left = (int(rng.integers(max(side - _HOST_SIDE, 0) + 1)) for side in picture.owners.shape)
-        window = np.s_[top : top + _HOST_SIDE, left : left + _HOST_SIDE]
-        if not picture.owners[window].any():
-            return picture.pixels[window], picture.light
-    return None
-
-
-def _mark(host: tuple[np.ndarray, np.ndarray], stamps: list[_Stamp], rng: np.random.Generator) -> Picture | None:
-    (pixels, light), boxes, classes, areas = host, [], [], []
-    log_gain, owners = np.zeros(pixels.shape, np.float32), np.zeros(pixels.shape[:2], np.uint8)
-    size = owners.shape[::-1]
-    for _ in range(_EACH):
-        stamp = stamps[rng.integers(len(stamps))]
-        matrix = _placing(stamp, size, rng)
-        mask = cv2.warpAffine(stamp.mask, matrix, size, flags=cv2.INTER_NEAREST)
-        if not mask.any() or owners[_grown(mask, 2 * _MARGIN + 1) > 0].any():
-            continue
-        if not 1 / _LIKE_SURFACE < np.mean((pixels[mask > 0] + 2.0) / light) / stamp.surface < _LIKE_SURFACE:
-            continue
-        log_gain += cv2.warpAffine(stamp.log_gain, matrix, size).reshape(pixels.shape) * rng.uniform(*_STRENGTH)
-        boxes.append(cv2.boundingRect(mask))
-        classes.append(stamp.class_number)
-        areas.append(np.count_nonzero(mask))
-        owners[mask > 0] = len(boxes)
-    if not boxes:
-        return None
-    marked = np.rint(pixels * np.exp(log_gain)).clip(0, 255).astype(np.uint8)
-    return Picture(marked, light, owners, np.array(boxes, float), np.array(classes), np.array(areas, float))
-
-
-def _placing(stamp: _Stamp, size: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
-    """A matrix that mirrors, stretches and turns the stamp, and puts it anywhere."""
-    scales = np.exp(rng.uniform(*_LOG_SIZE) + rng.uniform(-_LOG_STRETCH, _LOG_STRETCH, 2)) * rng.choice([-1, 1], 2)
-    angle = rng.uniform(0, np.pi) * (rng.random() < _TURNED)
-    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * scales
-    return np.column_stack([turn, rng.random(2) * size - turn @ stamp.mask.shape[::-1] / 2])

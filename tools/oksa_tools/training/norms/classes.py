@@ -7,13 +7,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from oksa_fastpath.recipe.labels import box_window
 from oksa_fastpath.recipe.norms import ClassNorms
 from oksa_fastpath.regions.look_axes import OFF_PIECE
 from oksa_fastpath.regions.looks import SPOT_ROWS
 from oksa_fastpath.regions.probes import SPOT
 from oksa_fastpath.regions.readings import RARE, STRETCH
 from oksa_tools.datasets import Label, Sample
-from oksa_tools.datasets.dataset import box_window
 from oksa_tools.training.norms.faces import FaceSource, ReadFace
 from oksa_tools.training.norms.surface import distances_from
 from oksa_tools.training.passes import Passes, spread_over

@@ -4,7 +4,6 @@ from msgspec import structs
 
 from oksa_fastpath.features.classic import classic_settings
 from oksa_fastpath.features.settings import ClassicSettings
-from oksa_tools.training.options import TrainingOptions
 from oksa_tools.training.trainers.statistical import StatisticalTrainer
 
 
@@ -12,10 +11,6 @@ class ClassicTrainer(StatisticalTrainer[ClassicSettings]):
     """Classic features are chosen for speed, so their perceptron is small."""
 
     hidden_units = (32,)
-
-    @classmethod
-    def check(cls, options: TrainingOptions, labelled: bool) -> None:
-        """Every option applies."""
 
     def _settings(self, block: int, channels: int) -> ClassicSettings:
         return classic_settings(block, channels, self._options.feature_set)

@@ -33,15 +33,14 @@ def auroc(
     if len(set(flawed)) < 2:
         raise OksaError(f"{data}: needs labels, and images both with and without defects")
 
-    def rate(sample: Sample) -> tuple[float, float]:
+    def rate(sample: Sample) -> tuple[float, float, float]:
         inspection = inspector.inspect_face(sample.read())
-        return max((each.confidence for each in inspection.candidates), default=0), float(
-            inspection.blocks.novelty.max()
-        )
+        surest = max((each.confidence for each in inspection.candidates), default=0)
+        return surest, float(inspection.blocks.novelty.max()), inspection.face.score
 
-    confidences, novelties = zip(*parallel_map(rate, samples), strict=True)
+    confidences, novelties, scores = zip(*parallel_map(rate, samples), strict=True)
     rows: list[Row] = [
         {"ranked by": name, "AUROC %": 100 * float(roc_auc_score(flawed, ratings))}
-        for name, ratings in (("surest candidate", confidences), ("strangest block", novelties))
+        for name, ratings in (("surest candidate", confidences), ("strangest block", novelties), ("score", scores))
     ]
     show(f"{sum(flawed)} flawed and {len(flawed) - sum(flawed)} good pieces", rows, as_json)

@@ -1,0 +1,93 @@
+"""Completes a plan's evidence with what an earlier recipe remembers, and with proposals where labels are missing."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from msgspec import structs
+
+from oksa_fastpath import Recipe
+from oksa_fastpath.errors import OksaError
+from oksa_fastpath.features.learned_settings import LearnedSettings
+from oksa_fastpath.result import UNKNOWN
+from oksa_tools.datasets import Dataset, Label, Sample, load_dataset
+from oksa_tools.evaluation import match, score
+from oksa_tools.training.evidence import Evidence, Start
+from oksa_tools.training.memory import remembered_samples
+from oksa_tools.training.passes import Passes
+from oksa_tools.training.proposals import NAMELESS, as_painted, propose, todays_names
+from oksa_tools.training.snapshots import SnapshotSample, image_hash
+
+_MOST_ESCAPES, _MOST_FALSE_ALARMS = 40, 50  # percent, for what is unusual to count as a guess of what is labelled
+
+
+def with_start(evidence: Evidence, recipe: Recipe, dataset: Dataset, passes: Passes) -> Evidence:
+    """Return the evidence together with all that a recipe has learned."""
+    if recipe.memory is None:
+        fit, held, start = _from_its_folder(recipe, dataset), [], Start(recipe.features, {}, [], frozenset())
+    else:
+        as_stored = {name: name for name in recipe.memory.boundaries.class_names}
+        names = todays_names(recipe, passes, remembered_samples(recipe.memory, as_stored)[0])
+        fit, held = (_not_among(each, dataset.samples) for each in remembered_samples(recipe.memory, names))
+        fit, features = as_painted(recipe, fit, passes), recipe.features
+        classes = [names.get(name, name) for name in features.classes] if isinstance(features, LearnedSettings) else []
+        counts = {names.get(name, name): count for name, count in recipe.memory.class_counts.items()}
+        start = Start(features, recipe.memory.weights, classes, frozenset(sample.address for sample in fit), counts)
+    return replace(evidence, samples=[*fit, *evidence.samples], held=[*held, *evidence.held], start=start)
+
+
+def with_proposals(evidence: Evidence, recipe: Recipe, passes: Passes) -> Evidence:
+    """Return the evidence with a recipe's findings on its unlabelled samples, and on those held aside from a start."""
+    samples = [each for each in evidence.samples if not each.fully_labelled and not evidence.good_only]
+    samples += [each for each in evidence.held if isinstance(each, SnapshotSample)]
+    return replace(evidence, proposals=propose(recipe, samples, evidence.samples, passes))
+
+
+def with_unusual(evidence: Evidence, unusual: Recipe, passes: Passes) -> Evidence:
+    """Return the evidence with the findings of a recipe that knows no labels, if the labels bear them out."""
+    proposals = propose(unusual, evidence.samples, [], passes)
+    if evidence.label_count:
+        scores = score(
+            match(each.labels or [], proposals.get(each.address, []), each.size())
+            for each in evidence.samples
+            if each.fully_labelled
+        )
+        if not scores.defects or scores.escape > _MOST_ESCAPES or scores.false_alarm > _MOST_FALSE_ALARMS:
+            return evidence
+        proposals = {address: [_nameless(label) for label in labels] for address, labels in proposals.items()}
+    unlabelled = {sample.address for sample in evidence.unlabelled}
+    return replace(evidence, proposals={address: each for address, each in proposals.items() if address in unlabelled})
+
+
+def _nameless(label: Label) -> Label:
+    return label if label.class_name == UNKNOWN else structs.replace(label, class_name=NAMELESS)
+
+
+def _from_its_folder(recipe: Recipe, dataset: Dataset) -> list[Sample]:
+    """A recipe of Oksa 0.1 has no memory, so the images that it was trained on must be at hand."""
+    folder = Path(recipe.trained_on)
+    if dataset.source and dataset.source.resolve() == folder:
+        return []
+    if not recipe.trained_on or not folder.exists():
+        raise OksaError(
+            f"the recipe is from Oksa 0.1 and remembers no images, and those it was trained on are not at "
+            f"'{recipe.trained_on}'; put them back, or train on many images with --labels-from instead"
+        )
+    known = recipe.boundaries.class_names
+    samples = load_dataset(folder, True, recipe.bit_depth, "training").samples
+    return [
+        each if all(label.class_name in known for label in each.labels or []) else each.without_labels()
+        for each in samples
+    ]
+
+
+def _not_among(remembered: list[Sample], samples: list[Sample]) -> list[Sample]:
+    """Leave out the remembered images that are at hand with labels of their own, or that had none."""
+    by_name = {sample.address.name: sample for sample in samples}
+
+    def is_replaced(old: Sample) -> bool:
+        assert isinstance(old, SnapshotSample) and old.snapshot
+        new = by_name.get(old.snapshot.name)
+        says_as_much = new is not None and (new.fully_labelled or not (old.defective or old.good))
+        return says_as_much and new is not None and image_hash(new.read()) == old.snapshot.image
+
+    return [each for each in remembered if not is_replaced(each)]
