@@ -29,6 +29,7 @@ def pytest_terminal_summary(terminalreporter, config):
 @pytest.fixture(scope="session", autouse=True)
 def own_home(tmp_path_factory):
     """Keep the tests away from the user's keys and stations."""
+    os.environ["HF_HUB_OFFLINE"] = "1"  # No test fetches a teacher unasked.
     os.environ["OKSA_HOME"] = str(tmp_path_factory.mktemp("home"))
 
 
@@ -102,6 +103,16 @@ def recipe_file(made_once, boards_folder):
         rules=lenient_grading().rules,
     )
     return made_once("boards.oksa", lambda path: train(load_dataset(boards_folder), options).save(path))
+
+
+@pytest.fixture(scope="session")
+def learned_file(made_once, boards_folder):
+    """A recipe with learned features, trained briefly on `boards_folder`. Do not change it."""
+    from oksa_tools.datasets import load_dataset
+    from oksa_tools.training import TrainingOptions, train
+
+    options = TrainingOptions(effort=0.15, detection_size=(14, 10), recognition_size=(10, 8))
+    return made_once("learned.oksa", lambda path: train(load_dataset(boards_folder), options).save(path))
 
 
 @pytest.fixture(scope="session")

@@ -61,7 +61,7 @@ def test_context_features_with_labels(scored, lumber_recipe_file, data_set):
 
 
 def test_no_labels_and_nothing_painted(scored, oksa, shared, tmp_path):
-    oksa("train", shared / "data/lumber/train", "--no-labels", "-o", tmp_path / "plain.oksa")
+    oksa("train", shared / "data/lumber/train", "--no-labels", "--features", "context", "-o", tmp_path / "plain.oksa")
     scores = scored(tmp_path / "plain.oksa", "lumber/test")
     assert scores["escape"] <= 30
     assert scores["false_alarm"] <= 50

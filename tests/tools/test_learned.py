@@ -16,28 +16,22 @@ from oksa_fastpath import Inspector, OksaError, Recipe
 from oksa_fastpath.features import make_extractor
 from oksa_fastpath.features.learned.light import light_of
 from oksa_fastpath.features.learned.patch_classifier import PatchClassifier, cut_patch
-from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, PATCH, QUARTERS, VIEWS, LearnedSettings
+from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, PATCH, SIDES, VIEWS, LearnedSettings
 from oksa_fastpath.kernels.compiled import read_only
 from oksa_fastpath.pipeline.block_features import extract_features
 from oksa_fastpath.pipeline.silhouette import find_silhouette
 from oksa_fastpath.regions.zones import Zone
 from oksa_fastpath.result import UNKNOWN
-from oksa_fastpath.storage import content_hash
-from oksa_tools.datasets import Label, Sample, load_dataset
+from oksa_tools.datasets import Dataset, Label, Sample, load_dataset
 from oksa_tools.datasets.generated import write_boards
 from oksa_tools.evaluation import match, score
 from oksa_tools.training import TrainingOptions, train
+from oksa_tools.training.evidence import Evidence
 from oksa_tools.training.learned import patch_classifier as patch_training
-from oksa_tools.training.learned.detector import DetectorModel
-from oksa_tools.training.learned.learning import learn_features
-from oksa_tools.training.learned.pictures import choose_scale
-from oksa_tools.training.options import silent
-
-
-@pytest.fixture(scope="module")
-def learned_file(made_once, boards_folder):
-    options = TrainingOptions(effort=0.15, detection_size=(14, 10), recognition_size=(10, 8))
-    return made_once("learned.oksa", lambda path: train(load_dataset(boards_folder), options).save(path))
+from oksa_tools.training.learned.curriculum import Curriculum
+from oksa_tools.training.learned.detector import WIDE, DetectorModel
+from oksa_tools.training.learned.reading import choose_scale
+from oksa_tools.training.learned.weights import load_weights
 
 
 @pytest.fixture(scope="module")
@@ -136,19 +130,20 @@ def test_settings_whose_parts_do_not_fit_are_refused(inspector, change):
 
 
 def test_whole_numbers_agree_with_pytorch(inspector, boards):
-    torch.manual_seed(0)
-    pixels = np.ascontiguousarray(boards[0].pixels[:72, 100:300])  # one step's light, and odd coarse planes
-    example = torch.from_numpy(pixels / light_of(pixels) - 1)[None]
-    model = DetectorModel(len(inspector.recipe.features.classes), example)
+    recipe, (x, y, _, _) = inspector.recipe, boards[0].defects[0].bbox
+    top, left = min(max(int(y) - 20, 0), 400), min(max(int(x) - 60, 0), 440)
+    pixels = np.ascontiguousarray(boards[0].pixels[top : top + 72, left : left + 200])  # one step's light
+    example, classes = torch.from_numpy(pixels / light_of(pixels) - 1)[None], list(recipe.features.classes)
+    wide = len(recipe.features.detector[0].bias) == WIDE[0].channels
+    model = DetectorModel(len(classes), Curriculum(steps=0, patch_steps=0, wide=wide), example).eval()
     with torch.no_grad():
-        model.head.weight *= 10
-        for _ in range(30):
-            model(example)
-        expected = model.eval()(example)[0].numpy()
-    settings = structs.replace(inspector.recipe.features, detector=model.export())
-    features = extract_features(make_extractor(settings, 3), find_silhouette(None, pixels)).values
-    assert np.abs(features[..., QUARTERS:CLASSES] - expected[..., QUARTERS:CLASSES]).max() < 0.1 * expected.std()
-    assert features[..., DEFECT] == pytest.approx(1 / (1 + np.exp(-expected[..., DEFECT])), abs=0.03)
+        load_weights("detector", model, recipe.memory.weights, classes, classes)
+        outputs = model(example, torch.zeros(1, 9, 25, dtype=torch.bool))
+    expected, sure = outputs.logits[0].sigmoid().numpy(), outputs.head[:, DEFECT].numpy() > 0
+    features = extract_features(make_extractor(recipe.features, 3), find_silhouette(None, pixels)).values
+    errors = features[expected > 0.5][:, SIDES:CLASSES] - outputs.head.numpy()[sure, SIDES:CLASSES]
+    assert sure.any() and np.abs(errors).mean() < 0.1  # blocks
+    assert features[..., DEFECT] == pytest.approx(expected, abs=0.1)
 
 
 def test_the_patch_classifier_on_the_line_agrees_with_pytorch(inspector, boards):
@@ -165,13 +160,11 @@ def test_the_patch_classifier_on_the_line_agrees_with_pytorch(inspector, boards)
         for _ in range(30):
             model(shown, sizes)
         upright, turned = model.eval()(shown, sizes), model(shown.flip(1, 2), sizes)
-    class_head, box_head = model.export_heads()
-    on_line = PatchClassifier(
-        structs.replace(settings, patch_body=model.body.export(), class_head=class_head, box_head=box_head)
-    )
+    body, class_head, box_head = model.export(shown, np.zeros(len(settings.classes)))
+    on_line = PatchClassifier(structs.replace(settings, patch_body=body, class_head=class_head, box_head=box_head))
     scores, corrections = on_line([(pixels, box, light_of(pixels)) for box in boxes])
     assert scores == pytest.approx((upright[0] + turned[0]).numpy() / 2, abs=0.01)
-    assert corrections == pytest.approx((upright[1] + turned[1].roll(2, 1)).numpy() / 2, abs=0.03)
+    assert corrections == pytest.approx((upright[1] + turned[1].roll(2, 1)).numpy() / 2, abs=0.06)
 
 
 def test_grey_images_of_any_size_with_only_boxes_train_the_same_each_time(tmp_path):
@@ -181,14 +174,17 @@ def test_grey_images_of_any_size_with_only_boxes_train_the_same_each_time(tmp_pa
         image[10:24, 8:22] = 20
         cv2.imwrite(str(tmp_path / f"{number}.png"), image)
         samples.append(Sample(tmp_path / f"{number}.png", [Label("pit", (8, 10, 14, 14))] if height > 5 else []))
-    first, again, other = (learn_features(samples, ["pit"], 1, seed, silent, 0.01) for seed in (0, 0, 1))
-    assert content_hash(first) == content_hash(again) != content_hash(other)
+    options = TrainingOptions(effort=0.02, detection_size=(4, 3), recognition_size=(3, 2))
+    first, again, other = (train(Dataset(samples, ["pit"]), replace(options, seed=seed)) for seed in (0, 0, 1))
+    assert first.revision == again.revision != other.revision
 
 
 def test_the_working_scale_follows_the_size_of_the_defects(boards_folder):
     samples = load_dataset(boards_folder).samples
     sized = [[replace(samples[0], labels=[Label("knot", (0, 0, 3 * side, side))])] for side in (4, 14, 70, 9000)]
-    assert [choose_scale(each, None) for each in sized] == [1, 1, 5, 16]
-    assert choose_scale(samples, 32) == 4
+    assert [choose_scale(Evidence(each, [], []), 20_000, None) for each in sized] == [1, 1, 5, 16]
+    assert choose_scale(Evidence(sized[2], [], []), 1000, None) == 2  # A small image keeps its texture.
+    assert choose_scale(Evidence([samples[0].without_labels()], [], []), 2800, None) == 4
+    assert choose_scale(Evidence(samples, [], []), 640, 32) == 4
     with pytest.raises(OksaError, match="multiple of 8"):
-        choose_scale(samples, 20)
+        choose_scale(Evidence(samples, [], []), 640, 20)

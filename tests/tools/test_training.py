@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from collections import Counter
 from dataclasses import replace
@@ -18,7 +19,7 @@ from oksa_tools.cli.values import parse_map_size, parse_pixel_size
 from oksa_tools.datasets import Dataset, Label, Sample, load_dataset
 from oksa_tools.datasets.generated import write_boards
 from oksa_tools.evaluation import match, score
-from oksa_tools.training import TrainingOptions, label_by_painting, rebuild_recognition, retrain, run_training, train
+from oksa_tools.training import TrainingOptions, rebuild_recognition, retrain, run_training, train
 from oksa_tools.training.blocks import Blocks
 from oksa_tools.training.operating_point import hold_aside
 from oksa_tools.training.retraining import leading_classes, median_zones
@@ -195,21 +196,20 @@ def test_rebuilding_needs_something_suspect(recipe, dataset):
         rebuild_recognition(blind, dataset)
 
 
-def test_a_painted_recipe_labels_images(recipe, dataset):
-    labelled = label_by_painting(recipe, dataset.without_labels())
-    pairs = zip(dataset.samples, labelled.samples, strict=True)
-    scores = score(match(true.labels, painted.labels or [], (640, 480)) for true, painted in pairs)
-    assert max(scores.escape, scores.wrong_class) < 10
-    assert all(label.polygons for sample in labelled.samples for label in sample.labels or [])
+def test_a_painted_recipe_stands_in_for_labels(recipe, dataset, new_boards):
+    taught = train(dataset.without_labels(), replace(SMALL, labels_from=recipe, recognition_size=(8, 6)))
+    assert taught.boundaries.classes == recipe.boundaries.classes and taught.grading == recipe.grading
+    scores = scores_of(taught, new_boards)
+    assert scores.escape < 15 and scores.wrong_class < 30
 
 
 @pytest.mark.parametrize("size", [(24, 24), (40, 300), (300, 25)])
-@pytest.mark.parametrize("count", [1, 3])
-def test_a_few_small_grey_images_train(tmp_path, size, count):
+@pytest.mark.parametrize(("count", "features"), [(1, "context"), (3, "context"), (1, "learned")])
+def test_a_few_small_grey_images_train(tmp_path, size, count, features):
     pixels = np.random.default_rng(0).integers(90, 160, (count, *size), np.uint8)
     for number, image in enumerate(pixels):
         Image.fromarray(image).save(tmp_path / f"{number}.png")
-    recipe = train(load_dataset(tmp_path))
+    recipe = train(load_dataset(tmp_path), TrainingOptions(features=features, effort=0.01))
     assert (recipe.channels, recipe.belt) == (1, None)
     assert Inspector(recipe).inspect(pixels[0]).inspected
 
@@ -223,12 +223,14 @@ def test_learned_features_without_torch_name_the_extra(dataset, monkeypatch):
 def test_the_command_trains_and_says_what_to_expect(oksa, boards_folder, tmp_path):
     options = "--features", "Classic", "--block", 32, "--map", "9X6", "--mm-per-px", "0,28x0,69"
     (tmp_path / "pine.oksa").write_text("painted")
-    done = oksa("train", boards_folder, "-o", tmp_path / "pine.oksa", *options)
+    assert "add --fresh" in oksa("train", boards_folder, "-o", tmp_path / "pine.oksa", *options, check=False).stderr
+    done = oksa("train", boards_folder, "-o", tmp_path / "pine.oksa", "--fresh", *options)
     assert (tmp_path / "pine.oksa.bak").read_text() == "painted"
     recipe = Recipe.load(tmp_path / "pine.oksa")
     assert (len(recipe.features.centiles), len(recipe.features.lbp_codes), recipe.detection.nodes) == (30, 32, 54)
     assert recipe.pixel_size == PixelSize(0.28, 0.69)
     assert "4 images held aside" in done.stdout
+    assert re.search(r"escapes +[\d.]+ to [\d.]+ % \(\d+ of \d+\)", done.stdout)
 
 
 @pytest.mark.parametrize(
@@ -238,7 +240,7 @@ def test_the_command_trains_and_says_what_to_expect(oksa, boards_folder, tmp_pat
         (["--features", "context", "--block", 4], "use 8 to 64"),
         (["--map", "200x200"], "10000 nodes"),
         (["--projection", "tsne"], "no projection 'tsne'"),
-        (["--no-labels", "--features", "learned"], "needs labelled defects"),
+        (["--from", "nowhere.oksa"], "nowhere.oksa"),
         (["-o", "nowhere/pine.oksa"], "does not exist"),
     ],
 )
@@ -253,7 +255,7 @@ def test_a_broken_image_is_named_and_the_old_recipe_stays(oksa, boards_folder, t
     images = shutil.copytree(boards_folder / "images", tmp_path / "images")
     (images / "00007.jpg").write_bytes((images / "00007.jpg").read_bytes()[:3000])
     (tmp_path / "pine.oksa").write_text(json.dumps("old"))
-    done = oksa("train", images, "--no-labels", "-o", tmp_path / "pine.oksa", check=False)
+    done = oksa("train", images, "--no-labels", "--fresh", "-o", tmp_path / "pine.oksa", check=False)
     assert "00007.jpg" in done.stderr
     assert (tmp_path / "pine.oksa").read_text() == '"old"'
 

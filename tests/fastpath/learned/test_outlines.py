@@ -36,12 +36,12 @@ def region_of(suspect):
         [(6.2, 1.5, 7.4, 57.5)],
         [(1.5, 2.5, 18.5, 30.25)],
     ],
-    ids=["smaller than a block", "knots in touching blocks", "a long crack", "larger than the bank sees"],
+    ids=["smaller than a block", "knots in touching blocks", "a long crack", "larger than the detector sees"],
 )
 def test_boxes_are_found_below_block_size(boxes):
     features = seeing(*boxes)
     found = find_boxes(features, region_of(features[..., DEFECT] > 0), FORMAT_1_TUNING)
-    assert np.array(sorted(box for box, _ in found)) == pytest.approx(np.array(boxes), abs=0.15)
+    assert np.array(sorted(each.bounds for each in found)) == pytest.approx(np.array(boxes), abs=0.15)
 
 
 @pytest.mark.parametrize("boxes", [[], [(2.5, 3.5, 4, 6.5)]], ids=["alone", "beyond a defect's fringe"])
@@ -50,13 +50,13 @@ def test_blocks_that_are_only_painted_suspect_count_whole(boxes):
     suspect = features[..., DEFECT] > 0
     suspect[4:6, 5:9] = suspect[6, 8] = True
     suspect[4, 4] = bool(boxes)
-    *seen, (box, mask) = find_boxes(features, region_of(suspect), FORMAT_1_TUNING)
+    *seen, (box, mask, _) = find_boxes(features, region_of(suspect), FORMAT_1_TUNING)
     assert (len(seen), box, mask.sum()) == (len(boxes), (5, 4, 9, 7), 9)
 
 
 def test_the_mask_follows_quarter_blocks_and_is_never_empty():
     features = seeing((2, 2, 4, 3))
     features[2, 2, QUARTERS] = -5
-    mask = mask_of(features, (2.0, 2.0, 4.0, 3.0))
+    mask = mask_of(features, (2.0, 2.0, 4.0, 3.0), True)
     assert mask.mean() == 7 / 8 and not mask[0, 0]
-    assert mask_of(features, (10.0, 10.0, 10.125, 10.125)).all()
+    assert mask_of(features, (10.0, 10.0, 10.125, 10.125), True).all()

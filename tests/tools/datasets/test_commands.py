@@ -17,7 +17,7 @@ from oksa_tools.datasets import Label, Sample, load_dataset
 from oksa_tools.pictures.contact_sheet import choose_samples
 from tests.tools.datasets.exports import BOX, PIECE, folder_of, mask
 
-SMALL = "--map", "4x3", "--recognition-map", "3x2", "--no-belt"
+SMALL = "--features", "context", "--map", "4x3", "--recognition-map", "3x2", "--no-belt"
 
 
 def oksa(command, *arguments):

@@ -122,6 +122,7 @@ def _learning_on(curriculum: Curriculum, evidence: Evidence) -> Curriculum:
     """Trained networks need few steps, and small ones, or they would learn the few remembered images by heart."""
     plenty = min(evidence.fresh_count / 300, 1) ** 0.5
     return replace(
-        curriculum, steps=int(900 + 1600 * plenty), patch_steps=int(700 + 800 * plenty), rate=0.12 + 0.3 * plenty,
-        variety=1.3, transplants=max(curriculum.transplants, 0.7), transplanted="label", teacher_weight=0.0,
+        curriculum, steps=int(150 + 2350 * plenty), patch_steps=int(250 + 1250 * plenty), rate=0.08 + 0.34 * plenty,
+        stretch=0.55 - 0.35 * plenty, variety=1.3, transplants=max(curriculum.transplants, 0.7), transplanted="label",
+        teacher_weight=0.0,
     )  # fmt: skip

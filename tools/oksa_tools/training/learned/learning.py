@@ -34,7 +34,7 @@ from oksa_tools.training.scene import Scene
 _TUNING = structs.replace(FORMAT_1_TUNING)  # a copy, which a recipe then holds in full
 _DETECTOR_DECAY, _PATCH_DECAY = 0.03, 0.2
 _FEW_LABELS = 300  # with fewer, the classes alone do not order the recognition map well enough for painting
-_LEAST_PRIOR = 0.05  # the share of all defects that a class is taken to have, if it is new to trained networks
+_LEAST_PRIOR = 0.12  # the share of all defects that a class is taken to have, if it is new to trained networks
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,123 @@
+"""Training from less than full labels, and learning on from a recipe. The boards are generated."""
+
+import json
+import shutil
+from dataclasses import replace
+
+import pytest
+import torch
+from msgspec import structs
+
+from oksa_daemon.boards import PIXEL_SIZE, generate_board
+from oksa_fastpath import Inspector, OksaError, Recipe
+from oksa_fastpath.result import UNKNOWN
+from oksa_tools.datasets import load_dataset
+from oksa_tools.datasets.generated import write_boards
+from oksa_tools.evaluation import match, score
+from oksa_tools.evaluation.evaluation import evaluate
+from oksa_tools.evaluation.file_inspector import FileInspector
+from oksa_tools.training import TrainingOptions, run_training, train
+
+SMALL = TrainingOptions(detection_size=(12, 9), recognition_size=(8, 6), teacher=None)
+COMMAND = "--map", "12x9", "--recognition-map", "8x6"
+
+
+@pytest.fixture(scope="module")
+def new_boards():
+    return [generate_board(seed, length=480, defects=4) for seed in range(300, 316)]
+
+
+@pytest.fixture(scope="module")
+def sorted_pieces(tmp_path_factory):
+    """Short boards to train on and to score on, of which about half are good."""
+    return [write_boards(tmp_path_factory.mktemp("pieces"), 40, seed=seed, length=160, defects=1) for seed in (0, 500)]
+
+
+def scores_of(recipe, boards):
+    inspector = Inspector(recipe)
+    return score(match(board.defects, inspector.inspect(board.pixels).defects, (640, 480)) for board in boards)
+
+
+def test_a_folder_that_is_labelled_in_part_uses_its_other_images(boards_folder, new_boards):
+    dataset = load_dataset(boards_folder)
+    samples = [each if number < 4 else each.without_labels() for number, each in enumerate(dataset.samples)]
+    training = run_training(replace(dataset, samples=samples), replace(SMALL, effort=0.5))
+    assert len(training.recipe.memory.images) == len(samples) and not training.notes
+    scores = scores_of(training.recipe, new_boards)
+    assert scores.escape < 25 and scores.false_alarm < 25
+
+
+def test_verdicts_alone_rank_bad_pieces_above_good_ones(sorted_pieces):
+    training, scoring = sorted_pieces
+    samples = [each if each.good else replace(each, labels=None, flawed=True) for each in training.samples]
+    recipe = train(replace(training, samples=samples, classes=[]), replace(SMALL, effort=0.06))
+    assert recipe.boundaries.defect_classes == ["defect"]
+    assert evaluate(FileInspector(recipe), scoring.samples).auroc > 85
+
+
+def test_good_pieces_alone_learn_from_a_teacher_in_a_folder(sorted_pieces, tmp_path):
+    from transformers import Dinov2Config, Dinov2Model
+
+    torch.manual_seed(0)
+    Dinov2Model(Dinov2Config(hidden_size=24, num_hidden_layers=1, num_attention_heads=2)).save_pretrained(tmp_path)
+    training, scoring = sorted_pieces
+    options = replace(SMALL, effort=0.06, good_only=True, teacher=str(tmp_path))
+    stages = set()
+    recipe = train(training, options, lambda stage, _: stages.add(stage))
+    evaluation = evaluate(FileInspector(recipe), scoring.samples)
+    assert "Asking the teacher" in stages
+    assert evaluation.auroc > 85 and evaluation.image_figures()["good_rejected"] < 30
+    assert UNKNOWN in {reported for _, reported in evaluation.scores.confusion}
+    with pytest.raises(OksaError, match="cannot load the teacher"):
+        train(training, replace(options, teacher=str(tmp_path / "absent")))
+
+
+def test_learning_on_needs_only_the_new_images_and_forgets_nothing(oksa, learned_file, new_boards, tmp_path):
+    start = Recipe.load(learned_file).replace(trained_on=str(tmp_path / "gone"), pixel_size=PIXEL_SIZE)
+    start.save(tmp_path / "start.oksa")
+    write_boards(tmp_path / "new", 2, seed=400, length=480, defects=2)
+    oksa("train", tmp_path / "new", "-o", tmp_path / "on.oksa", "--from", tmp_path / "start.oksa", *COMMAND)
+    learned = Recipe.load(tmp_path / "on.oksa")
+    assert learned.boundaries.classes == start.boundaries.classes
+    assert (learned.grading, learned.pixel_size) == (start.grading, PIXEL_SIZE)
+    assert len(learned.memory.images) == len(start.memory.images) + 2
+    before, after = scores_of(start, new_boards), scores_of(learned, new_boards)
+    assert after.escape <= before.escape + 4 and after.wrong_class <= before.wrong_class + 6
+
+
+def test_a_class_that_is_new_gets_the_next_number(recipe, boards_folder, tmp_path):
+    dataset = write_boards(tmp_path, 4, seed=400, length=480, defects=4)
+    name = dataset.samples[0].labels[0].class_name
+
+    def renamed(label):
+        return structs.replace(label, class_name="a new one") if label.class_name == name else label
+
+    samples = [replace(each, labels=list(map(renamed, each.labels))) for each in dataset.samples]
+    learned = train(replace(dataset, samples=samples), replace(SMALL, features="context", start=recipe))
+    assert learned.boundaries.class_names == [*recipe.boundaries.class_names, "a new one"]
+
+
+def test_training_over_a_recipe_keeps_what_people_made_unless_told_not_to(oksa, recipe_file, boards_folder, tmp_path):
+    path, old = shutil.copy(recipe_file, tmp_path / "r.oksa"), Recipe.load(recipe_file)
+    command = "train", boards_folder, "-o", path, "--features", "context", *COMMAND
+    oksa(*command)
+    new = Recipe.load(path)
+    assert (new.grading, new.pixel_size, new.boundaries.classes) == (
+        old.grading,
+        old.pixel_size,
+        old.boundaries.classes,
+    )
+    oksa(*command, "--fresh")
+    assert Recipe.load(path).pixel_size is None and Recipe.load(path).grading != old.grading
+
+
+def test_each_result_has_a_score_and_evaluate_gives_its_auroc(oksa, recipe_file, sorted_pieces):
+    from sklearn.metrics import roc_auc_score
+
+    scoring = sorted_pieces[1]
+    results = oksa("inspect", recipe_file, scoring.samples[0].path.parent, "--json").stdout.splitlines()
+    expected = roc_auc_score(
+        [each.defective for each in scoring.samples], [json.loads(each)["score"] for each in results]
+    )
+    figures = json.loads(oksa("evaluate", recipe_file, scoring.samples[0].path.parents[1], "--json").stdout)
+    assert figures["auroc"] == pytest.approx(100 * expected, abs=0.2) and expected > 0.85
