@@ -38,7 +38,7 @@ bench: $(addprefix bench-,peers search maps line studio inputs grading push reco
 
 # One benchmark, as in `make bench-search ARGS=--json`. Those in tools/benchmarks need the folder of real data.
 bench-%: export OKSA_SHARED ?= ../shared
-bench-%: $(VENV)/installed-dev
+bench-%: $(VENV)/installed-bench
 	$(if $(wildcard tools/benchmarks/commands/$*.py),$(BIN)/python -m benchmarks,$(BIN)/oksa bench) $* $(ARGS)
 
 bench-plant: node-client
@@ -54,4 +54,8 @@ $(VENV)/installed: pyproject.toml
 
 $(VENV)/installed-dev: $(VENV)/installed
 	$(BIN)/pip install --quiet --editable '.[dev,camera,cluster,learn,opcua,teacher]'
+	touch $@
+
+$(VENV)/installed-bench: $(VENV)/installed-dev
+	$(BIN)/pip install --quiet --editable '.[bench]'
 	touch $@

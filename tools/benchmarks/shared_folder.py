@@ -1,20 +1,26 @@
 """The peers and the reference board, which come with the real data and not with Oksa."""
 
+import json
+import subprocess
+import sys
 from importlib import util
 from pathlib import Path
 from types import ModuleType
 from typing import Annotated
 
-from typer import Option
+import numpy as np
+from typer import Argument, Option
 
 from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
+from oksa_fastpath.images import list_images, read_image
 from oksa_tools.datasets import load_dataset
 from oksa_tools.training import TrainingOptions, train
 
 SharedOption = Annotated[
     Path, Option(envvar="OKSA_SHARED", metavar="DIR", help="The folder with the real data, and peers/peers.py to run.")
 ]
+LumberRecipeArgument = Annotated[Path, Argument(metavar="RECIPE", help="Trained on data/lumber/train.")]
 
 
 def load_peers(shared: Path) -> ModuleType:
@@ -26,6 +32,19 @@ def load_peers(shared: Path) -> ModuleType:
     module = util.module_from_spec(specification)
     specification.loader.exec_module(module)
     return module
+
+
+def run_peer(shared: Path, script: str, *arguments: Path) -> dict[str, float]:
+    """Run a script of the peers, on the cores that this thread may use, and return the figures that it prints."""
+    done = subprocess.run([sys.executable, shared / "peers" / script, *arguments], capture_output=True, text=True)
+    if done.returncode:
+        raise OksaError(f"peers/{script} failed: {done.stderr.strip().splitlines()[-1]}")
+    return dict(json.loads(done.stdout.splitlines()[-1]))
+
+
+def real_boards(shared: Path) -> list[np.ndarray]:
+    """Return the four whole boards of 4.8 m."""
+    return [read_image(path) for path in list_images(shared / "data/boards/images")]
 
 
 def reference_recipe(shared: Path, features: str = "classic", block: int | None = 32) -> Recipe:
