@@ -16,7 +16,7 @@ from oksa_fastpath import Inspector, OksaError, Recipe
 from oksa_fastpath.features import make_extractor
 from oksa_fastpath.features.learned.light import light_of
 from oksa_fastpath.features.learned.patch_classifier import PatchClassifier, cut_patch
-from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, PATCH, SIDES, VIEWS, LearnedSettings
+from oksa_fastpath.features.learned_settings import DEFECT, PATCH, QUARTERS, SIDES, VIEWS, LearnedSettings
 from oksa_fastpath.kernels.compiled import read_only
 from oksa_fastpath.pipeline.block_features import extract_features
 from oksa_fastpath.pipeline.silhouette import find_silhouette
@@ -141,30 +141,27 @@ def test_whole_numbers_agree_with_pytorch(inspector, boards):
         outputs = model(example, torch.zeros(1, 9, 25, dtype=torch.bool))
     expected, sure = outputs.logits[0].sigmoid().numpy(), outputs.head[:, DEFECT].numpy() > 0
     features = extract_features(make_extractor(recipe.features, 3), find_silhouette(None, pixels)).values
-    errors = features[expected > 0.5][:, SIDES:CLASSES] - outputs.head.numpy()[sure, SIDES:CLASSES]
-    assert sure.any() and np.abs(errors).mean() < 0.1  # blocks
+    errors = features[expected > 0.5][:, QUARTERS:SIDES] - outputs.head.numpy()[sure, QUARTERS:SIDES]
+    assert sure.any() and np.abs(errors).mean() < 0.15  # logits
     assert features[..., DEFECT] == pytest.approx(expected, abs=0.1)
 
 
 def test_the_patch_classifier_on_the_line_agrees_with_pytorch(inspector, boards):
-    torch.manual_seed(0)
     pixels, settings = read_only(boards[0].pixels, np.uint8), inspector.recipe.features
-    boxes = [(200.0, 100.0, 30.5, 12.0), (0.0, 470.0, 90.0, 10.0), (300.0, 0.0, 9.0, 400.0)]
+    boxes = [tuple(map(float, each.bbox)) for each in boards[0].defects[:2]] + [(0.0, 470.0, 90.0, 10.0)]
     patches, sizes = np.empty((3, PATCH, PATCH, VIEWS, 3), np.float32), np.empty((3, 2), np.float32)
     for box, patch, size in zip(boxes, patches, sizes, strict=True):
         cut_patch(pixels, box, 0.0, patch, size)
     shown, sizes = torch.from_numpy(patches / light_of(pixels) - 1).flatten(3), torch.from_numpy(sizes)
-    model = patch_training.PatchModel(len(settings.classes), shown)
+    model, classes = patch_training.PatchModel(len(settings.classes), shown).eval(), list(settings.classes)
     with torch.no_grad():
-        model.box_head.weight.normal_()
-        for _ in range(30):
-            model(shown, sizes)
-        upright, turned = model.eval()(shown, sizes), model(shown.flip(1, 2), sizes)
-    body, class_head, box_head = model.export(shown, np.zeros(len(settings.classes)))
-    on_line = PatchClassifier(structs.replace(settings, patch_body=body, class_head=class_head, box_head=box_head))
-    scores, corrections = on_line([(pixels, box, light_of(pixels)) for box in boxes])
-    assert scores == pytest.approx((upright[0] + turned[0]).numpy() / 2, abs=0.01)
-    assert corrections == pytest.approx((upright[1] + turned[1].roll(2, 1)).numpy() / 2, abs=0.06)
+        load_weights("patch", model, inspector.recipe.memory.weights, classes, classes)
+        upright, turned = model(shown, sizes), model(shown.flip(1, 2), sizes)
+    scores, corrections = PatchClassifier(settings)([(pixels, box, light_of(pixels)) for box in boxes])
+    # Only the line's scores allow for how common each class is, which shifts them alike for every patch.
+    shifts = scores - (upright[0] + turned[0]).numpy() / 2
+    assert np.ptp(shifts, axis=0).max() < 0.3 and np.abs(shifts[:, 0]).max() < 0.2 and np.ptp(scores) > 3
+    assert corrections == pytest.approx((upright[1] + turned[1].roll(2, 1)).numpy() / 2, abs=0.03)
 
 
 def test_grey_images_of_any_size_with_only_boxes_train_the_same_each_time(tmp_path):

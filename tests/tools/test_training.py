@@ -198,7 +198,7 @@ def test_rebuilding_needs_something_suspect(recipe, dataset):
 
 def test_a_painted_recipe_stands_in_for_labels(recipe, dataset, new_boards):
     taught = train(dataset.without_labels(), replace(SMALL, labels_from=recipe, recognition_size=(8, 6)))
-    assert taught.boundaries.classes == recipe.boundaries.classes and taught.grading == recipe.grading
+    assert taught.boundaries.classes == recipe.boundaries.classes and taught.grading.rules == recipe.grading.rules
     scores = scores_of(taught, new_boards)
     assert scores.escape < 15 and scores.wrong_class < 30
 
