@@ -148,7 +148,10 @@ def test_whole_numbers_agree_with_pytorch(inspector, boards):
 
 def test_the_patch_classifier_on_the_line_agrees_with_pytorch(inspector, boards):
     pixels, settings = read_only(boards[0].pixels, np.uint8), inspector.recipe.features
-    boxes = [tuple(map(float, each.bbox)) for each in boards[0].defects[:2]] + [(0.0, 470.0, 90.0, 10.0)]
+    boxes = [tuple(map(float, each.bbox)) for each in boards[0].defects[:1]] + [
+        (0.0, 470.0, 90.0, 10.0),
+        (550.5, 440.0, 90.0, 40.0),
+    ]
     patches, sizes = np.empty((3, PATCH, PATCH, VIEWS, 3), np.float32), np.empty((3, 2), np.float32)
     for box, patch, size in zip(boxes, patches, sizes, strict=True):
         cut_patch(pixels, box, 0.0, patch, size)

@@ -24,6 +24,7 @@ _GOOD_FLAGGED, _GOOD_SPREADS = 0.03, 1.9  # the share of good pieces that may be
 _UNSEEN_MARGIN = 1.5  # logits by which new good pieces may exceed those that were trained on
 # Findings for each proposal of a model that knew no labels. Where nobody has looked at all, more are flagged.
 _WITH_LABELS, _WITHOUT_LABELS = 0.96, 1.08
+_AFTER_ANSWERS = 1.09  # the same, once the first answers have struck out the proposals that they called sound
 _MOST_IMAGES = 600
 
 
@@ -92,7 +93,10 @@ def _as_many_as_proposed(evidence: Evidence, samples: list[Sample], images: list
     wanted: float = sum(each.class_name != UNKNOWN for one in samples for each in evidence.proposals[one.address])
     wanted += sum(len(one.labels or []) for one in samples if not one.fully_labelled)
     logits = np.concatenate([each.known for each in images])
-    wanted *= 1 if evidence.start else _WITH_LABELS if evidence.label_count else _WITHOUT_LABELS
+    if not evidence.start:
+        wanted *= _WITH_LABELS if evidence.label_count else _WITHOUT_LABELS
+    elif evidence.label_count and not evidence.start.class_counts:
+        wanted *= _AFTER_ANSWERS
     return float(_OFFSETS[np.argmin(np.abs(_count_above(logits, 0.2) - wanted) + 0.05 * np.abs(_OFFSETS))])
 
 
