@@ -12,9 +12,8 @@ from oksa_fastpath.geometry import Mounting
 from oksa_fastpath.grading import Grading
 from oksa_fastpath.images import read_image
 from oksa_tools.cli.inspecting import open_cameras
-from oksa_tools.cli.values import parse_faces
 from oksa_tools.datasets import Sample
-from oksa_tools.evaluation.grouping import group_faces
+from oksa_tools.evaluation.grouping import group_faces, parse_faces
 from tests.fastpath.grading.pieces import rules_of
 
 SIDES = ["top", "left"]

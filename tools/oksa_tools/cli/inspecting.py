@@ -62,8 +62,9 @@ def open_cameras(
 ) -> "PieceInspector":
     """Set up a camera for each face, as the options say. `camera`, from 1, picks the one for a single face."""
     from oksa_fastpath.geometry import Mounting
-    from oksa_tools.cli.values import parse_faces, parse_pixel_size
+    from oksa_tools.cli.values import parse_pixel_size
     from oksa_tools.evaluation.file_inspector import FileInspector
+    from oksa_tools.evaluation.grouping import parse_faces
     from oksa_tools.evaluation.piece_inspector import PieceInspector
 
     pixel_size, mountings = parse_pixel_size(mm_per_px) if mm_per_px else None, parse_faces(faces)

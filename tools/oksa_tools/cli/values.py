@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.geometry.mounting import AROUND, Mounting, repeated_side
 from oksa_fastpath.result import PixelSize
 
 _TIMES = re.compile(r"\s*[xX*\N{MULTIPLICATION SIGN}]\s*")
@@ -26,23 +25,6 @@ def parse_map_size(text: str) -> tuple[int, int]:
     except ValueError:
         raise OksaError(f"{text!r} is not a map's size; write columns x rows, like 18x12") from None
     return columns, rows
-
-
-def parse_faces(text: str) -> list[Mounting]:
-    """Parse the sides of a piece's faces, like "top,bottom:mirrored,left", or only their number."""
-    if text.strip().isdecimal() and 1 <= int(text) <= len(AROUND):
-        return [Mounting()] * int(text)
-    mountings = []
-    for word in re.split(r"\s*[,;]\s*|\s+", text.strip(" ,;").lower()):
-        side = next((side for side in AROUND if word in (side, f"{side}:mirrored")), None)
-        if side is None:
-            raise OksaError(
-                f"--faces is {text!r}; list sides like top,bottom:mirrored,left, or give a number up to {len(AROUND)}"
-            )
-        mountings.append(Mounting(side=side, mirrored=word != side))
-    if twice := repeated_side([mounting.side for mounting in mountings]):
-        raise OksaError(f"--faces names the {twice} side twice")
-    return mountings
 
 
 def parse_pixel_size(text: str) -> PixelSize:

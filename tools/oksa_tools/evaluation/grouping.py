@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from oksa_fastpath.errors import OksaError
+from oksa_fastpath.geometry.mounting import AROUND, Mounting, repeated_side
 from oksa_fastpath.result import Side
 from oksa_tools.datasets import Sample
 
@@ -30,6 +31,29 @@ class PieceFiles(NamedTuple):
     def samples(self) -> list[Sample]:
         """The faces that have a file."""
         return [sample for sample in self.faces if sample]
+
+
+def parse_faces(text: str) -> list[Mounting]:
+    """Parse the sides of a piece's faces, like "top,bottom:mirrored,left", or only their number."""
+    if text.strip().isdecimal() and 1 <= int(text) <= len(AROUND):
+        return [Mounting()] * int(text)
+    mountings = []
+    for word in re.split(r"\s*[,;]\s*|\s+", text.strip(" ,;").lower()):
+        side = next((side for side in AROUND if word in (side, f"{side}:mirrored")), None)
+        if side is None:
+            raise OksaError(
+                f"--faces is {text!r}; list sides like top,bottom:mirrored,left, or give a number up to {len(AROUND)}"
+            )
+        mountings.append(Mounting(side=side, mirrored=word != side))
+    if twice := repeated_side([mounting.side for mounting in mountings]):
+        raise OksaError(f"--faces names the {twice} side twice")
+    return mountings
+
+
+def format_faces(mountings: Sequence[Mounting]) -> str:
+    """Return the text that `parse_faces` reads as these mountings."""
+    sides = [f"{each.side}{':mirrored' * each.mirrored}" for each in mountings if each.side]
+    return ",".join(sides) or str(len(mountings))
 
 
 def group_faces(samples: Sequence[Sample], sides: Sequence[Side | None]) -> list[PieceFiles]:

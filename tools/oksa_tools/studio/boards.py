@@ -1,7 +1,7 @@
 """Images whose blocks are placed once, and which are then repainted after every stroke."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -9,14 +9,27 @@ import numpy as np
 
 from oksa_fastpath import Inspector, Recipe
 from oksa_fastpath.errors import OksaError
+from oksa_fastpath.geometry import Mounting
 from oksa_fastpath.pipeline.stages import Inspection
 from oksa_fastpath.result import Face, PixelSize
 from oksa_tools.evaluation.repainting import repaint
 
 
+def printable(text: str) -> str:
+    """Replace what is not valid UTF-8, which a file's name may hold but JSON may not."""
+    return text.encode(errors="replace").decode()
+
+
 def _reused(recipe: Recipe) -> tuple[object, ...]:
     """Return the fields of a recipe that the studio can change, and that repainting an inspection takes for granted."""
     return recipe.detection.hash, recipe.recognition.hash, recipe.pixel_size, recipe.examples and recipe.examples.hash
+
+
+def _finds_the_same(one: Recipe, other: Recipe) -> bool:
+    """Whether two recipes are plainly the same but for their grading, so that nothing need be repainted."""
+    fields = (name for name in Recipe.__struct_fields__ if name != "grading")
+    shared = all(getattr(one, name) is getattr(other, name) for name in fields)
+    return (shared and one.missing_class == other.missing_class) or one.revision == other.revision
 
 
 @dataclass(eq=False)
@@ -28,13 +41,21 @@ class Board:
     read: Callable[[], np.ndarray]
     path: Path | None = None
     pixel_size: PixelSize | None = None  # of a station's camera
-    piece: Sequence["Board"] = ()  # every face of it, in order, when it comes from a station
+    piece: Sequence["Board"] = ()  # every face of it, in order, when it has several or comes from a station
+    piece_name: str = ""
+    mounting: Mounting = field(default_factory=Mounting)
+    fault: str | None = None  # set for a face of a folder's piece that has no file
     _latest: tuple[Recipe, Inspection] | None = None
 
     @cached_property
     def pixels(self) -> np.ndarray:
         """The image, which is read on first use."""
         return self.read()
+
+    @property
+    def face_name(self) -> str:
+        """Its side, or else its number from 1."""
+        return self.mounting.side or f"face {self.piece.index(self) + 1 if self.piece else 1}"
 
     @property
     def area(self) -> int:
@@ -44,7 +65,7 @@ class Board:
     def inspect_face(self, inspector: Inspector) -> Inspection:
         """Return the face under the inspector's recipe, reusing the last inspection where that still holds."""
         recipe, latest = inspector.recipe, self._latest
-        if latest and latest[0].revision == recipe.revision:
+        if latest and _finds_the_same(latest[0], recipe):
             return latest[1]
         if self.pixel_size:
             inspector = Inspector(recipe, self.pixel_size)
@@ -61,4 +82,9 @@ class Board:
 
     def faces(self, inspector: Inspector) -> list[Face]:
         """Return every face of the piece, for grading."""
-        return [board.inspect_face(inspector).face for board in self.piece or [self]]
+        return [board.mounting.place(board._face(inspector)) for board in self.piece or [self]]
+
+    def _face(self, inspector: Inspector) -> Face:
+        if self.fault:
+            return Face(defects=[], width_mm=0, length_mm=0, fault=self.fault)
+        return self.inspect_face(inspector).face

@@ -8,8 +8,8 @@ from msgspec import Struct
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.recipe.packed import PACKED_RECIPE_FILE
 from oksa_fastpath.storage import FileFormat, Stored, content_hash, unpack
+from oksa_tools.studio.boards import printable
 from oksa_tools.studio.drafts import has_unsaved_work
-from oksa_tools.studio.library import printable
 
 _OFFERED = 6
 _LOOKED_AT = 30  # of the recipes in the current folder, and of the visits: the latest

@@ -13,7 +13,8 @@ from oksa_fastpath.result import SOUND, UNKNOWN
 from oksa_tools.datasets import Dataset, Label, Sample
 from oksa_tools.evaluation.matching import box_fits
 from oksa_tools.parallel import parallel_map
-from oksa_tools.studio.library import Library, printable
+from oksa_tools.studio.boards import printable
+from oksa_tools.studio.library import Library
 from oksa_tools.studio.painting import Painting
 from oksa_tools.training import Progress
 

@@ -4,30 +4,25 @@ import dataclasses
 import re
 import secrets
 import threading
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from oksa_fastpath import Inspector
 from oksa_fastpath.errors import OksaError
+from oksa_fastpath.geometry import Mounting
 from oksa_tools.datasets import Dataset, Label
 from oksa_tools.parallel import parallel_map
-from oksa_tools.studio.boards import Board
+from oksa_tools.studio.boards import Board, printable
 from oksa_tools.studio.corrections import Corrections, Overlay, correction_key, image_of
+from oksa_tools.studio.folder_pieces import FolderPieces
 from oksa_tools.studio.painting import Painting
 from oksa_tools.training import Progress
 
 HELD_PIXELS = 64_000_000
 HELD_IMAGES = 500
-_RECENT_BOARDS = 4
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
-
-
-def printable(text: str) -> str:
-    """Replace what is not valid UTF-8, which a file's name may hold but JSON may not."""
-    return text.encode(errors="replace").decode()
 
 
 def describe_faults(faults: list[OksaError]) -> str:
@@ -38,7 +33,7 @@ def describe_faults(faults: list[OksaError]) -> str:
 class Library:
     """The open data set. Its images are boards with the keys `prefix` + index; those in `held` stay in memory."""
 
-    def __init__(self, folder: Path, dataset: Dataset, corrections: Corrections) -> None:
+    def __init__(self, folder: Path, dataset: Dataset, corrections: Corrections, mountings: Sequence[Mounting]) -> None:
         self.folder, self.dataset = folder, dataset
         self.labelled = any(sample.fully_labelled for sample in dataset.samples)  # good pieces count too
         self._corrections = corrections
@@ -48,7 +43,7 @@ class Library:
             printable(str(sample.address)): sample.labels if sample.complete else None for sample in dataset.samples
         }
         self._keys: dict[str, str] = {}  # of the corrections, by image; worked out when first needed
-        self._recent = lru_cache(_RECENT_BOARDS)(self.new_board)
+        self.pieces = FolderPieces(dataset.samples, mountings, self.prefix)
         self._reader: threading.Thread | None = None
 
     @property
@@ -74,12 +69,11 @@ class Library:
         match = re.fullmatch(f"{self.prefix}([0-9]{{1,9}})", key)
         if not match or (index := int(match[1])) >= len(self.dataset.samples):
             raise OksaError("that image is not in the open folder")
-        return self.held.get(index) or self._recent(index)
+        return self.held.get(index) or self.pieces.board(index)
 
     def new_board(self, index: int) -> Board:
         """Make a board of the data set's image with this index. Its pixels are read when they are first needed."""
-        sample = self.dataset.samples[index]
-        return Board(f"{self.prefix}{index}", printable(sample.address.name), sample.read, sample.address)
+        return self.pieces.board(index, new=True)
 
     def labels(self, path: Path | None, painting: Painting) -> list[Label] | None:
         """Return an image's labels, corrected and under today's class names, or None if it is not fully labelled."""
@@ -143,21 +137,23 @@ class Library:
 
     def _read(self, reader: threading.Thread, inspector: Inspector, complain: Callable[[str], None]) -> None:
         samples, pixels, faults = self.dataset.samples, 0, []
-        # Wherever this order is cut off, the images before the cut are spread evenly over the folder.
-        # Labelled images come first.
+        images = [[index for index in faces if index is not None] for faces in self.pieces.images]
+        # Wherever this order is cut off, the pieces before the cut are spread evenly over the folder.
+        # Labelled ones come first.
         order = sorted(
-            range(len(samples)), key=lambda index: (not samples[index].fully_labelled, index * _GOLDEN_RATIO % 1)
+            range(len(images)),
+            key=lambda piece: (not samples[images[piece][0]].fully_labelled, piece * _GOLDEN_RATIO % 1),
         )
-        for index in order[:HELD_IMAGES]:
+        for piece in order[: HELD_IMAGES // len(self.pieces.mountings)]:
             if self._reader is not reader or pixels >= HELD_PIXELS:
                 break
-            board = self.held.get(index) or self._recent(index)
+            boards = {index: self.held.get(index) or self.pieces.board(index) for index in images[piece]}
             try:
-                board.inspect_face(inspector)
+                boards[images[piece][0]].faces(inspector)
             except OksaError as error:
                 faults.append(error)
                 continue
-            pixels += board.area
-            self.held = self.held | {index: board}  # a new dict, as requests go through the old one
+            pixels += sum(board.area for board in boards.values())
+            self.held = self.held | boards  # a new dict, as requests go through the old one
         if faults:
             complain(describe_faults(faults))

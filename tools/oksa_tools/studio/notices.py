@@ -3,7 +3,7 @@
 import threading
 from collections import deque
 
-from oksa_tools.studio.library import printable
+from oksa_tools.studio.boards import printable
 
 _KEPT = 20
 

@@ -17,7 +17,9 @@ from oksa_daemon.records.record import Query, Record
 from oksa_daemon.store.repaint import REPAINT_FILE
 from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
+from oksa_fastpath.geometry import Mounting
 from oksa_fastpath.grading import Grading
+from oksa_fastpath.recipe.boundaries import Boundaries
 from oksa_fastpath.result import Result
 from oksa_tools.remote import StationClient
 from oksa_tools.remote.bases import BaseRevision
@@ -87,6 +89,7 @@ class StationLink:
         self.base = BaseRevision("")  # what the painting was last pulled from or pushed as; empty if never
         self.number: int | None = None  # the open file's recipe number; None for whichever is selected
         self.recipes: StationRecipes | None = None  # as of the last `look`, so that no stroke waits for the station
+        self.graded: list[tuple[Record, Boundaries | None]] | None = None  # the pieces that rules are tried on
         self._noted: BaseRevision | None = None  # the file's note, as this studio last saw or wrote it
         self._recent = lru_cache(_RECENT_PIECES)(self._faces)
 
@@ -175,9 +178,13 @@ class StationLink:
         faces: list[Board] = []
         for record in self.client.pieces(Query(id=number, count=1)):
             for face, pixel_size in enumerate(record.pixel_sizes):
-                name = f"Piece {piece_number(record)}" + (f", face {face + 1}" if len(record.faces) > 1 else "")
+                name, recorded = f"Piece {piece_number(record)}", record.faces[face]
                 read = partial(self._image, number, face)
-                faces.append(Board(piece_key(record, face), name, read, pixel_size=pixel_size, piece=faces))
+                board = Board(piece_key(record, face), name, read, pixel_size=pixel_size, piece=faces, piece_name=name)
+                faces.append(board)
+                if recorded:
+                    board.mounting = Mounting(side=recorded.side, mirrored=recorded.mirrored)
+                board.name += f", {board.face_name}" if len(record.faces) > 1 else ""
         return faces
 
     def _image(self, number: int, face: int) -> np.ndarray:

@@ -1,17 +1,19 @@
 """The state of one studio: the painting, where it is saved, and the open images."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from oksa_daemon.parts import MisfitError, describe_change, merge
 from oksa_fastpath import Inspector, Recipe
 from oksa_fastpath.errors import OksaError
+from oksa_fastpath.geometry import Mounting
 from oksa_tools.datasets import load_dataset
 from oksa_tools.studio.corrections import Corrections, CorrectionStore
 from oksa_tools.studio.drafts import Draft, DraftKeeper
 from oksa_tools.studio.earlier_work import note_visit
+from oksa_tools.studio.folder_pieces import ONE_FACE
 from oksa_tools.studio.galleries import LabelCheck
 from oksa_tools.studio.jobs import Job
 from oksa_tools.studio.library import Library
@@ -112,10 +114,15 @@ class Workbench:
         except OksaError as error:
             self.complain(f"{error}. Click the recipe's name to save it elsewhere.")
 
-    def open_images(self, folder: Path) -> Library:
-        """Open a folder of images in place of the present one."""
+    def open_images(self, folder: Path, mountings: Sequence[Mounting] = ()) -> Library:
+        """Open a folder of images in place of the present one. `mountings` has one for each face of a piece.
+
+        Without them, the folder that is open keeps its faces, and any other has one.
+        """
+        if not mountings:
+            mountings = self.library.pieces.mountings if self.library and self.library.folder == folder else ONE_FACE
         bit_depth = self.painting.recipe.bit_depth if self.timeline else None
-        library = Library(folder, load_dataset(folder, self.use_labels, bit_depth), self.corrections)
+        library = Library(folder, load_dataset(folder, self.use_labels, bit_depth), self.corrections, mountings)
         for note in library.dataset.notes:
             self.tell(note)
         with self.lock:

@@ -5,8 +5,9 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from starlette.responses import Response
 
+from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.grading import grade
+from oksa_fastpath.grading import Grading, grade
 from oksa_fastpath.result import SOUND
 from oksa_tools.evaluation import match_inspection
 from oksa_tools.studio.boards import Board
@@ -49,18 +50,23 @@ class ErrorsRequest(Struct):
     offset: Index = 0
 
 
-def _board(workbench: Workbench, key: str) -> Board:
+def find_board(workbench: Workbench, key: str) -> Board:
+    """Return the board with this key: a face of a station's piece, or an image of the open folder."""
     return workbench.link.board(key) if workbench.link and key.startswith("piece/") else workbench.images.board(key)
+
+
+def grading_of(workbench: Workbench, recipe: Recipe, on_line: bool) -> Grading:
+    """Return the recipe's grading, or for a station's piece that after a push, which has what operators taught."""
+    on_station = workbench.link.recipes if workbench.link and on_line else None
+    return on_station.grading_for(recipe) if on_station else recipe.grading
 
 
 @api.get("boards/result")
 def result(workbench: Workbench, request: BoardRequest) -> JsonObject:
     """Return the board's grade, defects, candidates and labels. Boxes are (x, y, width, height) in px."""
     painting, inspector, version = workbench.snapshot()
-    board = _board(workbench, request.key)
-    # A station's piece is graded as the line would after a push, or what operators taught would not show.
-    on_station = workbench.link.recipes if workbench.link and board.piece else None
-    grading = on_station.grading_for(painting.recipe) if on_station else painting.recipe.grading
+    board = find_board(workbench, request.key)
+    grading = grading_of(workbench, painting.recipe, request.key.startswith("piece/"))
     inspection, graded = board.inspect_face(inspector), grade(grading, board.faces(inspector), painting.recipe.revision)
     height, width = board.pixels.shape[:2]
     labels = (workbench.library and workbench.library.labels(board.path, painting)) or []
@@ -79,6 +85,9 @@ def result(workbench: Workbench, request: BoardRequest) -> JsonObject:
         "sized": bool(board.pixel_size or painting.recipe.pixel_size),
         "reason": graded.reason,
         "learned": graded.learned,
+        "value": graded.value,
+        "parts": len(graded.parts),
+        "faces": [{"key": face.key, "name": face.face_name} for face in board.piece],
         "defects": [{"bbox": each.bbox, "name": each.class_name} for each in inspection.face.defects],
         "candidates": [
             {
@@ -98,26 +107,26 @@ def result(workbench: Workbench, request: BoardRequest) -> JsonObject:
 @api.get("boards/nodes")
 def nodes(workbench: Workbench, request: BoardRequest) -> Response:
     """Return each block's detection node, as raw int16 [block rows, block columns]. The belt is -1."""
-    grid = _board(workbench, request.key).inspect_face(workbench.snapshot()[1]).blocks.nodes
+    grid = find_board(workbench, request.key).inspect_face(workbench.snapshot()[1]).blocks.nodes
     return Response(grid.tobytes(), media_type="application/octet-stream")
 
 
 @api.get("boards/picture")
 def picture(workbench: Workbench, request: BoardRequest) -> Response:
     """Return the whole board as a picture."""
-    return jpeg(board_picture(_board(workbench, request.key).pixels))
+    return jpeg(board_picture(find_board(workbench, request.key).pixels))
 
 
 @api.get("boards/preview")
 def preview(workbench: Workbench, request: BoardRequest) -> Response:
     """Return a small picture of the board."""
-    return jpeg(board_picture(_board(workbench, request.key).pixels, _PREVIEW_SIDE))
+    return jpeg(board_picture(find_board(workbench, request.key).pixels, _PREVIEW_SIDE))
 
 
 @api.get("boards/crop")
 def crop(workbench: Workbench, request: CropRequest) -> Response:
     """Return a rectangle of the board as a picture."""
-    pixels = _board(workbench, request.key).pixels
+    pixels = find_board(workbench, request.key).pixels
     pixels = pixels[request.top : request.top + request.height, request.left : request.left + request.width]
     if not pixels.size:
         raise OksaError("that place is outside the image")

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.recipe.boundaries import PALETTE
+from oksa_tools.evaluation.grouping import format_faces
 from oksa_tools.studio.edits import (
     Edit,
     Index,
@@ -23,6 +24,7 @@ from oksa_tools.studio.painting import MAP_NAMES
 from oksa_tools.studio.restoring import unused_path
 from oksa_tools.studio.routes import boards
 from oksa_tools.studio.routes.api import Api, JsonObject, PathRequest
+from oksa_tools.studio.rule_edits import RuleEdit
 from oksa_tools.studio.workbench import Workbench
 
 api = Api()
@@ -44,7 +46,7 @@ class Redo(Edit, tag="redo"):
 class EditRequest(Struct):
     """Carries one edit."""
 
-    edit: Look | Undo | Redo | Paint | Weigh | Shift | SetScale | SetClass | RemoveClass
+    edit: Look | Undo | Redo | Paint | Weigh | Shift | SetScale | SetClass | RemoveClass | RuleEdit
     board: str | None = None  # the key of a board, whose new result comes in the same answer
     notices: Index | None = None  # how many this tab has been given
 
@@ -102,6 +104,7 @@ def _data(workbench: Workbench) -> JsonObject | None:
         "folder": str(library.folder),
         "prefix": library.prefix,
         "images": len(library.dataset.samples),
+        "faces": format_faces(library.pieces.mountings),
         "labelled": library.labelled or bool(corrected),
         "corrected": len(corrected),
         "unexported": unexported,

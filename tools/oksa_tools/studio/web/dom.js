@@ -85,6 +85,7 @@ export function toast(message, kind = "info") {
   if ([...toasts.children].some((shown) => shown.textContent === message)) return;
   const note = h(`div.toast.${kind}`, { onclick: () => note.remove() }, message);
   toasts.append(note);
+  toasts.hidePopover(); // so that it comes above a dialog that was opened since
   toasts.showPopover();
   setTimeout(() => note.remove(), kind === "error" ? 12000 : 5000);
 }

@@ -5,3 +5,5 @@ export const percent = (share, digits = 1) => (share === null ? "–" : `${(100 
 export const clock = (seconds) => new Date(1000 * seconds).toLocaleTimeString();
 export const dateAndTime = (seconds) => new Date(1000 * seconds).toLocaleString();
 export const shortRevision = (revision) => revision.slice(0, 8);
+export const money = (value) => value.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
+export const moneyChange = (value) => `${value < 0 ? "−" : "+"}${money(Math.abs(value))}`;

@@ -11,6 +11,7 @@ import { mountHeader } from "./panels/header.js";
 import { mountJob } from "./panels/job.js";
 import { mountSidebar } from "./panels/sidebar.js";
 import { mountStart } from "./panels/start.js";
+import { mountPieceBar } from "./pieces/bar.js";
 import { connect } from "./session.js";
 import { listenForShortcuts } from "./shortcuts.js";
 import { remember, set, store, watch } from "./store.js";
@@ -34,6 +35,7 @@ function mountWorkspace() {
   mountToolbar(map);
   mountSidebar();
   mountBoardPanel(mountBoard());
+  mountPieceBar();
   mountOverrule();
   mountDrawer();
   listenForShortcuts(map);

@@ -90,12 +90,13 @@ function resultSummary() {
     return empty("See your strokes at work on a board. ", button("Open a folder of images", openDataDialog));
   if (!board) return empty(store.boardProblem ?? "Loading…");
   const doubt = board.learned && !board.learned.sorted && board.learned.accept !== board.accept;
+  const onFace = board.faces.length > 1 ? " on this face" : "";
   return [
     gradeBadge(board),
     h(
       "div.grow",
       {},
-      h("strong", {}, `${board.accept ? "Accepted" : "Rejected"} · ${count(board.defects.length, "defect")}`),
+      h("strong", {}, `${board.accept ? "Accepted" : "Rejected"} · ${count(board.defects.length, "defect")}${onFace}`),
       h(
         "p",
         { title: board.reason },

@@ -6,6 +6,7 @@ import { openStationDialog } from "../dialogs/station.js";
 import { button, byId, fill, h, iconButton } from "../dom.js";
 import { count, shortRevision } from "../format.js";
 import { icon } from "../icons.js";
+import { openRulesEditor } from "../rules/editor.js";
 import { openShortcuts } from "../shortcuts.js";
 import { store, watch } from "../store.js";
 
@@ -19,6 +20,7 @@ export function mountHeader() {
     "div.row.main-actions",
     {},
     station,
+    button("Rules", openRulesEditor),
     button("Retrain", openRetrainDialog),
     saveButton,
     push,
