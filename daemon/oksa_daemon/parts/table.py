@@ -29,7 +29,7 @@ class Combined(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Part:
+class RecipePart:
     """One thing in a recipe that someone owns. Its values are compared with `==`."""
 
     name: str
@@ -154,14 +154,14 @@ def _count_examples(count: int) -> str:
 
 
 PARTS = (
-    Part(MAPS, Trained),
-    Part(SCALE, lambda recipe: recipe.pixel_size),
-    Part(DETECTION, _detection_painting, _combine_paintings, _describe_painting, needs_a_look=True),
-    Part(RECOGNITION, _recognition_painting, _combine_paintings, _describe_painting, needs_a_look=True),
-    Part(CLASSES, lambda recipe: recipe.boundaries.classes, _combine_classes),
-    Part(EXAMPLES, lambda recipe: recipe.examples, _combine_examples, _describe_examples, needs_a_look=True),
-    Part(RULES, lambda recipe: recipe.grading.rules.in_latest_version()),
-    Part(LEARNING, lambda recipe: Learning(recipe.grading.decision), _combine_learning),
+    RecipePart(MAPS, Trained),
+    RecipePart(SCALE, lambda recipe: recipe.pixel_size),
+    RecipePart(DETECTION, _detection_painting, _combine_paintings, _describe_painting, needs_a_look=True),
+    RecipePart(RECOGNITION, _recognition_painting, _combine_paintings, _describe_painting, needs_a_look=True),
+    RecipePart(CLASSES, lambda recipe: recipe.boundaries.classes, _combine_classes),
+    RecipePart(EXAMPLES, lambda recipe: recipe.examples, _combine_examples, _describe_examples, needs_a_look=True),
+    RecipePart(RULES, lambda recipe: recipe.grading.rules.in_latest_version()),
+    RecipePart(LEARNING, lambda recipe: Learning(recipe.grading.decision), _combine_learning),
 )
 
 

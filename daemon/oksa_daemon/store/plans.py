@@ -16,7 +16,7 @@ _EARLIER_COPIES = 50  # how many of the latest pushes, and of the latest changes
 
 
 @dataclass
-class Plan:
+class ChangePlan:
     """The recipe that would take the place of `running`, and what a person should know first."""
 
     running: Recipe
@@ -58,15 +58,15 @@ class Planner:
             return None
         return self._store.get(self._store.stand_in(revision, number=self.number))  # the learning is kept anyway
 
-    def taking_in(self, copy: Recipe, base: Recipe) -> Plan:
+    def taking_in(self, copy: Recipe, base: Recipe) -> ChangePlan:
         """Plan to take over what `copy` has changed since `base`. It wins where the running recipe has changed too."""
         try:
             merged = merge(base, copy, self.running)
         except MisfitError as error:
-            return Plan(self.running, self.running, conflicts=[str(error)], clashes=[str(error)], misfits=True)
+            return ChangePlan(self.running, self.running, conflicts=[str(error)], clashes=[str(error)], misfits=True)
         return self._keeping_learning(merged, copy)
 
-    def taking_file(self, file: Recipe) -> Plan:
+    def taking_file(self, file: Recipe) -> ChangePlan:
         """Plan to take over what has been changed in the recipe file.
 
         On an engineer's own machine that file is also pulled and pushed. So it is compared with the most similar of
@@ -78,7 +78,7 @@ class Planner:
         ran = self._history.latest(_EARLIER_COPIES, after=since, automatic=False, number=self.number)
         earlier = dict.fromkeys([copy.revision for copy in files + pushed] + [change.revision for change in ran])
         if file.revision in earlier or self._history.last(number=self.number, revision=file.revision, after=since):
-            return Plan(self.running, self.running)
+            return ChangePlan(self.running, self.running)
         bases = [base for revision in earlier if (base := self._store.get(revision))] or [self.running]
         return self.taking_in(file, min(bases, key=lambda base: distance(base, file)))
 
@@ -87,7 +87,7 @@ class Planner:
         pushed, edit = self._history.copies(self.number, is_file=False, count=1), self._history.last_edit(self.number)
         return bool(pushed and edit and pushed[0].revision == copy.revision and pushed[0].change >= edit.id)
 
-    def returning_to(self, revision: str) -> Plan:
+    def returning_to(self, revision: str) -> ChangePlan:
         """Plan to run an earlier revision with today's learning, or with its own if nothing else differs."""
         earlier = self._store.load(self._store.find(revision, self.number))
         if differences(self.running, earlier).keys() <= {LEARNING}:
@@ -106,28 +106,30 @@ class Planner:
             raise OksaError(f"there is nothing to roll back: no change came before {(change or self.latest).revision}")
         return change
 
-    def undoing(self, change: Change, earlier: Change) -> Plan:
+    def undoing(self, change: Change, earlier: Change) -> ChangePlan:
         """Plan to take back one change, which followed `earlier`, and to keep what has been learned since."""
         before = self._store.load(earlier.revision)
         after = self._store.get(change.revision) or self.running
         if after.revision == self.running.revision:
-            return Plan(self.running, before)
+            return ChangePlan(self.running, before)
         merged = merge(after, before, self.running)
         if change.action == "learn":
             is_of_mode = Learning(before.grading.decision).in_shadow() == Learning(after.grading.decision).in_shadow()
-            return Plan(self.running, merged.recipe) if is_of_mode else self._replacing_learning(merged.recipe)
+            return ChangePlan(self.running, merged.recipe) if is_of_mode else self._replacing_learning(merged.recipe)
         return self._keeping_learning(merged, before)
 
-    def _keeping_learning(self, merged: Merge, copy: Recipe) -> Plan:
+    def _keeping_learning(self, merged: Merge, copy: Recipe) -> ChangePlan:
         taught = carry_learning(merged.recipe, self.running, self._feedback_store, self._is_outdated(copy))
         recipe = merged.recipe
         if Learning(taught.decision) != Learning(recipe.grading.decision):
             recipe = recipe.replace(grading=recipe.grading.with_decision(taught.decision))
-        return Plan(self.running, recipe, taught.teaching, merged.conflicts, merged.clashes, taught.losses)
+        return ChangePlan(self.running, recipe, taught.teaching, merged.conflicts, merged.clashes, taught.losses)
 
-    def _replacing_learning(self, recipe: Recipe) -> Plan:
+    def _replacing_learning(self, recipe: Recipe) -> ChangePlan:
         old, new = self.running.grading.decision, recipe.grading.decision
-        return Plan(self.running, recipe, losses=describe_losses(old, new, verdicts_heard(old) - verdicts_heard(new)))
+        return ChangePlan(
+            self.running, recipe, losses=describe_losses(old, new, verdicts_heard(old) - verdicts_heard(new))
+        )
 
     def _is_outdated(self, copy: Recipe) -> bool:
         """Whether the copy's learned decision has run here, and the station has learned or been switched since."""

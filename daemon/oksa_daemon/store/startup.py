@@ -8,7 +8,7 @@ from pathlib import Path
 from oksa_daemon.parts import describe_change
 from oksa_daemon.store.feedback import FeedbackStore
 from oksa_daemon.store.history import HISTORY_DATABASE, Change, Copy
-from oksa_daemon.store.plans import Plan, Planner
+from oksa_daemon.store.plans import ChangePlan, Planner
 from oksa_daemon.store.revisions import Latest, RevisionStore, change_to
 from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
@@ -84,7 +84,7 @@ def foresee_start(state_dir: Path, number: int, file: Recipe) -> tuple[Recipe, l
     return plan.recipe, remarks
 
 
-def describe_surprises(plan: Plan) -> list[str]:
+def describe_surprises(plan: ChangePlan) -> list[str]:
     """Say what taking in a recipe file does besides what was changed in it, or what of it cannot be taken in."""
     if plan.misfits:
         return [f"the file is not taken in, as it differs from a push and {plan.clashes[0]}"]

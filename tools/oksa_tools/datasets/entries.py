@@ -7,7 +7,7 @@ from pathlib import Path
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.recipe.labels import Label
-from oksa_tools.datasets.verdicts import Verdict, verdict_of
+from oksa_tools.datasets.verdicts import NameVerdict, verdict_of
 
 
 @dataclass
@@ -22,7 +22,7 @@ class Entry:
     fractions: bool = False  # The shapes are in fractions of the image, and not in px.
     drawn_upright: bool = False  # The boxes obey the image's EXIF tag, even if `size` does not.
     complete: bool = True  # False: the entry tells nothing about the rest of the image.
-    verdict: Verdict | None = None  # on a piece with no shape
+    verdict: NameVerdict | None = None  # on a piece with no shape
     page: int | None = None  # of a file with several, if the entry names one
     needs_mask: bool = False  # Some of the shapes are only in a mask.
 

@@ -18,7 +18,7 @@ from oksa_tools.datasets.masks.reading import mask_entry, read_masks, with_regio
 from oksa_tools.datasets.names import is_label_folder
 from oksa_tools.datasets.notes import Notes
 from oksa_tools.datasets.shapes import box_fit
-from oksa_tools.datasets.verdicts import Verdict
+from oksa_tools.datasets.verdicts import NameVerdict
 
 _SAME_DEFECT = 0.5  # Two people have labelled one defect from this intersection over union.
 # Exports keep these beside their labels, and they add nothing to them.
@@ -40,7 +40,7 @@ class Labelling:
 
     contents: Contents
     pages: dict[Path, list[Page]]  # of each image
-    verdicts: dict[Path, Verdict]  # on the folders of images
+    verdicts: dict[Path, NameVerdict]  # on the folders of images
     notes: Notes
     project: YoloProject | None = None  # the YAML file that was given as the data
 

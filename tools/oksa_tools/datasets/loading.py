@@ -17,7 +17,7 @@ from oksa_tools.datasets.labelling import ImageLabels, Labelling
 from oksa_tools.datasets.names import SPLITS, folded, is_label_folder, is_layout_folder, place_of
 from oksa_tools.datasets.notes import Notes
 from oksa_tools.datasets.tidying import in_one_spelling, without_debris
-from oksa_tools.datasets.verdicts import Verdict, folder_verdicts
+from oksa_tools.datasets.verdicts import NameVerdict, folder_verdicts
 
 Purpose = Literal["training", "scoring"]
 
@@ -133,7 +133,7 @@ class _Loader:
                     sample = replace(sample, labels=[])
                 self.samples[page] = sample if self.labels else sample.without_labels()
 
-    def _judged(self, sample: Sample, verdict: Verdict | None) -> Sample:
+    def _judged(self, sample: Sample, verdict: NameVerdict | None) -> Sample:
         """Return the sample with the verdict of its folder, where its labels leave room for one."""
         if verdict is None or sample.defective or (sample.good and (verdict.good or not verdict.firm)):
             return sample

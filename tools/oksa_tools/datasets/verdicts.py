@@ -30,7 +30,7 @@ _NO_VERDICT = {
 }
 
 
-class Verdict(NamedTuple):
+class NameVerdict(NamedTuple):
     """What a name says of the pieces that it is given to."""
 
     good: bool
@@ -38,7 +38,7 @@ class Verdict(NamedTuple):
     firm: bool = True  # whether a bad verdict holds even against a label file that shows no defect
 
 
-def verdict_of(name: str) -> Verdict | None:
+def verdict_of(name: str) -> NameVerdict | None:
     """Return the verdict that a name gives by itself. A good one takes a name that says nothing else."""
     words = [word for word in own_words(name) if not _among(word, _PIECES)]
     said = [word for word in words if word not in _NEGATIONS]
@@ -46,15 +46,15 @@ def verdict_of(name: str) -> Verdict | None:
         return None
     if len(said) < len(words):
         if len(said) == 1 and (said[0] == "defective" or _among(said[0], _ANY_DEFECT)):
-            return Verdict(True)
-        return Verdict(False) if len(said) == 1 and said[0] in _GOOD else None
+            return NameVerdict(True)
+        return NameVerdict(False) if len(said) == 1 and said[0] in _GOOD else None
     if len(words) == 1 and words[0] in _GOOD:
-        return Verdict(True)
+        return NameVerdict(True)
     if not _BAD.isdisjoint(word.rstrip("0123456789") for word in words):
-        return Verdict(False)
+        return NameVerdict(False)
     if len(words) == 1 and _among(words[0], _ANY_DEFECT):
-        return Verdict(False)
-    return Verdict(False, name) if _among(words[-1], _DEFECTS | _ANY_DEFECT) else None
+        return NameVerdict(False)
+    return NameVerdict(False, name) if _among(words[-1], _DEFECTS | _ANY_DEFECT) else None
 
 
 def could_name_defect(name: str) -> bool:
@@ -65,7 +65,7 @@ def could_name_defect(name: str) -> bool:
     return bool(words) and all(word.isalpha() and not _among(word, _NO_VERDICT | _NEGATIONS | _GOOD) for word in words)
 
 
-def folder_verdicts(folders: Collection[Path], root: Path) -> dict[Path, Verdict]:
+def folder_verdicts(folders: Collection[Path], root: Path) -> dict[Path, NameVerdict]:
     """Return the verdict on each of the folders of images under `root` that has one."""
     children: dict[Path, set[Path]] = defaultdict(set)
     lineages = {folder: _lineage(folder, root) for folder in folders}
@@ -94,7 +94,7 @@ def _lineage(folder: Path, root: Path) -> list[Path]:
     return [each for each in (folder, *folder.parents) if each.is_relative_to(root)]
 
 
-def _among_sisters(sisters: set[Path]) -> dict[Path, Verdict]:
+def _among_sisters(sisters: set[Path]) -> dict[Path, NameVerdict]:
     """Return the verdicts on folders with one parent. A defect's name needs sisters, to show that they are sorted."""
     own = {folder: verdict for folder in sisters if (verdict := verdict_of(folder.name))}
     defects = sum(verdict.flaw_class is not None for verdict in own.values())
@@ -102,11 +102,13 @@ def _among_sisters(sisters: set[Path]) -> dict[Path, Verdict]:
     if len(sisters) < 2:
         return {} if defects else own
     if plain == {True} or (defects >= 2 and 2 * defects >= len(sisters)):
-        return {each: Verdict(False, each.name, firm=False) for each in sisters if could_name_defect(each.name)} | own
+        return {
+            each: NameVerdict(False, each.name, firm=False) for each in sisters if could_name_defect(each.name)
+        } | own
     return own
 
 
-def _nearest(lineage: list[Path], named: dict[Path, Verdict]) -> Verdict | None:
+def _nearest(lineage: list[Path], named: dict[Path, NameVerdict]) -> NameVerdict | None:
     depth, verdict = next(((depth, named[each]) for depth, each in enumerate(lineage) if each in named), (0, None))
     below, above = [each.name for each in lineage[:depth]], [named.get(each) for each in lineage[depth + 1 :]]
     if verdict is None:

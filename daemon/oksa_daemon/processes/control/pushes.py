@@ -7,7 +7,7 @@ from oksa_daemon.api.calls import PushRequest
 from oksa_daemon.parts import differences
 from oksa_daemon.parts.renames import painted_renames, renamed_grading
 from oksa_daemon.parts.table import LEARNING, MAPS, RULES
-from oksa_daemon.store.plans import Plan, Planner
+from oksa_daemon.store.plans import ChangePlan, Planner
 from oksa_daemon.store.repaint import REPAINT_FILE, RULES_FILE
 from oksa_daemon.store.revisions import RevisionStore
 from oksa_fastpath import Recipe
@@ -21,7 +21,7 @@ class PlannedPush:
     """A push as a whole recipe, and its plan."""
 
     sent: Recipe  # the base of the sender's next push
-    plan: Plan
+    plan: ChangePlan
     can_merge: bool = False  # the sender can take the other changes in, as the station holds the base
 
 
@@ -31,7 +31,7 @@ def plan_push(planner: Planner, store: RevisionStore, push: PushRequest, has_oth
     if (sent := _whole_recipe(store, push, running)) is None:
         return None
     if push.force:
-        return PlannedPush(sent, Plan(running, sent))
+        return PlannedPush(sent, ChangePlan(running, sent))
     base, changed = planner.base(push.based_on), differences(running, sent)
     changed.pop(LEARNING, None)
     if push.based_on is None and has_other_numbers and MAPS in changed:

@@ -16,7 +16,7 @@ from oksa_daemon.parts.table import LEARNING
 from oksa_daemon.processes.control.pushes import PlannedPush, plan_push
 from oksa_daemon.store.feedback import FeedbackStore
 from oksa_daemon.store.history import Change, Copy
-from oksa_daemon.store.plans import Plan, Planner
+from oksa_daemon.store.plans import ChangePlan, Planner
 from oksa_daemon.store.revisions import RevisionStore, change_to
 from oksa_daemon.store.startup import recover_history
 from oksa_fastpath import Recipe
@@ -99,7 +99,7 @@ class RevisionManager:
         with self._lock:
             planner = self._planner()
             return self._change(
-                planner, Plan(planner.running, edit(planner.running)), who=who, action="learn", note=note
+                planner, ChangePlan(planner.running, edit(planner.running)), who=who, action="learn", note=note
             )
 
     def roll_back(self, rollback: RollbackRequest, who: str) -> Activation:
@@ -189,7 +189,9 @@ class RevisionManager:
     def _plan_push(self, planner: Planner, push: PushRequest) -> PlannedPush | None:
         return plan_push(planner, self._store, push, has_other_numbers=len(self._numbers) > 1)
 
-    def _plan_rollback(self, planner: Planner, rollback: RollbackRequest) -> tuple[Plan, Change | None, Change | None]:
+    def _plan_rollback(
+        self, planner: Planner, rollback: RollbackRequest
+    ) -> tuple[ChangePlan, Change | None, Change | None]:
         """Return the plan and, for an undo, the change that it takes back and the one before that."""
         if rollback.to is not None:
             return planner.returning_to(rollback.to), None, None
@@ -214,7 +216,7 @@ class RevisionManager:
             f"{'; '.join(planned.plan.conflicts)}; {remedy}, or replace it with --based-on {running}"
         )
 
-    def _change(self, planner: Planner, plan: Plan, copy: Copy | None = None, **fields: Any) -> Activation:
+    def _change(self, planner: Planner, plan: ChangePlan, copy: Copy | None = None, **fields: Any) -> Activation:
         """Carry out a plan. `fields` are those of its Change."""
         recipe, change, previous = plan.recipe, planner.latest, planner.latest.revision
         if recipe.pixel_size is None and not self._knows_pixel_size:
@@ -279,7 +281,7 @@ class RevisionManager:
         return boot, piece
 
 
-def _require_consent(plan: Plan, confirmed: bool) -> None:
+def _require_consent(plan: ChangePlan, confirmed: bool) -> None:
     if not confirmed and (warnings := plan.warnings):
         raise UnconfirmedError(f"nothing was changed, as {'; '.join(warnings)}. If that is meant, repeat it with --yes")
 
@@ -289,7 +291,7 @@ def _describe(change: Change) -> str:
     return f"{change.action} by {change.who} at {when}: {change.summary}"
 
 
-def _preview(planner: Planner, plan: Plan, wanted: Recipe, seen: int) -> Preview:
+def _preview(planner: Planner, plan: ChangePlan, wanted: Recipe, seen: int) -> Preview:
     return Preview(
         seen=seen,
         running=planner.latest.revision,

@@ -110,10 +110,10 @@ class Gate(BinaryServer):
                 await session.close_session()
 
     def _make_protocol(self) -> OPCUAProtocol:
-        return _Connection(self)
+        return _GatedConnection(self)
 
 
-class _Connection(OPCUAProtocol):
+class _GatedConnection(OPCUAProtocol):
     def __init__(self, gate: Gate) -> None:
         super().__init__(gate.iserver, gate._policies, gate.clients, gate.closing_tasks, gate.limits)
         self._gate = gate

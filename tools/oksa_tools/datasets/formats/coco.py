@@ -18,7 +18,7 @@ from oksa_tools.datasets.dataset import Dataset, Sample, pairs
 from oksa_tools.datasets.entries import Entry, Reading, blame
 from oksa_tools.datasets.label_files import number, read_json
 from oksa_tools.datasets.shapes import joined, mask_of_runs, outlined, rectangle, regions
-from oksa_tools.datasets.verdicts import Verdict
+from oksa_tools.datasets.verdicts import NameVerdict
 
 Id = int | str
 
@@ -84,7 +84,7 @@ def _read_file(source: Path, reading: Reading) -> None:
             page=image.page,
             drawn_upright=from_label_studio,
             complete=image.complete and not image.flawed and file.annotations is not None,
-            verdict=Verdict(False, image.flaw_class) if image.flawed else None,
+            verdict=NameVerdict(False, image.flaw_class) if image.flawed else None,
         )
         for image in file.images
     }

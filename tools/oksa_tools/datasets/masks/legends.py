@@ -9,7 +9,7 @@ from typing import NamedTuple
 from oksa_fastpath.errors import OksaError
 from oksa_tools.datasets.entries import blame
 from oksa_tools.datasets.label_files import FilesAbove, number, read_lines
-from oksa_tools.datasets.masks.pixels import Colour, Paint
+from oksa_tools.datasets.masks.pixels import Colour, MaskPaint
 
 _NOT_DEFECTS = {"background", "_background_", "void", "unlabeled", "unlabelled", "ignored"}
 
@@ -21,7 +21,7 @@ class Legend(NamedTuple):
     by_number: dict[int, str]
     by_colour: dict[Colour, str]
 
-    def name(self, paint: Paint, mask: Path) -> str | None:
+    def name(self, paint: MaskPaint, mask: Path) -> str | None:
         """Return the class of a paint in the file `mask`, or None if it is the background."""
         name = self.by_colour.get(paint.colour) if paint.colour else None
         if name is None and paint.number is not None:

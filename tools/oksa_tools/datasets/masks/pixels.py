@@ -20,7 +20,7 @@ _BLACK, _WHITE = (0, 0, 0), (255, 255, 255)
 _VOID = (224, 224, 192)  # Pascal VOC draws it round each object.
 
 
-class Paint(NamedTuple):
+class MaskPaint(NamedTuple):
     """What a class is painted with."""
 
     number: int | None  # the grey level, or the index in the palette; None in a mask of RGB pixels
@@ -31,7 +31,7 @@ class Mask(NamedTuple):
     """A mask's size in px as (width, height), the regions of each paint but the background's, and their share of it."""
 
     size: tuple[int, int]
-    regions: dict[Paint, list[Label]]
+    regions: dict[MaskPaint, list[Label]]
     marked: float
 
 
@@ -50,19 +50,19 @@ def read_mask(path: Path) -> Mask:
             if np.count_nonzero((brightest > 32) & (brightest < 224)) > _MOST_GREY * size[0] * size[1]:
                 raise OksaError("lies where masks do, but is a picture; a mask has a few flat colours on black")
             # Faint marks are still marks, but a JPEG's noise is not.
-            levels, paints = brightest > max(brightest.max() // 2, 32 if lossy else 0), {1: Paint(255, _WHITE)}
+            levels, paints = brightest > max(brightest.max() // 2, 32 if lossy else 0), {1: MaskPaint(255, _WHITE)}
     masks = {paint: levels == level for level, paint in paints.items()}
     found = {paint: regions("", mask, window[:2]) for paint, mask in masks.items()}
     marked = sum(map(np.count_nonzero, masks.values())) / (size[0] * size[1])
     return Mask(size, {paint: own for paint, own in found.items() if own}, float(marked))
 
 
-def _levels(image: Image.Image) -> tuple[np.ndarray, dict[int, Paint]]:
+def _levels(image: Image.Image) -> tuple[np.ndarray, dict[int, MaskPaint]]:
     """Return a level for each pixel, and the paint of each level that marks something."""
     if image.mode == "P":
         indices, palette = np.array(image), [*(image.getpalette() or []), *[0] * 768]
         used = np.flatnonzero(np.bincount(indices.ravel())).tolist()
-        paints = {index: Paint(index, tuple(palette[3 * index : 3 * index + 3])) for index in used}  # type: ignore[arg-type]
+        paints = {index: MaskPaint(index, tuple(palette[3 * index : 3 * index + 3])) for index in used}  # type: ignore[arg-type]
         # A program that shrinks PNG files puts the palette in another order.
         background = next((index for index in used if paints[index].colour == _BLACK), 0)
         marks = [index for index in used if index != background or paints[index].colour == _WHITE]
@@ -70,18 +70,18 @@ def _levels(image: Image.Image) -> tuple[np.ndarray, dict[int, Paint]]:
     if len(image.getbands()) == 1:
         levels = np.array(image.convert("L") if image.mode == "1" else image)
         used = np.unique(levels[levels != 0]).tolist()
-        return levels, {level: Paint(int(level), (int(level),) * 3 if level < 256 else None) for level in used}
+        return levels, {level: MaskPaint(int(level), (int(level),) * 3 if level < 256 else None) for level in used}
     pixels = np.array(image.convert("RGBA"))
     clear, levels = pixels[..., 3] == 0, pixels.view("<u4")[..., 0] & 0xFFFFFF
     if clear.any() and not clear.all():  # Strokes on a clear layer may be of any colour, black too.
         levels = np.where(clear, 0, levels if levels[~clear].any() else 0xFFFFFF)
     used = np.unique(levels[levels != 0])[: _MOST_LEVELS + 2].tolist()
     colours = {level: (level & 255, level >> 8 & 255, level >> 16) for level in used}
-    paints = {level: Paint(own[0] if len(set(own)) == 1 else None, own) for level, own in colours.items()}
+    paints = {level: MaskPaint(own[0] if len(set(own)) == 1 else None, own) for level, own in colours.items()}
     return levels, {level: paint for level, paint in paints.items() if paint.colour != _VOID}
 
 
-def _has_soft_edges(levels: np.ndarray, paints: dict[int, Paint]) -> bool:
+def _has_soft_edges(levels: np.ndarray, paints: dict[int, MaskPaint]) -> bool:
     """Tell whether the levels below white are only the smoothed edge of the white, and not classes of their own."""
     import cv2
 

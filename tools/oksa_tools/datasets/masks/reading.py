@@ -10,10 +10,10 @@ from oksa_fastpath.recipe.labels import Label
 from oksa_tools.datasets.dataset import UNNAMED
 from oksa_tools.datasets.entries import Entry, Reading
 from oksa_tools.datasets.masks.legends import find_legends
-from oksa_tools.datasets.masks.pixels import Paint, read_mask
+from oksa_tools.datasets.masks.pixels import MaskPaint, read_mask
 from oksa_tools.datasets.names import folded, own_words, words_of
 from oksa_tools.datasets.shapes import box_fit, joined, shared_area
-from oksa_tools.datasets.verdicts import Verdict, could_name_defect
+from oksa_tools.datasets.verdicts import NameVerdict, could_name_defect
 from oksa_tools.parallel import parallel_map
 
 _INVERTED = 0.75  # If every mask marks more than this share of its image, it is the sound surface that they mark.
@@ -30,7 +30,7 @@ def mask_entry(mask: Path, stem: str) -> Entry:
     return Entry(mask, (stem,), title="test" if is_mvtec else "")
 
 
-def read_masks(found: Sequence[tuple[Entry, Path]], verdicts: Mapping[Path, Verdict]) -> Reading:
+def read_masks(found: Sequence[tuple[Entry, Path]], verdicts: Mapping[Path, NameVerdict]) -> Reading:
     """Fill in the entries of masks, each of which comes with its image. `verdicts` are on the images' folders."""
     masks = list(parallel_map(read_mask, [entry.source for entry, _ in found]))
     legends = find_legends({entry.source.parent for entry, _ in found})
@@ -74,7 +74,7 @@ def _belongs(region: Label, box: Label) -> bool:
     return (named_alike and within) or box_fit(region.bbox, box.bbox) >= (1 + _SAME_BOX) / 2
 
 
-def _class_by_folder(mask: Path, image: Path, verdicts: Mapping[Path, Verdict]) -> str | None:
+def _class_by_folder(mask: Path, image: Path, verdicts: Mapping[Path, NameVerdict]) -> str | None:
     """Return the defect that the image's folder is named after, or the mask's, as in `masks/crack`."""
     verdict, name = verdicts.get(image.parent), mask.parent.name
     if verdict and verdict.flaw_class:
@@ -83,5 +83,5 @@ def _class_by_folder(mask: Path, image: Path, verdicts: Mapping[Path, Verdict]) 
     return name if is_own and could_name_defect(name) else None
 
 
-def _numbered(paint: Paint) -> str:
+def _numbered(paint: MaskPaint) -> str:
     return f"class_{paint.number if paint.number is not None else bytes(paint.colour or ()).hex()}"
