@@ -22,16 +22,19 @@ def is_installed() -> bool:
 
 
 class NodeClient:
-    """One client process. `folder` holds its certificate, so a later client with the same folder is the same one."""
+    """One client process. `folder` holds its certificate, so a later client with the same folder is the same one.
 
-    def __init__(self, folder: Path, station: RunningStation) -> None:
+    `launcher` is a command that runs it, such as `nice`.
+    """
+
+    def __init__(self, folder: Path, station: RunningStation, launcher: tuple[str, ...] = ()) -> None:
         self.certificate = folder / "own/certs/client_certificate.pem"
         self.events: list[dict[str, Any]] = []
         self._url = f"opc.tcp://127.0.0.1:{station.settings['opcua']['port']}"
         (trusted := folder / "trusted/certs").mkdir(parents=True, exist_ok=True)
         shutil.copy(CertificateFolder(station.state).own_certificate, trusted)
         with (folder / "client.log").open("ab") as log:
-            command = ["node", str(FOLDER / "client.js"), str(folder)]
+            command = [*launcher, "node", str(FOLDER / "client.js"), str(folder)]
             self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
         self._answers: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
         self._reader = threading.Thread(target=self._read, daemon=True)

@@ -1,16 +1,13 @@
 import signal
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
 from typer import Option
 
 from oksa_fastpath.errors import OksaError
-from oksa_tools.cli.benchmarking import JsonOption, OwnRecipeOption
+from oksa_tools.cli.benchmarking import JsonOption, OwnRecipeOption, folder_and_recipe
 from oksa_tools.tables import Row, show
 
 app = typer.Typer()
@@ -23,7 +20,7 @@ def soak(
     """Send a million tiny pieces through a station, and watch its memory, descriptors and counters."""
     from oksa_tools.benchmarks.line import soak
 
-    with _folder_and_recipe(recipe) as (folder, recipe_file):
+    with folder_and_recipe(recipe) as (folder, recipe_file):
         rows = []
         for row in soak.soak(folder, recipe_file, pieces):
             rows.append(row)
@@ -63,7 +60,7 @@ def faults(
     if unknown := [name for name in mode or () if name not in known]:
         raise OksaError(f"there is no mode {unknown[0]}; use {', '.join(known)}")
     campaigns: list[Campaign] = []
-    with _folder_and_recipe(recipe) as (folder, recipe_file):
+    with folder_and_recipe(recipe) as (folder, recipe_file):
         for name in dict.fromkeys(mode or known):
             campaigns.append(campaign := Campaign(folder, recipe_file, name, seed, small_disk))
             signal.signal(signal.SIGTERM, lambda *_: setattr(campaigns[-1], "cut_short", True))
@@ -89,19 +86,3 @@ def faults(
     show("Checked", totals, as_json)
     if violations := [f"{each.mode}: {text}" for each in campaigns for text in each.checker.violations[:5]]:
         raise OksaError("; ".join(violations))
-
-
-@contextmanager
-def _folder_and_recipe(recipe: Path | None) -> Iterator[tuple[Path, Path]]:
-    """Yield a scratch folder and the recipe's path. Without a recipe, one is trained on generated boards."""
-    with TemporaryDirectory() as name:
-        folder = Path(name)
-        if recipe is None:
-            from oksa_daemon.boards import PIXEL_SIZE
-            from oksa_tools.datasets.generated import write_boards
-            from oksa_tools.training import TrainingOptions, train
-
-            boards = write_boards(folder / "boards", 24, length=480, defects=4)
-            recipe = folder / "boards.oksa"
-            train(boards, TrainingOptions(features="context", pixel_size=PIXEL_SIZE)).save(recipe)
-        yield folder, recipe
