@@ -147,7 +147,7 @@ def test_damaged_maps_with_no_copy_at_hand_stop_the_start_until_one_is_given(rig
 
 
 def start_counting(rig, witness):
-    station = SimpleNamespace(state=rig.folder, cameras=[None], recipes={1: "pine.oksa"})
+    station = SimpleNamespace(state=rig.folder, sides=[None], recipes={1: "pine.oksa"})
     with closing(BootCounter(rig.folder, witness)) as boots:
         prepare_state(station, boots, rig.recipes)
         return boots.advance()

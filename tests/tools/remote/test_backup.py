@@ -98,8 +98,10 @@ def test_nothing_is_overwritten(archive):
 def test_a_damaged_archive_changes_nothing(archive):
     whole = archive.read_bytes()
     with zipfile.ZipFile(archive) as opened:
-        middle = opened.infolist()[-1].header_offset + 1000
-    for data in whole[:-50], whole[:middle] + bytes(8) + whole[middle + 8 :], b"":
+        recipe = next(member for member in opened.infolist() if member.filename.endswith(".oksa"))
+    checksum = whole.rindex(recipe.filename.encode()) - 30  # in the directory, where the packed size follows it
+    zeroed = [whole[:place] + bytes(8) + whole[place + 8 :] for place in (recipe.header_offset + 1000, checksum)]
+    for data in whole[:-50], *zeroed, b"":
         archive.write_bytes(data)
         with pytest.raises(OksaError, match="not an Oksa backup, or damaged"):
             restore(archive, Path("spare"))

@@ -35,6 +35,9 @@ def restore(backup: Path, folder: Path, state: Path | None = None, replace: bool
     """
     try:
         with zipfile.ZipFile(backup) as archive:
+            # A directory entry that was zeroed reads as an empty file, whose checksum of 0 is right.
+            if any(member.file_size and not member.compress_size for member in archive.infolist()):
+                raise zipfile.BadZipFile
             return _restore(archive, folder.absolute(), state and state.absolute(), replace)
     except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, NotImplementedError, RuntimeError) as error:
         raise OksaError(f"{backup}: not an Oksa backup, or damaged; copy it again") from error
