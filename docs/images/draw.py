@@ -6,6 +6,7 @@ Run `oksa demo`, and then `python docs/images/draw.py oksa-demo/boards.oksa`.
 import sys
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,18 +15,28 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 from PIL import Image
 
-from oksa_daemon.boards import generate_board
+from oksa_daemon.archive import Archive
+from oksa_daemon.boards import PIXEL_SIZE, generate_board
+from oksa_daemon.config.web import WebSettings
+from oksa_daemon.records.record import Scope
+from oksa_daemon.store.order import save_order
 from oksa_fastpath import Inspector, Recipe
 from oksa_fastpath.pipeline.recognition import Candidate
 from oksa_fastpath.pipeline.stages import Inspection
 from oksa_fastpath.regions.zones import Zone
+from oksa_tools.benchmarks.line.stock import replay_camera
 from oksa_tools.pictures.lettering import INK, PAPER, class_colours
 from oksa_tools.pictures.maps import ZONE_COLOURS
 from oksa_tools.pictures.piece import FaceView, draw_piece
+from oksa_tools.reports.coil import read_coil
+from oksa_tools.reports.coil_map import draw_coil
+from oksa_tools.simulators.station import RunningStation
 
 FOLDER = Path(__file__).parent
 VIEW_BLOCKS = 9  # the side of the close-up
 BOARD_ROWS, BOARD_GAP = 560, 16  # px
+WEB_LENGTHS, LENGTH_ROWS = 50, 2000  # 30 m
+ROLLER_MM = 1885
 
 
 def draw_graded_boards(inspector: Inspector) -> Image.Image:
@@ -121,7 +132,28 @@ def _tint(
         axes.contour(xs, ys, stretched, [0.5], colors=edge, linewidths=1.6)
 
 
+def draw_marked_coil(recipe_file: Path) -> bytes:
+    """Run generated veneer through a station, with a roller that stamps it from 9 m on, and return its map as a PNG."""
+    web = generate_board(0, length=WEB_LENGTHS * LENGTH_ROWS, defects=45).pixels
+    rows, columns = np.ogrid[-14:15, -14:15]
+    for row in np.arange(9000, 24_000, ROLLER_MM) / PIXEL_SIZE.along:
+        web[round(row) :, 200:][:29, :29][rows**2 + columns**2 < 14**2] //= 4
+    rollers = {"work-2": ROLLER_MM}
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        camera = replay_camera(folder, np.split(web, WEB_LENGTHS))
+        pieces = {"rows": LENGTH_ROWS}
+        station = RunningStation(folder, recipe_file, camera, pieces=pieces, web={"rollers_mm": rollers})
+        station.state.mkdir()
+        save_order(station.state, "C-20417")
+        with station, station.plc() as plc:
+            list(plc.sort_all(range(WEB_LENGTHS)))
+            plc.scan()
+        return draw_coil(read_coil(Archive(station.state, WebSettings(rollers_mm=rollers)), Scope()))
+
+
 if __name__ == "__main__":
     demo_inspector = Inspector(Recipe.load(sys.argv[1]))
     draw_graded_boards(demo_inspector).save(FOLDER / "graded-boards.jpg", quality=90, subsampling=0)
     draw_blocks_to_defect(demo_inspector).savefig(FOLDER / "blocks-to-defect.png")
+    (FOLDER / "coil.png").write_bytes(draw_marked_coil(Path(sys.argv[1])))

@@ -1,5 +1,6 @@
 """A station with a saw: the second block of registers, against the library's own cuts."""
 
+import json
 import re
 import subprocess
 
@@ -108,3 +109,22 @@ def test_mbpoll_reads_the_cuts(station, program, wanted):
     mbpoll(0, 2)
     assert read_cuts() == [0] * CUTS_BLOCK.words
     mbpoll(0, 0)
+
+
+def test_the_report_of_each_order_has_the_sums_of_the_cuts_that_the_plc_read(oksa, station):
+    read = {}
+    with station.plc() as plc:
+        for order, piece_ids in (81, range(8100, 8105)), (82, range(8200, 8206)):
+            assert plc.set_order(order)
+            read[order] = list(plc.sort_all(piece_ids))
+        plc.scan()
+    eventually(lambda: Records(station.state).pieces(Query(plc_id=read[82][-1].piece_id)))
+    for order, results in read.items():
+        report = json.loads(oksa("report", "--order", order, "--sample", 0, "--json", "-s", station.file).stdout)
+        [product] = report["products"]
+        volume = sum(each["length_mm"] * each["width_mm"] * each["thickness"] for each in results)
+        total = product["total"]
+        assert total["accepted"] + total["rejected"] == len(results)
+        assert round(total["volume_m3"] * 1e11) == volume > 0
+        assert round(total["value"] * 1000) == sum(each.cuts["cuts_value"] for each in results) > 0
+        assert sum(each["parts"] for each in product["parts"]) == sum(each.cuts["part_count"] for each in results)

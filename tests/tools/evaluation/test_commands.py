@@ -22,8 +22,9 @@ from oksa_tools.evaluation.curves import trace_curves
 from oksa_tools.evaluation.evaluation import Mistake
 from oksa_tools.evaluation.file_inspector import FileInspector
 from oksa_tools.evaluation.galleries import LABEL_COLOUR, SIDE, close_ups
-from oksa_tools.pictures.lettering import class_colours
-from oksa_tools.pictures.piece import place_tag
+from oksa_tools.pictures.lettering import class_colours, font
+from oksa_tools.pictures.piece import place_tag, tag_lines
+from tests.fastpath.grading import pieces
 
 HOSTILE = "<script>document.title='x'</script> $\\x$ [/b]"
 
@@ -88,6 +89,13 @@ def test_a_tag_gives_way_to_a_neighbour_and_stays_in_the_picture():
     assert place_tag(frame, (60, 15), np.array([frame]), (400, 200)).tolist() == [100, 35, 60, 15]
     assert place_tag(frame, (60, 15), np.array([frame, above]), (400, 200)).tolist() == [100, 70, 60, 15]
     assert place_tag(frame, (60, 15), np.array([frame, above]), (130, 75)).tolist() == [40, 50, 60, 15]
+
+
+@pytest.mark.parametrize(("width", "rows"), [(640, 1), (170, 2), (80, 2)])
+def test_a_tag_is_whole_on_a_narrow_face(width, rows):
+    lines, letters = tag_lines(pieces.defect("dead_knot", width=14, length=16), "mm", 24, width)
+    assert (len(lines), " ".join(lines).split()) == (rows, ["dead_knot", "14\N{MULTIPLICATION SIGN}16", "mm"])
+    assert max(map(font(letters).getlength, lines)) <= width
 
 
 def test_the_pixel_size_comes_from_the_option_the_station_or_the_recipe(recipe, recipe_file, new_boards, tmp_path):

@@ -18,7 +18,7 @@ def plant(
     rounds: Annotated[int, Option(min=1, help="In each, the clients are stalled, killed and started again.")] = 10,
     pieces: Annotated[int, Option(min=PHASES, help="In each round.")] = 1000,
     rate: Annotated[float, Option(min=1, help="Pieces a second, at most.")] = 50,
-    priority: Annotated[int, Option(min=0, max=90, help="processes.realtime_priority")] = 0,
+    priority: Annotated[int, Option(min=0, max=90, help="processes.realtime_priority; the service has 40.")] = 40,
     as_json: JsonOption = False,
 ) -> None:
     """Time a station with an OPC UA client and a subscriber that are stalled, killed and reconnected.

@@ -18,6 +18,7 @@ from oksa_tools.pictures.lettering import INK, PAPER, class_colours, font, ink_o
 _ACCEPTED, _REJECTED, _NOT_INSPECTED = "#00664b", "#a33200", "#555555"
 _PART = "#1f4e79"
 _PARTS_LETTERS = 8  # the width of the parts' bars, in letters' heights
+_SMALLEST_LETTERS = 8  # px
 _MIN_WIDTH = 360  # px, to leave room for the text
 
 
@@ -96,13 +97,26 @@ def _draw_defects(
     frames = [mark.box + np.multiply((-1, -1, 2, 2), each) for mark, each in zip(marks, thicknesses, strict=True)]
     taken = np.array(frames, float).reshape(-1, 4)
     for (defect, *_), frame in zip(marks, frames, strict=True):
-        text = f" {defect.class_name} {defect.bbox_mm[2]:.0f}\N{MULTIPLICATION SIGN}{defect.bbox_mm[3]:.0f} {unit} "
-        tag = place_tag(frame, (font(size).getlength(text), round(1.25 * size)), taken, room)
+        lines, letters = tag_lines(defect, unit, size, room[0])
+        line_height = round(1.25 * letters)
+        tag = place_tag(frame, (max(map(font(letters).getlength, lines)), line_height * len(lines)), taken, room)
         taken, colour = np.vstack([taken, tag]), colours[defect.class_name]
         draw.rectangle(_corners(tag), colour)
-        draw.text((tag[0], tag[1]), text, ink_on(colour), font(size))
+        for number, text in enumerate(lines):
+            draw.text((tag[0], tag[1] + number * line_height), text, ink_on(colour), font(letters))
     for mark, frame, thickness in zip(marks, frames, thicknesses, strict=True):
         draw.rectangle(_corners(frame), None, colours[mark.defect.class_name], thickness)
+
+
+def tag_lines(defect: Defect, unit: str, size: int, width: int) -> tuple[list[str], int]:
+    """Return the lines of a defect's tag, and the size of their letters, so that they fit a face of `width` px."""
+    name, sizes = defect.class_name, f"{defect.bbox_mm[2]:.0f}\N{MULTIPLICATION SIGN}{defect.bbox_mm[3]:.0f} {unit}"
+    lines = [f" {name} {sizes} "]
+    if font(size).getlength(lines[0]) > width:
+        lines = [f" {name} ", f" {sizes} "]
+    while size > _SMALLEST_LETTERS and max(map(font(size).getlength, lines)) > width:
+        size -= 1
+    return lines, size
 
 
 def _draw_parts(draw: ImageDraw.ImageDraw, parts: list[Part], face: FaceView, width: int, size: int) -> None:
