@@ -72,6 +72,7 @@ def test_an_order_is_set_counted_and_announced_as_the_plc_read_it(station, clien
         "2:ResultId",
         "2:ResultContent",
     )
+    mes.events.clear()
     subscription = mes("subscribe", "VisionSystem", fields)
     assert mes("call", START_JOB, ["String", "A-1042"], ["UInt16", 2]) == ["Good"]
     assert mes("read", JOB, PRODUCT, "VisionSystem.RecipeManagement.ExternalRecipeId") == ["A-1042", 2, "spruce"]

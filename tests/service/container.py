@@ -50,7 +50,7 @@ def build_root(root):
     pip = sys.executable, "-m", "pip", "wheel", "--quiet"
     project = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]
     extras = project["optional-dependencies"]
-    needs = [*project["dependencies"], *extras["camera"], *extras["systemd"]]
+    needs = [*project["dependencies"], *extras["camera"], *extras["opcua"], *extras["systemd"]]
     # In a mount namespace of its own, as debootstrap mounts /proc and /sys in the new root.
     debootstrap = "unshare", "-m", "debootstrap", "--variant=minbase", f"--include={PACKAGES}", SUITE
     with ThreadPoolExecutor() as pool:

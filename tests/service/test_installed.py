@@ -56,6 +56,7 @@ def test_the_installed_service_sorts_survives_a_hang_and_stops_cleanly(box, reci
     shutil.copy(recipe_file, station.with_name("recipe.oksa"))
     for table, patience in ("[plc]", "deadline_ms = 60000\ntrigger_ms = 60000"), ("[processes]", "hang_ms = 60000"):
         station.write_text(station.read_text().replace(table, f"{table}\n{patience}"))
+    station.write_text(station.read_text() + "\n[stream]\n[opcua]\n")
     box("oksa", "check", "/etc/oksa/station.toml")
     box("systemd-analyze", "verify", "--recursive-errors=no", "oksa.service")
     box("systemd-analyze", "security", "--threshold=20", "oksa.service")
@@ -69,6 +70,8 @@ def test_the_installed_service_sorts_survives_a_hang_and_stops_cleanly(box, reci
     assert "SCHED_FIFO" in box("chrt", "--pid", supervisor)
     assert box("taskset", "--cpu-list", "--pid", supervisor).endswith(f": {core}")
     assert ", online" in box("oksa", "status", "--station", "/etc/oksa/station.toml")
+    listeners = "stream is up", "opcua is up"
+    wait_until(lambda: all(line in box("journalctl", "--unit=oksa") for line in listeners), "the listeners", 300)
 
     box("systemctl", "kill", "--kill-whom=main", "--signal=STOP", "oksa")
     wait_until(lambda: box.show("NRestarts") != "0" and box.show("ActiveState") == "active", "a restart")

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from oksa_daemon.config.station import Station
 from oksa_daemon.ipc.bus import Inbox, Outbox, inbox_path
-from oksa_daemon.ipc.messages import Answer, Message, Question
+from oksa_daemon.ipc.messages import Answer, Inquiry, Message
 from oksa_daemon.ipc.roster import Roster
 
 OUTPUT, CONTROL, RECORDER, EJECTOR = "output", "control", "recorder", "ejector"
@@ -81,12 +81,12 @@ class Link:
         self.beat()
         return self.inbox.receive(timeout)
 
-    def post(self, to: str, question: Question) -> int | None:
+    def post(self, to: str, question: Inquiry) -> int | None:
         """Send a question without waiting. Returns the number that the answer will carry, or None if `to` is down."""
         question.sender, question.request = self.name, next(self._requests)
         return question.request if self.send(to, question) else None
 
-    def answer(self, question: Question, answer: Answer) -> None:
+    def answer(self, question: Inquiry, answer: Answer) -> None:
         """Send an answer to the process that posted the question."""
         answer.request = question.request
         self.send(question.sender, answer)

@@ -155,7 +155,7 @@ class Holding(Message):
 # Control and output. Use `Link.post`, which fills in `sender` and `request`.
 
 
-class Question(Message, kw_only=True):
+class Inquiry(Message, kw_only=True):
     """A message that expects an `Answer`."""
 
     sender: str = ""
@@ -169,13 +169,13 @@ class Answer(Message, kw_only=True):
     error: str | None = None
 
 
-class Prepare(Question):
+class Prepare(Inquiry):
     """Load a revision from the store in output and in every worker, without holding up any piece."""
 
     revision: str
 
 
-class Activate(Question):
+class Activate(Inquiry):
     """Prepare a revision, unless that is done, and swap it in between two pieces. Repeating it does no harm."""
 
     revision: str
@@ -190,18 +190,18 @@ class RevisionReady(Answer, tag="Prepared"):
     first_piece: int
 
 
-class SetOrder(Question):
+class SetOrder(Inquiry):
     """To output: the pieces from now on belong to this order, or to none. `Done` says that it is on the disk."""
 
     order: str | None
     who: str
 
 
-class AskStatus(Question):
+class AskStatus(Inquiry):
     """Control to output, which answers with `LineStatus`."""
 
 
-class ResetError(Question):
+class ResetError(Inquiry):
     """Control to output: clear the error, as the PLC's `reset_error` does. The answer is the `LineStatus` before."""
 
 
@@ -225,7 +225,7 @@ class LineStatus(Answer):
     order_began: int = 0  # as in `Sorted`
 
 
-class SelectRecipe(Question):
+class SelectRecipe(Inquiry):
     """To control: the PLC or an OPC UA client asks for a recipe by number. Control activates it, then sends `Done`."""
 
     number: int
@@ -233,7 +233,7 @@ class SelectRecipe(Question):
     order: str | None = None  # as in `Activate`
 
 
-class Overrule(Question):
+class Overrule(Inquiry):
     """Output to control: an operator regrades the latest piece with this id. Send `Done` once it is stored."""
 
     plc_id: int
@@ -293,7 +293,7 @@ class Pixels(Message):
     data: memoryview = memoryview(b"")  # travels as a second frame, without a copy
 
 
-class AskCondition(Question):
+class AskCondition(Inquiry):
     """Control to the recorder, which answers with `RecorderCondition`."""
 
 
@@ -303,7 +303,7 @@ class RecorderCondition(Answer):
     condition: Condition
 
 
-class AskHits(Question):
+class AskHits(Inquiry):
     """Control to the recorder, which answers with `RecorderHits`, and keeps every image for a while."""
 
 

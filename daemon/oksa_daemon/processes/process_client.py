@@ -13,10 +13,10 @@ from oksa_daemon.ipc.messages import (
     Activate,
     Answer,
     AskStatus,
+    Inquiry,
     LineStatus,
     Message,
     Prepare,
-    Question,
     RevisionReady,
     Stop,
 )
@@ -37,7 +37,7 @@ class ProcessClient:
         self._loop = asyncio.get_running_loop()
         self._waiting: dict[int, asyncio.Future] = {}
 
-    async def run(self, on_question: Callable[[Question], object] = lambda _: None) -> None:
+    async def run(self, on_question: Callable[[Inquiry], object] = lambda _: None) -> None:
         """Receive answers, and pass questions to `on_question`, until the supervisor says stop."""
         poller = zmq.asyncio.Poller()
         poller.register(self._link.inbox.socket, zmq.POLLIN)
@@ -46,7 +46,7 @@ class ProcessClient:
             while (message := self._link.receive(0)) is not None:
                 if isinstance(message, Stop):
                     return
-                if isinstance(message, Question):
+                if isinstance(message, Inquiry):
                     on_question(message)
                 elif isinstance(message, Answer) and (future := self._waiting.pop(message.request, None)):
                     future.set_result(message)
@@ -57,14 +57,14 @@ class ProcessClient:
         while not self._link.roster.generation(RECORDER) and time.monotonic() < give_up:
             await asyncio.sleep(TICK)
 
-    def ask(self, to: str, question: Question, kind: type[A], timeout: float) -> A:
+    def ask(self, to: str, question: Inquiry, kind: type[A], timeout: float) -> A:
         """Ask a process and wait up to `timeout` seconds.
 
         Raises OksaError if the answer is an error or does not come.
         """
         return asyncio.run_coroutine_threadsafe(self.ask_in_loop(to, question, kind, timeout), self._loop).result()
 
-    async def ask_in_loop(self, to: str, question: Question, kind: type[A], timeout: float) -> A:
+    async def ask_in_loop(self, to: str, question: Inquiry, kind: type[A], timeout: float) -> A:
         """Do as `ask` does, for a task of the event loop that runs `run`."""
         answer = await self._ask(to, question, timeout)
         if answer.error or not isinstance(answer, kind):
@@ -93,7 +93,7 @@ class ProcessClient:
             return 0, 0
         return line.boot, line.pieces
 
-    async def _ask(self, to: str, question: Question, timeout: float) -> Answer:
+    async def _ask(self, to: str, question: Inquiry, timeout: float) -> Answer:
         roster, deadline = self._link.roster, time.monotonic() + timeout
         generation, request = roster.generation(to), self._link.post(to, question)
         if request is not None:

@@ -20,7 +20,7 @@ from oksa_fastpath.storage import content_hash, pack, unpack
 
 
 @dataclass
-class Taught:
+class TaughtDecision:
     """A decision, the step of learning that led to it if there was one, and the verdicts that it has forgotten."""
 
     decision: Decision | None
@@ -29,7 +29,7 @@ class Taught:
     losses: list[str] = field(default_factory=list)  # in words
 
 
-def teach(start: Decision, rules: Rules, lessons: Sequence[Lesson], sort: bool) -> Taught:
+def teach(start: Decision, rules: Rules, lessons: Sequence[Lesson], sort: bool) -> TaughtDecision:
     """Return a copy of the decision that has learned the lessons. With `sort` it sorts, if it has the evidence."""
     decision = start.in_mode(sort=False).copy()
     for _, verdict, faces in lessons:
@@ -41,7 +41,7 @@ def teach(start: Decision, rules: Rules, lessons: Sequence[Lesson], sort: bool) 
         class_names=decision.preprocessing.class_names,
         start=pack((start.ensemble, start.agreement)),
     )
-    return Taught(decision.in_mode(sort and not decision.agreement.objection), teaching if lessons else None)
+    return TaughtDecision(decision.in_mode(sort and not decision.agreement.objection), teaching if lessons else None)
 
 
 def without_lessons(decision: Decision, unwanted: set[int], store: FeedbackStore) -> tuple[Decision, list[Lesson]]:
@@ -58,7 +58,7 @@ def without_lessons(decision: Decision, unwanted: set[int], store: FeedbackStore
     return decision, []
 
 
-def carry_learning(recipe: Recipe, running: Recipe, store: FeedbackStore, is_outdated: bool = False) -> Taught:
+def carry_learning(recipe: Recipe, running: Recipe, store: FeedbackStore, is_outdated: bool = False) -> TaughtDecision:
     """Return the decision with which `recipe` takes the place of `running` and loses the least.
 
     That is the running one, unless the recipe brings another, which is then taught the stored verdicts.
@@ -67,12 +67,12 @@ def carry_learning(recipe: Recipe, running: Recipe, store: FeedbackStore, is_out
     running = with_renames(running, find_renames(running, recipe))
     brought, taught = recipe.grading.decision, running.grading.decision
     if taught is None:
-        return Taught(brought)
+        return TaughtDecision(brought)
     is_older = brought and is_outdated and content_hash(brought.model) == content_hash(taught.model)
     if brought is None or is_older or Learning(brought) == Learning(taught):
         carried = _fitted_to_classes(taught, recipe, running, store)
     elif content_hash(brought.ensemble) == content_hash(taught.ensemble):
-        carried = Taught(brought)
+        carried = TaughtDecision(brought)
     else:
         carried = _taught_again(brought, taught, recipe.grading.rules, store)
     carried.losses = describe_losses(taught, carried.decision, carried.forgotten)
@@ -111,22 +111,22 @@ def renamed_faces(faces: list[Face], renames: Renames) -> list[Face]:
     ]
 
 
-def _fitted_to_classes(taught: Decision, recipe: Recipe, running: Recipe, store: FeedbackStore) -> Taught:
+def _fitted_to_classes(taught: Decision, recipe: Recipe, running: Recipe, store: FeedbackStore) -> TaughtDecision:
     """A decision that reads a class which is gone would take every piece to be free of it. So it learns without it."""
     names, read = running.boundaries.class_names, taught.preprocessing.class_names
     gone = {names[index] for index in running.boundaries.recognition} - set(recipe.boundaries.class_names)
     if not gone.intersection(read):
-        return Taught(taught)
+        return TaughtDecision(taught)
     teachings = store.teachings(content_hash(taught.ensemble))
     lessons = _lessons(teachings, taught, store)
     if taught.model or not lessons or _unstored(taught, teachings):
-        return Taught(taught.in_mode(sort=False))
+        return TaughtDecision(taught.in_mode(sort=False))
     ensemble = OperatorEnsemble.new(taught.ensemble.learner_name, taught.ensemble.fusion_name)
     start = Decision.untaught([name for name in read if name not in gone], [each.faces for each in lessons], ensemble)
     return teach(start, recipe.grading.rules, lessons, taught.sorts)
 
 
-def _taught_again(brought: Decision, taught: Decision, rules: Rules, store: FeedbackStore) -> Taught:
+def _taught_again(brought: Decision, taught: Decision, rules: Rules, store: FeedbackStore) -> TaughtDecision:
     """Teach the decision that was brought those verdicts of the running one which it lacks."""
     own, wanted = (store.teachings(content_hash(each.ensemble)) for each in (brought, taught))
     known = {lesson for teaching in own for lesson in teaching.lessons}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from oksa_daemon.config.station import Station
-from oksa_daemon.ipc.messages import Question
+from oksa_daemon.ipc.messages import Inquiry
 from oksa_daemon.processes.control.revision_manager import RevisionManager
 from oksa_daemon.processes.control.server import ControlServer
 from oksa_daemon.records.notices import Notices
@@ -29,5 +29,5 @@ class ControlContext:
     last_sorted: Callable[[], tuple[int, int]]  # boot and piece, as output knows them; piece 0 for none
     keep_images: Callable[[Record], None]  # of a piece that an operator has overruled
     # The PLC is answered `Done` when the handler returns, with the message of an OksaError as its error.
-    plc_handlers: dict[type[Question], Callable[[Any], None]] = field(default_factory=dict)
+    plc_handlers: dict[type[Inquiry], Callable[[Any], None]] = field(default_factory=dict)
     periodic_tasks: list[Callable[[], None]] = field(default_factory=list)  # each is called about once a second

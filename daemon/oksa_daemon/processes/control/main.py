@@ -17,9 +17,9 @@ from oksa_daemon.ipc.messages import (
     AskHits,
     AskStatus,
     Done,
+    Inquiry,
     LineStatus,
     Overruled,
-    Question,
     RecorderCondition,
     RecorderHits,
     ResetError,
@@ -188,7 +188,7 @@ def _add_archive_handlers(server: ControlServer, archive: Archive) -> None:
     server.add(calls.RESULTS, lambda request, _: archive.results(request))
 
 
-async def _answer_plc(context: ControlContext, link: Link, question: Question) -> None:
+async def _answer_plc(context: ControlContext, link: Link, question: Inquiry) -> None:
     done = Done()
     try:
         await asyncio.to_thread(context.plc_handlers[type(question)], question)

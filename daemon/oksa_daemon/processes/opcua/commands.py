@@ -10,7 +10,7 @@ from asyncua.server.address_space import AddressSpace, AttributeService
 
 from oksa_daemon.archive import Archive
 from oksa_daemon.ipc.link import CONTROL, OUTPUT
-from oksa_daemon.ipc.messages import Done, Question, SelectRecipe, SetOrder
+from oksa_daemon.ipc.messages import Done, Inquiry, SelectRecipe, SetOrder
 from oksa_daemon.processes.opcua import model
 from oksa_daemon.processes.opcua.gate import caller
 from oksa_daemon.processes.process_client import ANSWER_SECONDS, PREPARE_SECONDS, ProcessClient
@@ -83,7 +83,7 @@ class Commands:
             raise ua.UaStatusCodeError(ua.StatusCodes.BadOutOfRange)
         return number
 
-    async def _ask(self, to: str, question: Question, seconds: float) -> None:
+    async def _ask(self, to: str, question: Inquiry, seconds: float) -> None:
         try:
             await self._processes.ask_in_loop(to, question, Done, seconds)
         except OksaError as error:

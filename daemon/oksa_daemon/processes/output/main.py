@@ -234,7 +234,7 @@ class Output:
         except OksaError as error:
             answer(str(error))
 
-    def _ask_control(self, request: PlcRequest, question: messages.Question) -> None:
+    def _ask_control(self, request: PlcRequest, question: messages.Inquiry) -> None:
         self._control_generation = self._link.roster.generation(CONTROL)
         request.awaited = self._link.post(CONTROL, question) or _NOT_SENT
         if request.awaited == _NOT_SENT:
