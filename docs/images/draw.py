@@ -36,7 +36,7 @@ FOLDER = Path(__file__).parent
 VIEW_BLOCKS = 9  # the side of the close-up
 BOARD_ROWS, BOARD_GAP = 560, 16  # px
 WEB_LENGTHS, LENGTH_ROWS = 50, 2000  # 30 m
-ROLLER_MM = 1885
+ROLLER_MM = 1885.0
 
 
 def draw_graded_boards(inspector: Inspector) -> Image.Image:

@@ -208,11 +208,12 @@ def _latency(name: str, station: RunningStation, timed: list[TimedPiece]) -> Row
         "readable": [row.latency_ms for row in rows if row.plc_id not in _WARM_UP and row.latency_ms is not None],
         "read": [1000 * piece.seconds for piece in timed],
     }
-    return {"station": name, "pieces": len(timed)} | {
+    centiles = {
         f"{figure} p{share} ms": float(np.percentile(times, share))
         for figure, times in figures.items()
         for share in (50, 99)
     }
+    return {"station": name, "pieces": len(timed), **centiles}
 
 
 def _graded(results: list[dict[str, Any]]) -> list[tuple[int, int]]:
