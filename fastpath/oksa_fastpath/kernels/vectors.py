@@ -181,12 +181,26 @@ def as_words(code: Code, vector: Any) -> Any:
 
 @operation(lambda vector, dtype: Vector(dtype.instance_type, vector.lanes))
 def convert(code: Code, vector: Any, _: Any) -> Any:
-    """convert(vector, dtype) turns integers into floats or wider integers. A mask becomes 0 or all ones."""
+    """convert(vector, dtype) turns integers into floats or wider integers, and a mask into 0 or all ones."""
     source, target = code.kinds[0], code.context.get_value_type(code.result)
+    if source.is_float:
+        return vector
     widen = code.builder.sext if source.is_signed else code.builder.zext
     if code.result.is_float:
         return code.builder.sitofp(widen(vector, ir.VectorType(INT32, source.lanes)), target)
     return widen(vector, target)
+
+
+@operation(lambda vector: Vector(types.int32, vector.lanes))
+def truncate(code: Code, vector: Any) -> Any:
+    """Round float lanes towards zero. They must fit in int32."""
+    return code.builder.fptosi(vector, code.context.get_value_type(code.result))
+
+
+@operation(lambda vector, array: Vector(array.dtype, vector.lanes))
+def narrow_for(code: Code, vector: Any, _: Any) -> Any:
+    """narrow_for(vector, array) keeps as many low bits of each lane as an element of the array has."""
+    return code.builder.trunc(vector, code.context.get_value_type(code.result))
 
 
 @operation(_first)

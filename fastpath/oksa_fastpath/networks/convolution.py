@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from oksa_fastpath.kernels.compiled import kernel, small_step, step
-from oksa_fastpath.kernels.vectors import convert, load, maximum, minimum, splat, store
+from oksa_fastpath.kernels.vectors import convert, load, maximum, minimum, narrow_for, splat, store, truncate
 from oksa_fastpath.networks.layers import LANES
-from oksa_fastpath.networks.products import REGISTERS_HOLD, add_products, group_size, narrow_for, shift_right, truncate
+from oksa_fastpath.networks.products import REGISTERS_HOLD, add_products, group_size, shift_right
 
 TILE = 5  # pixels whose sums stay in registers together
 

@@ -10,7 +10,7 @@ from numba import config, types
 from numba.core.cgutils import get_or_insert_function
 from numba.core.codegen import get_host_cpu_features
 
-from oksa_fastpath.kernels.vectors import INT32, Code, Vector, operation
+from oksa_fastpath.kernels.vectors import INT32, Code, operation
 
 _FEATURES = set((get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(","))
 REGISTERS_HOLD = 32 if "+avx512bw" in _FEATURES else 16  # output channels whose sums fit in registers for a tile
@@ -51,18 +51,6 @@ def add_products(code: Code, sums: Any, weights: Any, array: Any, index: Any) ->
 def shift_right(code: Code, vector: Any, counts: Any) -> Any:
     """Shift each lane right, keeping its sign."""
     return code.builder.ashr(vector, counts)
-
-
-@operation(lambda vector: Vector(types.int32, vector.lanes))
-def truncate(code: Code, vector: Any) -> Any:
-    """Round float lanes towards zero. They must fit in int32."""
-    return code.builder.fptosi(vector, code.context.get_value_type(code.result))
-
-
-@operation(lambda vector, array: Vector(array.dtype, vector.lanes))
-def narrow_for(code: Code, vector: Any, _: Any) -> Any:
-    """narrow_for(vector, array) keeps as many low bits of each lane as an element of the array has."""
-    return code.builder.trunc(vector, code.context.get_value_type(code.result))
 
 
 def _plain_products(code: Code, weights: Any, values: Any, bits: int) -> Any:

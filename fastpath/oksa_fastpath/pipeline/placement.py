@@ -54,11 +54,11 @@ class PlacedBlocks(NamedTuple):
 class BlockPlacer:
     """Places the blocks of one face."""
 
-    def __init__(self, lookup: MapLookup, block: int, width: int) -> None:
-        self._lookup, self._block, self._columns = lookup, block, -(-width // block)
-        self._vectors = RowBuffer(np.float32, self._columns, lookup.dimensions)
-        self._nodes = RowBuffer(np.int16, self._columns)
-        self._novelty = RowBuffer(np.float32, self._columns)
+    def __init__(self, lookup: MapLookup, block: int, width: int, room: int) -> None:
+        self._lookup, self._block, self._columns, room = lookup, block, -(-width // block), -(-room // block)
+        self._vectors = RowBuffer(np.float32, self._columns, lookup.dimensions, room=room)
+        self._nodes = RowBuffer(np.int16, self._columns, room=room)
+        self._novelty = RowBuffer(np.float32, self._columns, room=room)
 
     def advance(self, image: FaceImage, features: BlockFeatures) -> PlacedBlocks:
         """Place the block rows that are new, and return all so far."""

@@ -70,7 +70,7 @@ class Scan:
         self._strips = StripCollector(spec.intake, width, room)
         self._silhouette = SilhouetteStream(spec.belt, spec.channels, width, room)
         self._features = BlockFeatureStream(spec.extractor, width, room)
-        self._placer = BlockPlacer(stages.detection, block, width)
+        self._placer = BlockPlacer(stages.detection, block, width, room)
         self._regions = RegionFinder(stages.zones, -(-width // block))
         self._readings = ReadingStream(stages.reader, width, room)
         self._started = True

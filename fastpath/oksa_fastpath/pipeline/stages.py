@@ -60,7 +60,8 @@ class ExtractorSpec:
     def place(self, pixels: np.ndarray, detection: MapLookup) -> PlacedBlocks:
         """Run stages 1 to 4 on a whole face. The result may refer to the memory of `pixels`."""
         image, features = self.extract(pixels)
-        return BlockPlacer(detection, self.settings.block, image.pixels.shape[1]).advance(image, features)
+        rows, width, _ = image.pixels.shape
+        return BlockPlacer(detection, self.settings.block, width, rows).advance(image, features)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The spec travels to a cluster's workers without its compiled parts.

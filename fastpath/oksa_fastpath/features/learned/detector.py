@@ -31,7 +31,7 @@ _CLEARLY_SOUND = 0.02  # below this suspicion a block's class shares are not wor
 _LARGEST_LOGIT = np.float32(40)  # its exponential must stay finite
 LARGEST_LOG_SIDE = np.float32(4.2)
 _UNCHANGED = CLASSES - QUARTERS  # outputs that are features as they are
-_CACHED_VALUES = 500_000  # of input that are prepared at a time, so that they stay in the processor's cache
+_CACHED_VALUES = 600_000  # of input that are prepared at a time, so that they stay in the processor's cache
 
 
 def feature_names(classes: tuple[str, ...], by_centres: bool = False) -> list[str]:
@@ -83,20 +83,25 @@ class DetectorStream(FeatureStream):
         self._gains = np.empty(-(-width // detector.scale) * channels, np.float32)
         self._light_sums = np.zeros(channels + 1)
         self._lights = RowBuffer(np.float32, channels)  # at each step
-        self._plane = RowBuffer(network.dtype, columns, network.channels)
+        self._plane = np.empty((0, columns, network.channels), network.dtype)  # the last plane's rows still to be read
+        self._plane_top = 0  # the block row at which they begin
 
     def extract(self, image: FaceImage, first: int, last: int, values: np.ndarray) -> BlockFeatures:
         steps = -(-min(last + self._detector.steps_ahead, len(values)) // BAND)
         while (done := len(self._lights.rows)) < steps:
             self._take_steps(image.pixels, min(steps - done, self._most_steps), values)
-            ready = min(
-                last, len(self._plane.rows) - (self._detector.steps_ahead if len(self._lights.rows) < steps else 0)
-            )
-            self._detector.read_outputs(self._plane.rows, first, ready, values)
-            first = ready
+            waiting = self._detector.steps_ahead if len(self._lights.rows) < steps else 0
+            first = self._read_outputs(first, min(last, self._plane_top + len(self._plane) - waiting), values)
         if first < last:
-            self._detector.read_outputs(self._plane.rows, first, last, values)
+            self._read_outputs(first, last, values)
         return BlockFeatures(values[:last], self._lights.rows)
+
+    def _read_outputs(self, first: int, last: int, values: np.ndarray) -> int:
+        """Fill these block rows, and return `last`. The row above it is kept, as the head reads it again."""
+        top, self._plane_top = self._plane_top, max(last - 1, 0)
+        self._detector.read_outputs(self._plane, first - top, last - top, values[top:])
+        self._plane = self._plane[self._plane_top - top :]
+        return last
 
     def _take_steps(self, pixels: np.ndarray, steps: int, values: np.ndarray) -> None:
         detector, height, done = self._detector, len(values) * WORKING_BLOCK, len(self._lights.rows)
@@ -107,8 +112,7 @@ class DetectorStream(FeatureStream):
             lights, self._gains, self._input, values,
         )  # fmt: skip
         rows = self._input[: len(wanted) * self._pitch].reshape(-1, *self._row_shape)
-        output = self._network.advance(rows, height, steps)
-        self._plane.extend_to(done * BAND + len(output))[done * BAND :] = output
+        self._plane = np.concatenate([self._plane, self._network.advance(rows, height, steps)])
 
 
 @allocating_kernel

@@ -44,8 +44,9 @@ class LearnedExtractor(Extractor):
         self, image: FaceImage, features: BlockFeatures, vectors: np.ndarray, regions: list[Region]
     ) -> tuple[list[Outline], np.ndarray]:
         values, tuning, head = features.values, self._tuning, self._settings.block_head
+        grid = self.block, *image.pixels.shape[:2]
         found = [
-            (region, self._clip(image, each.bounds), each)
+            (region, _clip(each.bounds, *grid), each)
             for region in regions
             for each in find_boxes(values, region, tuning, self._centres)
         ]
@@ -56,21 +57,15 @@ class LearnedExtractor(Extractor):
             mixing = tuning.patch_weight, strength, head.certainty_offset if head else math.nan
             _describe(values, box, logits[index], mixing, tuning.class_sharpness, descriptions[index])
             if mask is None:
-                box = self._clip(image, self._corrected(box, corrections[index].tolist()))
+                box = _clip(
+                    _corrected(box, corrections[index], tuning.box_correction, tuning.most_box_correction), *grid
+                )
                 mask = mask_of(values, box, not self._centres)
             x, y, right, bottom = (round(side * self.block) for side in box)
             outlines.append(Outline(region, (x, y, right - x, bottom - y), mask))
         if self._settings.describes_look:
             descriptions = np.hstack([descriptions, describe_looks(image, outlines, self.block)])
         return outlines, descriptions
-
-    def _clip(self, image: FaceImage, box: BlockBounds) -> BlockBounds:
-        """Round a box to whole pixels within the image, and keep at least one."""
-        height, width, _ = image.pixels.shape
-        left, top, right, bottom = (round(side * self.block) for side in box)
-        left, top = min(max(left, 0), width - 1), min(max(top, 0), height - 1)
-        right, bottom = min(max(right, left + 1), width), min(max(bottom, top + 1), height)
-        return left / self.block, top / self.block, right / self.block, bottom / self.block
 
     def _patch_source(self, image: FaceImage, features: BlockFeatures, box: BlockBounds) -> PatchSource:
         scale, pixels, x, y = self._settings.scale, image.pixels, 0, 0
@@ -82,14 +77,26 @@ class LearnedExtractor(Extractor):
         light = features.lights[int(box[1] + box[3]) // (2 * BAND)]
         return PatchSource(shrink(pixels, scale), (left - x, top - y, right - left, bottom - top), light)
 
-    def _corrected(self, box: BlockBounds, correction: list[float]) -> BlockBounds:
-        left, top, right, bottom = box
-        gain, most = self._tuning.box_correction, self._tuning.most_box_correction
-        out_left, out_top, out_right, out_bottom = (
-            min(max(gain * share * size, -most, -size / 4), most)
-            for share, size in zip(correction, (right - left, bottom - top) * 2, strict=True)
-        )
-        return left - out_left, top - out_top, right + out_right, bottom + out_bottom
+
+@kernel
+def _clip(box: BlockBounds, block: int, height: int, width: int) -> BlockBounds:
+    """Round a box to whole pixels within an image, and keep at least one."""
+    left, top = min(max(round(box[0] * block), 0), width - 1), min(max(round(box[1] * block), 0), height - 1)
+    right, bottom = min(max(round(box[2] * block), left + 1), width), min(max(round(box[3] * block), top + 1), height)
+    return left / block, top / block, right / block, bottom / block
+
+
+@kernel
+def _corrected(box: BlockBounds, correction: np.ndarray, gain: float, most: float) -> BlockBounds:
+    """Move each side out by its share of the box's size, times the gain, but by no more than `most` blocks."""
+    left, top, right, bottom = box
+    width, height = right - left, bottom - top
+    return (
+        left - min(max(gain * correction[0] * width, -most, -width / 4), most),
+        top - min(max(gain * correction[1] * height, -most, -height / 4), most),
+        right + min(max(gain * correction[2] * width, -most, -width / 4), most),
+        bottom + min(max(gain * correction[3] * height, -most, -height / 4), most),
+    )
 
 
 @kernel

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from oksa_fastpath.features.learned.light import gain_for, measure_light, relative
+from oksa_fastpath.features.learned.light import measure_light, scale_row, tile_gains
 from oksa_fastpath.features.learned_settings import BYTE_INPUT_UNIT, INPUT_UNIT, STEP_ROWS, WORKING_BLOCK
-from oksa_fastpath.kernels.compiled import kernel, small_step, step
+from oksa_fastpath.kernels.compiled import kernel, small_step
 from oksa_fastpath.kernels.vectors import convert, load, multiply_add, splat, store, total
 
 APPEARANCE = ("brightness", "red over blue", "green", "roughness")  # plain measures, which end a block's features
@@ -39,27 +39,17 @@ def prepare_rows(
     for index in range(len(lights)):
         end = min(first_step_rows + index * STEP_ROWS, rows)
         measure_light(pixels[start:end], light_memory, light_sums, lights[index])
-        for channel in range(channels):
-            gain = gain_for(lights[index, channel], out)
-            for k in range(channel, len(gains), channels):
-                gains[k] = gain
-        for row in range(start, end):
-            _scale_row(pixels[min(row, len(pixels) - 1)].flat, gains, out[row * pitch :], pitch, channels)
-        for row in range(start, end, WORKING_BLOCK):
+        tile_gains(lights[index], out, gains)
+        for top in range(start, end, WORKING_BLOCK):
+            for row in range(top, top + WORKING_BLOCK):
+                scale_row(pixels, min(row, len(pixels) - 1) * len(gains), gains, out, row * pitch)
+                for k in range(row * pitch + len(gains), (row + 1) * pitch):
+                    out[k] = out[k - channels]
             for column in range(columns):
-                block = (first_row + row) // WORKING_BLOCK * columns + column
-                corner = row * pitch + column * WORKING_BLOCK * channels
+                block = (first_row + top) // WORKING_BLOCK * columns + column
+                corner = top * pitch + column * WORKING_BLOCK * channels
                 _measure_appearance(out, corner, pitch, channels, features, (block + 1) * size - len(APPEARANCE))
         start = end
-
-
-@step
-def _scale_row(levels: Any, gains: np.ndarray, target: np.ndarray, pitch: int, channels: int) -> None:
-    in_bytes = target.itemsize == 1
-    for k in range(len(gains)):
-        target[k] = relative(levels[k], gains[k], in_bytes)
-    for k in range(len(gains), pitch):
-        target[k] = target[k - channels]
 
 
 @small_step

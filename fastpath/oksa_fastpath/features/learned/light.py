@@ -1,11 +1,15 @@
 """The networks' input: pixels at the working scale, relative to the light, so that tint and exposure cancel."""
 
+from typing import Any
+
 import numpy as np
 
 from oksa_fastpath.features.learned_settings import BYTE_INPUT_UNIT, INPUT_UNIT
-from oksa_fastpath.kernels.compiled import kernel, read_only, small_step
+from oksa_fastpath.kernels.compiled import kernel, read_only, small_step, step
+from oksa_fastpath.kernels.vectors import convert, load, minimum, narrow_for, splat, store, truncate
 
 DIMMEST = 8.0  # grey levels: light below this is not amplified further
+_LANES = 32
 _SAMPLING = 4  # px between the pixels that measure the light
 
 
@@ -69,14 +73,33 @@ def measure_light(pixels: np.ndarray, kept: float, sums: np.ndarray, light: np.n
         light[channel] = max(sums[channel] / sums[channels], DIMMEST)
 
 
-@small_step
-def gain_for(light: float, inputs: np.ndarray) -> np.float32:
-    """Return the factor from grey levels to a network's input. `inputs` is an array of that input's type."""
-    return np.float32((BYTE_INPUT_UNIT if inputs.itemsize == 1 else INPUT_UNIT) / light)
+@step
+def tile_gains(light: np.ndarray, inputs: np.ndarray, gains: np.ndarray) -> None:
+    """Fill `gains` with each channel's factor from grey levels to a network's input of the type of `inputs`."""
+    for channel in range(len(light)):
+        gain = np.float32((BYTE_INPUT_UNIT if inputs.itemsize == 1 else INPUT_UNIT) / light[channel])
+        for k in range(channel, len(gains), len(light)):
+            gains[k] = gain
 
 
 @small_step
-def relative(level: float, gain: float, in_bytes: bool) -> np.int32:
-    """Return a network's input: `level / light` in bytes, which end near 2, or `level / light - 1` in 16 bits."""
-    scaled = np.int32(np.float32(level) * gain + np.float32(0.5))
-    return np.int32(min(scaled, np.int32(255)) if in_bytes else scaled - np.int32(INPUT_UNIT))
+def scale_row(levels: np.ndarray, source: int, gains: np.ndarray, inputs: np.ndarray, target: int) -> None:
+    """Write a network's input from flat index `target`, for as many levels from `source` as there are gains.
+
+    It is `level / light` in bytes, which end near 2, or `level / light - 1` in 16 bits.
+    """
+    count = len(gains)
+    for k in range(count if count < _LANES else 0):
+        store(inputs, target + k, _relative(load(levels, source + k, 1), load(gains, k, 1), inputs, 1))
+    for k in range(0, 0 if count < _LANES else count, _LANES):
+        at = min(k, count - _LANES)  # The last vector overlaps the one before.
+        scaled = _relative(load(levels, source + at, _LANES), load(gains, at, _LANES), inputs, _LANES)
+        store(inputs, target + at, scaled)
+
+
+@small_step
+def _relative(levels: Any, gains: Any, inputs: np.ndarray, lanes: int) -> Any:
+    scaled = truncate(convert(levels, np.float32) * gains + splat(np.float32(0.5), lanes))
+    if inputs.itemsize == 1:
+        return narrow_for(minimum(scaled, splat(np.int32(255), lanes)), inputs)
+    return narrow_for(scaled - splat(np.int32(INPUT_UNIT), lanes), inputs)

@@ -41,11 +41,12 @@ def find_boxes(
         found = [FoundBox(tuple(box[:4]), None, box[4]) for box in centred.tolist()]
     else:
         found = [FoundBox(tuple(box)) for box in boxes.tolist()]
-    if not found or unseen.any():
+    if not found or np.count_nonzero(unseen):
         mask = unseen if found else region.zones > 0
         ys, xs = np.nonzero(mask)
         top, left, bottom, right = int(ys.min()), int(xs.min()), int(ys.max()) + 1, int(xs.max()) + 1
-        box = region.column + left, region.row + top, region.column + right, region.row + bottom
+        x, y = float(region.column), float(region.row)
+        box = x + left, y + top, x + right, y + bottom
         found.append(FoundBox(box, mask[top:bottom, left:right]))
     return found
 

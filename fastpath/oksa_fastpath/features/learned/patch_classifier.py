@@ -1,21 +1,24 @@
 """The patch classifier, which sees each candidate stretched to a fixed size, names it and corrects its box."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from oksa_fastpath.features.learned.light import gain_for, relative
+from oksa_fastpath.features.learned.light import scale_row, tile_gains
 from oksa_fastpath.features.learned_settings import PATCH, UNIT, VIEWS, WORKING_BLOCK, LearnedSettings
-from oksa_fastpath.kernels.compiled import kernel, step
+from oksa_fastpath.kernels.compiled import allocating_kernel, kernel, small_step, step
+from oksa_fastpath.kernels.vectors import convert, load, load_some, splat, store
 from oksa_fastpath.networks.dense import DenseNetwork
 from oksa_fastpath.networks.network import Network
 
 MOST_CONTEXT = 2.25 * WORKING_BLOCK  # working px beside a box, which stays within the rows that have arrived
 _USUAL_SIDE = 24  # working px
+_PIXEL = 4  # lanes that hold a pixel's channels
+_INPUT_PIXEL = 8  # and those of both views
 
 
-@kernel
+@allocating_kernel
 def cut_patch(pixels: np.ndarray, box: tuple[float, ...], slant: float, patch: np.ndarray, size: np.ndarray) -> None:
     """Fill the patch of a box (x, y, width, height), and the logarithms of its `size`. A negative side mirrors it.
 
@@ -24,8 +27,21 @@ def cut_patch(pixels: np.ndarray, box: tuple[float, ...], slant: float, patch: n
     """
     x, y, width, height = box
     size[0], size[1] = math.log(abs(width) / _USUAL_SIDE), math.log(abs(height) / _USUAL_SIDE)
-    for view in range(VIEWS):
-        _sample(pixels, x + width / 2, y + height / 2, _pitch(width, view), _pitch(height, view), slant, patch, view)
+    rows, columns, channels = pixels.shape
+    line, row_size = np.empty((PATCH + 1) * VIEWS * _PIXEL, np.float32), PATCH * VIEWS * channels
+    taps, shares = np.empty((VIEWS, 2, PATCH), np.int64), np.empty((VIEWS, PATCH), np.float32)
+    for i in range(PATCH):
+        down = i + 0.5 - PATCH / 2
+        for view in range(VIEWS if slant or not i else 0):
+            _place_taps(x + width / 2, slant * down, _pitch(width, view), columns, taps[view], shares[view])
+        whole = _rows_at(y + height / 2 + down * _pitch(height, 0), rows)
+        magnified = _rows_at(y + height / 2 + down * _pitch(height, 1), rows)
+        for j in range(PATCH):  # A store runs into the next value, which is written after it.
+            store(line, j * VIEWS * channels, _sample(pixels, whole, taps[0, 0, j], taps[0, 1, j], shares[0, j]))
+            value = _sample(pixels, magnified, taps[1, 0, j], taps[1, 1, j], shares[1, j])
+            store(line, (j * VIEWS + 1) * channels, value)
+        for k in range(0, row_size, PATCH):
+            store(patch, i * row_size + k, load(line, k, PATCH))
 
 
 @step
@@ -35,31 +51,39 @@ def _pitch(side: float, view: int) -> float:
 
 
 @step
-def _sample(
-    pixels: np.ndarray, x: float, y: float, across: float, along: float, slant: float, patch: np.ndarray, view: int
-) -> None:
-    """Sample one view bilinearly around (x, y), `across` and `along` px apart. Outside the image it is black."""
-    rows, columns, channels = pixels.shape
-    levels = pixels.flat  # unsigned indices spare the check for negative ones
-    for i in range(PATCH):
-        down = i + 0.5 - PATCH / 2
-        at_y = y + down * along
-        top = int(at_y + 0.5) - 1
-        lower, above, below = np.float32(at_y - 0.5 - top), max(top, 0) * columns, min(top + 1, rows - 1) * columns
-        for j in range(PATCH):
-            at_x = x + (j + 0.5 - PATCH / 2 + slant * down) * across
-            if not (0 <= at_y < rows and 0 <= at_x < columns):
-                patch[i, j, view] = 0
-                continue
-            left = int(at_x + 0.5) - 1
-            further, x0, x1 = np.float32(at_x - 0.5 - left), max(left, 0), min(left + 1, columns - 1)
-            for channel in range(channels):
-                a = np.float32(levels[np.uint64((above + x0) * channels + channel)])
-                b = np.float32(levels[np.uint64((above + x1) * channels + channel)])
-                c = np.float32(levels[np.uint64((below + x0) * channels + channel)])
-                d = np.float32(levels[np.uint64((below + x1) * channels + channel)])
-                a, c = a + (b - a) * further, c + (d - c) * further
-                patch[i, j, np.uint64(view), channel] = a + (c - a) * lower
+def _place_taps(x: float, shift: float, across: float, columns: int, taps: np.ndarray, shares: np.ndarray) -> None:
+    """Give a row's samples the columns left and right of them, and the right one's share. Outside, the left is -1."""
+    for j in range(PATCH):
+        at = x + (j + 0.5 - PATCH / 2 + shift) * across
+        left = int(at + 0.5) - 1
+        taps[0, j], taps[1, j] = max(left, 0) if 0 <= at < columns else -1, min(left + 1, columns - 1)
+        shares[j] = at - 0.5 - left
+
+
+@small_step
+def _rows_at(at: float, rows: int) -> tuple[int, int, np.float32]:
+    """Return the rows above and below a sample, and the lower one's share. Outside the image, the upper is -1."""
+    top = int(at + 0.5) - 1
+    return max(top, 0) if 0 <= at < rows else -1, min(top + 1, rows - 1), np.float32(at - 0.5 - top)
+
+
+@small_step
+def _sample(pixels: np.ndarray, rows: tuple[int, int, np.float32], left: int, right: int, share: np.float32) -> Any:
+    """Interpolate one pixel bilinearly. Outside the image it is black."""
+    above, below, lower = rows
+    if above < 0 or left < 0:
+        return splat(np.float32(0), _PIXEL)
+    a, b = _pixel(pixels, above, left), _pixel(pixels, above, right)
+    c, d = _pixel(pixels, below, left), _pixel(pixels, below, right)
+    a, c = a + (b - a) * splat(share, _PIXEL), c + (d - c) * splat(share, _PIXEL)
+    return a + (c - a) * splat(lower, _PIXEL)
+
+
+@small_step
+def _pixel(pixels: np.ndarray, row: int, column: int) -> Any:
+    at = (row * pixels.shape[1] + column) * pixels.shape[2]
+    whole = at + _PIXEL <= pixels.size
+    return convert(load(pixels, at, _PIXEL) if whole else load_some(pixels, at, pixels.size - at, _PIXEL), np.float32)
 
 
 class PatchSource(NamedTuple):
@@ -83,12 +107,10 @@ class PatchClassifier:
 
         Each patch is also classified turned half round, since the mean of two opinions errs less than one.
         """
-        patch = np.empty((PATCH, PATCH, VIEWS, self._channels), np.float32)
         inputs = np.empty((2 * len(sources), PATCH, PATCH, VIEWS * self._channels), self._body.dtype)
         pooled = np.zeros((len(inputs), self._body.channels + 2), np.float32)
         for index, (pixels, box, light) in enumerate(sources):
-            cut_patch(pixels, box, 0.0, patch, pooled[2 * index, -2:])
-            _prepare_inputs(patch, light, inputs, 2 * index)
+            _prepare_inputs(pixels, box, light, inputs, pooled, 2 * index)
         planes = self._body.run(inputs)
         flattened = np.empty((len(planes), planes[0].size), np.float32)
         _flatten_and_pool(planes.reshape(flattened.shape), flattened, pooled)
@@ -96,17 +118,26 @@ class PatchClassifier:
         return (logits[::2] + logits[1::2]) / 2, (corrections[::2] + corrections[1::2, [2, 3, 0, 1]]) / 2
 
 
-@kernel
-def _prepare_inputs(patch: np.ndarray, light: np.ndarray, inputs: np.ndarray, index: int) -> None:
-    """Write the patch against the light to `inputs[index]`, and the same turned half round to the next."""
-    levels, upright, turned, channels = patch.flat, inputs[index].flat, inputs[index + 1].flat, inputs.shape[3]
-    for channel in range(channels):
-        gain = gain_for(light[channel % len(light)], inputs)
-        for pixel in range(PATCH * PATCH):
-            at, opposite = pixel * channels + channel, (PATCH * PATCH - 1 - pixel) * channels + channel
-            upright[np.uint64(at)] = turned[np.uint64(opposite)] = relative(
-                levels[np.uint64(at)], gain, inputs.itemsize == 1
-            )
+@allocating_kernel
+def _prepare_inputs(
+    pixels: np.ndarray, box: tuple[float, ...], light: np.ndarray, inputs: np.ndarray, pooled: np.ndarray, index: int
+) -> None:
+    """Write a box's patch against the light to `inputs[index]`, and the same turned half round to the next.
+
+    Its size goes to the end of `pooled[index]`.
+    """
+    channels, last = inputs.shape[3], PATCH * PATCH - 1
+    patch, gains = np.empty((PATCH, PATCH, VIEWS, len(light)), np.float32), np.empty(PATCH * channels, np.float32)
+    cut_patch(pixels, box, 0.0, patch, pooled[index, -2:])
+    tile_gains(light, inputs, gains)
+    upright, turned = inputs[index], inputs[index + 1]
+    for row in range(PATCH):
+        scale_row(patch, row * len(gains), gains, upright, row * len(gains))
+    whole = PATCH * PATCH - _INPUT_PIXEL  # Those pixels' stores may run into the next, which is written after them.
+    for pixel in range(whole):
+        store(turned, pixel * channels, load(upright, (last - pixel) * channels, _INPUT_PIXEL))
+    for at in range(whole * channels, turned.size):
+        turned.flat[at] = upright.flat[(last - at // channels) * channels + at % channels]
 
 
 @kernel
