@@ -153,6 +153,7 @@ def test_the_checks_do_not_depend_on_the_strips(inspector, clear, name, seed, he
     whole, scan = inspector.inspect_face(image), inspector.begin()
     for strip in np.split(image, np.cumsum(heights, dtype=int)):
         scan.feed(strip)
+        scan.catch_up()
     assert (scan.finish(), scan.inspection().shape) == (whole.face, whole.shape)
     for streamed, at_once in zip(scan.inspection().readings, whole.readings, strict=True):
         assert np.array_equal(streamed, at_once)

@@ -60,6 +60,7 @@ def test_any_cutting_into_strips_gives_the_same_face(any_inspector, board, heigh
     whole, scan = any_inspector.inspect_face(image), any_inspector.begin()
     for strip in np.split(image, np.cumsum(heights, dtype=int)):
         scan.feed(strip)
+        scan.catch_up()
     assert scan.finish() == whole.face
     assert np.array_equal(scan.inspection().blocks.nodes, whole.blocks.nodes)
     assert np.array_equal(scan.inspection().blocks.novelty, whole.blocks.novelty)
@@ -81,6 +82,7 @@ def test_single_rows_give_the_same_face_and_defects_come_before_the_end(any_insp
     for row in board:
         strip[0] = row  # one buffer, reused as a camera's is
         scan.feed(strip)
+        scan.catch_up()
     assert scan.candidates
     assert len(scan.finish().defects) >= 4
     assert scan.finish() == any_inspector.inspect_face(board).face

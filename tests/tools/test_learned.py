@@ -75,6 +75,7 @@ def test_any_cutting_into_strips_gives_the_same_face(inspector, long_board, heig
     whole, scan = inspector.inspect_face(image), inspector.begin()
     for strip in np.split(image, np.cumsum(heights, dtype=int)):
         scan.feed(strip)
+        scan.catch_up()
     assert scan.finish() == whole.face
     assert np.array_equal(scan.inspection().blocks.features.values, whole.blocks.features.values)
     assert [each.description.tolist() for each in scan.candidates] == [

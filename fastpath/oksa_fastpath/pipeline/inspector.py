@@ -63,6 +63,7 @@ class Inspector:
         copy_past_cache(noise, noise.copy())
         scan = self.begin()
         scan.feed(noise)
+        scan.catch_up()
         blocks, readings = scan.inspection().blocks, scan.inspection().readings
         condition(blocks)
         stages.scorer.prepare(blocks)

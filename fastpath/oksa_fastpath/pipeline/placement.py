@@ -13,6 +13,7 @@ from oksa_fastpath.recipe.maps import Map
 from oksa_fastpath.regions.region import FaceImage
 from oksa_fastpath.regions.silhouette import blocks_on_piece
 from oksa_fastpath.search import make_search
+from oksa_fastpath.search.table import TableSearch
 
 BELT = -1  # the node of a block that holds no piece
 
@@ -23,6 +24,8 @@ class MapLookup:
     def __init__(self, trained: Map) -> None:
         self._embedding, self._feature_count = DenseNetwork(trained.embedding), trained.feature_count
         self._search = make_search(trained.search, trained.codebook, trained.columns, trained.rows, trained.cells)
+        table = trained.table
+        self._table = table and TableSearch(self._search, trained.codebook, table.box, table.nodes)
         self._novelty_threshold = trained.novelty_threshold
         self.dimensions = trained.codebook.shape[1]
 
@@ -32,12 +35,14 @@ class MapLookup:
             raise OksaError("a map of the recipe was not made for its features; train the recipe again")
         return self._embedding(features)
 
-    def place(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def place(self, vectors: np.ndarray, wanted: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Return each embedded vector's node and its novelty score.
 
         The score is the squared distance from the node over the node's threshold. Past 1, the vector is unknown.
+        For a face's blocks, `wanted` says which are on the piece; those may be found in the map's table.
         """
-        nodes, distances = self._search.nearest(vectors)
+        tabled = self._table and wanted is not None and self._table.nearest(vectors, wanted)
+        nodes, distances = tabled or self._search.nearest(vectors)
         return nodes, distances / self._novelty_threshold.take(nodes)
 
 
@@ -67,7 +72,7 @@ class BlockPlacer:
             vectors = self._lookup.embed(features.values[first:].reshape(-1, features.values.shape[2]))
             self._vectors.extend_to(last)[first:] = vectors.reshape(last - first, self._columns, -1)
             on_piece = blocks_on_piece(image.spans, self._block, self._columns, first, last)
-            nodes, novelty = self._lookup.place(vectors)
+            nodes, novelty = self._lookup.place(vectors, on_piece.reshape(-1))
             _keep_on_piece(on_piece, nodes, novelty, self._nodes.extend_to(last), self._novelty.extend_to(last))
         return PlacedBlocks(image, features, self._vectors.rows, self._nodes.rows, self._novelty.rows)
 

@@ -14,6 +14,8 @@ from oksa_fastpath.pipeline.stages import Inspection, Stages
 from oksa_fastpath.regions.readings import Readings
 from oksa_fastpath.result import Defect, Face
 
+_BATCH_PIXELS = 1 << 19
+
 
 class FaceSizeEstimate:
     """Remembers the largest face of late, so that a scan can reserve its memory rather than grow into it."""
@@ -27,29 +29,38 @@ class FaceSizeEstimate:
 
 
 class Scan:
-    """Feed it a face's strips in order, then finish it. Each defect is recognised as soon as it has passed."""
+    """Feed it a face's strips in order, then finish it. Defects are recognised while the face passes."""
 
     def __init__(self, stages: Stages, number: int, size: FaceSizeEstimate) -> None:
         self._stages, self._number, self._size = stages, number, size
-        self._started = False
+        self._started, self._waiting = False, 0  # pixels that have not been inspected yet
         self._inspection: Inspection | None = None
         self._fragments: dict[Candidate, Defect] = {}
         self.candidates: list[Candidate] = []  # those found so far
 
     def feed(self, strip: np.ndarray) -> None:
-        """Inspect the next rows, uint8 H x W x 3 or H x W. They are copied, so their memory is free on return."""
+        """Take the next rows, uint8 H x W x 3 or H x W. They are copied, so their memory is free on return.
+
+        Rows are inspected once about half a million pixels wait, since each pass through the stages has its own cost.
+        """
         self.append(strip)
-        if len(self._strips.pixels) >= self._features.rows_needed + self._silhouette.lookahead:
+        if self._waiting >= _BATCH_PIXELS:
+            self.catch_up()
+
+    def catch_up(self) -> None:
+        """Inspect the rows that wait. Call it when there is time to spare, so that `finish` has little left to do."""
+        if self._waiting and len(self._strips.pixels) >= self._features.rows_needed + self._silhouette.lookahead:
             self._advance(ended=False)
 
     def append(self, strip: np.ndarray) -> None:
-        """Only copy the strip in. The next `feed` or `finish` catches up, which is cheaper when strips are waiting."""
+        """Only copy the strip in, and leave it waiting."""
         if self._inspection is not None:
             raise OksaError("this scan is finished; begin another")
         strip = checked(strip)
         if not self._started:
             self._start(strip.shape[1], self._size.pixels // strip.shape[1])
         self._strips.append(strip)
+        self._waiting += strip.shape[0] * strip.shape[1]
 
     def finish(self) -> Face:
         """End the face, and return it for `Inspector.grade`."""
@@ -76,6 +87,7 @@ class Scan:
         self._started = True
 
     def _advance(self, ended: bool) -> tuple[PlacedBlocks, Readings]:
+        self._waiting = 0
         image = self._silhouette.advance(self._strips.pixels, ended)
         features = self._features.advance(image, ended)
         blocks = self._placer.advance(image, features)

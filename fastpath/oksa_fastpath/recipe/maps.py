@@ -9,6 +9,20 @@ from oksa_fastpath.networks.layers import Layer, check_array
 from oksa_fastpath.storage import Stored, always_stored, content_hash
 
 MAX_NODES = 10_000
+TABLE_DIMENSIONS, MAX_TABLE_CELLS = 8, 1 << 20
+
+
+class NodeTable(Stored, frozen=True, kw_only=True, eq=False):
+    """The nodes for a box of a map's space that is cut into equal cells, each with the node nearest to its centre."""
+
+    box: np.ndarray  # float32 [2, dimensions]: its least corner, and its sides
+    nodes: np.ndarray  # int16, with an axis for each dimension; -1 where a vector could be novel, and is searched for
+
+    def __post_init__(self) -> None:
+        check_array("box", self.box, np.float32, 2, self.nodes.ndim)
+        check_array("nodes", self.nodes, np.int16, *[None] * self.nodes.ndim)
+        if self.nodes.ndim > TABLE_DIMENSIONS or self.nodes.size > MAX_TABLE_CELLS or self.box[1].min() < 1e-9:
+            raise ValueError("a table of nodes has too many dimensions or cells, or a side without a length")
 
 
 class Map(Stored, frozen=True, kw_only=True, eq=False, dict=True):
@@ -26,6 +40,7 @@ class Map(Stored, frozen=True, kw_only=True, eq=False, dict=True):
     typical: np.ndarray  # float32 [nodes, features]: the mean features of the node's samples
     thumbnails: list[list[bytes]]  # JPEG or PNG files for each node, the most typical first
     search: str = always_stored("fastest")
+    table: NodeTable | None = None  # for the blocks of plain surface, which then need no search
 
     def __post_init__(self) -> None:
         if min(self.columns, self.rows) < 1 or self.columns * self.rows > MAX_NODES:
@@ -46,6 +61,8 @@ class Map(Stored, frozen=True, kw_only=True, eq=False, dict=True):
         check_array("typical", self.typical, np.float32, self.nodes, self.feature_count)
         if len(np.intersect1d(self.cells, np.arange(self.columns * self.rows))) != self.nodes:
             raise ValueError("each node needs a cell of its own")
+        if self.table and (self.table.nodes.ndim != width or self.table.nodes.max() >= self.nodes):
+            raise ValueError("the table of nodes is of another map")
         if len(self.thumbnails) != self.nodes:
             raise ValueError("each node needs a list of thumbnails")
 

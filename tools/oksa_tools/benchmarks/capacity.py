@@ -65,6 +65,7 @@ class CapacityRun:
         for top in range(0, len(image), self.strip_rows):
             last_strip = time.perf_counter()
             scan.feed(image[top : top + self.strip_rows])
+            scan.catch_up()  # as a station's worker does between strips
         result = inspector.grade([scan.finish()])
         return len(result.defects), 1000 * (time.perf_counter() - last_strip)
 

@@ -23,6 +23,7 @@ from oksa_tools.training.mapping import Layout, share_with_the_rare
 from oksa_tools.training.options import Progress, silent
 from oksa_tools.training.passes import Passes
 from oksa_tools.training.recognition import balancing_weights, with_defect_thumbnails
+from oksa_tools.training.tabling import with_table
 
 NEW_LOOK = "new_look"  # the class of unknown looks that were taken onto the recognition map, until they are painted
 
@@ -64,6 +65,7 @@ def retrain(
         # Among so many blocks some are always just over a threshold, and must not make known ones unknown.
         loosest, _ = _unknown_limits(layout, *unknown)
         trained = structs.replace(trained, novelty_threshold=np.minimum(thresholds, loosest))
+        trained = with_table(trained, old.table.box) if old.table else trained
         shares = _shares(
             np.frombuffer(recipe.boundaries.detection, np.uint8)[was], len(Zone), layout, blocks.stands_for
         )

@@ -137,10 +137,9 @@ class Worker:
         """Add a strip to the scan. Each round of work has a fixed cost, so strips that have queued up share one."""
         job.rows += len(strip)
         job.deferred_bytes += strip.nbytes
-        if last or (job.deferred_bytes < _BATCH_BYTES and self._link.inbox.has_more):
-            job.scan.append(strip)
-        else:
-            job.scan.feed(strip)
+        job.scan.append(strip)
+        if not last and (job.deferred_bytes >= _BATCH_BYTES or not self._link.inbox.has_more):
+            job.scan.catch_up()
             job.deferred_bytes = 0
 
     def _finish(self, job: _FaceJob, last_row_at: float) -> None:

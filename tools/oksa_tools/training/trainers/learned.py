@@ -22,9 +22,11 @@ from oksa_tools.training.learned.spaces import detection_space, recognition_spac
 from oksa_tools.training.mapping import Layout
 from oksa_tools.training.options import TrainingOptions
 from oksa_tools.training.scene import Scene
+from oksa_tools.training.tabling import plain_box, with_table
 from oksa_tools.training.trainers.trainer import BlockSpace, DetectionPoint, Trainer
 
 _SUSPECT = 0.4  # the suspicion of a detection node. The patch classifier seldom rescues a candidate from below it.
+_PLAIN = 0.015  # the suspicion up to which a block's node is looked up in a table
 _EVEN = 0.25  # a recognition node's share of defects at a certainty of one half
 
 
@@ -55,7 +57,9 @@ class LearnedTrainer(Trainer):
 
     def detection_map(self, layout: Layout, space: BlockSpace) -> Map:
         suspicion = layout.means(space.score[:, None], space.blocks.stands_for)[:, 0]
-        return layout.as_map(space.embedding, space.blocks.features, space.blocks.stands_for, suspicion)
+        trained = layout.as_map(space.embedding, space.blocks.features, space.blocks.stands_for, suspicion)
+        plain = space.score <= max(_PLAIN, space.score.min())
+        return with_table(trained, plain_box(layout.vectors[plain], space.blocks.stands_for[plain]))
 
     def place_detection(self, finder: OutlineFinder) -> DetectionPoint:
         threshold, margin, max_escape = _SUSPECT, (0, 0), self._options.max_escape
