@@ -26,10 +26,9 @@ from oksa_tools.training.passes import Passes
 
 NAMELESS = ""  # the class of a proposal that says only where a defect is
 _WELL_SHOWN = 10  # labels of a class, from which they teach it better than a model's guesses would
-_WORTH_A_FALSE_ALARM = 0.1  # the chance of a defect from which the answers keep a candidate
-_LIKE_AN_EXAMPLE = 0.75 * np.sqrt(
-    2 * LOOK_SIZE
-)  # a distance of scaled looks; two candidates are typically 1 / 0.75 of it apart
+_FINDINGS_A_DEFECT = 1.1  # that are worth having, as a false alarm costs less than an escape
+# A distance of scaled looks. Two candidates typically lie sqrt(2 * LOOK_SIZE) apart.
+_LIKE_AN_EXAMPLE = 0.75 * np.sqrt(2 * LOOK_SIZE)
 _SAME_THING = 0.15  # IoU
 
 
@@ -166,31 +165,33 @@ def _by_the_answers(recipe: Recipe, sightings: list[Sighting]) -> list[str]:
     """Return each sighting's class, once the examples have moved the border of sound and named what is like them."""
     assert recipe.examples
     model, looks = AnswerModel(recipe.examples), np.array([each.look for each in sightings])
-    chances = model.chance_of_defect(looks, np.array([each.confidence for each in sightings]))
+    kept = _likeliest(model.chance_of_defect(looks, np.array([each.confidence for each in sightings])), sightings)
     alike = model.distances(looks, defects_only=True) < _LIKE_AN_EXAMPLE
     likeliest = model.class_chances(looks).argmax(axis=1) if model.classes else np.zeros(len(looks), int)
     has_unnamed, painted, names = UNNAMED in recipe.boundaries.class_names, _repainted_nodes(recipe), []
-    for sighting, chance, near, best in zip(sightings, chances, alike, likeliest, strict=True):
-        name, open_to_answers = (
-            sighting.label.class_name,
-            sighting.by_map in (sighting.label.class_name, UNNAMED) and sighting.node not in painted,
-        )
+    for sighting, is_kept, near, best in zip(sightings, kept, alike, likeliest, strict=True):
+        name = sighting.label.class_name
+        open_to_answers = sighting.by_map in (name, UNNAMED) and sighting.node not in painted
         if model.knows_sound and open_to_answers and name != UNKNOWN:
-            name = (
-                SOUND
-                if chance < _WORTH_A_FALSE_ALARM
-                else name
-                if name != SOUND
-                else UNNAMED
-                if has_unnamed
-                else NAMELESS
-            )
-        names.append(
-            model.classes[best]
-            if near and name != SOUND and sighting.by_map in (UNNAMED, SOUND) and has_unnamed
-            else name
-        )
+            if not is_kept:
+                name = SOUND
+            elif name == SOUND:
+                name = UNNAMED if has_unnamed else NAMELESS
+        if near and has_unnamed and name != SOUND and sighting.by_map in (UNNAMED, SOUND):
+            name = model.classes[best]
+        names.append(name)
     return names
+
+
+def _likeliest(chances: np.ndarray, sightings: list[Sighting]) -> np.ndarray:
+    """Return bool [sightings]: those to take for defects.
+
+    A few answers rank candidates well, but say only roughly how many are defects. So the count is halfway between the
+    one that they suggest and the recipe's own.
+    """
+    reported = sum(each.label.class_name != SOUND for each in sightings)
+    count = round((reported + _FINDINGS_A_DEFECT * chances.sum()) / 2)
+    return np.isin(np.arange(len(chances)), np.argsort(-chances, kind="stable")[:count])
 
 
 def _grown(label: Label, margin: int) -> Label:

@@ -18,13 +18,12 @@ from oksa_tools.training.passes import Passes, spread_over
 
 _OFFSETS = np.linspace(-4, 10, 281)
 _NOTHING = -6.0  # the logit of a piece or a label without a candidate
-_ESCAPE_PRICE = 6.0  # the false alarms that are worth having to spare one escape
+_ESCAPE_PRICE = 4.5  # the false alarms that are worth having to spare one escape
 _SMOOTHING = 0.35  # logits. Counts are blurred so, since a few defects would put the least cost anywhere.
 _GOOD_FLAGGED, _GOOD_SPREADS = 0.03, 1.9  # the share of good pieces that may be flagged, and the same in spreads
 _UNSEEN_MARGIN = 1.5  # logits by which new good pieces may exceed those that were trained on
 # Findings for each proposal of a model that knew no labels. Where nobody has looked at all, more are flagged.
 _WITH_LABELS, _WITHOUT_LABELS = 0.96, 1.08
-_AFTER_ANSWERS = 1.09  # the same, once the first answers have struck out the proposals that they called sound
 _MOST_IMAGES = 600
 
 
@@ -95,8 +94,6 @@ def _as_many_as_proposed(evidence: Evidence, samples: list[Sample], images: list
     logits = np.concatenate([each.known for each in images])
     if not evidence.start:
         wanted *= _WITH_LABELS if evidence.label_count else _WITHOUT_LABELS
-    elif evidence.label_count and not evidence.start.class_counts:
-        wanted *= _AFTER_ANSWERS
     return float(_OFFSETS[np.argmin(np.abs(_count_above(logits, 0.2) - wanted) + 0.05 * np.abs(_OFFSETS))])
 
 
