@@ -161,7 +161,8 @@ def test_the_patch_classifier_on_the_line_agrees_with_pytorch(inspector, boards)
     with torch.no_grad():
         load_weights("patch", model, inspector.recipe.memory.weights, classes, classes)
         upright, turned = model(shown, sizes), model(shown.flip(1, 2), sizes)
-    scores, corrections = PatchClassifier(settings)([(pixels, box, light_of(pixels)) for box in boxes])
+    bounds = np.array([(x, y, x + width, y + height) for x, y, width, height in boxes]) / settings.block
+    scores, corrections = PatchClassifier(settings)(pixels, np.tile(light_of(pixels), (20, 1)), bounds)
     # Only the line's scores allow for how common each class is, which shifts them alike for every patch.
     shifts = scores - (upright[0] + turned[0]).numpy() / 2
     assert np.ptp(shifts, axis=0).max() < 0.3 and np.abs(shifts[:, 0]).max() < 0.2 and np.ptp(scores) > 3

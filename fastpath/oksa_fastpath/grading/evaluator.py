@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from operator import add
 
 import numpy as np
 
@@ -30,7 +31,7 @@ class RuleEvaluator:
         self._readings, _ = self._measure(slice(None), self.tables.defects)
         self.is_broken = self._readings[2] > 0  # for each check
         self._broken: list[list[int]] = [[] for _ in rules.grades]  # the checks of each grade
-        for index in np.flatnonzero(self.is_broken).tolist():
+        for index in self.is_broken.nonzero()[0].tolist():
             self._broken[self.checks[index].grade_index].append(index)
 
     def best_grade(self, lifted: np.ndarray | None = None) -> int:
@@ -129,7 +130,7 @@ class RuleEvaluator:
         if math.isnan(value + allowed):
             lacking = "width" if check.limit.measure == "piece_width" and math.isnan(value) else "thickness"
             value, allowed, unknown = 0.0, 0.0, lacking if self.tables.scaled else "pixel size"
-        starts = defects["y"]
+        starts = defects["y"].tolist()
         return Cause(
             grade=self.rules.grades[check.grade_index].name,
             rule=check.rule,
@@ -140,7 +141,7 @@ class RuleEvaluator:
             unit=check.limit.unit,
             defects=sorted(defects["index"].tolist()),
             face=check.faces[0] if len(check.faces) == 1 and not check.limit.of_piece else None,
-            start_mm=round(min(starts.tolist()), 3) if len(starts) else None,
-            end_mm=round(max((starts + defects["length"]).tolist()), 3) if len(starts) else None,
+            start_mm=round(min(starts), 3) if starts else None,
+            end_mm=round(max(map(add, starts, defects["length"].tolist())), 3) if starts else None,
             unknown=unknown,
         )

@@ -12,6 +12,7 @@ from oksa_fastpath.geometry.size import measure_piece
 from oksa_fastpath.grading import layout
 from oksa_fastpath.grading.checklist import Situation, checklist, known_classes, size_ranges
 from oksa_fastpath.grading.rules import Rules
+from oksa_fastpath.kernels.compiled import allocating_kernel
 from oksa_fastpath.result import Face, JoinedKnot
 
 
@@ -52,35 +53,49 @@ class PieceTables:
         return face.width_mm, nominal if listed and nominal else face.width_mm, face.length_mm, wide
 
     def _defect_table(self, rules: Rules, faces: Sequence[Face], names: list[str]) -> np.ndarray:
-        table = np.zeros(len(names), layout.DEFECT)
+        table = np.empty(len(names), layout.DEFECT)
         if not names:
             return table
         placed, checks = place_defects(faces), self.checklist
-        for field in "x", "y", "width", "length", "area", "face":
-            table[field] = placed[field]
         classes = np.fromiter(map(checks.class_numbers.__getitem__, names), np.int64, len(names))
-        table["class_number"], table["index"], table["knot"] = classes, np.arange(len(names)), layout.NONE
-
-        size = np.maximum(placed["width"], placed["length"])
-        if rules.knot_classes:
-            is_knot = checks.is_knot[classes]
-            size = np.where(is_knot, (placed["width"] + placed["length"]) / 2, size)
-            if self.scaled and sum(face.side is not None for face in faces) > 1:
-                self.knots = join_knots(faces, placed, is_knot)
-                self._mark_knots(table)
-        table["size"] = size
-
-        order = placed["y"].argsort(kind="stable")
-        if len(checks.ignore_below_mm):
-            below = (size < checks.ignore_below_mm[:, classes]) & (placed["area"] < checks.ignore_below_mm2[:, classes])
-            order = order[~below.any(axis=0)[order]]
-        return table.take(order)
-
-    def _mark_knots(self, table: np.ndarray) -> None:
-        rows = [
+        if rules.knot_classes and self.scaled and sum(face.side is not None for face in faces) > 1:
+            self.knots = join_knots(faces, placed, checks.is_knot[classes])
+        joins = [
             (defect, number, layout.ARRIS * knot.arris | layout.THROUGH * knot.through)
             for number, knot in enumerate(self.knots)
             for defect in knot.defects
         ]
-        defects, numbers, joins = np.array(rows, np.int64).reshape(-1, 3).T
-        table["knot"][defects], table["joined"][defects] = numbers, joins
+        joined, ignored = np.array(joins, np.int64).reshape(-1, 3), (checks.ignore_below_mm, checks.ignore_below_mm2)
+        order = placed["y"].argsort(kind="stable")
+        return table[: _fill_defects(placed, classes, order, checks.is_knot, joined, *ignored, table)]
+
+
+@allocating_kernel
+def _fill_defects(
+    placed: np.ndarray,
+    classes: np.ndarray,
+    order: np.ndarray,
+    is_knot: np.ndarray,
+    joins: np.ndarray,
+    below_mm: np.ndarray,
+    below_mm2: np.ndarray,
+    table: np.ndarray,
+) -> int:
+    """Fill the table in that order with the defects that are not ignored, and return their count.
+
+    Each row of `joins` is a defect, the number of its joined knot, and the ways in which that is joined.
+    """
+    join_of, count = np.full(len(placed), -1), 0
+    for index in range(len(joins)):
+        join_of[joins[index, 0]] = index
+    for index in order:
+        defect, number, row, join = placed[index], classes[index], table[count], join_of[index]
+        row.x, row.y, row.width, row.length, row.area = defect.x, defect.y, defect.width, defect.length, defect.area
+        row.index, row.face, row.class_number = index, int(defect.face), number
+        row.knot, row.joined = (joins[join, 1], joins[join, 2]) if join >= 0 else (layout.NONE, 0)
+        size = (defect.width + defect.length) / 2 if is_knot[number] else max(defect.width, defect.length)
+        row["size"], ignored = size, False
+        for each in range(len(below_mm)):
+            ignored |= size < below_mm[each, number] and defect.area < below_mm2[each, number]
+        count += not ignored
+    return count

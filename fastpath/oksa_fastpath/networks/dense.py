@@ -5,10 +5,11 @@ import numpy as np
 from oksa_fastpath.kernels.affine import COLUMNS, ROWS, affine, pack_layers, padded
 from oksa_fastpath.kernels.compiled import kernel, read_only, scratch, to_cache_line
 from oksa_fastpath.kernels.prefetch import prefetch
-from oksa_fastpath.kernels.vectors import load, load_some, multiply_add, store
+from oksa_fastpath.kernels.vectors import load, load_some, multiply_add, splat, store
 from oksa_fastpath.networks.layers import Layer
 
 _ROWS_AHEAD = 2 * ROWS
+_NARROW = 8  # outputs
 
 
 class DenseNetwork:
@@ -20,6 +21,8 @@ class DenseNetwork:
         self._widths = np.array([self._inputs, *(len(layer.bias) for layer in layers)])
         self._room = 2 * ROWS * padded(int(self._widths.max()))
         self._diagonal = len(layers) == 1 and np.array_equal(weights, np.diag(weights.diagonal()))
+        # One narrow layer, such as the embedding of learned features, skips the inputs that have no weight.
+        self._used = np.flatnonzero(weights.any(axis=1)) if len(layers) == 1 and self._outputs <= _NARROW else None
         if self._diagonal:
             self._packed = pack_layers((weights.diagonal()[None], bias))
         else:
@@ -34,6 +37,8 @@ class DenseNetwork:
         out = np.empty(len(vectors) * self._outputs + COLUMNS, np.float32)
         if self._diagonal:
             _scale(vectors, self._packed, out)
+        elif self._used is not None:
+            _run_narrow(vectors, self._packed, self._used, self._outputs, out)
         else:
             _run_layers(vectors, self._packed, self._widths, scratch(self._room), self._room // 2, out)
         return out[:-COLUMNS].reshape(-1, self._outputs)
@@ -47,6 +52,23 @@ def _scale(vectors: np.ndarray, packed: np.ndarray, out: np.ndarray) -> None:
             values = load_some(vectors, row * width + k, width - k, COLUMNS)
             bias, weights = load(packed, 2 * k, COLUMNS), load(packed, 2 * k + COLUMNS, COLUMNS)
             store(out, row * width + k, multiply_add(values, weights, bias))
+
+
+@kernel
+def _run_narrow(vectors: np.ndarray, packed: np.ndarray, used: np.ndarray, outputs: int, out: np.ndarray) -> None:
+    """The sums of `affine` in the same order, four rows at a time."""
+    last = len(vectors) - 1
+    for row in range(0, len(vectors), 4):
+        p, q, r, s = vectors[row], vectors[min(row + 1, last)], vectors[min(row + 2, last)], vectors[min(row + 3, last)]
+        a = b = c = d = load(packed, 0, _NARROW)
+        for k in used:
+            weights, at = load(packed, (1 + k) * COLUMNS, _NARROW), np.uint64(k)
+            a, b = multiply_add(splat(p[at], _NARROW), weights, a), multiply_add(splat(q[at], _NARROW), weights, b)
+            c, d = multiply_add(splat(r[at], _NARROW), weights, c), multiply_add(splat(s[at], _NARROW), weights, d)
+        store(out, row * outputs, a)
+        store(out, min(row + 1, last) * outputs, b)
+        store(out, min(row + 2, last) * outputs, c)
+        store(out, min(row + 3, last) * outputs, d)
 
 
 @kernel

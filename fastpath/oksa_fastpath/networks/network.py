@@ -1,5 +1,6 @@
 """A stored convolutional network, ready to run on whole images or down a face as its rows arrive."""
 
+from collections import deque
 from functools import lru_cache
 
 import numpy as np
@@ -31,11 +32,9 @@ class Network:
 
     def stream(self, width: int, step: int) -> "NetworkStream":
         """Begin an input of this width, to be taken `step` rows at a time: a multiple of every plane's stride."""
-        planes, size = self._lay_out(width, step)
-        return NetworkStream(self, (*self._parameters, planes, aligned(size, self.dtype)), width, step)
+        return NetworkStream(self, self._parameters, self._lay_out(width, step), width, step)
 
-    def _plan_planes(self, width: int, step: int) -> tuple[np.ndarray, int]:
-        """Return the table of planes, and the size of the arena that holds them."""
+    def _plan_planes(self, width: int, step: int) -> "_Arenas":
         planes, size = [], 0
         for (stride, channels), lead in zip(self._shapes, self._leads, strict=True):
             columns = -(-width // stride)
@@ -43,16 +42,36 @@ class Network:
             ring = 1 << (-(-step // stride) + lead).bit_length()
             planes.append((size, pitch, ring - 1, columns, channels, stride, lead))
             size += ring * pitch
-        return np.array(planes, PLANE), size
+        return _Arenas(np.array(planes, PLANE), size, self.dtype)
+
+
+class _Arenas:
+    """The memory for the planes of one width. A used arena serves again, as no kernel disturbs the zeros that pad."""
+
+    def __init__(self, planes: np.ndarray, size: int, dtype: type) -> None:
+        self.planes, self._size, self._dtype = planes, size, dtype
+        self.spare: deque[np.ndarray] = deque(maxlen=4)
+
+    def take(self) -> np.ndarray:
+        try:
+            return self.spare.pop()
+        except IndexError:
+            return aligned(self._size, self._dtype)
 
 
 class NetworkStream:
     """One input on its way through a network. It keeps the rows that later steps read, so none is computed twice."""
 
-    def __init__(self, network: Network, state: tuple[np.ndarray, ...], width: int, step: int) -> None:
-        self._network, self._state, self._step = network, state, step
+    def __init__(
+        self, network: Network, parameters: tuple[np.ndarray, ...], arenas: _Arenas, width: int, step: int
+    ) -> None:
+        self._network, self._arenas, self._step = network, arenas, step
+        self._state = *parameters, arenas.planes, arenas.take()
         self._row_shape = -(-width // network.stride), network.channels
         self.position = 0  # the input rows whose output has been returned
+
+    def __del__(self) -> None:
+        self._arenas.spare.append(self._state[-1])
 
     def wanted_rows(self, height: int, steps: int = 1) -> range:
         """Return the input rows that the next steps take, when the input has `height` rows so far."""

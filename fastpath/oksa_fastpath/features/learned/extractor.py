@@ -8,11 +8,10 @@ from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features.extractor import BlockFeatures, Extractor, FeatureStream
 from oksa_fastpath.features.learned.detector import BAND, Detector, DetectorStream, feature_names
 from oksa_fastpath.features.learned.inputs import APPEARANCE
-from oksa_fastpath.features.learned.light import shrink
 from oksa_fastpath.features.learned.outlines import find_boxes, logit, mask_of, peak_suspicion
-from oksa_fastpath.features.learned.patch_classifier import MOST_CONTEXT, PatchClassifier, PatchSource
-from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, WORKING_BLOCK, LearnedSettings
-from oksa_fastpath.kernels.compiled import kernel
+from oksa_fastpath.features.learned.patch_classifier import PatchClassifier
+from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, LearnedSettings
+from oksa_fastpath.kernels.compiled import allocating_kernel, kernel, step
 from oksa_fastpath.regions.description import LOOK_NAMES, describe_looks
 from oksa_fastpath.regions.region import BlockBounds, FaceImage, Outline, Region
 
@@ -32,6 +31,10 @@ class LearnedExtractor(Extractor):
         self.block = settings.block
         self.lookahead = self._detector.lookahead
         self._centres = settings.block_head.centres if settings.block_head else None
+        head, tuning = settings.block_head, settings.tuning
+        certainty = (float(head.certainty_offset), head.peak_blocks) if head else (math.nan, 0)
+        correcting = float(tuning.box_correction), float(tuning.most_box_correction)
+        self._numbers = float(tuning.patch_weight), *certainty, tuning.class_sharpness, *correcting
         self.names = feature_names(settings.classes, bool(self._centres))
 
     def stream(self, width: int) -> FeatureStream:
@@ -43,42 +46,63 @@ class LearnedExtractor(Extractor):
     def outline(
         self, image: FaceImage, features: BlockFeatures, vectors: np.ndarray, regions: list[Region]
     ) -> tuple[list[Outline], np.ndarray]:
-        values, tuning, head = features.values, self._tuning, self._settings.block_head
-        grid = self.block, *image.pixels.shape[:2]
+        values, block = features.values, self.block
         found = [
-            (region, _clip(each.bounds, *grid), each)
-            for region in regions
-            for each in find_boxes(values, region, tuning, self._centres)
+            (region, each) for region in regions for each in find_boxes(values, region, self._tuning, self._centres)
         ]
-        logits, corrections = self._patch_classifier([self._patch_source(image, features, box) for _, box, _ in found])
-        outlines, descriptions = [], np.zeros((len(found), len(self.names) - CLASSES + 3), np.float32)
-        for index, (region, box, (_, mask, strength)) in enumerate(found):
-            strength = (strength or peak_suspicion(values, box, head.peak_blocks)) if head else 0.0
-            mixing = tuning.patch_weight, strength, head.certainty_offset if head else math.nan
-            _describe(values, box, logits[index], mixing, tuning.class_sharpness, descriptions[index])
-            if mask is None:
-                box = _clip(
-                    _corrected(box, corrections[index], tuning.box_correction, tuning.most_box_correction), *grid
-                )
-                mask = mask_of(values, box, not self._centres)
-            x, y, right, bottom = (round(side * self.block) for side in box)
-            outlines.append(Outline(region, (x, y, right - x, bottom - y), mask))
+        # Each row is a box, its strength or 0, and whether the patch classifier may move its sides.
+        table = np.array([(*each.bounds, each.strength or 0, each.mask is None) for _, each in found], float)
+        grid = block, *image.pixels.shape[:2]
+        boxes = _clip_all(table, grid)
+        logits, corrections = self._patch_classifier(image.pixels, features.lights, boxes)
+        descriptions = np.zeros((len(found), len(self.names) - CLASSES + 3), np.float32)
+        _conclude(values, table, logits, corrections, self._numbers, grid, boxes, descriptions)
+        outlines = []
+        for (region, each), (left, top, right, bottom) in zip(found, boxes.tolist(), strict=True):
+            mask = mask_of(values, (left, top, right, bottom), not self._centres) if each.mask is None else each.mask
+            x, y = round(left * block), round(top * block)
+            outlines.append(Outline(region, (x, y, round(right * block) - x, round(bottom * block) - y), mask))
         if self._settings.describes_look:
             descriptions = np.hstack([descriptions, describe_looks(image, outlines, self.block)])
         return outlines, descriptions
 
-    def _patch_source(self, image: FaceImage, features: BlockFeatures, box: BlockBounds) -> PatchSource:
-        scale, pixels, x, y = self._settings.scale, image.pixels, 0, 0
-        left, top, right, bottom = (side * WORKING_BLOCK for side in box)
-        if scale > 1:  # only the surroundings of the box are worth shrinking
-            x, y = (max(int(side - MOST_CONTEXT) - 1, 0) for side in (left, top))
-            end_x, end_y = (math.ceil(side + MOST_CONTEXT) + 1 for side in (right, bottom))
-            pixels = pixels[y * scale : end_y * scale, x * scale : end_x * scale]
-        light = features.lights[int(box[1] + box[3]) // (2 * BAND)]
-        return PatchSource(shrink(pixels, scale), (left - x, top - y, right - left, bottom - top), light)
+
+@allocating_kernel
+def _clip_all(table: np.ndarray, grid: tuple[int, int, int]) -> np.ndarray:
+    boxes = np.empty((len(table), 4))
+    for n in range(len(table)):
+        boxes[n, 0], boxes[n, 1], boxes[n, 2], boxes[n, 3] = _clip(_bounds(table[n]), *grid)
+    return boxes
 
 
 @kernel
+def _conclude(
+    features: np.ndarray,
+    table: np.ndarray,
+    logits: np.ndarray,
+    corrections: np.ndarray,
+    numbers: tuple[float, float, int, int, float, float],
+    grid: tuple[int, int, int],
+    boxes: np.ndarray,
+    descriptions: np.ndarray,
+) -> None:
+    """Fill each candidate's description from both networks, and then correct its box in place."""
+    patch_weight, offset, peak_blocks, sharpness, gain, most = numbers
+    for n in range(len(boxes)):
+        box = _bounds(boxes[n])
+        strength = table[n, 4] if table[n, 4] or not peak_blocks else peak_suspicion(features, box, peak_blocks)
+        _describe(features, box, logits[n], (patch_weight, strength, offset), sharpness, descriptions[n])
+        if table[n, 5]:
+            corrected = _corrected(box, corrections[n], gain, most)
+            boxes[n, 0], boxes[n, 1], boxes[n, 2], boxes[n, 3] = _clip(corrected, *grid)
+
+
+@step
+def _bounds(row: np.ndarray) -> BlockBounds:
+    return row[0], row[1], row[2], row[3]
+
+
+@step
 def _clip(box: BlockBounds, block: int, height: int, width: int) -> BlockBounds:
     """Round a box to whole pixels within an image, and keep at least one."""
     left, top = min(max(round(box[0] * block), 0), width - 1), min(max(round(box[1] * block), 0), height - 1)
@@ -86,7 +110,7 @@ def _clip(box: BlockBounds, block: int, height: int, width: int) -> BlockBounds:
     return left / block, top / block, right / block, bottom / block
 
 
-@kernel
+@step
 def _corrected(box: BlockBounds, correction: np.ndarray, gain: float, most: float) -> BlockBounds:
     """Move each side out by its share of the box's size, times the gain, but by no more than `most` blocks."""
     left, top, right, bottom = box
@@ -99,7 +123,7 @@ def _corrected(box: BlockBounds, correction: np.ndarray, gain: float, most: floa
     )
 
 
-@kernel
+@step
 def _describe(
     features: np.ndarray,
     box: BlockBounds,

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from oksa_fastpath.features.learned_settings import BYTE_INPUT_UNIT, INPUT_UNIT
-from oksa_fastpath.kernels.compiled import kernel, read_only, small_step, step
+from oksa_fastpath.kernels.compiled import allocating_kernel, kernel, read_only, small_step, step
 from oksa_fastpath.kernels.vectors import convert, load, minimum, narrow_for, splat, store, truncate
 
 DIMMEST = 8.0  # grey levels: light below this is not amplified further
@@ -18,23 +18,31 @@ def shrink(pixels: np.ndarray, scale: int) -> np.ndarray:
     pixels = read_only(pixels, np.uint8)
     if scale == 1:
         return pixels
+    return read_only(shrink_window(pixels, scale, 0, 0, pixels.shape[1], len(pixels)), np.uint8)
+
+
+@allocating_kernel
+def shrink_window(pixels: np.ndarray, scale: int, left: int, top: int, right: int, bottom: int) -> np.ndarray:
+    """Return a part of what `shrink` does. Its sides are in working px, and it ends where the image does."""
     height, width, channels = pixels.shape
-    small = np.empty((-(-height // scale), -(-width // scale), channels), np.uint8)
-    _shrink(pixels.reshape(height, width * channels), scale, np.empty(width * channels, np.uint16), small)
-    return read_only(small, np.uint8)
+    rows = pixels.reshape(height, width * channels)[top * scale : bottom * scale]
+    width = min(right * scale, width) - left * scale
+    small = np.empty((-(-len(rows) // scale), -(-width // scale), channels), np.uint8)
+    _shrink(rows, left * scale * channels, scale, np.empty(width * channels, np.uint16), small)
+    return small
 
 
-@kernel
-def _shrink(rows: np.ndarray, scale: int, sums: np.ndarray, small: np.ndarray) -> None:
+@step
+def _shrink(rows: np.ndarray, start: int, scale: int, sums: np.ndarray, small: np.ndarray) -> None:
     channels = small.shape[2]
     width = len(sums) // channels
     for i in range(len(small)):
         top, bottom = i * scale, min((i + 1) * scale, len(rows))
-        for k in range(len(sums)):
-            sums[k] = rows[top, k]
-        for y in range(top + 1, bottom):
+        sums[:] = 0
+        for y in range(top, bottom):
+            row = rows[y][start:]
             for k in range(len(sums)):
-                sums[k] += rows[y, k]
+                sums[k] += row[k]
         for j in range(small.shape[1]):
             count = min(scale, width - j * scale)
             share = np.float32(1) / np.float32(count * (bottom - top))

@@ -1,12 +1,12 @@
 """The patch classifier, which sees each candidate stretched to a fixed size, names it and corrects its box."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from oksa_fastpath.features.learned.light import scale_row, tile_gains
-from oksa_fastpath.features.learned_settings import PATCH, UNIT, VIEWS, WORKING_BLOCK, LearnedSettings
+from oksa_fastpath.features.learned.light import scale_row, shrink_window, tile_gains
+from oksa_fastpath.features.learned_settings import PATCH, STEP_ROWS, UNIT, VIEWS, WORKING_BLOCK, LearnedSettings
 from oksa_fastpath.kernels.compiled import allocating_kernel, kernel, small_step, step
 from oksa_fastpath.kernels.vectors import convert, load, load_some, splat, store
 from oksa_fastpath.networks.dense import DenseNetwork
@@ -86,58 +86,72 @@ def _pixel(pixels: np.ndarray, row: int, column: int) -> Any:
     return convert(load(pixels, at, _PIXEL) if whole else load_some(pixels, at, pixels.size - at, _PIXEL), np.float32)
 
 
-class PatchSource(NamedTuple):
-    """Where a candidate's patch is cut from."""
-
-    pixels: np.ndarray  # uint8 [rows, columns, channels], at the working scale
-    box: tuple[float, ...]  # x, y, width and height in those pixels
-    light: np.ndarray  # float32 [channels]
-
-
 class PatchClassifier:
     """Runs the patch classifier of a recipe."""
 
     def __init__(self, settings: LearnedSettings) -> None:
         self._body = Network(settings.patch_body)
         self._class_head, self._box_head = DenseNetwork(settings.class_head), DenseNetwork([settings.box_head])
-        self._channels = settings.channels
+        self._channels, self._scale = settings.channels, settings.scale
 
-    def __call__(self, sources: list[PatchSource]) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(self, pixels: np.ndarray, lights: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return logits [candidates, sound and each class], and corrections [candidates, left top right bottom].
 
+        `pixels` is the face, `lights` float32 [the detector's steps, channels], and `boxes` holds `BlockBounds`.
         Each patch is also classified turned half round, since the mean of two opinions errs less than one.
         """
-        inputs = np.empty((2 * len(sources), PATCH, PATCH, VIEWS * self._channels), self._body.dtype)
+        inputs = np.empty((2 * len(boxes), PATCH, PATCH, VIEWS * self._channels), self._body.dtype)
         pooled = np.zeros((len(inputs), self._body.channels + 2), np.float32)
-        for index, (pixels, box, light) in enumerate(sources):
-            _prepare_inputs(pixels, box, light, inputs, pooled, 2 * index)
+        _prepare_inputs(pixels, self._scale, lights, boxes, inputs, pooled)
         planes = self._body.run(inputs)
         flattened = np.empty((len(planes), planes[0].size), np.float32)
         _flatten_and_pool(planes.reshape(flattened.shape), flattened, pooled)
         logits, corrections = self._class_head(pooled), self._box_head(flattened)
-        return (logits[::2] + logits[1::2]) / 2, (corrections[::2] + corrections[1::2, [2, 3, 0, 1]]) / 2
+        _average_twins(logits, corrections)
+        return logits[: len(boxes)], corrections[: len(boxes)]
 
 
 @allocating_kernel
 def _prepare_inputs(
-    pixels: np.ndarray, box: tuple[float, ...], light: np.ndarray, inputs: np.ndarray, pooled: np.ndarray, index: int
+    pixels: np.ndarray, scale: int, lights: np.ndarray, boxes: np.ndarray, inputs: np.ndarray, pooled: np.ndarray
 ) -> None:
-    """Write a box's patch against the light to `inputs[index]`, and the same turned half round to the next.
+    """Give box n's patch against the light to `inputs[2 n]`, and its size to the end of `pooled[2 n]`."""
+    patch = np.empty((PATCH, PATCH, VIEWS, lights.shape[1]), np.float32)
+    gains = np.empty(PATCH * inputs.shape[3], np.float32)
+    for n in range(len(boxes)):
+        left, top, right, bottom = boxes[n] * WORKING_BLOCK
+        if scale == 1:
+            cut_patch(pixels, (left, top, right - left, bottom - top), 0.0, patch, pooled[2 * n, -2:])
+        else:  # Only the surroundings of the box are worth shrinking.
+            x, y = max(int(left - MOST_CONTEXT) - 1, 0), max(int(top - MOST_CONTEXT) - 1, 0)
+            end_x, end_y = math.ceil(right + MOST_CONTEXT) + 1, math.ceil(bottom + MOST_CONTEXT) + 1
+            window = shrink_window(pixels, scale, x, y, end_x, end_y)
+            cut_patch(window, (left - x, top - y, right - left, bottom - top), 0.0, patch, pooled[2 * n, -2:])
+        tile_gains(lights[int(boxes[n, 1] + boxes[n, 3]) * WORKING_BLOCK // (2 * STEP_ROWS)], inputs, gains)
+        for row in range(PATCH):
+            scale_row(patch, row * len(gains), gains, inputs[2 * n], row * len(gains))
+        _turn(inputs[2 * n], inputs[2 * n + 1])
 
-    Its size goes to the end of `pooled[index]`.
-    """
-    channels, last = inputs.shape[3], PATCH * PATCH - 1
-    patch, gains = np.empty((PATCH, PATCH, VIEWS, len(light)), np.float32), np.empty(PATCH * channels, np.float32)
-    cut_patch(pixels, box, 0.0, patch, pooled[index, -2:])
-    tile_gains(light, inputs, gains)
-    upright, turned = inputs[index], inputs[index + 1]
-    for row in range(PATCH):
-        scale_row(patch, row * len(gains), gains, upright, row * len(gains))
-    whole = PATCH * PATCH - _INPUT_PIXEL  # Those pixels' stores may run into the next, which is written after them.
+
+@step
+def _turn(upright: np.ndarray, turned: np.ndarray) -> None:
+    """turned[i, j] = upright[-1 - i, -1 - j]. A load may run past `upright`, which `turned` follows in memory."""
+    channels, last = upright.shape[2], PATCH * PATCH - 1
+    whole = PATCH * PATCH - _INPUT_PIXEL  # These pixels' stores run into the next, which is written after them.
     for pixel in range(whole):
         store(turned, pixel * channels, load(upright, (last - pixel) * channels, _INPUT_PIXEL))
     for at in range(whole * channels, turned.size):
         turned.flat[at] = upright.flat[(last - at // channels) * channels + at % channels]
+
+
+@kernel
+def _average_twins(logits: np.ndarray, corrections: np.ndarray) -> None:
+    """Put the mean of rows 2 n and 2 n + 1 in row n. A turned patch has each side where the opposite one was."""
+    for n in range(len(logits) // 2):
+        for k in range(logits.shape[1]):
+            logits[n, k] = (logits[2 * n, k] + logits[2 * n + 1, k]) / np.float32(2)
+        for side in range(4):
+            corrections[n, side] = (corrections[2 * n, side] + corrections[2 * n + 1, side ^ 2]) / np.float32(2)
 
 
 @kernel
