@@ -160,13 +160,13 @@ def test_the_patch_classifier_on_the_line_agrees_with_pytorch(inspector, boards)
     model, classes = patch_training.PatchModel(len(settings.classes), shown).eval(), list(settings.classes)
     with torch.no_grad():
         load_weights("patch", model, inspector.recipe.memory.weights, classes, classes)
-        upright, turned = model(shown, sizes), model(shown.flip(1, 2), sizes)
+        logits, moves = (each.numpy() for each in model(shown, sizes))
     bounds = np.array([(x, y, x + width, y + height) for x, y, width, height in boxes]) / settings.block
     scores, corrections = PatchClassifier(settings)(pixels, np.tile(light_of(pixels), (20, 1)), bounds)
     # Only the line's scores allow for how common each class is, which shifts them alike for every patch.
-    shifts = scores - (upright[0] + turned[0]).numpy() / 2
+    shifts = scores - logits
     assert np.ptp(shifts, axis=0).max() < 0.3 and np.abs(shifts[:, 0]).max() < 0.2 and np.ptp(scores) > 3
-    assert corrections == pytest.approx((upright[1] + turned[1].roll(2, 1)).numpy() / 2, abs=0.03)
+    assert corrections == pytest.approx(moves, abs=0.03)
 
 
 def test_grey_images_of_any_size_with_only_boxes_train_the_same_each_time(tmp_path):

@@ -27,19 +27,33 @@ print(hashlib.sha256(b"".join(each.tobytes() for each in (features, vectors, *fo
 """
 
 # The block features are the detector network's outputs, and the descriptions hold the patch classifier's.
-LEARNED_DIGEST = f"""
+LEARNED_DIGEST = """
 import hashlib
 from oksa_fastpath import Inspector, Recipe
 from oksa_fastpath.images import read_image
 
-folder = {str(Path(__file__).parents[2] / "stored/format-1")!r}
-found = Inspector(Recipe.load(folder + "/learned.oksa")).inspect_face(read_image(folder + "/board.png"))
-assert found.face.defects
-blocks, descriptions = found.blocks, [candidate.description for candidate in found.candidates]
-on_piece = blocks.nodes >= 0
-arrays = blocks.features.values[on_piece], blocks.vectors[on_piece], blocks.nodes, *descriptions
-print([hashlib.sha256(each.tobytes()).hexdigest() for each in arrays], [each.bbox for each in found.face.defects])
+for recipe in {recipes!r}:
+    found = Inspector(Recipe.load(recipe)).inspect_face(read_image({board!r}))
+    assert found.face.defects
+    blocks, descriptions = found.blocks, [candidate.description for candidate in found.candidates]
+    on_piece = blocks.nodes >= 0
+    arrays = blocks.features.values[on_piece], blocks.vectors[on_piece], blocks.nodes, *descriptions
+    print([hashlib.sha256(each.tobytes()).hexdigest() for each in arrays], [each.bbox for each in found.face.defects])
 """
+
+NETWORK_DIGEST = """
+import hashlib
+import numpy as np
+from oksa_fastpath import Recipe
+from oksa_fastpath.networks.network import Network
+
+outputs = Network(Recipe.load({recipe!r}).features.detector).run(
+    np.random.default_rng(0).integers(0, 256, (1, 72, 200, 3), np.uint8)
+)
+print(outputs.any(), hashlib.sha256(outputs.tobytes()).hexdigest())
+"""
+STORED = Path(__file__).parents[2] / "stored/format-1"
+on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="AVX2 is of x86")
 
 
 def run(code, cwd=None, **environment):
@@ -47,10 +61,19 @@ def run(code, cwd=None, **environment):
     return subprocess.check_output(command, cwd=cwd, env=os.environ | environment, text=True).strip()
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="AVX2 is of x86")
-@pytest.mark.parametrize("digest", [CLASSIC_DIGEST, LEARNED_DIGEST], ids=["classic", "learned"])
-def test_code_for_plain_avx2_gives_the_same_bits(digest):
+@on_x86
+@pytest.mark.parametrize("features", ["classic", "learned"])
+def test_code_for_plain_avx2_gives_the_same_bits(features, learned_file):
+    recipes = [str(STORED / "learned.oksa"), str(learned_file)]  # in 16 bits, and in 8
+    learned = LEARNED_DIGEST.format(recipes=recipes, board=str(STORED / "board.png"))
+    digest = CLASSIC_DIGEST if features == "classic" else learned
     assert run(digest, NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES="+avx2,+fma") == run(digest)
+
+
+def test_the_8_bit_products_that_any_processor_can_run_give_the_same_bits(learned_file):
+    digest = NETWORK_DIGEST.format(recipe=str(learned_file))
+    assert run(digest, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="") == (own := run(digest))
+    assert own.startswith("True")
 
 
 def test_a_cached_kernel_follows_a_change_to_a_step_in_another_file(tmp_path):

@@ -37,7 +37,7 @@ class Variant:
 
 
 @dataclass(frozen=True)
-class Trial:
+class VariantTrial:
     """How a variant scored."""
 
     variant: Variant
@@ -83,7 +83,7 @@ def plan(
 
 def compare(
     variants: list[Variant], training: Dataset, samples: list[Sample], inspector: FileInspector, progress: Progress
-) -> Iterator[Trial]:
+) -> Iterator[VariantTrial]:
     """Train each variant on `training`, and score it on the samples."""
     for variant in variants:
         show = partial(_show, progress, f"{variant.setting} {variant.value}")
@@ -93,7 +93,7 @@ def compare(
         scored = evaluate(replace(inspector, recipe=recipe), samples, partial(show, "Scoring"), variant.options.cluster)
         passes = Passes(show, variant.options.cluster)
         measures = _separation(recipe, samples, passes) if variant.setting == PROJECTION else {}
-        yield Trial(variant, scored.scores, seconds, measures)
+        yield VariantTrial(variant, scored.scores, seconds, measures)
 
 
 def _separation(recipe: Recipe, samples: list[Sample], passes: Passes) -> dict[str, float | None]:
@@ -116,7 +116,7 @@ def _show(progress: Progress, name: str, stage: str, share: float) -> None:
     progress(f"{name}: {stage}", share)
 
 
-def comparison_tables(trials: list[Trial]) -> list[Table]:
+def comparison_tables(trials: list[VariantTrial]) -> list[Table]:
     """Return one table for each setting that was varied."""
     tables: dict[str, Table] = {}
     for trial in trials:

@@ -93,21 +93,23 @@ class PatchClassifier:
         self._body = Network(settings.patch_body)
         self._class_head, self._box_head = DenseNetwork(settings.class_head), DenseNetwork([settings.box_head])
         self._channels, self._scale = settings.channels, settings.scale
+        self._looks = 1 if settings.block_head else 2
 
     def __call__(self, pixels: np.ndarray, lights: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return logits [candidates, sound and each class], and corrections [candidates, left top right bottom].
 
         `pixels` is the face, `lights` float32 [the detector's steps, channels], and `boxes` holds `BlockBounds`.
-        Each patch is also classified turned half round, since the mean of two opinions errs less than one.
+        16-bit networks also see each patch turned half round, and give the mean of both opinions.
         """
-        inputs = np.empty((2 * len(boxes), PATCH, PATCH, VIEWS * self._channels), self._body.dtype)
+        inputs = np.empty((self._looks * len(boxes), PATCH, PATCH, VIEWS * self._channels), self._body.dtype)
         pooled = np.zeros((len(inputs), self._body.channels + 2), np.float32)
         _prepare_inputs(pixels, self._scale, lights, boxes, inputs, pooled)
         planes = self._body.run(inputs)
         flattened = np.empty((len(planes), planes[0].size), np.float32)
         _flatten_and_pool(planes.reshape(flattened.shape), flattened, pooled)
         logits, corrections = self._class_head(pooled), self._box_head(flattened)
-        _average_twins(logits, corrections)
+        if self._looks == 2:
+            _average_twins(logits, corrections)
         return logits[: len(boxes)], corrections[: len(boxes)]
 
 
@@ -115,22 +117,29 @@ class PatchClassifier:
 def _prepare_inputs(
     pixels: np.ndarray, scale: int, lights: np.ndarray, boxes: np.ndarray, inputs: np.ndarray, pooled: np.ndarray
 ) -> None:
-    """Give box n's patch against the light to `inputs[2 n]`, and its size to the end of `pooled[2 n]`."""
+    """Write each box's patch against the light to `inputs`, and its size to the end of the same row of `pooled`.
+
+    Where there are two inputs for each box, the second is the first turned half round.
+    """
+    looks = len(inputs) // len(boxes)
     patch = np.empty((PATCH, PATCH, VIEWS, lights.shape[1]), np.float32)
     gains = np.empty(PATCH * inputs.shape[3], np.float32)
     for n in range(len(boxes)):
         left, top, right, bottom = boxes[n] * WORKING_BLOCK
+        own, size = inputs[looks * n], pooled[looks * n, -2:]
         if scale == 1:
-            cut_patch(pixels, (left, top, right - left, bottom - top), 0.0, patch, pooled[2 * n, -2:])
+            cut_patch(pixels, (left, top, right - left, bottom - top), 0.0, patch, size)
         else:  # Only the surroundings of the box are worth shrinking.
             x, y = max(int(left - MOST_CONTEXT) - 1, 0), max(int(top - MOST_CONTEXT) - 1, 0)
             end_x, end_y = math.ceil(right + MOST_CONTEXT) + 1, math.ceil(bottom + MOST_CONTEXT) + 1
             window = shrink_window(pixels, scale, x, y, end_x, end_y)
-            cut_patch(window, (left - x, top - y, right - left, bottom - top), 0.0, patch, pooled[2 * n, -2:])
+            cut_patch(window, (left - x, top - y, right - left, bottom - top), 0.0, patch, size)
         tile_gains(lights[int(boxes[n, 1] + boxes[n, 3]) * WORKING_BLOCK // (2 * STEP_ROWS)], inputs, gains)
         for row in range(PATCH):
-            scale_row(patch, row * len(gains), gains, inputs[2 * n], row * len(gains))
-        _turn(inputs[2 * n], inputs[2 * n + 1])
+            scale_row(patch, row * len(gains), gains, own, row * len(gains))
+        if looks == 2:
+            _turn(own, inputs[2 * n + 1])
+            pooled[2 * n + 1, -2], pooled[2 * n + 1, -1] = size[0], size[1]
 
 
 @step
@@ -156,11 +165,10 @@ def _average_twins(logits: np.ndarray, corrections: np.ndarray) -> None:
 
 @kernel
 def _flatten_and_pool(planes: np.ndarray, flattened: np.ndarray, pooled: np.ndarray) -> None:
-    """Convert each plane to floats, and add each channel's mean to `pooled`. A turned patch gets its twin's size."""
+    """Convert each plane to floats, and add each channel's mean to `pooled`."""
     channels = pooled.shape[1] - 2
     share = np.float32(channels / planes.shape[1])
     for index in range(len(planes)):
-        pooled[index, -2], pooled[index, -1] = pooled[index & ~1, -2], pooled[index & ~1, -1]
         for start in range(0, planes.shape[1], channels):
             cell, out = planes[index, start:], flattened[index, start:]
             for k in range(channels):
