@@ -192,7 +192,10 @@ def test_no_spoiled_case_of_real_lumber_passes_and_whole_boards_are_inspected(sh
         assert not result.inspected or {MISSING, UNKNOWN} & set(classes(result)), path.name
         assert "resin" not in classes(result), path.name
     for path in list_images(shared / "data/boards/images"):
-        assert inspector.inspect(read_image(path)).inspected
+        board = read_image(path)
+        for face in board, *(board[:, left : left + 200].copy() for left in (0, 100, 250, 400, 500)):  # such as edges
+            assert inspector.inspect(face).inspected
+        assert "blurred" in inspector.inspect(spoiled(inspector.recipe, face, "smear along the belt", 0)).reason
 
 
 def test_prepare_leaves_no_kernel_for_the_first_flawed_piece(recipe_file):

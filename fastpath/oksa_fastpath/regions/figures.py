@@ -19,6 +19,8 @@ from oksa_fastpath.regions.probes import (
 
 _GROUP = 8  # probes of the piece that are summed together, which is 64 rows
 _WINDOW = 3  # groups in a row
+# Detail along the grain is faint, and in a few of a long, narrow face's many windows the noise would cancel it.
+_LONG_WINDOW = 24
 _LONE_GROUP = 2  # A single group varies more than a window, so its detail must be this many times lower to count.
 _LIT_SIDE = 0.25  # Where both sides are dimmer than this, the piece lies on a dark ground, and no lamp has failed.
 _FEWEST_DETAILS = 3  # probes, for their detail to tell anything
@@ -58,12 +60,13 @@ def _figures(probes: np.ndarray) -> tuple[bool, int, int, float, float, float, f
         if group[_DETAIL_COUNT] >= _FEWEST_DETAILS:  # A belt that slips smears both halves.
             either = max(abs(group[_DETAILS + 2]), abs(group[_DETAILS + 3]))
             along = min(along, _LONE_GROUP * either / group[_DETAIL_COUNT])
+    along = min(along, _least_detail_along(groups))
     for first in range(max(len(groups) - _WINDOW + 1, min(len(groups), 1))):
         window = groups[first]
         for later in range(first + 1, min(first + _WINDOW, len(groups))):
             for k in range(_SHADES):
                 window[k] += groups[later, k]
-        across, along = min(across, _detail(window, 0)), min(along, _detail(window, 2))
+        across = min(across, _detail(window, 0))
         white = max(white, window[_WHITES] / (ZONES * window[_COUNT]))
         brightest, left, right = 1.0, window[0], window[ZONES - 1]
         for zone in range(ZONES - 1):
@@ -104,6 +107,22 @@ def _detail(sums: np.ndarray, first: int) -> float:
     """Return the mean detail in the worse half of the piece: across if `first` is 0, and along if it is 2."""
     least = min(sums[_DETAILS + first], sums[_DETAILS + first + 1])
     return least / sums[_DETAIL_COUNT] if sums[_DETAIL_COUNT] >= _FEWEST_DETAILS else np.inf
+
+
+@step
+def _least_detail_along(groups: np.ndarray) -> float:
+    """Return the least mean detail along a half of the piece, in a long window or else over the whole face."""
+    least, left, right, count = np.inf, 0.0, 0.0, 0.0
+    for last in range(len(groups)):
+        left, right = left + groups[last, _DETAILS + 2], right + groups[last, _DETAILS + 3]
+        count += groups[last, _DETAIL_COUNT]
+        if last >= _LONG_WINDOW:
+            gone = last - _LONG_WINDOW
+            left, right = left - groups[gone, _DETAILS + 2], right - groups[gone, _DETAILS + 3]
+            count -= groups[gone, _DETAIL_COUNT]
+        if last + 1 >= min(_LONG_WINDOW, len(groups)) and count >= _FEWEST_DETAILS:
+            least = min(least, min(left, right) / count)
+    return least
 
 
 @step
