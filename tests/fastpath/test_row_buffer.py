@@ -23,3 +23,8 @@ def test_memory_is_used_again_but_never_while_anything_refers_to_it():
     addresses = [large(9).ctypes.data for _ in range(20)]
     assert len(set(addresses)) <= 4
     assert [set(np.unique(each)) for each in kept] == [{1}, {2}, {3 * 257}]
+
+
+def test_a_few_rows_more_than_foreseen_move_nothing():
+    buffer = RowBuffer(np.uint8, ROW, room=ROWS)
+    assert buffer.extend_to(ROWS).ctypes.data == buffer.extend_to(ROWS + 300).ctypes.data

@@ -186,9 +186,10 @@ class ByArrival(Cutter):
 
     def _covered(self, samples: np.ndarray) -> np.ndarray:
         darkest, brightest = self.settings.belt
-        off_belt = (samples < darkest) | (samples > brightest)
-        any_channel = off_belt[..., 0] | off_belt[..., -1] | off_belt[..., off_belt.shape[2] // 2]
-        return np.count_nonzero(any_channel, axis=1) >= self.settings.min_width * samples.shape[1]
+        planes = samples.transpose(2, 0, 1).copy()  # NumPy is ten times slower along an axis of three channels.
+        planes -= darkest  # A darker level wraps round to a high one.
+        off_belt = planes.max(axis=0) > brightest - darkest
+        return np.asarray(off_belt.sum(axis=1, dtype=np.uint16) >= self.settings.min_width * samples.shape[1])
 
 
 CUTTERS: dict[str, type[Cutter]] = {

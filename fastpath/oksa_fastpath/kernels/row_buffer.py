@@ -15,7 +15,8 @@ class RowBuffer:
     """An array that gains rows, in amortised constant time. Its rows start with any content."""
 
     def __init__(self, dtype: type, *row_shape: int, room: int = 0) -> None:
-        self._store = _reserve((room, *row_shape), np.dtype(dtype))
+        # A face that is a few rows longer than foreseen would be copied whole, just when its result is awaited.
+        self._store = _reserve((room + room // 8, *row_shape), np.dtype(dtype))
         self.rows = self._store[:0]
 
     def extend_to(self, count: int) -> np.ndarray:

@@ -3,7 +3,9 @@
 import gc
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -32,6 +34,7 @@ from oksa_fastpath.pipeline.scan import Scan
 from oksa_fastpath.regions.silhouette import piece_rows
 
 _BATCH_BYTES = 2 << 20
+_Subject = TypeVar("_Subject")
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +55,10 @@ class _FaceJob:
     lead_rows: int  # on a web: those of the length before
     rows: int = 0
     deferred_bytes: int = 0  # bytes that are copied in and not yet inspected
+
+    def catch_up(self) -> None:
+        self.scan.catch_up()
+        self.deferred_bytes = 0
 
 
 class _NotInspectable(Exception):
@@ -84,6 +91,7 @@ class Worker:
                     self._recent.send(message)
                 case Stop():
                     return
+            self._use_spare_time()
             if self._inspectors.busy:
                 self._inspectors.collect()
             for face, slots in enumerate(self._read):
@@ -92,11 +100,21 @@ class Worker:
                     slots.clear()
 
     def _work_on(self, message: Rows | FaceEnd) -> None:
-        ticket = message.ticket
         if isinstance(message, Rows):
-            self._read[ticket.face].append((message.slot, message.stamp))
+            self._read[message.ticket.face].append((message.slot, message.stamp))
+        self._attempt(message.ticket, self._advance, message)
+
+    def _use_spare_time(self) -> None:
+        """While no message waits, inspect the rows of every face that were put off, so that little follows its last."""
+        for job in [job for job in self._jobs.values() if job.deferred_bytes]:
+            if self._link.inbox.has_more:
+                return
+            self._attempt(job.ticket, _FaceJob.catch_up, job)
+
+    def _attempt(self, ticket: Ticket, work: Callable[[_Subject], None], subject: _Subject) -> None:
+        """Do some work on a face. If that fails, the face is given up and output is told why."""
         try:
-            self._advance(message)
+            work(subject)
             return
         except _NotInspectable as unfit:
             fault = unfit.args[0]
@@ -138,9 +156,8 @@ class Worker:
         job.rows += len(strip)
         job.deferred_bytes += strip.nbytes
         job.scan.append(strip)
-        if not last and (job.deferred_bytes >= _BATCH_BYTES or not self._link.inbox.has_more):
-            job.scan.catch_up()
-            job.deferred_bytes = 0
+        if not last and job.deferred_bytes >= _BATCH_BYTES:
+            job.catch_up()
 
     def _finish(self, job: _FaceJob, last_row_at: float) -> None:
         if not job.rows:

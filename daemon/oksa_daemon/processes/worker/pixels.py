@@ -29,7 +29,7 @@ class RecentPixels:
         self._bytes, self._budget = 0, (link.station.records.recent_megabytes << 20) // len(link.workers)
         self._sending: WeakValueDictionary[tuple[int, int, int], np.ndarray] = WeakValueDictionary()
         self._last_asked, self._sends_last_asked = (0, 0), False
-        self._sender = ThreadPoolExecutor(1, initializer=self._set_up_sender)
+        self._outbox: Outbox | None = None  # made late, as the supervisor sets every thread's priority at the start
 
     def keep(self, ticket: Ticket, pixels: np.ndarray) -> None:
         """Keep a face's calibrated uint8 [rows, width, channels] pixels, uncopied. The oldest pieces make room."""
@@ -49,17 +49,24 @@ class RecentPixels:
             self._link.send(RECORDER, Pixels(*key, None))
         else:
             view = self._sending[key] = pixels.view()  # which lives until ZeroMQ has sent it
-            self._sender.submit(self._transmit, Pixels(*key, view.shape), view.data)
+            self._outbox = self._outbox or self._open_outbox()
+            self._outbox.send(RECORDER, Pixels(*key, view.shape), view.data)
 
-    def _transmit(self, message: Pixels, data: memoryview) -> None:
-        self._outbox.send(RECORDER, message, data)
-
-    def _set_up_sender(self) -> None:
-        """Give the sending thread the recorder's cores, a low priority and a ZeroMQ context of its own.
-
-        ZeroMQ copies in a thread that inherits those, so no result ever waits behind an image.
-        """
+    def _open_outbox(self) -> Outbox:
         launch = self._link.launch
-        os.sched_setaffinity(0, launch.cores[RECORDER])
-        os.nice(10)
-        self._outbox = Outbox(zmq.Context(), Path(launch.folder), self._link.roster)
+        with ThreadPoolExecutor(1) as starter:
+            context = starter.submit(_low_priority_context, launch.cores[RECORDER]).result()
+        return Outbox(context, Path(launch.folder), self._link.roster)
+
+
+def _low_priority_context(cores: list[int]) -> zmq.Context:
+    """Give the calling thread these cores and a low priority, and start ZeroMQ's threads, which inherit both.
+
+    Those copy the pixels without the GIL. A Python thread of low priority would hold the worker up while it waits for
+    a core with the GIL in hand.
+    """
+    os.sched_setaffinity(0, cores)
+    os.nice(10)
+    context: zmq.Context = zmq.Context()
+    context.socket(zmq.PUSH).close()  # The threads start with the first socket.
+    return context
