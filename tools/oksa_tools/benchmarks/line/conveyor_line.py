@@ -115,7 +115,7 @@ class ConveyorLine(Line):
             self.checker.require(is_whole, f"is {result['length_mm']} mm long, and its piece {length_mm:.0f} mm")
             if len(self.cameras) > 1 and result["defect_count"] <= MAX_DEFECTS:
                 seen = [sorted(each["start_mm"] for each in result.defects if each["face"] == face) for face in (1, 2)]
-                agree = len(seen[0]) == len(seen[1]) and all(abs(a - b) <= 2 for a, b in zip(*seen, strict=True))
+                agree = _mostly_among(*seen) and _mostly_among(*seen[::-1])
                 self.checker.require(agree, f"has defects at {seen[0]} mm on one face, and {seen[1]} on the other")
         else:  # the first length after a camera's start has no rows before it
             fits = any(_shows(result, self._expected(inspector, image, lead)) for lead in (_OVERLAP, 0))
@@ -128,6 +128,14 @@ class ConveyorLine(Line):
         spans = [(defect.bbox[1] - lead, defect.bbox[3]) for defect in defects]
         along = inspector.pixel_size.along
         return [(top * along, rows * along) for top, rows in spans if top < _PITCH and top + rows > 0]
+
+
+def _mostly_among(places: list[int], others: list[int]) -> bool:
+    """Whether most of these places in mm are among the others.
+
+    Two cameras' faces start at different rows, and a faint defect may be found with one grid of blocks and not another.
+    """
+    return not places or 2 * sum(any(abs(place - other) <= 2 for other in others) for place in places) > len(places)
 
 
 def _shows(result: PlcResult, spans: list[tuple[float, float]]) -> bool:
