@@ -17,6 +17,7 @@ from oksa_fastpath.images import list_images, read_image
 from oksa_tools.datasets import load_dataset
 from oksa_tools.training import TrainingOptions, train
 
+SOFTWOOD_RULES = Path(__file__).parents[2] / "config/rules/softwood.toml"  # for the lumber's classes
 SharedOption = Annotated[
     Path, Option(envvar="OKSA_SHARED", metavar="DIR", help="The folder with the real data, and peers/peers.py to run.")
 ]

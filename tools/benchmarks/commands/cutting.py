@@ -8,7 +8,7 @@ import numpy as np
 import typer
 from msgspec import structs
 
-from benchmarks.shared_folder import SharedOption
+from benchmarks.shared_folder import SOFTWOOD_RULES, SharedOption
 from oksa_fastpath import Inspector, OksaError, PixelSize, Recipe
 from oksa_fastpath.grading import Grading, Rules, grade, load_rules
 from oksa_fastpath.grading.stock import Cut
@@ -24,7 +24,6 @@ app = typer.Typer()
 
 _PIXEL_SIZE = PixelSize(0.28, 0.69)
 _FRAMES_PER_BOARD = 31  # of 155 mm each, so 4.8 m
-_SOFTWOOD = Path(__file__).parents[3] / "config/rules/softwood.toml"
 _SHORT_LENGTHS_MM = 600, 900, 1200, 1500  # that a cross-cut saw sells too
 
 
@@ -32,7 +31,7 @@ _SHORT_LENGTHS_MM = 600, 900, 1200, 1500  # that a cross-cut saw sells too
 def cutting(
     recipe: Annotated[Path, typer.Argument(metavar="RECIPE", help="Trained on data/lumber/train.")],
     shared: SharedOption,
-    rules_file: Annotated[Path, typer.Option("--rules", help="Rules with [cut].")] = _SOFTWOOD,
+    rules_file: Annotated[Path, typer.Option("--rules", help="Rules with [cut].")] = SOFTWOOD_RULES,
     split: Annotated[str, typer.Option(help="The folder in data/lumber. Try ideas on train.")] = "test",
     boards: Annotated[int, typer.Option(min=1)] = 1000,
     as_json: JsonOption = False,

@@ -1,5 +1,6 @@
 """Pieces for a station to replay, and what Linux reports of its processes."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -35,3 +36,9 @@ def resident_megabytes(pid: int) -> float:
 def descriptors(pid: int) -> int:
     """Count a process's open file descriptors."""
     return len(list(Path(f"/proc/{pid}/fd").iterdir()))
+
+
+def processor_seconds(pid: int) -> float:
+    """Return the time that all threads of a process have run for, in user and in kernel mode."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
