@@ -41,7 +41,7 @@ def scores_of(recipe, boards):
 def test_a_folder_that_is_labelled_in_part_uses_its_other_images(boards_folder, new_boards):
     dataset = load_dataset(boards_folder)
     samples = [each if number < 4 else each.without_labels() for number, each in enumerate(dataset.samples)]
-    training = run_training(replace(dataset, samples=samples), replace(SMALL, effort=0.5))
+    training = run_training(replace(dataset, samples=samples), replace(SMALL, effort=0.35))
     assert len(training.recipe.memory.images) == len(samples) and not training.notes
     scores = scores_of(training.recipe, new_boards)
     assert scores.escape < 35 and scores.false_alarm < 25
@@ -83,6 +83,15 @@ def test_learning_on_needs_only_the_new_images_and_forgets_nothing(oksa, learned
     assert len(learned.memory.images) == len(start.memory.images) + 2
     before, after = scores_of(start, new_boards), scores_of(learned, new_boards)
     assert after.escape <= before.escape + 4 and after.wrong_class <= before.wrong_class + 6
+
+
+def test_labelled_images_name_what_a_recipe_without_labels_found(boards_folder, new_boards):
+    dataset, options = load_dataset(boards_folder), replace(SMALL, effort=0.3)
+    start = train(dataset.without_labels(), replace(options, features="context"))
+    samples = [each if number < 5 else each.without_labels() for number, each in enumerate(dataset.samples)]
+    scores = scores_of(train(replace(dataset, samples=samples), replace(options, start=start)), new_boards)
+    assert scores.escape < 35 and scores.wrong_class < 40
+    assert "defect" not in {reported for _, reported in scores.confusion}
 
 
 def test_a_class_that_is_new_gets_the_next_number(recipe, boards_folder, tmp_path):

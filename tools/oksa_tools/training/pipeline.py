@@ -87,6 +87,10 @@ def run_training(dataset: Dataset, options: TrainingOptions | None = None, progr
     recipe = recipe.replace(memory=remember(recipe, evidence, trainer.weights, passes))
     if options.inherits and options.inherits.examples:
         recipe = with_learned_examples(recipe, options.inherits.examples, passes)
+    if evidence.proposals and evidence.label_count and not options.proposer:
+        # The networks now propose better than the context features did, and gain from a round on their own proposals.
+        second = run_training(dataset, replace(options, start=recipe), progress)
+        return replace(second, notes=list(dict.fromkeys([*notes, *second.notes])))
     return Training(recipe, notes, expected, len(trainer.validation)) if held and expected else Training(recipe, notes)
 
 

@@ -90,13 +90,17 @@ def propose(recipe: Recipe, samples: list[Sample], labelled: list[Sample], passe
     every = [sighting for own in seen for sighting in own or []]
     names = _by_the_answers(recipe, every) if recipe.examples and every else [each.label.class_name for each in every]
     counts = Counter(label.class_name for sample in labelled for label in sample.labels or [])
+    well_shown = {name for name, count in counts.items() if count >= _WELL_SHOWN}
+    in_full = [label.class_name for sample in labelled if sample.fully_labelled for label in sample.labels or []]
+    if len(in_full) >= _WELL_SHOWN and UNNAMED not in in_full:  # Then every kind of defect is taken to have a name.
+        well_shown.add(UNNAMED)
     painted, named = _repainted_nodes(recipe), iter(names)
     proposals: dict[Path, list[Label]] = {}
     for sample, own in zip(samples, seen, strict=True):
         marked = [] if sample.fully_labelled else [*(sample.labels or []), *sample.sound]
         for sighting, name in zip(own or [], named, strict=False):
             if name != SOUND and not _overlaps(sighting.label, marked):
-                name = NAMELESS if counts[name] >= _WELL_SHOWN and sighting.node not in painted else name
+                name = NAMELESS if name in well_shown and sighting.node not in painted else name
                 proposals.setdefault(sample.address, []).append(
                     structs.replace(_grown(sighting.label, margin), class_name=name)
                 )

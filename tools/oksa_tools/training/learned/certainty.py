@@ -23,7 +23,7 @@ _SMOOTHING = 0.35  # logits. Counts are blurred so, since a few defects would pu
 _GOOD_FLAGGED, _GOOD_SPREADS = 0.03, 1.9  # the share of good pieces that may be flagged, and the same in spreads
 _UNSEEN_MARGIN = 1.5  # logits by which new good pieces may exceed those that were trained on
 # Findings for each proposal of a model that knew no labels. Where nobody has looked at all, more are flagged.
-_WITH_LABELS, _WITHOUT_LABELS = 0.96, 1.08
+_WITH_LABELS, _WITHOUT_LABELS = 0.98, 1.08
 _MOST_IMAGES = 600
 
 
