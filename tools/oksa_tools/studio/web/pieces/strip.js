@@ -74,7 +74,7 @@ export function pieceStrip({ faces, defects, parts, colours, scaled }, onDefect)
     const decade = 10 ** Math.floor(Math.log10(TICK_GAP / scale));
     const step = [1, 2, 5, 10].map((factor) => factor * decade).find((each) => each * scale >= TICK_GAP);
     const ticks = Array.from({ length: Math.max(Math.round(length / step), 1) }, (_, n) => n * step);
-    ruler.replaceChildren(...ticks.map((place) => h("span", { "--start": place }, number(place))));
+    ruler.replaceChildren(...ticks.map((place) => h("span", { "--start": place }, place.toLocaleString("en"))));
   }
   const light = (indices) => marks.forEach((mark, index) => mark.classList.toggle("pointed", indices.includes(index)));
 
