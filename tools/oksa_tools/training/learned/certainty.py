@@ -21,7 +21,9 @@ _NOTHING = -6.0  # the logit of a piece or a label without a candidate
 _ESCAPE_PRICE = 4.5  # the false alarms that are worth having to spare one escape
 _SMOOTHING = 0.35  # logits. Counts are blurred so, since a few defects would put the least cost anywhere.
 _GOOD_FLAGGED, _GOOD_SPREADS = 0.03, 1.9  # the share of good pieces that may be flagged, and the same in spreads
-_UNSEEN_MARGIN = 1.5  # logits by which new good pieces may exceed those that were trained on
+# Logits by which new good pieces may exceed those that were trained on. Some of it stays where pieces were held aside,
+# since those are few and may happen to be plain.
+_UNSEEN_MARGIN = 1.5
 # Findings for each proposal of a model that knew no labels. Where nobody has looked at all, more are flagged.
 _WITH_LABELS, _WITHOUT_LABELS = 0.98, 1.08
 _MOST_IMAGES = 600
@@ -48,8 +50,10 @@ def choose_offset(evidence: Evidence, finder: OutlineFinder, zones: bytes, passe
     good, bad = [each for each in held if each.good], [each for each in held if each.defective]
     if evidence.good_only or (evidence.by_verdicts and not (good and bad)):
         trained = spread_over([each for each in evidence.samples if not each.defective], _MOST_IMAGES)
-        unseen = [each for each in held if not each.defective]
-        return _above_good_pieces(_highest(logits_of(unseen or trained))) + _UNSEEN_MARGIN * (not unseen)
+        unseen, least = [each for each in held if not each.defective], _above_good_pieces(_highest(logits_of(trained)))
+        if not unseen:
+            return least + _UNSEEN_MARGIN
+        return max(least + _UNSEEN_MARGIN / 3, _above_good_pieces(_highest(logits_of(unseen))))
     if proposals and not any(each.address not in proposals for each in bad):
         samples = spread_over([each for each in (*held, *evidence.samples) if each.address in proposals], _MOST_IMAGES)
         return _as_many_as_proposed(evidence, samples, logits_of(samples))
