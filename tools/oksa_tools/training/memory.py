@@ -16,7 +16,7 @@ from oksa_tools.training.evidence import Evidence
 from oksa_tools.training.passes import Passes
 from oksa_tools.training.snapshots import SnapshotSample, labels_within, take_snapshot, window_rows
 
-_BYTES, _MOST_IMAGES, _HELD_SHARE = 10 << 20, 500, 0.15
+_BYTES, _MOST_IMAGES, _HELD_SHARE = 10 << 20, 500, 0.25
 _QUALITY = 85
 _MEMORY, _EXAMPLES = Path("(memory)"), Path("(examples)")
 

@@ -42,8 +42,7 @@ def choose_offset(evidence: Evidence, finder: OutlineFinder, zones: bytes, passe
     """Return the offset for networks whose own is 0, by the best evidence that there is."""
 
     def logits_of(samples: list[Sample]) -> list[Logits]:
-        start = evidence.start
-        is_known = [not start or UNNAMED in start.classes or name in start.classes for name in evidence.classes]
+        is_known = [_is_known(evidence, name) for name in evidence.classes]
         return list(passes.run("Setting the operating point", partial(_logits, finder, zones, is_known), samples))
 
     held, proposals = evidence.held, evidence.proposals
@@ -94,11 +93,17 @@ def _as_many_as_proposed(evidence: Evidence, samples: list[Sample], images: list
     Those of a new class come on top.
     """
     wanted: float = sum(each.class_name != UNKNOWN for one in samples for each in evidence.proposals[one.address])
-    wanted += sum(len(one.labels or []) for one in samples if not one.fully_labelled)
+    labels = [label for one in samples if not one.fully_labelled for label in one.labels or []]
+    wanted += sum(_is_known(evidence, label.class_name) for label in labels)
     logits = np.concatenate([each.known for each in images])
     if not evidence.start:
         wanted *= _WITH_LABELS if evidence.label_count else _WITHOUT_LABELS
     return float(_OFFSETS[np.argmin(np.abs(_count_above(logits, 0.2) - wanted) + 0.05 * np.abs(_OFFSETS))])
+
+
+def _is_known(evidence: Evidence, name: str) -> bool:
+    """Tell whether the model before these networks could have found defects of a class."""
+    return not evidence.start or UNNAMED in evidence.start.classes or name in evidence.start.classes
 
 
 def _count_above(logits: np.ndarray, blur: float = 1.0) -> np.ndarray:
