@@ -38,7 +38,7 @@ def time_strokes(recipe: Recipe, images: Path, scratch: Path, strokes: int) -> R
     nodes = _nodes_beside_boundary(recipe, workbench, strokes)
     with serving(workbench) as address, chromium() as browser:
         page = browser.new_page(viewport={"width": 1440, "height": 900})
-        page.goto(address)
+        page.goto(f"{address}#maps")
         page.wait_for_selector("#board[data-key^=image]", timeout=120_000)
         page.wait_for_selector("#map[data-mosaic]")
         page.evaluate(_STOPWATCH)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from oksa_daemon.parts.renames import find_renames, with_renames
-from oksa_daemon.parts.table import CLASSES, MAPS, PARTS, RECOGNITION, Combined, NodePainting, assemble, split
+from oksa_daemon.parts.table import CLASSES, EXAMPLES, MAPS, PARTS, RECOGNITION, Combined, NodePainting, assemble, split
 from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
 
@@ -71,10 +71,12 @@ def _merge(base: Recipe, winner: Recipe, other: Recipe) -> Merge:
             if untrained[name] != was[name] and MAPS not in clashes:
                 clashes.append(f"the {name}, as that map was retrained")
                 conflicts.append(clashes[-1])
-    # A class that one side removed stays if the other has painted with it.
+    # A class that one side removed stays if the other has painted with it, or shown an example of it.
     names = {each.name for each in merged[CLASSES]}
     known = {each.name: each for each in first[CLASSES] + second[CLASSES]}
-    merged[CLASSES] += tuple(known[name] for name in dict.fromkeys(merged[RECOGNITION].nodes) if name not in names)
+    shown = [each.label.class_name for each in merged[EXAMPLES].shown] if merged[EXAMPLES] else []
+    used = dict.fromkeys([*merged[RECOGNITION].nodes, *shown])
+    merged[CLASSES] += tuple(known[name] for name in used if name not in names)
 
     for recipe, parts in (recipes[1], second), (recipes[0], first):
         if merged == parts:

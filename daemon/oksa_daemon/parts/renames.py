@@ -8,6 +8,7 @@ from msgspec import structs
 from oksa_fastpath import Recipe
 from oksa_fastpath.grading import Grading
 from oksa_fastpath.recipe.boundaries import Boundaries
+from oksa_fastpath.recipe.norms import Norms
 
 Renames = Mapping[str, str]  # from a class's old name to its new one
 
@@ -42,7 +43,19 @@ def with_renames(recipe: Recipe, renames: Renames) -> Recipe:
     classes = tuple(structs.replace(each, name=renames.get(each.name, each.name)) for each in recipe.boundaries.classes)
     boundaries = structs.replace(recipe.boundaries, classes=classes)
     examples = recipe.examples and recipe.examples.renamed(renames)
-    return recipe.replace(boundaries=boundaries, examples=examples, grading=renamed_grading(recipe.grading, renames))
+    grading, norms = renamed_grading(recipe.grading, renames), recipe.norms
+    if norms and examples and any(each.side_effects and each.side_effects.added for each in examples.shown):
+        norms = _renamed_norms(norms, renames)
+    return recipe.replace(boundaries=boundaries, examples=examples, grading=grading, norms=norms)
+
+
+def _renamed_norms(norms: Norms, renames: Renames) -> Norms:
+    """The norms that an example added hold only under the name of its class."""
+    classes = tuple(
+        structs.replace(each, name=renames.get(each.name, each.name)) if each.taught else each for each in norms.classes
+    )
+    colours = tuple(structs.replace(each, name=renames.get(each.name, each.name)) for each in norms.surface.colours)
+    return structs.replace(norms, classes=classes, surface=structs.replace(norms.surface, colours=colours))
 
 
 def renamed_grading(grading: Grading, renames: Renames) -> Grading:

@@ -9,11 +9,14 @@ from msgspec import Meta, structs
 
 from oksa_fastpath.recipe.boundaries import Boundaries
 from oksa_fastpath.recipe.labels import Label
+from oksa_fastpath.recipe.norms import MOST_WEIGHT, RARE_BIT
+from oksa_fastpath.regions.look_axes import LOOKS
 from oksa_fastpath.storage import Stored, content_hash
 
 MAX_EXAMPLES = 5000
 SAME_LOOK = 0.3  # a distance of scaled looks, within which a candidate is the example itself
 LOOK_SIZE = 47  # the features of `regions.description.LOOK_NAMES`
+_MOST_ENTRY = MOST_WEIGHT | RARE_BIT
 
 Count = Annotated[int, Meta(ge=0, le=1 << 30)]
 Side = Annotated[int, Meta(ge=1, le=1 << 20)]
@@ -32,6 +35,16 @@ class Snapshot(Stored, frozen=True, kw_only=True):
     complete: bool = False  # All of its defects are marked.
 
 
+class SideEffects(Stored, frozen=True, kw_only=True):
+    """What an example changed outside itself, which is taken back when it is removed."""
+
+    detection_map: str = ""  # the hash of the map that `opened` is for
+    opened: tuple[tuple[Count, Annotated[int, Meta(ge=0, le=2)]], ...] = ()  # nodes made suspect, and their zones
+    # Looks that became sound, and their entries in `SurfaceNorms.table`
+    cleared: tuple[tuple[Annotated[int, Meta(ge=1, lt=LOOKS)], Annotated[int, Meta(ge=0, le=_MOST_ENTRY)]], ...] = ()
+    added: tuple[str, ...] = ()  # the hashes of class norms and piece colours, without their names
+
+
 class Example(Stored, frozen=True, kw_only=True):
     """A thing that someone has shown on an image, as a class or as SOUND.
 
@@ -44,9 +57,12 @@ class Example(Stored, frozen=True, kw_only=True):
     look: Look
     confidence: Annotated[float, Meta(ge=0, le=1)] | None  # of the candidate that the recipe had there, if any
     node: Count | None = None  # that candidate's node on the recognition map
+    block_node: Count | None = None  # the most suspect node of the detection map under it
     was: str = ""  # the class that the map gave it, SOUND and UNKNOWN included
     radius: Annotated[float, Meta(ge=0, le=1e6)] = 0  # in looks that are scaled by `Examples.look_scale`
     learned: bool = False  # the networks or the maps have been trained on it
+    waits: bool = False  # The recipe still got it wrong when it was shown, or when it was last learned.
+    side_effects: SideEffects | None = None
 
     @property
     def key(self) -> str:

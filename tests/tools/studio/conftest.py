@@ -52,16 +52,16 @@ def browser(program):
 
 @pytest.fixture
 def visit(browser):
-    """`visit(address)`: a Painter on a page whose script errors fail the test."""
+    """`visit(address, mode)`: a Painter on a page whose script errors fail the test."""
     errors = []
     with browser.new_context(viewport={"width": 1440, "height": 900}, has_touch=True) as context:
         context.set_default_timeout(120_000)
         context.add_init_script(RECORD_TOASTS)
         context.on("weberror", lambda error: errors.append(error.error.stack))
 
-        def open_page(address):
+        def open_page(address, mode="maps"):
             page = context.new_page()
-            page.goto(address)
+            page.goto(f"{address}#{mode}")
             return Painter(page)
 
         yield open_page

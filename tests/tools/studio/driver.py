@@ -38,6 +38,25 @@ class Painter:
         columns, rows = self.read("[store.maps[store.map].columns, store.maps[store.map].rows]")
         return cell_on_screen(self.page, columns, rows, column, row)
 
+    def on_board(self, box):
+        """The page's x and y of the middle of a box on a fitted board with square pixels."""
+        self.page.wait_for_selector("#board[data-key*='/']")
+        self.page.evaluate(TWO_FRAMES)
+        stage, (width, height) = (
+            self.page.locator("#board").bounding_box(),
+            self.read("[store.board.width, store.board.height]"),
+        )
+        scale = min(stage["width"] / width, stage["height"] / height)
+        x, y = box[0] + (box[2] - width) / 2, box[1] + (box[3] - height) / 2
+        return stage["x"] + stage["width"] / 2 + x * scale, stage["y"] + stage["height"] / 2 + y * scale
+
+    def outline(self):
+        """The thing that waits for its name in Teach, once it is in sight."""
+        in_sight = (
+            "store.outline?.board === store.surface?.key && store.outline?.board === store.board?.key && store.outline"
+        )
+        return eventually(lambda: self.read(in_sight), 120)
+
     def drag(self, *cells, button="left"):
         self.page.mouse.move(*self.at(*cells[0]))
         self.page.mouse.down(button=button)

@@ -90,15 +90,10 @@ def test_from_a_node_to_the_board_and_back(painter, workbench, recipe):
     painter.drag(divmod(node, 12)[::-1], button="right")
     expect(painter.page.locator(".summary")).to_contain_text(f"Node {node} ·")
     painter.page.locator(".crop").last.click()
-    key, (x, y, width, height) = painter.read("[store.boardKey, store.spot]")
+    key, spot = painter.read("[store.boardKey, store.spot]")
     expect(painter.page.locator("#board")).to_have_attribute("data-key", key)
     painter.press("Escape")
-    box = painter.page.locator("#board").bounding_box()
-    scale = min(box["width"] / 640, box["height"] / 480)
-    painter.page.mouse.click(
-        box["x"] + box["width"] / 2 + (x + width / 2 - 320) * scale,
-        box["y"] + box["height"] / 2 + (y + height / 2 - 240) * scale,
-    )
+    painter.page.mouse.click(*painter.on_board(spot))
     assert painter.read("[...store.selection]") == [node]
     painter.press("2", "Enter")
     assert zones(workbench).flat[node] == 1

@@ -56,6 +56,8 @@ def test_train_without_labels_paint_push_and_roll_back(visit, boards_folder, tmp
         expect(painter.page.get_by_text("25 images here")).to_be_visible()
         for direction in "across", "along":
             painter.page.get_by_label(f"mm per pixel {direction}").fill("0.3")
+        painter.page.get_by_text("More options").click()
+        painter.page.get_by_label("Features").select_option("context")
         painter.button("Train").click()
         painter.await_toast("Saved")
         painter.settle()

@@ -9,6 +9,7 @@ from oksa_daemon.parts import describe_change, merge
 from oksa_daemon.records.record import Query
 from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
+from oksa_fastpath.result import Defect
 from oksa_fastpath.storage import write_durably
 from oksa_tools.remote.bases import BaseRevision
 from oksa_tools.remote.client import StationClient
@@ -55,14 +56,22 @@ def pull_recipe(
     return pulled
 
 
-def pull_images(client: StationClient, folder: Path, count: int, number: int | None = None) -> int:
-    """Save the images of the latest `count` inspected pieces that have them, and return the number of files.
+@dataclass
+class PulledImages:
+    """What became of a folder that images were pulled into."""
+
+    count: int = 0  # of the files that were asked for and are there now
+    fetched: dict[Path, list[Defect]] = field(default_factory=dict)  # the new ones, with what the line found on them
+
+
+def pull_images(client: StationClient, folder: Path, count: int, number: int | None = None) -> PulledImages:
+    """Save the images of the latest `count` inspected pieces that have them.
 
     A file that is in the folder already is not fetched again. With a recipe `number`, only its pieces count.
     """
     query = Query(with_images=True, product=str(number) if number else None)
     records = (record for record in pages(client.pieces, query) if record.result.inspected)
-    saved = 0
+    pulled = PulledImages()
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for record in islice(records, count):
@@ -70,9 +79,10 @@ def pull_images(client: StationClient, folder: Path, count: int, number: int | N
                 path = folder / f"{strftime('%Y%m%d-%H%M%S', localtime(record.time))}-{record.id}-{face}.png"
                 if not path.exists() and (png := client.image_file(record.id, face)):
                     write_durably(path, png)
-                saved += path.exists()
+                    pulled.fetched[path] = inspected.defects if (inspected := record.faces[face]) else []
+                pulled.count += path.exists()
     except OSError as error:
         raise OksaError(f"{folder}: cannot write the images: {error.strerror}") from error
-    if not saved:
+    if not pulled.count:
         raise OksaError(f"{client.address.name} holds no images yet; let some pieces pass, and check records.images_gb")
-    return saved
+    return pulled

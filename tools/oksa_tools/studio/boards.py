@@ -13,6 +13,7 @@ from oksa_fastpath.geometry import Mounting
 from oksa_fastpath.pipeline.stages import Inspection
 from oksa_fastpath.result import Face, PixelSize
 from oksa_tools.evaluation.repainting import repaint
+from oksa_tools.training.snapshots import image_hash
 
 
 def printable(text: str) -> str:
@@ -22,7 +23,8 @@ def printable(text: str) -> str:
 
 def _reused(recipe: Recipe) -> tuple[object, ...]:
     """Return the fields of a recipe that the studio can change, and that repainting an inspection takes for granted."""
-    return recipe.detection.hash, recipe.recognition.hash, recipe.pixel_size, recipe.examples and recipe.examples.hash
+    has_looks = bool(recipe.examples and any(each.radius for each in recipe.examples.shown))  # for example nodes
+    return recipe.detection.hash, recipe.recognition.hash, recipe.pixel_size, recipe.norms, has_looks
 
 
 def _finds_the_same(one: Recipe, other: Recipe) -> bool:
@@ -46,11 +48,22 @@ class Board:
     mounting: Mounting = field(default_factory=Mounting)
     fault: str | None = None  # set for a face of a folder's piece that has no file
     _latest: tuple[Recipe, Inspection] | None = None
+    _before: tuple[str, Face] | None = None  # the revision and the face of the inspection before that
 
     @cached_property
     def pixels(self) -> np.ndarray:
         """The image, which is read on first use."""
         return self.read()
+
+    @cached_property
+    def hash(self) -> str:
+        """What examples know the image by."""
+        return image_hash(self.pixels)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The width and the height in px."""
+        return self.pixels.shape[1], self.pixels.shape[0]
 
     @property
     def face_name(self) -> str:
@@ -77,8 +90,13 @@ class Board:
                 inspection = inspector.inspect_face(pixels, self.piece.index(self) if self.piece else 0)
             except OksaError as error:
                 raise OksaError(f"{self.name}: {error}") from error
-        self._latest = recipe, inspection
+        self._latest, self._before = (recipe, inspection), latest and (latest[0].revision, latest[1].face)
         return inspection
+
+    def face(self, inspector: Inspector) -> Face:
+        """Return the face alone, which is also remembered from the recipe before."""
+        before = self._before
+        return before[1] if before and before[0] == inspector.recipe.revision else self.inspect_face(inspector).face
 
     def faces(self, inspector: Inspector) -> list[Face]:
         """Return every face of the piece, for grading."""

@@ -1,7 +1,5 @@
 """The edits that the page sends, each of which turns a painting into a new one."""
 
-import re
-import unicodedata
 from typing import Annotated
 
 import numpy as np
@@ -13,6 +11,7 @@ from oksa_fastpath.regions.zones import Zone
 from oksa_fastpath.result import SOUND, PixelSize
 from oksa_tools.studio.grid import move_boundary
 from oksa_tools.studio.painting import MapName, Painting
+from oksa_tools.teaching.showing import folded_class
 
 Index = Annotated[int, Meta(ge=0)]
 ClassName = Annotated[str, Meta(max_length=64)]
@@ -94,32 +93,32 @@ class SetScale(Edit, kw_only=True, tag="set scale"):
 
 
 class SetClass(Edit, kw_only=True, tag="set class"):
-    """Adds a class, or renames and recolours one. The grading rules and the labels follow a new name."""
+    """Adds a class, or renames and recolours one. The grading rules, examples and labels follow a new name."""
 
     old: ClassName | None  # its name so far; None adds one
     name: ClassName
     colour: Annotated[str, Meta(pattern=r"^#[0-9a-fA-F]{6}\Z")]
 
     def apply(self, painting: Painting) -> Painting:
-        classes, grading = list(painting.recipe.boundaries.classes), painting.recipe.grading
+        classes = list(painting.recipe.boundaries.classes)
         new = SurfaceClass(self.name.strip(), self.colour)
         if not new.name or not new.name.isprintable():
             raise OksaError("give the class a name, on one line")
         taken = {
-            _folded(name): name for name in [SOUND, *painting.recipe.boundaries.defect_classes] if name != self.old
+            folded_class(name): name for name in [SOUND, *painting.recipe.boundaries.defect_classes] if name != self.old
         }
-        if new.name != self.old and (twin := taken.get(_folded(new.name))):
+        if new.name != self.old and (twin := taken.get(folded_class(new.name))):
             raise OksaError(f"'{twin}' has the same name, or as good as; choose another")
         if self.old is None:
             label_names = {label: name for label, name in painting.label_names.items() if label != new.name}
             return painting.with_boundaries(classes=(*classes, new)).replace(label_names=label_names)
         classes[class_number(painting, self.old)] = new
-        renamed = painting.with_boundaries(classes=tuple(classes), grading=grading.rename_class(self.old, new.name))
+        renamed = painting.with_boundaries(renames={self.old: new.name}, classes=tuple(classes))
         return renamed.following({self.old: new.name})
 
 
 class RemoveClass(Edit, kw_only=True, tag="remove class"):
-    """Removes a class that no node has."""
+    """Removes a class that no node and no example has."""
 
     name: ClassName
 
@@ -130,6 +129,9 @@ class RemoveClass(Edit, kw_only=True, tag="remove class"):
         if nodes := boundaries.recognition.count(number):
             # Turning them sound unasked would pass their defects.
             raise OksaError(f"'{self.name}' is still on {nodes} of the nodes; paint them as something else first")
+        shown = painting.recipe.examples.shown if painting.recipe.examples else ()
+        if examples := sum(each.label.class_name == self.name for each in shown):
+            raise OksaError(f"{examples} of the examples show '{self.name}'; remove them first, under Examples")
         return painting.with_boundaries(
             classes=tuple(kept for kept in boundaries.classes if kept.name != self.name),
             recognition=bytes(index - (index > number) for index in boundaries.recognition),
@@ -148,8 +150,3 @@ def _zone(name: str) -> Zone:
     if name.upper() not in Zone.__members__:
         raise OksaError(f"the detection map has no zone '{name}'")
     return Zone[name.upper()]
-
-
-def _folded(name: str) -> str:
-    """Return a name without the differences that a reader would miss: letter case, and how its words are joined."""
-    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).casefold())

@@ -7,14 +7,14 @@ from oksa_tools.datasets import Dataset, load_dataset, write_coco
 from oksa_tools.datasets.names import is_layout_folder
 from oksa_tools.studio.restoring import unused_path
 
-_EXPORTS = "oksa-exports"  # No reader takes a folder of this name for the labels of the data set beside it.
+EXPORTS = "oksa-exports"  # No reader takes a folder of this name for the labels of the data set beside it.
 
 
 def suggested_export(folder: Path) -> Path:
     """Return an unused path for the labels of this folder, outside the data set that it is a part of."""
     root = _data_set_of(folder)
     name = "-".join([root.stem, *folder.relative_to(root).parts])
-    return unused_path(root.parent / _EXPORTS / f"{name}.json")
+    return unused_path(root.parent / EXPORTS / f"{name}.json")
 
 
 def export_labels(dataset: Dataset, folder: Path, path: Path) -> int:
@@ -25,7 +25,7 @@ def export_labels(dataset: Dataset, folder: Path, path: Path) -> int:
         raise OksaError("a COCO file's name ends in .json")
     if not any(sample.labels is not None for sample in dataset.samples):
         raise OksaError("no image has labels yet; pick some recognition nodes and use Label as")
-    if path.parent.name == _EXPORTS:
+    if path.parent.name == EXPORTS:
         path.parent.mkdir(exist_ok=True)
     write_coco(dataset, path)
     try:

@@ -1,14 +1,15 @@
 """The galleries under the map: the samples of nodes, and the errors against the labels."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 
-from oksa_fastpath import Inspector
+from oksa_fastpath import Inspector, Recipe
 from oksa_fastpath.pipeline.stages import Inspection
-from oksa_fastpath.recipe.labels import Box, box_window
+from oksa_fastpath.recipe.labels import Box, Label, box_window
+from oksa_fastpath.result import SOUND
 from oksa_tools.evaluation import Matching, Scores, match_inspection
 from oksa_tools.studio.boards import Board
 from oksa_tools.studio.labels import best_fit, label_under
@@ -20,14 +21,39 @@ GalleryItem = dict[str, Any]
 PAGE_SIZE = 48
 
 
-def _gallery_item(board: Board, bbox: Box, block: int, **details: Any) -> GalleryItem:
-    """Describe a box on a board. Its `window` adds some surface around it; both are (x, y, width, height) in px."""
+class Mistake(NamedTuple):
+    """An error against the labels."""
+
+    bbox: Box
+    caption: str
+    truth: Label  # the example that would mend it
+
+
+def describe_label(label: Label) -> dict[str, Any]:
+    """Return a label as the page draws it, and as it shows it as an example."""
+    return {"name": label.class_name, "bbox": label.bbox, "polygons": label.polygons}
+
+
+def gallery_item(board: str, size: tuple[int, int], bbox: Box, block: int, **details: Any) -> GalleryItem:
+    """Describe a box on the board with this key, width and height.
+
+    Its `window` adds some surface around it; both are (x, y, width, height) in px.
+    """
     rows, columns = box_window(bbox, max(block, 20))
-    height, width = board.pixels.shape[:2]
+    width, height = size
     left, top = min(columns.start, width - 1), min(rows.start, height - 1)
     right, bottom = min(columns.stop, width), min(rows.stop, height)
     window = left, top, max(right - left, 1), max(bottom - top, 1)
-    return {"board": board.key, "bbox": bbox, "window": window, **details}
+    return {"board": board, "bbox": bbox, "window": window, **details}
+
+
+def square_item(board: str, size: tuple[int, int], bbox: Box, recipe: Recipe, **details: Any) -> GalleryItem:
+    """The same with a window that is square on the surface, as far as the image allows, for a grid of tiles."""
+    stretch = recipe.pixel_size.along / recipe.pixel_size.across if recipe.pixel_size else 1
+    side = 1.2 * max(bbox[2], bbox[3] * stretch) + 4 * recipe.features.block
+    extent = np.clip([side, side / stretch], 1, size).round()
+    corner = np.clip(np.add(bbox[:2], (bbox[2:] - extent) / 2), 0, size - extent).round()
+    return {"board": board, "bbox": bbox, "window": [int(each) for each in (*corner, *extent)], **details}
 
 
 def node_samples(
@@ -60,8 +86,20 @@ def node_samples(
         if (labels := library.labels(board.path, painting)) is not None:
             label = label_under(bbox, labels)
             caption = label.class_name if label else "no label"
-        items.append(_gallery_item(board, bbox, block, label=caption))
+        items.append(gallery_item(board.key, board.size, bbox, block, label=caption))
     return {"total": len(image), "images": int(np.count_nonzero(counts)), "items": items}
+
+
+def rates(scores: Scores) -> dict[str, Any]:
+    """Return the count and the share (0 to 1) of each kind of error."""
+    counts = {
+        "escapes": (scores.escapes, scores.defects),
+        "falseAlarms": (scores.false_alarms, scores.detections),
+        "wrongClass": (scores.misnamed, scores.defects - scores.escapes),
+    }
+    return {
+        kind: {"count": count, "share": count / total if total else None} for kind, (count, total) in counts.items()
+    }
 
 
 @dataclass
@@ -91,18 +129,10 @@ class LabelCheck:
         return check
 
     def summary(self) -> dict[str, Any]:
-        """Return the count and the share (0 to 1) of each kind of error, and the numbers of labels and images."""
+        """Return the `rates`, and the numbers of labels and images."""
         scores = self.scores
-        counts = {
-            "escapes": (scores.escapes, scores.defects),
-            "falseAlarms": (scores.false_alarms, scores.detections),
-            "wrongClass": (scores.misnamed, scores.defects - scores.escapes),
-        }
-        rates = {
-            kind: {"count": count, "share": count / total if total else None} for kind, (count, total) in counts.items()
-        }
         good = {"images": scores.good_images, "flagged": scores.images[False, True]}
-        return rates | {
+        return rates(scores) | {
             "labels": scores.defects,
             "images": len(self.matched),
             "good": good,
@@ -112,19 +142,20 @@ class LabelCheck:
     def errors(self, kind: ErrorKind, offset: int) -> dict[str, Any]:
         """Return a page of the errors of one kind, the largest first, from item `offset` on."""
         errors = [
-            (bbox, caption, board, inspection)
+            (mistake, board, inspection)
             for board, inspection, matching in self.matched
-            for bbox, caption in _errors(matching, kind)
+            for mistake in mistakes(matching, kind)
         ]
-        errors.sort(key=lambda error: _area(error[0]), reverse=True)
+        errors.sort(key=lambda error: _area(error[0].bbox), reverse=True)
         block = self.painting.recipe.features.block
         items = []
-        for bbox, caption, board, inspection in errors[offset : offset + PAGE_SIZE]:
+        for (bbox, caption, truth), board, inspection in errors[offset : offset + PAGE_SIZE]:
             nodes = self._nodes_under(inspection, bbox)
             # An escape that has a recognition node was found, and then dismissed there.
             losing_map = "recognition" if "recognition" in nodes else "detection"
             cause = None if kind == "falseAlarms" else losing_map
-            items.append(_gallery_item(board, bbox, block, caption=caption, nodes=nodes, cause=cause))
+            details = {"caption": caption, "nodes": nodes, "cause": cause, "mend": describe_label(truth)}
+            items.append(gallery_item(board.key, board.size, bbox, block, **details))
         return {"total": len(errors), "items": items}
 
     def _nodes_under(self, inspection: Inspection, bbox: Box) -> dict[MapName, int]:
@@ -148,13 +179,15 @@ def _area(bbox: Box) -> float:
     return width * height
 
 
-def _errors(matching: Matching, kind: ErrorKind) -> Iterator[tuple[Box, str]]:
-    labels, defects = matching.labels, matching.defects
+def mistakes(matching: Matching, kind: ErrorKind) -> list[Mistake]:
+    """Return an image's errors of one kind. The matching is of `Label`s."""
+    labels, defects = cast(Sequence[Label], matching.labels), matching.defects
     if kind == "escapes":
-        return ((labels[index].bbox, labels[index].class_name) for index in matching.escapes)
+        return [Mistake(labels[index].bbox, labels[index].class_name, labels[index]) for index in matching.escapes]
     if kind == "falseAlarms":
-        return ((defects[index].bbox, defects[index].class_name) for index in matching.false_alarms)
-    return (
-        (defects[defect].bbox, f"{labels[label].class_name} as {defects[defect].class_name}")
+        alarms = (defects[index] for index in matching.false_alarms)
+        return [Mistake(each.bbox, each.class_name, Label(SOUND, each.bbox)) for each in alarms]
+    return [
+        Mistake(defects[defect].bbox, f"{labels[label].class_name} as {defects[defect].class_name}", labels[label])
         for label, defect in matching.wrong_class
-    )
+    ]

@@ -26,6 +26,11 @@ class Job:
         """Whether the work has yet to end."""
         return self._thread.is_alive()
 
+    def wait(self, seconds: float | None = None) -> bool:
+        """Wait for the work to end, and return whether it has."""
+        self._thread.join(seconds)
+        return not self.running
+
     def stop(self) -> None:
         """Make the work end at its next report of progress."""
         self._stopping, self.stage = True, "Stopping"

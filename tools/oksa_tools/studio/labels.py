@@ -16,6 +16,7 @@ from oksa_tools.parallel import parallel_map
 from oksa_tools.studio.boards import printable
 from oksa_tools.studio.library import Library
 from oksa_tools.studio.painting import Painting
+from oksa_tools.teaching import corrected_by
 from oksa_tools.training import Progress
 
 # A sample and a label are one defect above this intersection over union, so that a speck renames no large label.
@@ -95,14 +96,21 @@ def _as_stored(labels: list[Label], painting: Painting) -> list[Label]:
     return [replace(label, class_name=old_names.get(label.class_name, label.class_name)) for label in labels]
 
 
-def corrected_dataset(library: Library, painting: Painting) -> Dataset:
-    """Return the open data set with the painting's corrections in place of the labels that they replace."""
+def corrected_dataset(library: Library, painting: Painting, part: Dataset | None = None) -> Dataset:
+    """Return the open data set, or a part of it, as the corrections, the examples and new class names leave it."""
+    dataset, names = part or library.dataset, painting.label_names
 
     def corrected(sample: Sample) -> Sample:
         labels = library.labels(sample.address, painting)
         if labels is None:
-            return sample
+            flaw_class = sample.flaw_class and names.get(sample.flaw_class, sample.flaw_class)
+            return dataclasses.replace(
+                sample, labels=library.marks(sample.address, painting) or None, flaw_class=flaw_class
+            )
         return dataclasses.replace(sample, labels=labels, flawed=False, flaw_class=None, complete=True)
 
-    classes = list(dict.fromkeys(painting.label_names.get(name, name) for name in library.dataset.classes))
-    return dataclasses.replace(library.dataset, samples=list(map(corrected, library.dataset.samples)), classes=classes)
+    classes = list(dict.fromkeys(names.get(name, name) for name in dataset.classes))
+    return corrected_by(
+        painting.recipe.examples,
+        dataclasses.replace(dataset, samples=list(map(corrected, dataset.samples)), classes=classes),
+    )

@@ -30,6 +30,13 @@ def describe_faults(faults: list[OksaError]) -> str:
     return f"Left out {len(faults)} of the images. The first: {faults[0]}"
 
 
+def _renamed(labels: list[Label], painting: Painting) -> list[Label]:
+    names = painting.label_names
+    return (
+        [replace(each, class_name=names.get(each.class_name, each.class_name)) for each in labels] if names else labels
+    )
+
+
 class Library:
     """The open data set. Its images are boards with the keys `prefix` + index; those in `held` stay in memory."""
 
@@ -41,6 +48,9 @@ class Library:
         self.held: dict[int, Board] = {}  # by the image's index in the data set
         self._labels = {
             printable(str(sample.address)): sample.labels if sample.complete else None for sample in dataset.samples
+        }
+        self._partial = {
+            printable(str(each.address)): each.labels or [] for each in dataset.samples if not each.complete
         }
         self._keys: dict[str, str] = {}  # of the corrections, by image; worked out when first needed
         self.pieces = FolderPieces(dataset.samples, mountings, self.prefix)
@@ -77,14 +87,17 @@ class Library:
 
     def labels(self, path: Path | None, painting: Painting) -> list[Label] | None:
         """Return an image's labels, corrected and under today's class names, or None if it is not fully labelled."""
-        image, names = printable(str(path)), painting.label_names
+        image = printable(str(path))
         labels = self._labels.get(image)
         for key in (image, self.correction_key(image)) if image in self._labels else ():
             if (corrected := self._corrections.get(key, painting.corrections)) is not None:
                 labels = corrected
-        if not (labels and names):
-            return labels
-        return [replace(label, class_name=names.get(label.class_name, label.class_name)) for label in labels]
+        return labels and _renamed(labels, painting)
+
+    def marks(self, path: Path | None, painting: Painting) -> list[Label]:
+        """The same for an image that may be labelled only in part, or not at all."""
+        labels = self.labels(path, painting)
+        return _renamed(self._partial.get(printable(str(path)), []), painting) if labels is None else labels
 
     def correction_key(self, image: str) -> str:
         """Return the key under which a correction to this image of the folder is kept."""

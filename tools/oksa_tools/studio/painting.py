@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from msgspec import field, structs
 
-from oksa_daemon.parts import find_renames
+from oksa_daemon.parts import find_renames, with_renames
 from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.recipe.maps import Map
@@ -47,6 +47,13 @@ class Painting(Stored, frozen=True, kw_only=True, eq=False):
         moved = Settings.of(self).applied_to(recipe).replace(corrections=self.corrections)
         return moved.following(find_renames(self.recipe, recipe))
 
+    def taught(self, recipe: Recipe) -> "Painting":
+        """Return the painting after a change to the examples. Labels with the name of a new class mean that class."""
+        new = set(recipe.boundaries.class_names) - set(self.recipe.boundaries.class_names)
+        return self.moved_to(recipe).replace(
+            label_names={old: name for old, name in self.label_names.items() if old not in new}
+        )
+
     def joined_with(self, other: "Painting") -> "Painting":
         """Add the weights, corrections and label names of another painting of the same recipe."""
         return self.replace(
@@ -69,13 +76,13 @@ class Painting(Stored, frozen=True, kw_only=True, eq=False):
         return structs.replace(self, **changes)
 
     def with_boundaries(self, **changes: Any) -> "Painting":
-        """Return a copy with these fields of the recipe's boundaries changed, and its `grading` if that is given."""
-        grading = changes.pop("grading", self.recipe.grading)
+        """Return a copy with these fields of the boundaries changed. The rest of the recipe follows any `renames`."""
+        renames = changes.pop("renames", {})
         try:
             boundaries = structs.replace(self.recipe.boundaries, **changes)
         except ValueError as error:
             raise OksaError(str(error)) from error
-        return self.replace(recipe=self.recipe.replace(boundaries=boundaries, grading=grading))
+        return self.replace(recipe=with_renames(self.recipe, renames).replace(boundaries=boundaries))
 
 
 class Settings(Stored, frozen=True, kw_only=True):

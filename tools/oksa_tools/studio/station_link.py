@@ -25,10 +25,13 @@ from oksa_tools.remote import StationClient
 from oksa_tools.remote.bases import BaseRevision
 from oksa_tools.reports.replay import replay
 from oksa_tools.studio.boards import Board
+from oksa_tools.studio.line_images import MOST_PIECES, LineImage, LineImages
+from oksa_tools.training import Progress
 
 TRIAL_PIECES = 200
 TRIAL_SECONDS = 4  # after which no further piece is fetched
 _RECENT_PIECES = 8
+_HELD_PIXELS = 32_000_000
 
 
 def piece_key(record: Record, face: int = 0) -> str:
@@ -91,7 +94,13 @@ class StationLink:
         self.recipes: StationRecipes | None = None  # as of the last `look`, so that no stroke waits for the station
         self.graded: list[tuple[Record, Boundaries | None]] | None = None  # the pieces that rules are tried on
         self._noted: BaseRevision | None = None  # the file's note, as this studio last saw or wrote it
+        self.held: list[Board] = []  # faces in memory, on which a change of the recipe is tried
+        self._images = LineImages(client)
         self._recent = lru_cache(_RECENT_PIECES)(self._faces)
+
+    @property
+    def _product(self) -> str | None:
+        return str(self.number) if self.number else None
 
     def follow_file(self, path: Path) -> None:
         """Take the base of the open file, if it is new or another command has pulled or pushed the file."""
@@ -149,7 +158,7 @@ class StationLink:
     def try_on_recent_pieces(self, recipe: Recipe) -> Trial:
         """Inspect the latest pieces again under the recipe: at most TRIAL_PIECES, for about TRIAL_SECONDS."""
         trial, deadline = Trial(), time.monotonic() + TRIAL_SECONDS
-        recent = self.client.pieces(Query(count=TRIAL_PIECES, product=str(self.number) if self.number else None))
+        recent = self.client.pieces(Query(count=TRIAL_PIECES, product=self._product))
         for record, result in replay(self.client, recipe, recent, jobs=1):
             if result and record.outcome == "graded":
                 trial.compared += 1
@@ -158,6 +167,18 @@ class StationLink:
             if time.monotonic() > deadline:
                 break
         return trial
+
+    def fetch_images(self, progress: Progress) -> list[LineImage]:
+        """Fetch and return the latest stored images. The newest of them are then `held`."""
+        self._images.fetch(Query(count=MOST_PIECES, with_images=True, product=self._product), progress)
+        images, known, held, pixels = list(self._images.fetched.values()), {each.key: each for each in self.held}, [], 0
+        for image in images:
+            if pixels < _HELD_PIXELS:
+                key, pixel_size = piece_key(image.record, image.face), image.record.pixel_sizes[image.face]
+                held.append(known.get(key) or Board(key, key, image.read, pixel_size=pixel_size))
+                pixels += held[-1].area
+        self.held = held
+        return images
 
     def board(self, key: str) -> Board:
         """Return the face with this `piece_key`, or raise OksaError if the station has no record of it."""
@@ -188,6 +209,8 @@ class StationLink:
         return faces
 
     def _image(self, number: int, face: int) -> np.ndarray:
+        if fetched := self._images.fetched.get((number, face)):
+            return fetched.read()
         if (pixels := self.client.image(number, face)) is None:
             raise OksaError("the station has kept no image of this piece")
         return pixels

@@ -4,12 +4,15 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from oksa_daemon.parts import MisfitError, describe_change, merge
 from oksa_fastpath import Inspector, Recipe
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.geometry import Mounting
 from oksa_tools.datasets import load_dataset
+from oksa_tools.studio.boards import Board
+from oksa_tools.studio.candidates import CandidateKeeper, Candidates
 from oksa_tools.studio.corrections import Corrections, CorrectionStore
 from oksa_tools.studio.drafts import Draft, DraftKeeper
 from oksa_tools.studio.earlier_work import note_visit
@@ -21,6 +24,7 @@ from oksa_tools.studio.notices import NoticeBoard
 from oksa_tools.studio.painting import Painting, Timeline
 from oksa_tools.studio.restoring import restore, set_aside
 from oksa_tools.studio.station_link import StationLink
+from oksa_tools.teaching import on_new_maps
 from oksa_tools.training import Progress
 
 _UNDO_STEPS_AFTER_MERGE = 50  # each is merged too, so that no Undo takes someone else's change back
@@ -37,6 +41,8 @@ class Workbench:
         self.library: Library | None = None
         self.job: Job | None = None
         self.label_check: LabelCheck | None = None
+        self.candidate_keeper = CandidateKeeper(link, self.complain)
+        self.comparison: dict[str, Any] | None = None  # of the findings before and after the latest Learn
         self.version = 0  # counts the changes to the painting and to the images
         self.notices = NoticeBoard()
         self.lock = threading.RLock()
@@ -79,6 +85,30 @@ class Workbench:
             if self._inspector is None or self._inspector.recipe is not painting.recipe:
                 self._inspector = Inspector(painting.recipe)
             return painting, self._inspector, self.version
+
+    def board(self, key: str) -> Board:
+        """Return an image of the open folder, or a face of a station's piece."""
+        return self.link.board(key) if self.link and key.startswith("piece/") else self.images.board(key)
+
+    def boards_in_memory(self) -> list[Board]:
+        """Return the held images of the line and of the folder."""
+        return [*(self.link.held if self.link else []), *(self.library.held.values() if self.library else [])]
+
+    def candidates(self) -> Candidates | None:
+        """Return the candidates of the images, if some have been found for these maps."""
+        return self.candidate_keeper.look(self.painting, self.library)
+
+    def await_candidates(self) -> Candidates:
+        """The same, after waiting for the first. Never call it under `lock`."""
+        return self.candidate_keeper.await_first(self.painting, self.library)
+
+    def with_examples_placed(self, recipe: Recipe, progress: Progress) -> Recipe:
+        """Return a recipe that is to follow the present one, with its examples acting on its new maps."""
+        if recipe.examples is None:
+            return recipe
+        return on_new_maps(
+            recipe, self.candidate_keeper.await_all(self.painting, self.library, progress).pool, progress
+        )
 
     def open_recipe(self, recipe: Recipe) -> None:
         """Start painting a saved recipe, and bring back the drafts of studios that have ended."""
@@ -233,6 +263,7 @@ class Workbench:
         self._end_drafts(delete=False)
         if self.job:
             self.job.stop()
+        self.candidate_keeper.stop()
         if self.library:
             self.library.stop()
         if self.link:

@@ -1,7 +1,10 @@
 """From a click or a dragged box to the outline of the thing there."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
+from msgspec import structs
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.pipeline.stages import Inspection
@@ -11,13 +14,14 @@ from oksa_tools.training.proposals import as_label, label_of_mask
 _WINDOWS = 3, 6, 12, 24  # blocks from a click, within which the thing is looked for in turn
 _LEVEL = 0.45  # of the contrast at the click, from which a pixel is part of the thing
 _NOISE = 2.5  # times the surroundings' median contrast, below which nothing is
+_REACH = 2  # px
 _LEAST_FILL = 0.3  # of a dragged box's sides, that what stands out in it must span to be its outline
 
 
-def outline_at(inspection: Inspection, x: float, y: float, block: int) -> Label:
+def outline_at(inspection: Inspection, x: float, y: float, block: int, known: Sequence[Label] = ()) -> Label:
     """Return the outline of the thing at a pixel, with no class.
 
-    It is what the recipe found there, or else what stands out around the pixel, or else a block.
+    It is a `known` label there, or else what the recipe found, or else what stands out around it, or else a block.
     """
     pixels, (column, row) = inspection.blocks.image.pixels, (int(x), int(y))
     if not (0 <= column < pixels.shape[1] and 0 <= row < pixels.shape[0]):
@@ -27,11 +31,12 @@ def outline_at(inspection: Inspection, x: float, y: float, block: int) -> Label:
         Label("", (float(a), float(b), float(c), float(d)))
         for a, b, c, d in (each.bbox for each in inspection.face.defects)
     ]
-    under = [each for each in found if 0 <= x - each.bbox[0] <= each.bbox[2] and 0 <= y - each.bbox[1] <= each.bbox[3]]
-    smallest = min(under, key=lambda each: (each.bbox[2] * each.bbox[3], not each.polygons), default=None)
+    marked, smallest = _smallest_at(known, x, y), _smallest_at(found, x, y)
+    if marked and not (smallest and 4 * _area(smallest) < _area(marked)):
+        smallest = structs.replace(marked, class_name="")
     grown = _grown_from(pixels, column, row, block)
     # A click on a small thing inside a large finding means the small thing.
-    if smallest and not (grown and 30 * grown.bbox[2] * grown.bbox[3] < smallest.bbox[2] * smallest.bbox[3]):
+    if smallest and not (grown and 30 * _area(grown) < _area(smallest)):
         return smallest
     return grown or Label("", _clipped((x - block, y - block, 2 * block, 2 * block), pixels))
 
@@ -51,6 +56,27 @@ def outline_within(pixels: np.ndarray, box: Box) -> Label:
     return Label(
         "", box, label_of_mask("", cv2.dilate(mask, np.ones((3, 3), np.uint8)), columns.start, rows.start).polygons
     )
+
+
+def on_the_image(label: Label, pixels: np.ndarray) -> Label:
+    """Return the label cut to the image, or raise OksaError if none of it lies there."""
+    corner = np.array(pixels.shape[1::-1]) - 1
+    polygons = tuple(tuple(map(tuple, np.clip(each, 0, corner).astype(float).tolist())) for each in label.polygons)
+    return Label(label.class_name, _clipped(label.bbox, pixels), polygons)
+
+
+def _smallest_at(labels: Sequence[Label], x: float, y: float) -> Label | None:
+    """A crack may be a pixel wide, so a click just beside a box counts."""
+    under = [
+        each
+        for each in labels
+        if all(-_REACH <= at - each.bbox[axis] <= each.bbox[axis + 2] + _REACH for axis, at in enumerate((x, y)))
+    ]
+    return min(under, key=lambda each: (_area(each), not each.polygons), default=None)
+
+
+def _area(label: Label) -> float:
+    return label.bbox[2] * label.bbox[3]
 
 
 def _grown_from(pixels: np.ndarray, column: int, row: int, block: int) -> Label | None:

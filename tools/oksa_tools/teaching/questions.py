@@ -1,19 +1,23 @@
 """Oksa asks: the candidates whose answers would teach it most."""
 
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import structs
 
 from oksa_fastpath import Recipe
 from oksa_fastpath.recipe.teaching import Examples
 from oksa_fastpath.result import SOUND, UNKNOWN
 from oksa_tools.datasets.dataset import UNNAMED
-from oksa_tools.teaching.pool import CandidatePool
+from oksa_tools.teaching.pool import CandidatePool, Place
 from oksa_tools.training.answers import AnswerModel, look_distances
+from oksa_tools.training.passes import spread_over
 
 _TURNS = "class", "border", "class", "doubt"  # what the questions are about, in turn
 _NEIGHBOURS, _DENSITY_SAMPLE = 10, 1500
-_RECENT, _FEWEST, _SETTLED = 10, 40, 0.03  # answers; answers; the share of findings that the recent ones changed
+RECENT, _FEWEST, _SETTLED = 10, 40, 0.03  # answers; answers; the share of findings that the recent ones changed
+_BENEFIT_SAMPLE = 3000  # candidates
 
 
 class Question(NamedTuple):
@@ -24,13 +28,27 @@ class Question(NamedTuple):
     reason: str
 
 
+class Benefit(NamedTuple):
+    """What the answers since the last learning have taught."""
+
+    answers: int
+    recent_change: float | None  # the share of the findings whose guess the last RECENT have changed
+    settled: bool  # More answers have stopped helping, so it is time to learn.
+
+
+class _Opinion(NamedTuple):
+    model: AnswerModel
+    classes: np.ndarray  # by the recipe. This and the rest have a row for each candidate.
+    chances: np.ndarray  # of a defect
+    class_chances: np.ndarray
+    guesses: np.ndarray
+
+
 class Questioner:
     """Chooses questions from a pool. It learns of the answers from the recipe's examples."""
 
     def __init__(self, pool: CandidatePool, seed: int = 0) -> None:
         self._pool, self._rng = pool, np.random.default_rng(seed)
-        self._passed = np.zeros(len(pool.looks), bool)
-        self._guesses: dict[int, np.ndarray] = {}  # of every candidate, by the number of examples at the time
         scaled = pool.looks * pool.look_scale
         some = scaled[self._rng.permutation(len(scaled))[:_DENSITY_SAMPLE]]
         neighbours = max(min(_NEIGHBOURS, len(some) - 1), 0)
@@ -41,24 +59,17 @@ class Questioner:
         ]
         self._spacing = np.concatenate([*parts, np.empty(0)]) + 0.5  # how far each lies from its like
 
-    def skip(self, candidate: int) -> None:
-        """Ask no more about a candidate."""
-        self._passed[candidate] = True
-
-    def ask(self, recipe: Recipe) -> Question | None:
-        """Return the next question, or None if none is left."""
+    def ask(self, recipe: Recipe, passed: Collection[Place] = ()) -> Question | None:
+        """Return the next question, or None if none is left. It is about no place that was `passed` over."""
         pool = self._pool
-        open_ones = ~(pool.answered(recipe) | self._passed) & (pool.known.labelled_as == "")
+        open_ones = ~(pool.answered(recipe) | pool.at(passed)) & (pool.labelled_as == "")
         if not open_ones.any():
             return None
-        examples = recipe.examples or Examples(shown=(), snapshots=(), look_scale=pool.look_scale.tobytes())
-        model, classes = AnswerModel(examples), pool.classes(recipe)
-        chances, class_chances = model.chance_of_defect(pool.looks, pool.confidences), model.class_chances(pool.looks)
-        guesses = self._guesses[len(examples.shown)] = _guesses(model, classes, chances, class_chances)
+        model, classes, chances, class_chances, guesses = self._opinion(recipe, range(len(pool.looks)))
         # A candidate counts as covered when an example lies as near to it as its own neighbours do.
         uncovered = np.minimum(model.distances(pool.looks) / self._spacing, 1.5) ** 4
         ranked = np.sort(np.pad(class_chances, [(0, 0), (2, 0)]), axis=1)
-        turn = _TURNS[len(examples.shown) % len(_TURNS)]
+        turn = _TURNS[len(model.names) % len(_TURNS)]
         worth, reason = {
             "class": (chances**2, "typical of many that have no example yet"),
             "border": ((4 * chances * (1 - chances)) ** 3, "on the border of sound"),
@@ -66,25 +77,32 @@ class Questioner:
         }[turn if len(model.classes) > 1 or turn != "doubt" else "class"]
         weights = (np.where(classes == UNKNOWN, worth.max(), worth) * uncovered + 1e-12) * open_ones
         chosen = int(self._rng.choice(len(weights), p=weights / weights.sum()))
-        return Question(
-            chosen, str(guesses[chosen]), "unlike all that it knows" if classes[chosen] == UNKNOWN else reason
+        guess = str(guesses[chosen])
+        if len(model.classes) < 2 and guess not in (SOUND, classes[chosen]):  # It knows no other name.
+            guess = UNKNOWN
+        return Question(chosen, guess, "unlike all that it knows" if classes[chosen] == UNKNOWN else reason)
+
+    def benefit(self, recipe: Recipe) -> Benefit:
+        """Return how much the latest answers have taught. It depends on the recipe alone, so Undo takes it back too."""
+        examples, pool = recipe.examples, self._pool
+        answers = sum(not each.learned for each in examples.shown) if examples else 0
+        if not examples or answers < RECENT:
+            return Benefit(answers, None, settled=False)
+        earlier = recipe.replace(examples=structs.replace(examples, shown=examples.shown[:-RECENT]))
+        some = spread_over(range(len(pool.looks)), _BENEFIT_SAMPLE)
+        was, now = (self._opinion(each, some).guesses for each in (earlier, recipe))
+        change = float((was != now).sum() / max(((was != SOUND) | (now != SOUND)).sum(), 1))
+        return Benefit(answers, change, settled=answers >= _FEWEST and change < _SETTLED)
+
+    def _opinion(self, recipe: Recipe, among: Sequence[int]) -> _Opinion:
+        pool = self._pool
+        model = AnswerModel(recipe.examples or Examples(shown=(), snapshots=(), look_scale=pool.look_scale.tobytes()))
+        looks, classes = pool.looks[list(among)], pool.classes(recipe, among)
+        chances, class_chances = (
+            model.chance_of_defect(looks, pool.confidences[list(among)]),
+            model.class_chances(looks),
         )
-
-    @property
-    def recent_change(self) -> float | None:
-        """The share of the findings whose guess the last ten answers have changed, or None before there are ten."""
-        latest = max(self._guesses, default=0)
-        earlier = [count for count in self._guesses if count <= latest - _RECENT]
-        if not earlier:
-            return None
-        was, now = self._guesses[max(earlier)], self._guesses[latest]
-        return float((was != now).sum() / max(((was != SOUND) | (now != SOUND)).sum(), 1))
-
-    @property
-    def settled(self) -> bool:
-        """Whether more answers have stopped helping, so that it is time to learn."""
-        change = self.recent_change
-        return change is not None and len(self._guesses) >= _FEWEST and change < _SETTLED
+        return _Opinion(model, classes, chances, class_chances, _guesses(model, classes, chances, class_chances))
 
 
 def _guesses(model: AnswerModel, classes: np.ndarray, chances: np.ndarray, class_chances: np.ndarray) -> np.ndarray:

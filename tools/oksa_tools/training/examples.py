@@ -22,6 +22,7 @@ from oksa_tools.training.answers import look_distances
 from oksa_tools.training.norms import widen_norms
 from oksa_tools.training.passes import Passes
 from oksa_tools.training.proposals import box_outline
+from oksa_tools.training.side_effects import side_effects
 from oksa_tools.training.snapshots import labels_within, snapshot_pixels
 
 # These are our own choices. A sound example dismisses what may be a defect, so its node is the smaller.
@@ -31,6 +32,7 @@ _NAMING = 6.0  # the radius of a node that only names what has no class yet. Amo
 _TOWARDS_OTHERS = 0.7  # of the way to the nearest thing that is known to be something else
 _MOST_OPENED = 0.004  # of the surface, that an example may make suspect
 _SAME_THING = 0.1  # IoU
+_NEIGHBOUR = 0.3  # the IoU up to which a defect may overlap a sound example, if it lies mostly outside
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ def act_on(recipe: Recipe, pixels: np.ndarray, label: Label, image: str, known: 
     The recipe's `examples` exist, and do not hold this one yet. `image` is its name in them.
     """
     assert recipe.examples
-    inspection = Inspector(recipe).inspect_face(pixels)
+    before, inspection = recipe, Inspector(recipe).inspect_face(pixels)
     candidate = _candidate_at(inspection, label)
     if candidate is None and label.class_name != SOUND and (opened := _with_suspect_nodes(recipe, inspection, label)):
         reopened = Inspector(opened).inspect_face(pixels)
@@ -67,6 +69,8 @@ def act_on(recipe: Recipe, pixels: np.ndarray, label: Label, image: str, known: 
         look=look.tobytes(),
         confidence=candidate.confidence if candidate else None,
         node=candidate.node if candidate else None,
+        block_node=next(iter(_nodes_under(recipe, inspection, label).tolist()), None),
+        side_effects=side_effects(before, recipe),
     )
     if is_honoured(inspection.face.defects, label):
         return recipe, example
@@ -82,7 +86,9 @@ def act_on(recipe: Recipe, pixels: np.ndarray, label: Label, image: str, known: 
     defects = Inspector(with_example(recipe, example)).inspect_face(pixels).face.defects
     if not is_honoured(defects, label) and any(each.class_name == UNKNOWN for each in defects_at(defects, label)):
         recipe = widen_norms(recipe, pixels, label)
-    return recipe, example
+        defects = Inspector(with_example(recipe, example)).inspect_face(pixels).face.defects
+    waits = not is_honoured(defects, label)
+    return recipe, structs.replace(example, waits=waits, side_effects=side_effects(before, recipe))
 
 
 def with_example(recipe: Recipe, example: Example) -> Recipe:
@@ -100,8 +106,10 @@ def with_example(recipe: Recipe, example: Example) -> Recipe:
 
 def is_honoured(defects: Sequence[Defect], label: Label) -> bool:
     """Tell whether a face's defects agree with an example on it."""
+    if label.class_name == SOUND:
+        return not same_things([each.bbox for each in defects], label, _NEIGHBOUR)
     there = defects_at(defects, label)
-    return not there if label.class_name == SOUND else bool(there) and there[0].class_name == label.class_name
+    return bool(there) and there[0].class_name == label.class_name
 
 
 def defects_at(defects: Sequence[Defect], label: Label) -> list[Defect]:
@@ -109,7 +117,7 @@ def defects_at(defects: Sequence[Defect], label: Label) -> list[Defect]:
     return [defects[index] for index in same_things([each.bbox for each in defects], label)]
 
 
-def same_things(boxes: Sequence[Sequence[float]], label: Label) -> list[int]:
+def same_things(boxes: Sequence[Sequence[float]], label: Label, least_fit: float = _SAME_THING) -> list[int]:
     """Return the indices of the boxes that fit a label or lie mostly within it, the best fit first."""
     if not boxes:
         return []
@@ -117,7 +125,7 @@ def same_things(boxes: Sequence[Sequence[float]], label: Label) -> list[int]:
     fits = box_fits(own, others)[0]
     areas = others[:, 2:].prod(axis=1)
     within = fits * (areas + own[0, 2:].prod()) / (1 + fits) / areas.clip(1)
-    return [index for index in np.argsort(-fits).tolist() if fits[index] > _SAME_THING or within[index] > 0.6]
+    return [index for index in np.argsort(-fits).tolist() if fits[index] > least_fit or within[index] > 0.6]
 
 
 def with_learned_examples(recipe: Recipe, examples: Examples, passes: Passes) -> Recipe:
@@ -137,7 +145,10 @@ def with_learned_examples(recipe: Recipe, examples: Examples, passes: Passes) ->
             except OksaError:  # It does not lie on what the new recipe takes for the piece.
                 continue
             settled[old.key] = structs.replace(new, label=old.label, learned=True)
-    shown = tuple(settled.get(each.key) or structs.replace(each, radius=0, node=None) for each in examples.shown)
+    shown = tuple(
+        settled.get(each.key) or structs.replace(each, radius=0, node=None, block_node=None, side_effects=None)
+        for each in examples.shown
+    )
     return recipe.replace(examples=structs.replace(examples, shown=shown))
 
 
@@ -155,12 +166,17 @@ def _candidate_at(inspection: Inspection, label: Label) -> Candidate | None:
     return next(iter([each for each in there if each in inspection.fragments] + there), None)
 
 
-def _with_suspect_nodes(recipe: Recipe, inspection: Inspection, label: Label) -> Recipe | None:
-    """Return the recipe with the likeliest nodes under a label painted suspect, unless they hold much other surface."""
-    block, trained = recipe.features.block, recipe.detection
+def _nodes_under(recipe: Recipe, inspection: Inspection, label: Label) -> np.ndarray:
+    """Return the detection nodes of the blocks under a label, the most suspect first."""
+    block = recipe.features.block
     rows, columns = (slice(side.start // block, -(-side.stop // block)) for side in box_window(label.bbox))
     under = np.unique(inspection.blocks.nodes[rows, columns])
-    under = under[under >= 0][np.argsort(-trained.suspicion[under[under >= 0]])][:3]
+    return under[under >= 0][np.argsort(-recipe.detection.suspicion[under[under >= 0]])]
+
+
+def _with_suspect_nodes(recipe: Recipe, inspection: Inspection, label: Label) -> Recipe | None:
+    """Return the recipe with the likeliest nodes under a label painted suspect, unless they hold much other surface."""
+    trained, under = recipe.detection, _nodes_under(recipe, inspection, label)[:3]
     opened = under[np.cumsum(trained.hits[under]) <= _MOST_OPENED * trained.hits.sum()]
     if not opened.size:
         return None

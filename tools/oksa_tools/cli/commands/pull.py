@@ -20,6 +20,7 @@ def pull(
     merge: Annotated[bool, typer.Option("--merge", help="Keep the file's unpushed changes in it.")] = False,
     images: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Save recent images to train on.")] = None,
     count: Annotated[int, typer.Option("--count", "-n", min=1, help="How many pieces' images.")] = 200,
+    labels: Annotated[bool, typer.Option(help="Bring the line's findings along, as labels to correct.")] = True,
 ) -> None:
     """Fetch a station's recipe, or its recent images."""
     if recipe is None and images is None:
@@ -38,4 +39,11 @@ def pull(
             said += [f"your unpushed version is now {pulled.set_aside}"] if pulled.set_aside else []
             print(plain("; ".join(said)))
         if images:
-            print(f"{images}: {pull_images(client, images, count, number)} images")
+            from oksa_tools.datasets.findings import write_findings
+
+            saved = pull_images(client, images, count, number)
+            print(f"{images}: {saved.count} images")
+            if labels and (written := write_findings(images, saved.fetched)):
+                print(
+                    f"{written[0]}: {written[1]} findings of the line, as labels; correct them before you train on them"
+                )

@@ -10,12 +10,14 @@ from oksa_fastpath.errors import OksaError
 from oksa_fastpath.grading import Grading, grade
 from oksa_fastpath.result import SOUND
 from oksa_tools.evaluation import match_inspection
-from oksa_tools.studio.boards import Board
 from oksa_tools.studio.edits import Index, OnNodes
-from oksa_tools.studio.galleries import ErrorKind, LabelCheck, node_samples
+from oksa_tools.studio.galleries import ErrorKind, LabelCheck, describe_label, mistakes, node_samples
 from oksa_tools.studio.mosaic import board_picture
 from oksa_tools.studio.routes.api import Api, JsonObject, jpeg
+from oksa_tools.studio.snapshots import SNAPSHOT_PREFIX, snapshot_board
 from oksa_tools.studio.workbench import Workbench
+from oksa_tools.teaching import examples_on
+from oksa_tools.training.examples import is_honoured
 
 api = Api()
 Pixels = Annotated[int, Meta(ge=0, le=1 << 30)]
@@ -50,11 +52,6 @@ class ErrorsRequest(Struct):
     offset: Index = 0
 
 
-def find_board(workbench: Workbench, key: str) -> Board:
-    """Return the board with this key: a face of a station's piece, or an image of the open folder."""
-    return workbench.link.board(key) if workbench.link and key.startswith("piece/") else workbench.images.board(key)
-
-
 def grading_of(workbench: Workbench, recipe: Recipe, on_line: bool) -> Grading:
     """Return the recipe's grading, or for a station's piece that after a push, which has what operators taught."""
     on_station = workbench.link.recipes if workbench.link and on_line else None
@@ -63,14 +60,18 @@ def grading_of(workbench: Workbench, recipe: Recipe, on_line: bool) -> Grading:
 
 @api.get("boards/result")
 def result(workbench: Workbench, request: BoardRequest) -> JsonObject:
-    """Return the board's grade, defects, candidates and labels. Boxes are (x, y, width, height) in px."""
+    """Return the board's grade, defects, candidates, labels and examples. Boxes are (x, y, width, height) in px."""
     painting, inspector, version = workbench.snapshot()
-    board = find_board(workbench, request.key)
+    board = workbench.board(request.key)
     grading = grading_of(workbench, painting.recipe, request.key.startswith("piece/"))
     inspection, graded = board.inspect_face(inspector), grade(grading, board.faces(inspector), painting.recipe.revision)
     height, width = board.pixels.shape[:2]
-    labels = (workbench.library and workbench.library.labels(board.path, painting)) or []
-    escapes = set(match_inspection(labels, inspection).escapes)
+    library = workbench.library
+    labels = library.marks(board.path, painting) if library else []
+    matching = match_inspection(labels, inspection)
+    has_all_labels = library and library.labels(board.path, painting) is not None
+    kinds: list[ErrorKind] = ["escapes", "falseAlarms", "wrongClass"] if has_all_labels else []
+    escapes, examples = set(matching.escapes), painting.recipe.examples
     return {
         "key": board.key,
         "name": board.name,
@@ -101,33 +102,41 @@ def result(workbench: Workbench, request: BoardRequest) -> JsonObject:
             {"bbox": label.bbox, "name": label.class_name, "escaped": index in escapes}
             for index, label in enumerate(labels)
         ],
+        "mistakes": [describe_label(each.truth) for kind in kinds for each in mistakes(matching, kind)],
+        "examples": [
+            describe_label(each.label)
+            | {"key": each.key, "waits": not is_honoured(inspection.face.defects, each.label)}
+            for each in (examples_on(painting.recipe, board.hash) if examples else ())
+        ],
+        "complete": bool(examples and any(each.complete and each.image == board.hash for each in examples.snapshots)),
     }
 
 
 @api.get("boards/nodes")
 def nodes(workbench: Workbench, request: BoardRequest) -> Response:
     """Return each block's detection node, as raw int16 [block rows, block columns]. The belt is -1."""
-    grid = find_board(workbench, request.key).inspect_face(workbench.snapshot()[1]).blocks.nodes
+    grid = workbench.board(request.key).inspect_face(workbench.snapshot()[1]).blocks.nodes
     return Response(grid.tobytes(), media_type="application/octet-stream")
 
 
 @api.get("boards/picture")
 def picture(workbench: Workbench, request: BoardRequest) -> Response:
     """Return the whole board as a picture."""
-    return jpeg(board_picture(find_board(workbench, request.key).pixels))
+    return jpeg(board_picture(workbench.board(request.key).pixels))
 
 
 @api.get("boards/preview")
 def preview(workbench: Workbench, request: BoardRequest) -> Response:
     """Return a small picture of the board."""
-    return jpeg(board_picture(find_board(workbench, request.key).pixels, _PREVIEW_SIDE))
+    return jpeg(board_picture(workbench.board(request.key).pixels, _PREVIEW_SIDE))
 
 
 @api.get("boards/crop")
 def crop(workbench: Workbench, request: CropRequest) -> Response:
-    """Return a rectangle of the board as a picture."""
-    pixels = find_board(workbench, request.key).pixels
-    pixels = pixels[request.top : request.top + request.height, request.left : request.left + request.width]
+    """Return a rectangle of the board, or of an example's snapshot, as a picture."""
+    is_snapshot = request.key.startswith(SNAPSHOT_PREFIX)
+    board = snapshot_board(workbench.painting.recipe, request.key) if is_snapshot else workbench.board(request.key)
+    pixels = board.pixels[request.top : request.top + request.height, request.left : request.left + request.width]
     if not pixels.size:
         raise OksaError("that place is outside the image")
     return jpeg(board_picture(pixels, _LARGEST_CROP))

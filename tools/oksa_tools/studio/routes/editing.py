@@ -1,10 +1,12 @@
 """Routes for edits and saving, and the state that the page shows."""
 
 import operator
+from collections import Counter
 from pathlib import Path
 
 from msgspec import Struct
 
+from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.recipe.boundaries import PALETTE
 from oksa_tools.evaluation.grouping import format_faces
@@ -18,7 +20,7 @@ from oksa_tools.studio.edits import (
     Shift,
     Weigh,
 )
-from oksa_tools.studio.exporting import suggested_export
+from oksa_tools.studio.exporting import EXPORTS, suggested_export
 from oksa_tools.studio.labels import corrected_dataset
 from oksa_tools.studio.painting import MAP_NAMES
 from oksa_tools.studio.restoring import unused_path
@@ -106,6 +108,7 @@ def _data(workbench: Workbench) -> JsonObject | None:
         "images": len(library.dataset.samples),
         "faces": format_faces(library.pieces.mountings),
         "labelled": library.labelled or bool(corrected),
+        "hasLabels": library.dataset.labelled or library.labelled or bool(corrected),  # if only in part
         "corrected": len(corrected),
         "unexported": unexported,
         "trainedOn": bool(
@@ -125,6 +128,7 @@ def _recipe(workbench: Workbench) -> JsonObject:
         "unsaved": not workbench.saved or recipe.revision != workbench.saved.revision,
         "grades": recipe.grading.grade_names,
         "maps": {name: workbench.painting.map(name).hash for name in MAP_NAMES},
+        "justLearned": bool(workbench.comparison and workbench.comparison["revision"] == recipe.revision),
         "pixelSize": recipe.pixel_size,
         "stretch": recipe.pixel_size.along / recipe.pixel_size.across if recipe.pixel_size else 1,
     }
@@ -145,15 +149,39 @@ def _painting(workbench: Workbench) -> JsonObject | None:
         "shift": painting.shift,
         "weights": painting.weights,
         "recognitionIsStale": moved > _STALE_SHARE * len(boundaries.detection),
+        "examples": _examples(painting.recipe),
         "canUndo": bool(timeline.past),
         "canRedo": bool(timeline.future),
     }
 
 
+def _examples(recipe: Recipe) -> JsonObject:
+    """Count the examples: of each class, those not yet learned, and those of each class on each node."""
+    shown = recipe.examples.shown if recipe.examples else ()
+    on_nodes = {
+        "detection": Counter((each.block_node, each.label.class_name) for each in shown),
+        "recognition": Counter((each.node, each.label.class_name) for each in shown),
+    }
+    return {
+        "hash": recipe.examples and recipe.examples.hash,
+        "total": len(shown),
+        "ofClass": list(Counter(each.label.class_name for each in shown).items()),
+        "fresh": sum(not each.learned for each in shown),
+        "waiting": sum(each.waits and not each.learned for each in shown),
+        "complete": len({each.image for each in recipe.examples.snapshots if each.complete}) if recipe.examples else 0,
+        **{
+            name: [(*key, count) for key, count in counts.items() if key[0] is not None]
+            for name, counts in on_nodes.items()
+        },
+    }
+
+
 @api.get("files")
 def suggested_files(workbench: Workbench) -> JsonObject:
-    """Suggest unused paths for the recipe and for the labels, and count the images whose labels would be written."""
-    files: JsonObject = {"recipe": str(unused_path(workbench.path or Path.cwd() / "station.oksa"))}
+    """Suggest unused paths for the recipe, the examples and the labels, and count the images that have labels."""
+    path = workbench.path or Path.cwd() / "station.oksa"
+    examples = unused_path(path.parent / EXPORTS / f"{path.stem}-examples")
+    files: JsonObject = {"recipe": str(unused_path(path)), "examples": str(examples)}
     if (library := workbench.library) and workbench.timeline:
         samples = corrected_dataset(library, workbench.painting).samples
         labelled = sum(each.labels is not None or each.flawed or bool(each.sound) for each in samples)

@@ -17,7 +17,7 @@ from oksa_tools.reports.piece import recall_piece
 from oksa_tools.reports.piece_picture import recalled_views
 from oksa_tools.studio.regrading import recorded_piece
 from oksa_tools.studio.routes.api import Api, JsonObject
-from oksa_tools.studio.routes.boards import BoardRequest, find_board, grading_of
+from oksa_tools.studio.routes.boards import BoardRequest, grading_of
 from oksa_tools.studio.why import ShownFace, describe_why
 from oksa_tools.studio.workbench import Workbench
 
@@ -47,14 +47,14 @@ def set_faces(workbench: Workbench, request: FacesRequest) -> None:
 @api.get("pieces/why")
 def why(workbench: Workbench, request: WhyRequest) -> JsonObject:
     """Explain a piece's grade and value. A recorded piece comes with the `colours` of its revision's classes."""
-    board = find_board(workbench, request.key)
+    board = workbench.board(request.key)
     described = _painted(workbench, request) if request.view == "painting" else _recorded(workbench, request)
     return described | {"name": board.piece_name or board.name}
 
 
 def _painted(workbench: Workbench, request: WhyRequest) -> JsonObject:
     painting, inspector, _ = workbench.snapshot()
-    board, shown = find_board(workbench, request.key), []
+    board, shown = workbench.board(request.key), []
     size = board.pixel_size or painting.recipe.pixel_size
     for face in board.piece or [board]:
         own = face.pixel_size or size or _PIXELS

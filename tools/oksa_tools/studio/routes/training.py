@@ -34,6 +34,7 @@ class TrainRequest(PathRequest, rename="camel"):
     across: Millimetres | None = None
     along: Millimetres | None = None
     use_labels: bool = True
+    effort: Annotated[float, Meta(gt=0, le=100)] = 1.0
 
     def options(self) -> TrainingOptions:
         """Return the form as training options."""
@@ -41,7 +42,9 @@ class TrainRequest(PathRequest, rename="camel"):
             raise OksaError("give the mm per pixel both across and along the belt, or neither")
         size: dict[str, Any] = {"detection_size": self.map_size} if self.map_size else {}
         pixel_size = PixelSize(self.across, self.along) if self.across and self.along else None
-        return TrainingOptions(features=self.features, block=self.block, pixel_size=pixel_size, **size)
+        return TrainingOptions(
+            features=self.features, block=self.block, pixel_size=pixel_size, effort=self.effort, **size
+        )
 
 
 class RetrainRequest(Struct, rename="camel"):
@@ -135,6 +138,7 @@ def train_again(workbench: Workbench, request: RetrainRequest) -> None:
             if request.map == "recognition":
                 raise
             workbench.tell("Nothing is suspect in these images, so the recognition map stays as it was.")
+        recipe = workbench.with_examples_placed(recipe, progress)
         effects = retraining_effects(list(library.held.values()), old.recipe, recipe, progress)
         with workbench.changing() as timeline:
             timeline.advance(old.moved_to(recipe))

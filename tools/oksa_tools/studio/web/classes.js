@@ -6,6 +6,7 @@ export const ZONES = [
   { name: "doubtful", colour: "#56b4e9", hint: "Only extends a defect" },
   { name: "suspect", colour: "#ee3377", hint: "Starts a defect" },
 ];
+export const CLASS_KEYS = "1234567890qweryuiop"; // in Teach
 const UNKNOWN_COLOUR = "#ffffff";
 
 /** Returns what a map can be painted with: the zones, or the recipe's classes. */

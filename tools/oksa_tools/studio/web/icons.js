@@ -15,6 +15,7 @@ const PATHS = {
   edit: "M4 20l1-4L16 5l3 3L8 19z",
   push: "M12 16V4M7 9l5-5 5 5M4 16v4h16v-4",
   folder: "M3 6h6l2 2h10v11H3z",
+  alike: "M4 4h7v7H4zM13 4h7v7h-7zM4 13h7v7H4zM13 13h7v7h-7z",
   help: "M9 9a3 3 0 1 1 4.500 2.600C12.500 12.200 12 13 12 14M12 18v.01",
   accept: "M5 13l4 4L19 7",
   reject: "M6 6l12 12M18 6L6 18",

@@ -2,6 +2,7 @@ import { Refusal, Silence, get } from "./api.js";
 import { mountOverrule } from "./board/overrule.js";
 import { mountBoardPanel } from "./board/panel.js";
 import { mountBoard } from "./board/view.js";
+import { followLearning } from "./dialogs/learn.js";
 import { byId, toast } from "./dom.js";
 import { mountDrawer } from "./drawer/drawer.js";
 import { followLine } from "./drawer/line.js";
@@ -15,6 +16,7 @@ import { mountPieceBar } from "./pieces/bar.js";
 import { connect } from "./session.js";
 import { listenForShortcuts } from "./shortcuts.js";
 import { remember, set, store, watch } from "./store.js";
+import { mountTeachPanel } from "./teach/panel.js";
 
 addEventListener("unhandledrejection", (event) => {
   if (!(event.reason instanceof Refusal)) return;
@@ -34,14 +36,23 @@ function mountWorkspace() {
   const map = mountMap();
   mountToolbar(map);
   mountSidebar();
-  mountBoardPanel(mountBoard());
+  const board = mountBoard();
+  mountBoardPanel(board);
+  mountTeachPanel();
   mountPieceBar();
   mountOverrule();
   mountDrawer();
-  listenForShortcuts(map);
+  followLearning();
+  listenForShortcuts(map, board);
 }
 
 for (const key of ["map", "tool", "brushSize", "chosenClass", "split", "layers", "piece", "boardKey"]) remember(key);
+// The address holds the mode, so that a reload keeps it.
+set({ mode: location.hash === "#maps" ? "maps" : "teach" });
+watch(["mode"], () => {
+  byId("workspace").dataset.mode = store.mode;
+  history.replaceState(null, "", `#${store.mode}`);
+});
 await connect();
 mountHeader();
 mountJob();

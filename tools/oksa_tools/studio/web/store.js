@@ -14,7 +14,20 @@ export const store = {
   score: null, // the error rates against the labels
   line: null, // the station's status and its latest pieces
 
+  // Teaching
+  lesson: "show", // or "ask", or "alike"
+  outline: null, // the thing that waits for its name
+  dragged: null, // the box under a drag
+  outcome: null, // of the latest change to the examples
+  effects: null, // what else that changed
+  lastShown: null, // the class of the latest example
+  likeKey: null, // the example whose look-alikes are shown
+  listedClass: null, // whose examples are listed
+  benefit: null, // of the latest answers
+  search: null, // how far the images have been searched for candidates
+
   // The user's choices
+  mode: "teach", // or "maps"
   map: "detection",
   tool: "brush",
   brushSize: 1,
@@ -28,7 +41,8 @@ export const store = {
   boardKey: null,
   spot: null, // a box to point out on the board
   piece: null, // the station's record, when the board is one of its pieces
-  queue: [], // the pieces that wait for review
+  queue: null, // the pieces that wait for review
+  queueProblem: null, // why they cannot be had
   operator: "",
   lastVerdict: null, // the latest that was given in this tab, with its piece
   verdictReloads: 0, // counts up to reload the tabs that show operators' verdicts

@@ -18,30 +18,39 @@ MAX_OPERATORS = 24  # the most active ones
 MAX_DISPUTES = 100
 
 
-def review_queue(context: ControlContext, feedback_store: FeedbackStore, request: ReviewRequest) -> list[ReviewItem]:
-    """Return the recent pieces without a verdict that the running revision is least certain of."""
-    operator = request.operator and " ".join(request.operator.split()).casefold()
-    answered = {
-        (verdict.boot, verdict.piece)
-        for verdict in feedback_store.latest(RECENT_VERDICTS)
-        if not operator or verdict.operator == operator
-    }
-    grading = _running(context)
-    items = [
-        _review_item(record, grading)
-        for record in recent_pieces(context, request.with_images)
-        if (record.boot, record.piece) not in answered
-    ]
-    return sorted(items, key=lambda item: item.certainty)[: request.count]
+class ReviewQueue:
+    """Ranks the recent pieces. Each is assessed once for a revision, since the queue is fetched after every verdict."""
+
+    def __init__(self, context: ControlContext, feedback_store: FeedbackStore) -> None:
+        self._context, self._feedback_store = context, feedback_store
+        self._opinions: dict[tuple[str, int], tuple[bool, float]] = {}  # by revision and record
+
+    def least_certain(self, request: ReviewRequest) -> list[ReviewItem]:
+        """Return the recent pieces without a verdict that the running revision is least certain of."""
+        operator = request.operator and " ".join(request.operator.split()).casefold()
+        answered = {
+            (verdict.boot, verdict.piece)
+            for verdict in self._feedback_store.latest(RECENT_VERDICTS)
+            if not operator or verdict.operator == operator
+        }
+        revision = self._context.revisions.active().revision
+        grading, known, opinions, items = self._context.revisions.repaint(revision).grading, self._opinions, {}, []
+        for record in recent_pieces(self._context, request.with_images):
+            if (record.boot, record.piece) not in answered:
+                key = revision, record.id
+                accept, certainty = opinions[key] = known.get(key) or _opinion(record, grading)
+                items.append(ReviewItem(record=record, accept=accept, certainty=certainty))
+        self._opinions = opinions  # a new dict, as other requests read the old one
+        return sorted(items, key=lambda item: item.certainty)[: request.count]
 
 
-def _review_item(record: Record, grading: Grading) -> ReviewItem:
+def _opinion(record: Record, grading: Grading) -> tuple[bool, float]:
     assessment = Assessment(grading.rules, whole_faces(record))
     if decision := grading.decision:
         accept, certainty = assessment.opinion(decision, assessment.inputs(decision))
     else:
         accept, certainty = assessment.rules_accept, assessment.rules_certainty()
-    return ReviewItem(record=record, accept=assessment.would_pass(accept), certainty=round(certainty, 3))
+    return assessment.would_pass(accept), round(certainty, 3)
 
 
 def disagreement(context: ControlContext, feedback_store: FeedbackStore) -> Disagreement:

@@ -12,7 +12,8 @@ const blocks = document.createElement("canvas");
 export const isLoaded = () =>
   store.board && store.surface?.identity === `${store.board.key} ${store.board.detectionMap}`;
 
-function screenBox(viewport, [x, y, width, height]) {
+/** Converts a box in px of the image to CSS px of the viewport. */
+export function screenBox(viewport, [x, y, width, height]) {
   const { stretch } = store.recipe;
   return [...viewport.toScreen(x, y * stretch), width * viewport.scale, height * stretch * viewport.scale];
 }
@@ -46,7 +47,8 @@ function drawBlocks(context, viewport) {
   context.drawImage(blocks, ...screenBox(viewport, [0, first * block, columns * block, rows * block]));
 }
 
-function frame(context, box, colour, { width = 2, dash = [], margin = 0 } = {}) {
+/** Draws a box, given in CSS px, with a dark edge. */
+export function frame(context, box, colour, { width = 2, dash = [], margin = 0 } = {}) {
   const grown = [box[0] - margin, box[1] - margin, box[2] + 2 * margin, box[3] + 2 * margin];
   context.setLineDash(dash);
   for (const [lineWidth, strokeStyle] of [
@@ -57,8 +59,28 @@ function frame(context, box, colour, { width = 2, dash = [], margin = 0 } = {}) 
   }
 }
 
+/** Draws polygons, given in px of the image. */
+export function trace(context, viewport, polygons, colour, width) {
+  const corners = (polygon) => polygon.map(([x, y]) => screenBox(viewport, [x + 0.5, y + 0.5, 0, 0]).slice(0, 2));
+  const path = new Path2D(polygons.map((polygon) => `M${corners(polygon).join("L")}Z`).join(""));
+  context.setLineDash([]);
+  Object.assign(context, { lineWidth: width + 1, strokeStyle: "#0003" }).stroke(path);
+  Object.assign(context, { lineWidth: width, strokeStyle: colour }).stroke(path);
+}
+
+/** Draws an example. One that is found as a defect needs no box and no caption of its own. */
+function drawExample(context, viewport, { box, polygons, name, waits }, captions) {
+  const colour = colourOf(name);
+  trace(context, viewport, polygons, colour, 1);
+  if (!waits && name !== "sound") return;
+  frame(context, box, colour, { width: 1.5, dash: [3, 3], margin: waits ? 4 : 0 });
+  captions.push({ box, text: waits ? `${name}, after Learn` : `✓ ${name}`, colour });
+}
+
 const CAPTION_ROW = 17; // px
-const overlap = (a, b) => a[0] < b[0] + b[2] && b[0] < a[0] + a[2] && a[1] < b[1] + b[3] && b[1] < a[1] + a[3];
+
+/** Tells whether two boxes share any area. */
+export const overlap = (a, b) => a[0] < b[0] + b[2] && b[0] < a[0] + a[2] && a[1] < b[1] + b[3] && b[1] < a[1] + a[3];
 
 /**
  * Finds room for a caption `width` px wide: beside its box or a few rows off, and clear of the captions in `taken`.
@@ -106,7 +128,7 @@ function drawCaptions(context, viewport, captions) {
   }
 }
 
-/** Draws the blocks, labels, candidates and defects over the board. */
+/** Draws the blocks, labels, candidates, defects and examples over the board. */
 export function drawFindings(context, viewport) {
   if (!isLoaded() || store.board.detectionMap !== store.maps.detection.hash || store.peeking) return;
   const { board, layers, spot } = store;
@@ -119,23 +141,29 @@ export function drawFindings(context, viewport) {
   context.save();
   context.rect(...screenBox(viewport, [0, 0, board.width, board.height]));
   context.clip();
-  if (store.map === "detection") drawBlocks(context, viewport);
+  const map = store.mode === "maps" && store.map;
+  if (map === "detection") drawBlocks(context, viewport);
   context.restore();
   const captions = [];
   for (const label of layers.labels ? inSight(board.labels) : []) {
     frame(context, label.box, "#fff", { width: 1, dash: [4, 3], margin: 3 });
     if (label.escaped) captions.push({ box: label.box, text: `escaped: ${label.name}`, colour: "#ffffff" });
   }
-  for (const { box, node, dismissed } of store.map === "recognition" ? inSight(board.candidates) : []) {
+  for (const { box, node, dismissed } of map === "recognition" ? inSight(board.candidates) : []) {
     if (dismissed && layers.defects)
       frame(context, box, store.painting.classes[0].colour, { width: 1.5, dash: [3, 3] });
     if (store.selection.has(node)) frame(context, box, "#fff", { margin: 4 });
   }
   const defects = layers.defects ? inSight(board.defects) : [];
   for (const { box, name } of defects) frame(context, box, colourOf(name));
+  const examples = layers.defects ? inSight(board.examples) : [];
+  for (const example of examples) drawExample(context, viewport, example, captions);
+  const tick = ({ box, name }) => (examples.some((each) => each.name === name && overlap(each.box, box)) ? "✓ " : "");
   if (spot) frame(context, screenBox(viewport, spot), "#fff", { margin: 7 });
   if (defects.length <= MOST_CAPTIONS)
-    captions.push(...defects.map(({ box, name }) => ({ box, text: name, colour: colourOf(name) })));
+    captions.push(
+      ...defects.map((each) => ({ box: each.box, text: tick(each) + each.name, colour: colourOf(each.name) })),
+    );
   drawCaptions(context, viewport, captions.slice(0, 2 * MOST_CAPTIONS));
 }
 

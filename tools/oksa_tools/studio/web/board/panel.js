@@ -5,6 +5,7 @@ import { openScaleDialog } from "../dialogs/scale.js";
 import { count } from "../format.js";
 import { showBoard } from "../session.js";
 import { set, store, watch } from "../store.js";
+import { toggleComplete } from "../teach/actions.js";
 
 const LAYERS = { blocks: "Blocks", defects: "Defects", labels: "Labels" };
 
@@ -60,8 +61,24 @@ export function mountBoardPanel(viewport) {
   });
   watch(["board", "boardKey", "boardProblem"], () => fill(byId("result"), resultSummary()));
   const offered = (layer) =>
-    ({ blocks: store.map === "detection", defects: true, labels: store.data?.labelled })[layer];
-  watch(["data", "map"], () =>
+    ({ blocks: store.mode === "maps" && store.map === "detection", defects: true, labels: store.data?.hasLabels })[
+      layer
+    ];
+  const complete = h("input", {
+    type: "checkbox",
+    onclick(event) {
+      event.preventDefault(); // It shows what the server says.
+      toggleComplete();
+    },
+  });
+  const completeness = h(
+    "label.check",
+    { title: "Confirms its findings as examples, and says that all the rest of it is sound (C)" },
+    complete,
+    "All defects are marked",
+  );
+  watch(["board"], () => Object.assign(complete, { checked: store.board?.complete, disabled: !store.board }));
+  watch(["data", "map", "mode"], () =>
     fill(
       byId("board-layers"),
       Object.entries(LAYERS).map(
@@ -79,15 +96,14 @@ export function mountBoardPanel(viewport) {
           ),
       ),
       h("span.grow"),
-      h("span", {}, "Click a spot to find its node"),
+      store.mode === "teach" ? completeness : h("span", {}, "Click a spot to find its node"),
     ),
   );
 }
 
 function resultSummary() {
   const { board, boardKey } = store;
-  if (!boardKey)
-    return empty("See your strokes at work on a board. ", button("Open a folder of images", openDataDialog));
+  if (!boardKey) return empty("No images are open. ", button("Open a folder of images", openDataDialog));
   if (!board) return empty(store.boardProblem ?? "Loading…");
   const doubt = board.learned && !board.learned.sorted && board.learned.accept !== board.accept;
   const onFace = board.faces.length > 1 ? " on this face" : "";

@@ -1,10 +1,12 @@
 import { byId } from "../dom.js";
 import { showNode } from "../session.js";
 import { set, store, watch } from "../store.js";
+import { beginPointing, drawOutline, hintAtGrip, mountMendButtons } from "../teach/pointing.js";
 import { Viewport } from "../viewport.js";
 import { drawFindings, drawOverview, drawPicture, isLoaded } from "./drawing.js";
 
 const FINDINGS_LAYER = 1;
+const OUTLINE_LAYER = 2;
 const LONG = 2.5; // A board that is longer than this many times its width scrolls.
 
 const isLong = () => Boolean(store.board) && store.board.height * store.recipe.stretch > LONG * store.board.width;
@@ -28,16 +30,25 @@ function nodeUnder(point) {
 
 /** Builds the board's view and its overview, and returns the board's Viewport. */
 export function mountBoard() {
-  const viewport = new Viewport(byId("board"), [drawPicture, drawFindings], {
+  const viewport = new Viewport(byId("board"), [drawPicture, drawFindings, drawOutline], {
     maxScale: 12,
     fitWidth: isLong,
-    moved: () => overview.redraw(FINDINGS_LAYER),
-    hover: (point) => set({ hover: point && nodeUnder(point) }),
+    moved() {
+      overview.redraw(FINDINGS_LAYER);
+      placeMendButtons();
+    },
+    begin: (point, event) => (store.mode === "teach" ? beginPointing(point, event, viewport) : null),
+    hover(point) {
+      hintAtGrip(point, viewport);
+      if (store.mode === "maps") set({ hover: point && nodeUnder(point) });
+    },
     tap(point) {
+      if (store.mode !== "maps") return;
       showNode(store.map, nodeUnder(point));
       set({ tab: "samples", spot: null });
     },
   });
+  const placeMendButtons = mountMendButtons(viewport);
   const scrollTo = ({ x, y }) => viewport.centre(x, y);
   const overview = new Viewport(
     byId("overview"),
@@ -52,8 +63,9 @@ export function mountBoard() {
   );
 
   function revealSpot() {
-    if (!store.spot || !isLoaded() || store.board.key !== store.boardKey) return;
-    const [x, y, width, height] = store.spot;
+    const spot = store.spot ?? store.outline?.bbox;
+    if (!spot || !isLoaded() || store.board.key !== store.boardKey) return;
+    const [x, y, width, height] = spot;
     viewport.reveal(x + width / 2, (y + height / 2) * store.recipe.stretch);
   }
 
@@ -69,8 +81,9 @@ export function mountBoard() {
     for (const each of [viewport, overview]) each.show(store.board.width, store.board.height * store.recipe.stretch);
     revealSpot();
   });
-  watch(["spot"], revealSpot);
-  watch(["board", "painting", "selection", "map", "layers", "spot", "peeking"], () => {
+  watch(["spot", "outline"], revealSpot);
+  watch(["outline", "dragged", "mode", "peeking"], () => viewport.redraw(OUTLINE_LAYER));
+  watch(["board", "painting", "selection", "mode", "map", "layers", "spot", "peeking"], () => {
     for (const each of [viewport, overview]) each.redraw(FINDINGS_LAYER);
   });
   return viewport;

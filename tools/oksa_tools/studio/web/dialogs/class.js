@@ -31,7 +31,7 @@ export function openClassDialog(edited = null) {
         name,
         isSound
           ? "Suspects that land on a sound node are dismissed."
-          : edited && "Grading rules follow the new name, and so do the labels here and in an export.",
+          : edited && "Grading rules and examples follow the new name, and so do the labels here and in an export.",
       ),
       h(
         "div.field",

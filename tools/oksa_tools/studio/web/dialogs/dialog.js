@@ -38,7 +38,7 @@ export function openDialog(
   const dialog = h("dialog", { "aria-label": title, onclose: () => dialog.remove() });
   dialog.append(
     h("h2", {}, title),
-    form(content, [actions, button(closeLabel, () => dialog.close())], async (action) => {
+    form(content, [actions, closeLabel && button(closeLabel, () => dialog.close())], async (action) => {
       if ((await submit(action)) !== false) dialog.close();
     }),
   );

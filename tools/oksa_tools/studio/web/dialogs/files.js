@@ -9,7 +9,9 @@ import { mainAction, openDialog } from "./dialog.js";
 async function askForFile(title, kind, hint, route) {
   const files = await get("files");
   const path = h("input", { value: files[kind], required: true, spellcheck: false });
-  openDialog(title, field("File", path, hint(files)), [mainAction("Save")], () => command(route, { path: path.value }));
+  openDialog(title, field(kind === "examples" ? "Folder" : "File", path, hint(files)), [mainAction("Save")], () =>
+    command(route, { path: path.value }),
+  );
 }
 
 /** Asks where to save the recipe, and saves it. */
@@ -27,6 +29,15 @@ export async function save() {
     saveAs();
   }
 }
+
+/** Asks where to export the examples, and writes them. */
+export const exportExamples = () =>
+  askForFile(
+    "Export examples as COCO",
+    "examples",
+    () => "A new folder, for the examples' pictures and a labels.json.",
+    "examples/export",
+  );
 
 /** Asks where to export the labels, and writes them. */
 export const exportLabels = () =>

@@ -4,12 +4,15 @@ import { Refusal, newest } from "../api.js";
 import { button, byId, empty, fill, h } from "../dom.js";
 import { set, store, watch } from "../store.js";
 import { errorTab } from "./errors.js";
-import { piecesTab, reviewTab } from "./line.js";
+import { changesTab, examplesTab } from "./examples.js";
+import { followQueue, piecesTab, reviewTab } from "./line.js";
 import { operatorsTab } from "./operators.js";
 import { samplesTab } from "./samples.js";
 
 const TABS = {
   samples: samplesTab,
+  examples: examplesTab,
+  changes: changesTab,
   escapes: errorTab("escapes", "Escapes"),
   falseAlarms: errorTab("falseAlarms", "False alarms"),
   wrongClass: errorTab("wrongClass", "Wrong class"),
@@ -30,6 +33,7 @@ function mountSplitter() {
 /** Builds the tabs, and keeps the open one up to date. */
 export function mountDrawer() {
   mountSplitter();
+  followQueue();
   const tabs = h("div.tabs", { role: "tablist" });
   const summary = h("span.grow.muted.name.summary");
   const actions = h("div.row");
@@ -50,8 +54,8 @@ export function mountDrawer() {
     },
   );
 
-  watch(["tab", "data", "score"], () => {
-    if (!TABS[store.tab].shown()) return set({ tab: "samples" });
+  watch(["tab", "data", "score", "mode", "painting", "effects"], () => {
+    if (!TABS[store.tab].shown()) return set({ tab: store.mode === "teach" ? "examples" : "samples" });
     fill(
       tabs,
       Object.entries(TABS).map(
@@ -64,18 +68,22 @@ export function mountDrawer() {
       ),
     );
   });
-  watch(["tab", "map", "selection", "chosenClass", "painting", "data"], () =>
+  watch(["tab", "map", "selection", "chosenClass", "listedClass", "painting", "data"], () =>
     fill(actions, TABS[store.tab].actions?.()),
   );
 
   let loaded, loadedTab;
-  watch(["tab", "map", "selection", "painting", "data", "score", "line", "verdictReloads", "operator"], () => {
-    const identity = JSON.stringify([store.tab, TABS[store.tab].identity()]);
-    if (store.tab !== loadedTab) {
-      fill(summary);
-      fill(byId("drawer-body"), empty("Loading…")); // a slow station must not leave the last tab's content here
-    }
-    if (identity !== loaded) load(TABS[store.tab]);
-    [loaded, loadedTab] = [identity, store.tab];
-  });
+  const ofOneTab = ["listedClass", "effects", "search", "queue", "queueProblem"];
+  watch(
+    ["tab", "map", "selection", "painting", "data", "score", "line", "verdictReloads", "operator", ...ofOneTab],
+    () => {
+      const identity = JSON.stringify([store.tab, TABS[store.tab].identity()]);
+      if (store.tab !== loadedTab) {
+        fill(summary);
+        fill(byId("drawer-body"), empty("Loading…")); // a slow station must not leave the last tab's content here
+      }
+      if (identity !== loaded) load(TABS[store.tab]);
+      [loaded, loadedTab] = [identity, store.tab];
+    },
+  );
 }

@@ -1,10 +1,10 @@
 // The station's latest pieces, and those to review.
-import { get, newest } from "../api.js";
+import { Refusal, get, newest } from "../api.js";
 import { colourOf } from "../classes.js";
 import { button, byId, empty, gradeBadge, h } from "../dom.js";
 import { clock, count, number, percent } from "../format.js";
 import { showBoard } from "../session.js";
-import { merge, set, store } from "../store.js";
+import { merge, set, store, watch } from "../store.js";
 
 const POLL_MS = 1000;
 const SKETCH = 100; // px
@@ -94,15 +94,27 @@ const judged = new Map();
 export const judgedBy = (operator) => judged.get(operator) ?? judged.set(operator, new Set()).get(operator);
 
 /** Returns the pieces of the review queue that still wait for this operator. */
-export const waitingPieces = () => store.queue.filter(({ id }) => !judgedBy(store.operator).has(id));
+export const waitingPieces = () => (store.queue ?? []).filter(({ id }) => !judgedBy(store.operator).has(id));
+
+const loadQueue = newest(async () => {
+  try {
+    return { queue: await get("line/review", { operator: store.operator }), queueProblem: null };
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return { queue: null, queueProblem: error.message };
+  }
+}, set);
+
+/** Fetches the queue anew behind the one in sight, so that no verdict waits for the station to sort its pieces. */
+export const followQueue = () => watch(["tab", "operator", "verdictReloads"], () => store.tab === "review" && loadQueue());
 
 export const reviewTab = {
   label: "Review",
   shown: () => store.station,
-  identity: () => [store.verdictReloads, store.operator],
+  identity: () => [store.queueProblem, store.queue && waitingPieces().map(({ id, certainty }) => [id, certainty])],
   actions: () => button("Refresh", () => set({ verdictReloads: store.verdictReloads + 1 })),
-  async body() {
-    set({ queue: await get("line/review", { operator: store.operator }) });
+  body() {
+    if (!store.queue) return { element: empty(store.queueProblem ?? "Loading…") };
     const pieces = waitingPieces();
     const caption = ({ leansToAccept, certainty }) =>
       `leans to ${leansToAccept ? "accept" : "reject"}, ${percent(certainty, 0)}`;

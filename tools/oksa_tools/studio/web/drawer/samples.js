@@ -5,6 +5,7 @@ import { button, h, select } from "../dom.js";
 import { count } from "../format.js";
 import { command, enqueue, focusMap, onShownMap, paint, showBoard } from "../session.js";
 import { store } from "../store.js";
+import { exampleCard } from "./examples.js";
 import { crop, gallery } from "./gallery.js";
 
 const WEIGHTS = [1, 2, 5, 10, 25];
@@ -71,6 +72,8 @@ async function body() {
       }),
     ),
   );
+  const shown = await post("examples", { map, nodes: [...selection] });
+  kept.prepend(...shown.items.map(exampleCard));
   if (!data) return { summary: `${title} · thumbnails from training`, element: kept };
   const { total, images, element } = await gallery(
     (offset) => post("samples", { ...onShownMap("samples", selection), offset }),
@@ -81,18 +84,20 @@ async function body() {
       }),
   );
   if (!total) return { summary: `${title} · none in these images; thumbnails from training`, element: kept };
+  element.prepend(...shown.items.map(exampleCard));
   const samples = count(total, "sample");
   return { summary: selection.size === 1 ? `${title} · ${samples} in ${count(images, "image")}` : samples, element };
 }
 
 export const samplesTab = {
   label: "Samples",
-  shown: () => true,
+  shown: () => store.mode === "maps",
   identity: () => [
     store.map,
     store.recipe.maps,
     [...store.selection],
     store.data,
+    store.painting.examples.hash,
     store.map === "recognition" && store.painting.version,
   ],
   actions: () => store.selection.size > 0 && actions(),

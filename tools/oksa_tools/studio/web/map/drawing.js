@@ -1,5 +1,5 @@
 // The map's layers: thumbnails, paint and the pointer.
-import { classesOf, currentClass, nodeClasses } from "../classes.js";
+import { classesOf, colourOf, currentClass, nodeClasses } from "../classes.js";
 import { store } from "../store.js";
 import { corner } from "./geometry.js";
 import { shade } from "./shading.js";
@@ -33,11 +33,11 @@ function eachRun({ columns, rows }, values, visit) {
   }
 }
 
-/** Outlines each patch of one value on its inside, in `colourOf(value)` with a dark edge. */
-function outline(context, layout, [xs, ys], values, thickness, colourOf) {
+/** Outlines each patch of one value on its inside, in `colourOfValue(value)` with a dark edge. */
+function outline(context, layout, [xs, ys], values, thickness, colourOfValue) {
   for (const [inset, colour] of [
     [thickness + 1, () => "#000a"],
-    [thickness, colourOf],
+    [thickness, colourOfValue],
   ]) {
     eachRun(layout, values, (value, row, first, end) => {
       const [top, bottom] = [ys[row], ys[row + 1]];
@@ -69,7 +69,7 @@ export function drawMosaic(context, viewport, mosaic) {
   }
 }
 
-/** Draws the classes' tints or the view's shading, the boundaries and the weights. */
+/** Draws the classes' tints or the view's shading, the boundaries, the weights and the examples. */
 export function drawPaint(context, viewport) {
   if (store.peeking) return;
   const layout = store.maps[store.map];
@@ -94,6 +94,23 @@ export function drawPaint(context, viewport) {
   context.globalAlpha = 1;
   outline(context, layout, [xs, ys], values, viewport.scale > 24 ? 3 : 2, (value) => palette[value].colour);
   drawWeights(context, boxOf);
+  drawExamples(context, boxOf, layout.cells.length);
+}
+
+/** Draws a dot on a node for each class of which it has examples. */
+function drawExamples(context, boxOf, nodes) {
+  const drawn = new Map();
+  for (const [node, name] of store.painting.examples[store.map].filter(([node]) => node < nodes)) {
+    const [x, y, width, height] = boxOf(node);
+    const radius = Math.min(Math.max(width / 7, 2.5), 7);
+    const before = drawn.get(node) ?? 0;
+    drawn.set(node, before + 1);
+    const dot = new Path2D();
+    dot.arc(x + width - (1.7 + 1.3 * Math.min(before, 3)) * radius, y + height - 1.7 * radius, radius, 0, 2 * Math.PI);
+    Object.assign(context, { lineWidth: 3.5, strokeStyle: "#000a" }).stroke(dot);
+    Object.assign(context, { fillStyle: colourOf(name) }).fill(dot);
+    Object.assign(context, { lineWidth: 1.5, strokeStyle: "#fff" }).stroke(dot);
+  }
 }
 
 function drawWeights(context, boxOf) {

@@ -126,6 +126,9 @@ function describeHover() {
           `Node ${hover}`,
           classesOf(map)[nodeClasses(map)[hover]].name,
           shading?.hash === hash ? number(shading.values[hover]) : count(hits[hover], "hit"),
+          ...store.painting.examples[map]
+            .filter(([node]) => node === hover)
+            .map(([, name, n]) => count(n, `${name} example`)),
         ];
   fill(byId("map-note"), h("span.grow", {}, TOOLS[store.tool].hint), h("span.figures", {}, facts.join(" · ")));
 }

@@ -1,5 +1,6 @@
 import { openPushDialog } from "../dialogs/changes.js";
 import { exportLabels, save, saveAs } from "../dialogs/files.js";
+import { openLearnDialog } from "../dialogs/learn.js";
 import { openRetrainDialog } from "../dialogs/retrain.js";
 import { openScaleDialog } from "../dialogs/scale.js";
 import { openStationDialog } from "../dialogs/station.js";
@@ -8,20 +9,27 @@ import { count, shortRevision } from "../format.js";
 import { icon } from "../icons.js";
 import { openRulesEditor } from "../rules/editor.js";
 import { openShortcuts } from "../shortcuts.js";
-import { store, watch } from "../store.js";
+import { set, store, watch } from "../store.js";
 
 /** Builds the header: the recipe's name, the station's health and the main actions. */
 export function mountHeader() {
   const title = h("div.row.title");
   const station = button(null, openStationDialog, { className: "station" });
   const saveButton = button("Save", save, { title: "Save (Ctrl+S)" });
+  const retrain = button("Retrain", openRetrainDialog, { title: "Build the maps anew" });
+  const learn = button("Learn", openLearnDialog, { title: "Train on from the examples, the painting and the images" });
+  const modes = Object.entries({ teach: "Teach", maps: "Maps" }).map(([mode, label]) =>
+    button(label, () => set({ mode }), { value: mode, title: "Switch with X" }),
+  );
+  const modeSwitch = h("div.segments", {}, modes);
   const push = button([icon("push"), "Push"], openPushDialog, { className: "primary" });
   const actions = h(
     "div.row.main-actions",
     {},
     station,
     button("Rules", openRulesEditor),
-    button("Retrain", openRetrainDialog),
+    retrain,
+    learn,
     saveButton,
     push,
     iconButton("help", "Shortcuts (?)", openShortcuts),
@@ -30,20 +38,24 @@ export function mountHeader() {
     byId("header"),
     h("img", { src: "logo.svg", alt: "" }),
     h("span.brand", {}, "Oksa ", h("span.muted", {}, "studio")),
+    modeSwitch,
     title,
     actions,
   );
 
+  watch(["mode"], () => {
+    for (const choice of modes) choice.ariaPressed = choice.value === store.mode;
+    retrain.hidden = store.mode !== "maps";
+  });
   watch(["recipe", "data"], () => {
     const { recipe, data } = store;
-    actions.hidden = !recipe;
+    actions.hidden = modeSwitch.hidden = !recipe;
     station.hidden = push.hidden = !store.station;
     saveButton.classList.toggle("primary", !store.station && Boolean(recipe?.unsaved));
     document.title = recipe ? `${recipe.name} – Oksa studio` : "Oksa studio";
     fill(
       title,
       recipe && [
-        h("span.divider"),
         button(recipe.name, saveAs, { className: "plain name", title: "Save as" }),
         h("code.revision", { title: "Revision" }, shortRevision(recipe.revision)),
         button(recipe.pixelSize ? `${recipe.pixelSize.join(" × ")} mm/px` : "No scale", openScaleDialog, {

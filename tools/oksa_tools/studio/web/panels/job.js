@@ -21,10 +21,13 @@ export function mountJob() {
     ),
   );
   document.body.append(dialog);
+  let began;
   watch(["job"], () => {
     if (!store.job) return dialog.close();
     title.textContent = store.job.title;
-    stage.textContent = store.job.stage;
+    if (!dialog.open) began = Date.now();
+    const seconds = Math.round((Date.now() - began) / 1000);
+    stage.textContent = store.job.stage + (seconds >= 5 ? ` · ${seconds} s so far` : "");
     bar.value = store.job.share;
     if (!dialog.open) dialog.showModal();
   });

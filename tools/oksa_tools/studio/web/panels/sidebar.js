@@ -1,6 +1,7 @@
-import { classesOf, currentClass, nodeClasses } from "../classes.js";
+import { CLASS_KEYS, classesOf, currentClass, nodeClasses } from "../classes.js";
 import { openClassDialog } from "../dialogs/class.js";
 import { exportLabels } from "../dialogs/files.js";
+import { RATES, openComparison } from "../dialogs/learn.js";
 import { retrain } from "../dialogs/retrain.js";
 import { button, byId, fill, h, iconButton, select } from "../dom.js";
 import { count, number, percent } from "../format.js";
@@ -19,27 +20,70 @@ export function chooseClass(index) {
   });
 }
 
+/** Makes a class's row, with the key that chooses it and a count. */
+const classRow = ({ name, colour, hint }, index, { key, figure, editable, pressed, onclick }) =>
+  h(
+    "div.class-row",
+    {},
+    button(
+      [
+        h(`span.swatch${index ? "" : ".clear"}`, { "--colour": colour }, key),
+        h("span.grow", {}, h("span.name", { title: name }, name), hint && h("small", {}, hint)),
+        figure,
+      ],
+      onclick,
+      { ariaPressed: pressed, "aria-label": name },
+    ),
+    editable && iconButton("edit", `Edit ${name}`, () => openClassDialog({ name, colour })),
+  );
+
+/** In Teach a class counts its examples, and a click lists them. */
+function drawTaughtClasses() {
+  const counts = new Map(store.painting.examples.ofClass);
+  fill(
+    byId("classes"),
+    heading(
+      "Classes",
+      iconButton("add", "Add a class", () => openClassDialog()),
+    ),
+    store.painting.classes.map((each, index) =>
+      classRow(each, index, {
+        key: CLASS_KEYS[index]?.toUpperCase(),
+        figure: h("span.figures", { title: "Examples" }, counts.get(each.name)),
+        editable: true,
+        pressed: false,
+        onclick: () => set({ tab: "examples", listedClass: each.name }),
+      }),
+    ),
+  );
+}
+
+function drawLearning() {
+  const { fresh, waiting } = store.painting.examples;
+  fill(
+    byId("learning"),
+    fresh > 0 && h("small", {}, `${count(fresh, "example is", "examples are")} new since the last learning.`),
+    waiting > 0 && h("small.caution", {}, `${count(waiting, "waits", "wait")} for Learn.`),
+    store.recipe.justLearned && button("Before and after", openComparison),
+  );
+  byId("learning").hidden = !byId("learning").children.length;
+}
+
 function drawClasses() {
+  if (store.mode === "teach") return drawTaughtClasses();
   const editable = store.map === "recognition";
   const painted = nodeClasses(store.map);
   fill(
     byId("classes"),
     heading("Paint with", editable && iconButton("add", "Add a class", () => openClassDialog())),
-    classesOf(store.map).map(({ name, colour, hint }, index) =>
-      h(
-        "div.class-row",
-        {},
-        button(
-          [
-            h(`span.swatch${index ? "" : ".clear"}`, { "--colour": colour }, index < 9 && index + 1),
-            h("span.grow", {}, h("span.name", { title: name }, name), hint && h("small", {}, hint)),
-            h("span.figures", { title: "Nodes" }, painted.filter((value) => value === index).length),
-          ],
-          () => chooseClass(index),
-          { ariaPressed: name === currentClass()?.name, "aria-label": name },
-        ),
-        editable && iconButton("edit", `Edit ${name}`, () => openClassDialog({ name, colour })),
-      ),
+    classesOf(store.map).map((each, index) =>
+      classRow(each, index, {
+        key: index < 9 && index + 1,
+        figure: h("span.figures", { title: "Nodes" }, painted.filter((value) => value === index).length),
+        editable,
+        pressed: each.name === currentClass()?.name,
+        onclick: () => chooseClass(index),
+      }),
     ),
     editable &&
       store.painting.recognitionIsStale &&
@@ -99,12 +143,6 @@ function mountSlider() {
     follow();
   });
 }
-
-const RATES = [
-  ["escapes", "Escape"],
-  ["falseAlarms", "False alarm"],
-  ["wrongClass", "Wrong class"],
-];
 
 function drawRates() {
   const { data, score, painting } = store;
@@ -197,7 +235,8 @@ function mountViews() {
 
 /** Builds the classes, the boundary's slider, the error rates and the choice of view. */
 export function mountSidebar() {
-  watch(["map", "painting", "chosenClass"], drawClasses);
+  watch(["mode", "map", "painting", "chosenClass"], drawClasses);
+  watch(["painting", "recipe"], drawLearning);
   watch(["data", "score", "painting"], drawRates);
   mountSlider();
   mountViews();

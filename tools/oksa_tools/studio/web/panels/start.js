@@ -1,6 +1,7 @@
 // The first page of a new recipe: from a folder of images to two maps.
 import { form, mainAction } from "../dialogs/dialog.js";
 import { folderChooser } from "../dialogs/folders.js";
+import { effortChooser } from "../dialogs/learn.js";
 import { scaleFields } from "../dialogs/scale.js";
 import { button, byId, field, fill, h, select } from "../dom.js";
 import { dateAndTime } from "../format.js";
@@ -8,9 +9,9 @@ import { command } from "../session.js";
 
 const MAP_SIZES = ["12 × 8", "18 × 12", "22 × 18", "30 × 20", "45 × 30"];
 const STEPS = [
-  ["Train", "Oksa sorts the looks in your images onto a map. No labels are needed."],
-  ["Paint", "Mark the nodes that show defects. The board beside the map follows every stroke."],
-  ["Push", "Send your boundaries to the running line. They apply from the next piece."],
+  ["Train", "Oksa finds what stands out in your images. No labels are needed."],
+  ["Show", "Click a defect and name it, or answer Oksa's questions. Each example acts at once."],
+  ["Push", "Send what it has learned to the running line. It applies from the next piece."],
 ];
 
 const offer = ({ path, name, time, ofTheseImages, unsaved }) =>
@@ -34,6 +35,7 @@ export function mountStart({ features, path: recipePath, useLabels, earlier }) {
   const kind = select([["", "automatic"], ...features.map((name) => [name, name])], { name: "features" });
   const size = select([["", "automatic"], ...MAP_SIZES.map((name) => [name, name])], { name: "map" });
   const block = h("input", { type: "number", min: 8, max: 64, placeholder: "automatic", name: "block" });
+  const effort = effortChooser();
   const scale = scaleFields({ placeholder: "not known" });
   const labels = h("input", { type: "checkbox", checked: true, name: "labels" });
 
@@ -45,7 +47,7 @@ export function mountStart({ features, path: recipePath, useLabels, earlier }) {
       h(
         "div",
         {},
-        h("h1", {}, "Teach the line by painting a map"),
+        h("h1", {}, "Teach the line by showing it"),
         h(
           "ol.steps",
           { hidden: earlier.length > 2 },
@@ -67,6 +69,7 @@ export function mountStart({ features, path: recipePath, useLabels, earlier }) {
               {},
               h("summary", {}, "More options"),
               h("div.pair", {}, field("Features", kind), field("Detection map", size), field("Block, px", block)),
+              field("Effort", effort),
               useLabels && h("label.check", {}, labels, "Learn from labels, if the folder has them"),
             ),
           ],
@@ -78,6 +81,7 @@ export function mountStart({ features, path: recipePath, useLabels, earlier }) {
               mapSize: size.value ? size.value.split(" × ").map(Number) : null,
               block: block.valueAsNumber || null,
               ...scale.read(),
+              effort: Number(effort.value),
               useLabels: labels.checked,
             }),
         ),
