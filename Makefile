@@ -34,7 +34,7 @@ lint: $(VENV)/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(addprefix bench-,peers search maps line studio inputs grading push records)
+bench: $(addprefix bench-,peers search maps line studio showing review inputs grading push records)
 
 # One benchmark, as in `make bench-search ARGS=--json`. Those in tools/benchmarks need the folder of real data.
 bench-%: export OKSA_SHARED ?= ../shared

@@ -4,8 +4,10 @@ import pytest
 from msgspec import structs
 from PIL import Image
 
-from oksa_fastpath import Recipe
+from oksa_fastpath import Inspector, Recipe
 from oksa_fastpath.errors import OksaError
+from oksa_fastpath.images import list_images, read_image
+from oksa_fastpath.result import UNKNOWN
 from oksa_tools.demo.line import _claim
 
 
@@ -24,6 +26,9 @@ def test_the_demo_grades_and_cuts_every_piece_and_leaves_its_pictures(oksa, tmp_
     outlined = Recipe.load(tmp_path / "oksa-demo/boards.oksa").boundaries.classes[1:]
     assert {each.colour for each in outlined} <= colours
     assert (tmp_path / "oksa-demo/board.png").exists()
+    inspector = Inspector(Recipe.load(tmp_path / "oksa-demo/boards.oksa"))
+    results = [inspector.inspect(read_image(path)) for path in list_images(tmp_path / "oksa-demo/stained")[:4]]
+    assert [any(each.class_name == UNKNOWN for each in result.defects) for result in results] == [False, True] * 2
 
 
 def test_the_demo_overwrites_nothing_of_the_users(recipe, tmp_path):

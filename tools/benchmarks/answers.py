@@ -12,6 +12,7 @@ from oksa_tools.studio.workbench import Workbench
 from oksa_tools.tables import Row
 
 _PAUSE_MS = 500  # that a person takes to look
+_LOADED = "[...document.querySelectorAll('.alike img')].filter((each) => each.complete).length"
 _SHOWN = "store.outline && store.surface?.key === store.outline.board && store.board.key === store.outline.board"
 
 # Resolves to the ms from the next key or click to the frame after the one in which the condition first holds.
@@ -32,7 +33,7 @@ _STEPS = {
     "a click, to its outline": f"store.outline !== before.outline && {_SHOWN}",
     "a class, to the board's new result": "store.board.version > before.board.version",
     "and then to what else changed": "store.effects && store.effects !== before.effects",
-    "More like this, to its pictures": "[...document.querySelectorAll('.alike img')].filter((each) => each.complete).length === 16",
+    "More like this, to its pictures": f"{_LOADED} === 16",
 }
 
 

@@ -13,7 +13,7 @@ from oksa_fastpath.errors import OksaError
 from oksa_fastpath.geometry import Mounting
 from oksa_fastpath.grading import load_rules
 from oksa_fastpath.result import Result
-from oksa_tools.datasets.generated import write_boards
+from oksa_tools.datasets.generated import write_boards, write_stained_boards
 from oksa_tools.demo.stock import SIDES, cameras_for, write_pieces
 from oksa_tools.demo.table import PieceTable
 from oksa_tools.evaluation import match_inspection, score
@@ -29,6 +29,7 @@ from oksa_tools.simulators.station import RunningStation
 from oksa_tools.training import TrainingOptions, train
 
 TRAINING_BOARDS = 60
+STAINED_BOARDS = 20  # for the tutorial's line
 MOST_BOARDS = 12  # a longer run plays them again
 FIRST_ID = 1001
 _MARK = ".oksa-demo"
@@ -65,7 +66,7 @@ def run_demo(folder: Path, pieces: int) -> None:
     console.print(f"All {pieces} pieces were sorted, in order, as `oksa inspect` grades and cuts them: {shares}.")
     console.print(f"Their {parts} parts are worth {value / 1000:.2f}, at made-up prices.")
     console.print(f"\nPictures: {folder / 'map.png'} and {folder / 'board.png'}")
-    console.print(f"Paint the map: oksa studio {folder / 'boards.oksa'}")
+    console.print(f"Teach it more: oksa studio {folder / 'boards.oksa'}")
 
 
 def _claim(folder: Path) -> None:
@@ -89,6 +90,7 @@ def _train(folder: Path) -> Recipe:
     )
     with progress_bar() as progress:
         progress("Drawing boards", 0)
+        write_stained_boards(folder / "stained", STAINED_BOARDS)
         recipe = train(write_boards(folder / "boards", TRAINING_BOARDS, defects=5), options, progress)
     recipe.save(folder / "boards.oksa")
     (folder / _MARK).write_text(recipe.revision)

@@ -95,14 +95,11 @@ class Board:
 
     def face(self, inspector: Inspector) -> Face:
         """Return the face alone, which is also remembered from the recipe before."""
+        if self.fault:
+            return Face(defects=[], width_mm=0, length_mm=0, fault=self.fault)
         before = self._before
         return before[1] if before and before[0] == inspector.recipe.revision else self.inspect_face(inspector).face
 
     def faces(self, inspector: Inspector) -> list[Face]:
         """Return every face of the piece, for grading."""
-        return [board.mounting.place(board._face(inspector)) for board in self.piece or [self]]
-
-    def _face(self, inspector: Inspector) -> Face:
-        if self.fault:
-            return Face(defects=[], width_mm=0, length_mm=0, fault=self.fault)
-        return self.inspect_face(inspector).face
+        return [board.mounting.place(board.face(inspector)) for board in self.piece or [self]]

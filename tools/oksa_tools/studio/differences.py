@@ -21,7 +21,7 @@ class Differences:
 
     faces: list[tuple[Board, Face, Face]] = field(default_factory=list)
     changed: list[tuple[Board, Box, str, str]] = field(default_factory=list)  # with the class before and after
-    accepted: Counter[tuple[bool, bool]] = field(default_factory=Counter)  # images, by their verdict before and after
+    accepted: Counter[tuple[bool, bool]] = field(default_factory=Counter)  # pieces, by their verdict before and after
 
     @classmethod
     def find(
@@ -32,15 +32,18 @@ class Differences:
         meant: Collection[Place] = (),
     ) -> "Differences":
         """Inspect the boards under both recipes. Changes in the places that were `meant` are left out."""
-        found = cls()
+        found, graded = cls(), set[Board]()
         for done, board in enumerate(boards):
             progress(done / len(boards))
             try:
                 old, new = (board.face(inspector) for inspector in inspectors)
+                if board not in graded:
+                    accepted, accepts = (each.grade(board.faces(each)).accept for each in inspectors)
+                    found.accepted[accepted, accepts] += 1
+                    graded.update(board.piece)
             except OksaError:  # It was named when it was first read.
                 continue
             found.faces.append((board, old, new))
-            found.accepted[inspectors[0].grade([old]).accept, inspectors[1].grade([new]).accept] += 1
             for box, was, now in _changes(old.defects, new.defects):
                 if not any(image == board.hash and same_things([box], Label("", own)) for image, own in meant):
                     found.changed.append((board, box, was, now))
@@ -56,6 +59,7 @@ class Differences:
                 turns.append((seen[was, now], square_item(board.key, board.size, box, recipe, was=was, now=now)))
         return {
             "images": len(self.faces),
+            "pieces": self.accepted.total(),
             "total": len(self.changed),
             "kinds": [(*kind, count) for kind, count in seen.most_common()],
             "nowAccepted": self.accepted[False, True],

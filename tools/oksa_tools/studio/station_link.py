@@ -171,12 +171,14 @@ class StationLink:
     def fetch_images(self, progress: Progress) -> list[LineImage]:
         """Fetch and return the latest stored images. The newest of them are then `held`."""
         self._images.fetch(Query(count=MOST_PIECES, with_images=True, product=self._product), progress)
-        images, known, held, pixels = list(self._images.fetched.values()), {each.key: each for each in self.held}, [], 0
-        for image in images:
-            if pixels < _HELD_PIXELS:
-                key, pixel_size = piece_key(image.record, image.face), image.record.pixel_sizes[image.face]
-                held.append(known.get(key) or Board(key, key, image.read, pixel_size=pixel_size))
-                pixels += held[-1].area
+        images, held, pixels = list(self._images.fetched.values()), list[Board](), 0
+        known = {each.key: each.piece for each in self.held}
+        for record in (image.record for image in images if image.face == 0):
+            with suppress(OksaError):  # The station has deleted a face.
+                if pixels < _HELD_PIXELS:
+                    faces = known.get(piece_key(record)) or self._faces_of(record)
+                    pixels += sum(each.area for each in faces)
+                    held += faces
         self.held = held
         return images
 
@@ -196,16 +198,18 @@ class StationLink:
         return repaint.apply(core) if core else self.client.pull(request.revision, request.as_base, request.number)
 
     def _faces(self, number: int) -> list[Board]:
+        return [face for record in self.client.pieces(Query(id=number, count=1)) for face in self._faces_of(record)]
+
+    def _faces_of(self, record: Record) -> list[Board]:
         faces: list[Board] = []
-        for record in self.client.pieces(Query(id=number, count=1)):
-            for face, pixel_size in enumerate(record.pixel_sizes):
-                name, recorded = f"Piece {piece_number(record)}", record.faces[face]
-                read = partial(self._image, number, face)
-                board = Board(piece_key(record, face), name, read, pixel_size=pixel_size, piece=faces, piece_name=name)
-                faces.append(board)
-                if recorded:
-                    board.mounting = Mounting(side=recorded.side, mirrored=recorded.mirrored)
-                board.name += f", {board.face_name}" if len(record.faces) > 1 else ""
+        for face, pixel_size in enumerate(record.pixel_sizes):
+            name, recorded = f"Piece {piece_number(record)}", record.faces[face]
+            read = partial(self._image, record.id, face)
+            board = Board(piece_key(record, face), name, read, pixel_size=pixel_size, piece=faces, piece_name=name)
+            faces.append(board)
+            if recorded:
+                board.mounting = Mounting(side=recorded.side, mirrored=recorded.mirrored)
+            board.name += f", {board.face_name}" if len(record.faces) > 1 else ""
         return faces
 
     def _image(self, number: int, face: int) -> np.ndarray:

@@ -16,7 +16,7 @@ from oksa_tools.training.passes import spread_over
 
 _TURNS = "class", "border", "class", "doubt"  # what the questions are about, in turn
 _NEIGHBOURS, _DENSITY_SAMPLE = 10, 1500
-RECENT, _FEWEST, _SETTLED = 10, 40, 0.03  # answers; answers; the share of findings that the recent ones changed
+RECENT, _FEWEST, _SETTLED = 10, 40, 0.05  # answers; answers; the share of findings that the recent ones changed
 _BENEFIT_SAMPLE = 3000  # candidates
 
 

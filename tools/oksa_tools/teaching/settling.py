@@ -25,7 +25,7 @@ def on_new_maps(recipe: Recipe, pool: CandidatePool, progress: Progress = silent
     if (examples := recipe.examples) is None:
         return recipe
     plain = [structs.replace(each, radius=0, node=None, block_node=None) for each in examples.shown]
-    recipe, placed = recipe.replace(examples=structs.replace(examples, shown=tuple(plain))), []
+    recipe, placed = recipe.replace(examples=structs.replace(examples, shown=tuple(plain))), list[Example]()
     for old in plain:
         progress("Placing the examples", len(placed) / len(plain))
         try:

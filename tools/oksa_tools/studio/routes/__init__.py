@@ -16,5 +16,19 @@ from oksa_tools.studio.routes import (
     training,
 )
 
-_MODULES = boards, changes, editing, examples, feedback, labels, line, maps, pieces, questions, rules, teaching, training
+_MODULES = (
+    boards,
+    changes,
+    editing,
+    examples,
+    feedback,
+    labels,
+    line,
+    maps,
+    pieces,
+    questions,
+    rules,
+    teaching,
+    training,
+)
 ROUTES = [route for module in _MODULES for route in module.api.routes]

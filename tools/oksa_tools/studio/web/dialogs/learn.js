@@ -66,11 +66,11 @@ export async function openLearnDialog() {
 
 /** Shows the findings before and after the latest Learn, and offers to undo it. */
 export async function openComparison() {
-  const { images, total, items, examples, waiting, findings, accepted, nowAccepted, labelled, rates, notes } =
+  const { images, pieces, total, items, examples, waiting, findings, accepted, nowAccepted, labelled, rates, notes } =
     await get("learn/comparison");
   const results = [
     examples > 0 && ["Examples that act", ...waiting.map((wrong) => `${examples - wrong} of ${examples}`)],
-    images > 0 && ["Images accepted", ...accepted.map((n) => `${n} of ${images}`)],
+    images > 0 && ["Pieces accepted", ...accepted.map((n) => `${n} of ${pieces}`)],
     ...(rates ? RATES.map(([kind, label]) => [label, ...rates.map((each) => percent(each[kind].share))]) : []),
   ];
   const dialog = openDialog(
@@ -93,7 +93,7 @@ export async function openComparison() {
         findings.length > 0 && table(["Findings", "Before", "After"], findings),
       ),
       nowAccepted > 0 &&
-        h("p.advice", {}, `${count(nowAccepted, "image")} that the recipe rejected would now be accepted.`),
+        h("p.advice", {}, `${count(nowAccepted, "piece")} that the recipe rejected would now be accepted.`),
       notes.map((note) => h("small", {}, `Note: ${note}.`)),
       images > 0 && h("h3", {}, `${count(total, "finding")} changed on ${count(images, "image")}`),
       h(

@@ -106,7 +106,8 @@ const loadQueue = newest(async () => {
 }, set);
 
 /** Fetches the queue anew behind the one in sight, so that no verdict waits for the station to sort its pieces. */
-export const followQueue = () => watch(["tab", "operator", "verdictReloads"], () => store.tab === "review" && loadQueue());
+export const followQueue = () =>
+  watch(["tab", "operator", "verdictReloads"], () => store.tab === "review" && loadQueue());
 
 export const reviewTab = {
   label: "Review",

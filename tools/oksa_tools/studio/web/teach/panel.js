@@ -46,7 +46,14 @@ function drawOutcome(element) {
   fill(
     element,
     h("p", {}, h("strong", {}, headline), " ", detail),
-    awaitsEffects && h("small", {}, effects ? describeEffects(effects).join(" ") : "Looking at what else changed…", " ", effects && h("span.caution", {}, describeVerdicts(effects).join(" "))),
+    awaitsEffects &&
+      h(
+        "small",
+        {},
+        effects ? describeEffects(effects).join(" ") : "Looking at what else changed…",
+        " ",
+        effects && h("span.caution", {}, describeVerdicts(effects).join(" ")),
+      ),
     h(
       "div.row",
       {},

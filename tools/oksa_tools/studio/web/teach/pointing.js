@@ -89,7 +89,12 @@ export function drawOutline(context, viewport) {
   const outline = store.dragged ? { bbox: store.dragged, polygons: [] } : shownOutline();
   if (!outline || store.peeking) return;
   const box = screenBox(viewport, outline.bbox);
-  const [left, top, right, bottom] = [box[0] - MARGIN, box[1] - MARGIN, box[0] + box[2] + MARGIN, box[1] + box[3] + MARGIN];
+  const [left, top, right, bottom] = [
+    box[0] - MARGIN,
+    box[1] - MARGIN,
+    box[0] + box[2] + MARGIN,
+    box[1] + box[3] + MARGIN,
+  ];
   context.fillStyle = SHADE;
   context.fillRect(...screenBox(viewport, [0, 0, store.board.width, store.board.height]));
   context.clearRect(left, top, right - left, bottom - top);

@@ -25,11 +25,11 @@ export function describeOutcome({ examples, removed, complete, confirmed }) {
     : [`Shown as ${name}.`, "It acts now."];
 }
 
-/** Says which images' verdicts have changed, if any. */
+/** Says how many pieces' verdicts have changed, if any. */
 export const describeVerdicts = ({ nowAccepted, nowRejected }) =>
   [
-    nowAccepted > 0 && `${count(nowAccepted, "rejected image is", "rejected images are")} now accepted.`,
-    nowRejected > 0 && `${count(nowRejected, "accepted image is", "accepted images are")} now rejected.`,
+    nowAccepted > 0 && `${count(nowAccepted, "rejected piece is", "rejected pieces are")} now accepted.`,
+    nowRejected > 0 && `${count(nowRejected, "accepted piece is", "accepted pieces are")} now rejected.`,
   ].filter(Boolean);
 
 /** Says how the other findings have changed. */
