@@ -48,7 +48,7 @@ def time_teaching(recipe: Recipe, images: Path, scratch: Path, turns: int) -> li
         page = browser.new_page(viewport={"width": 1440, "height": 900})
         page.set_default_timeout(600_000)
         page.goto(address)
-        page.get_by_text("Questions and look-alikes come from").wait_for()
+        page.get_by_text("Oksa draws on").wait_for()
 
         def timed(step: str, key: str | None) -> None:
             page.wait_for_timeout(_PAUSE_MS)

@@ -41,7 +41,8 @@ def test_the_browser_is_started_on_a_private_file_that_leads_to_the_page(visit, 
         expect(painter.page.locator("#workspace")).to_be_visible()
     assert not file.exists()
     painter.page.reload()
-    assert painter.settle().page.url == address
+    painter.page.wait_for_selector("#board[data-key^=image]")
+    assert painter.page.url == f"{address}#teach"
 
 
 def test_a_port_in_use_is_named(address, workbench):

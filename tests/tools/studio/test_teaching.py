@@ -131,7 +131,7 @@ def test_from_no_labels_by_clicks_look_alikes_and_answers_to_learn(visit, recipe
     sample, label = first_label(samples, "resin")
     with serving(workbench) as address:
         teacher = visit(address, "teach")
-        page, outcome = teacher.page, teacher.page.locator(".outcome")
+        page, outcome = teacher.page, teacher.page.locator(".taught")
         page.get_by_label("Image number").fill(str(samples.index(sample) + 1))
         page.keyboard.press("Enter")
         expect(page.locator("#board")).to_have_attribute(
@@ -175,11 +175,12 @@ def test_from_no_labels_by_clicks_look_alikes_and_answers_to_learn(visit, recipe
         page.get_by_label("Remove the example").first.click()
         expect(page.locator(".example")).to_have_count(3)
         teacher.button("Export").click()
-        teacher.button("Save").click()
+        page.get_by_label("A new folder").press("Enter")
         teacher.await_toast("pictures and their labels")
         assert load_dataset(tmp_path / "oksa-exports/bare-examples").classes == ["defect", name]
 
         taught = workbench.painting.recipe
+        expect(page.locator("dialog[open]")).to_have_count(0)
         teacher.button("Learn").click()
         page.get_by_label("Keep the context features").check()
         teacher.button("Learn").click()
@@ -262,14 +263,14 @@ def test_a_new_defect_on_the_line_is_shown_found_again_pushed_and_pulled(visit, 
             teacher.outline()
             page.keyboard.press("n")
             page.keyboard.type("crayon\n")
-            page.locator(".outcome").get_by_label("More like this").click()
+            page.locator(".taught").get_by_label("More like this").click()
             expect(page.locator("#teach-note")).to_contain_text("3 of them the line's")
             page.locator(".alike .tile").first.get_by_label("See it on its board").click()
             expect(page.locator("#board")).to_have_attribute("data-key", re.compile("piece/[23]/0"))
             for index in 0, 1:
                 page.locator(".alike .crop").nth(index).click()
             teacher.button("Teach 2").click()
-            expect(page.locator(".outcome")).to_contain_text("They all act now")
+            expect(page.locator(".taught")).to_contain_text("They all act now")
             assert "examples" in push(teacher)
             teacher.await_toast("from its piece 4")
             assert sort(4, 5, 6) == {"crayon"}
@@ -291,7 +292,7 @@ def test_a_finger_outlines_and_answers_on_a_tablet(visit, address, workbench, si
     teacher.page.set_viewport_size({"width": size[0], "height": size[1]})
     teacher.page.touchscreen.tap(*teacher.on_board(workbench.images.dataset.samples[0].labels[0].bbox))
     teacher.button("It is sound").tap()
-    expect(teacher.page.locator(".outcome")).to_contain_text("Shown as sound")
+    expect(teacher.page.locator(".taught")).to_contain_text("Shown as sound")
     assert teacher.page.evaluate(
         "[...document.querySelectorAll('.bar, header, #teach-body')].every((e) => e.scrollWidth <= e.clientWidth)"
     )

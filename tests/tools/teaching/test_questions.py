@@ -51,11 +51,11 @@ def test_nothing_is_asked_that_is_labelled_complete_or_passed_over(recipe, sampl
     assert passed and Questioner(CandidatePool(recipe, [])).ask(recipe) is None
 
 
-def test_a_later_pool_reads_only_new_images_and_passes_over_broken_ones(recipe, samples):
+def test_a_later_pool_reads_only_new_images_and_passes_over_broken_ones_and_copies(recipe, samples):
     def broken():
         raise OksaError("unreadable")
 
     first = CandidatePool(recipe, [PoolImage("a", samples[0].read, key="a")])
-    images = [PoolImage("b", broken, key="b"), PoolImage("a", broken, key="a")]
+    images = [PoolImage("b", broken, key="b"), PoolImage("a", broken, key="a"), PoolImage("copy", samples[0].read)]
     later = CandidatePool(recipe, images, earlier=first)
-    assert later.hashes == ["", *first.hashes] and len(later.sightings) == len(first.sightings) > 0
+    assert later.hashes == ["", *first.hashes * 2] and len(later.sightings) == len(first.sightings) > 0

@@ -74,7 +74,8 @@ class CandidatePool:
         self.hashes = [own for own, _, _ in seen]  # of each image's pixels
         self.image_by_hash = dict(zip(self.hashes, self.images, strict=True))
         self.sizes = [size for _, size, _ in seen]
-        found = spread_over([(index, each) for index, (_, _, own) in enumerate(seen) for each in own], MAX_CANDIDATES)
+        distinct = sorted({own: index for index, own in enumerate(self.hashes)}.values())  # of copies, the last
+        found = spread_over([(index, each) for index in distinct for each in seen[index][2]], MAX_CANDIDATES)
         self.image_of = np.array([index for index, _ in found], int)
         self.sightings: list[Sighting] = [each for _, each in found]
         self.looks = np.array([each.look for each in self.sightings], np.float32).reshape(-1, LOOK_SIZE)
@@ -141,8 +142,11 @@ class CandidatePool:
         """Return the candidates most like an example's `look`, the likest first, but for those answered or `passed`."""
         scale = np.frombuffer(recipe.examples.look_scale, np.float32) if recipe.examples else self.look_scale
         distances = look_distances(np.frombuffer(look, np.float32)[None] * scale, self.looks * scale)[0]
-        open_ones = np.flatnonzero(~(self.answered(recipe) | self.at(passed)))
-        return [int(index) for index in open_ones[np.argsort(distances[open_ones], kind="stable")[:count]]]
+        open_ones, alike = ~(self.answered(recipe) | self.at(passed)), list[int]()
+        while len(alike) < count and open_ones.any():
+            alike.append(int(np.where(open_ones, distances, np.inf).argmin()))
+            open_ones &= ~self.at([self.place(alike[-1])])  # The maps and the checks may both have found it.
+        return alike
 
 
 def _labelled_as(sighting: Sighting, labels: list[Label] | None) -> str:

@@ -64,6 +64,12 @@ const cards = (pieces, caption, whenEmpty) =>
       )
     : empty(whenEmpty);
 
+/** Counts the unknown defects if there are any, since those are the ones to teach. */
+function describeDefects(defects) {
+  const unknown = defects.filter(([name]) => name === "unknown").length;
+  return unknown ? `${unknown} unknown` : count(defects.length, "defect");
+}
+
 let shownPiece;
 
 export const piecesTab = {
@@ -82,7 +88,7 @@ export const piecesTab = {
         : problems.map(({ text }) => text).join(" · ") || `${number(rate ?? 0)} pieces a minute`,
       element: cards(
         pieces,
-        (piece) => `${clock(piece.time)} · ${count(piece.defects.length, "defect")}`,
+        (piece) => `${clock(piece.time)} · ${describeDefects(piece.defects)}`,
         unreachable ?? "No piece has passed yet.",
       ),
     };

@@ -63,7 +63,7 @@ export function describeBenefit() {
     h(
       "div.row",
       {},
-      h("strong", {}, count(answers, "answer")),
+      h("strong", {}, count(answers, "new example")),
       h("span.meter.grow", { "--share": Math.min((change ?? 0) / FULL_METER, 1) }),
     ),
     h("small", {}, verdict),

@@ -84,7 +84,7 @@ function describeSearch() {
   if (!store.search) return "";
   const { job, images, ofTheLine } = store.search;
   if (job) return `${job.stage}: ${percent(job.share, 0)}`;
-  return `Questions and look-alikes come from ${count(images, "image")}${ofTheLine ? `, ${ofTheLine} of them the line's` : ""}.`;
+  return `Oksa draws on ${count(images, "image")}${ofTheLine ? `, ${ofTheLine} of them the line's` : ""}.`;
 }
 
 /** Builds the panel. */
@@ -98,7 +98,7 @@ export function mountTeachPanel() {
   const redo = iconButton("redo", "Redo (Ctrl+Shift+Z)", () => enqueue({ type: "redo" }));
   fill(byId("teach-bar"), h("div.segments", {}, lessons), h("span.grow"), h("div.group", {}, undo, redo));
   const [idle, naming, alike, benefit] = [h("div.idle"), namingCard(), alikeCard(), h("div")];
-  const outcome = h("div.outcome", { role: "status" });
+  const outcome = h("div.taught", { role: "status" });
   fill(byId("teach-body"), idle, naming, alike, benefit, outcome);
 
   let asked = false; // the card holds a question, which stays until the next one has come
