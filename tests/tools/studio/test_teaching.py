@@ -194,8 +194,9 @@ def test_from_no_labels_by_clicks_look_alikes_and_answers_to_learn(visit, recipe
         page.keyboard.press("x")
         teacher.press("m")
         teacher.drag(divmod(taught.examples.shown[0].node, 8)[::-1], button="right")
-        teacher.tab("Samples")
         expect(page.locator("#map-note")).to_contain_text(f"{name} example")
+        teacher.tab("Samples")
+        expect(page.locator(".summary")).to_contain_text("Node")
         expect(page.locator(".example").first).to_contain_text(name)
 
 
