@@ -14,7 +14,7 @@ from oksa_fastpath.pipeline.stages import Inspection, Stages
 from oksa_fastpath.regions.readings import Readings
 from oksa_fastpath.result import Defect, Face
 
-_BATCH_PIXELS = 1 << 19
+_BATCH_PIXELS = 1 << 20
 
 
 class FaceSizeEstimate:
@@ -41,7 +41,7 @@ class Scan:
     def feed(self, strip: np.ndarray) -> None:
         """Take the next rows, uint8 H x W x 3 or H x W. They are copied, so their memory is free on return.
 
-        Rows are inspected once about half a million pixels wait, since each pass through the stages has its own cost.
+        Rows are inspected once a million pixels wait, since each pass through the stages has its own cost.
         """
         self.append(strip)
         if self._waiting >= _BATCH_PIXELS:
