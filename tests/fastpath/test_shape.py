@@ -58,6 +58,12 @@ def test_a_whole_board_has_no_gap_however_it_lies(recipe, skew, bow):
     assert fit(recipe, draw(165, 800, skew, bow=bow)).gaps == []
 
 
+@pytest.mark.parametrize(("depth", "gaps"), [(1.6, 0), (3, 1)])
+def test_a_narrow_face_may_be_as_ragged_as_a_wide_one(recipe, depth, gaps):
+    edge = np.ascontiguousarray(draw(45, 600, 0, (1, 200, 200, depth))[:, 340:560])
+    assert len(fit(recipe, edge).gaps) == gaps
+
+
 def test_wane_that_runs_out_at_an_end_reaches_it(recipe):
     shape = fit(recipe, draw(165, 800, 1, (1, -200, 400, 25)))
     (gap,) = shape.gaps

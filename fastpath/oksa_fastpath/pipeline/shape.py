@@ -48,9 +48,11 @@ class ShapeFinder:
         self._norms = recipe.norms.shape if recipe.norms and recipe.belt else None
         trained = recipe.pixel_size or pixel_size
         self._zoom = trained.across / pixel_size.across, trained.along / pixel_size.along  # px for each of training's
-        self._deepest_gap, self._widest_shade = 1.0, 0.0
+        self._deepest_gap, self._ragged, self._widest_shade = 1.0, 0.0, 0.0
         if self._norms:
             self._deepest_gap, self._widest_shade = self._norms.deepest_gap, self._norms.widest_shade * self._zoom[0]
+            # Training's edges were uneven by up to half of their limit, and a narrow face's are no smoother.
+            self._ragged = self._deepest_gap * self._norms.usual_width * self._zoom[0] / 2
         elif recipe.belt and recipe.exposure.narrowest:
             self._deepest_gap = max(_UNTRAINED_GAP, 1.5 * (1 - recipe.exposure.narrowest / _STORED_NARROWEST))
 
@@ -61,7 +63,8 @@ class ShapeFinder:
             return PieceShape(
                 float(columns), float(columns * across), float(rows * along), 0.0, 0.0, 0.0, 0.0, [], False
             )
-        inset, limits = span_inset(columns), (self._deepest_gap, self._widest_shade or _UNTRAINED_SHADE * columns)
+        inset = span_inset(columns)
+        limits = self._deepest_gap, self._ragged, self._widest_shade or _UNTRAINED_SHADE * columns
         fit, found = fit_edges(image.spans, image.edges, inset, readings.probes, along / across, *limits)
         width, left, slope, leading, trailing = fit
         # A span leaves out the blurred rim, on each side of the piece that the image shows.

@@ -27,9 +27,10 @@ def fit_edges(
     probes: np.ndarray,
     aspect: float,
     tolerance: float,
+    ragged: float,
     widest_shade: float,
 ) -> tuple[tuple[float, float, float, float, float], list[RawGap]]:
-    """Return the fit, and the gaps that are deeper than the share `tolerance` of the width.
+    """Return the fit, and the gaps that are deeper than both the share `tolerance` of the width and `ragged` px.
 
     The fit is the full width, the left edge's column in row 0 and its gain in each row, and the rows at which the
     middles of the two ends lie. `aspect` is a pixel's length over its width. A shade over `widest_shade` px is a gap.
@@ -44,7 +45,7 @@ def fit_edges(
     longest_ramp = min(width * (abs(slope) / aspect + _END_SKEW) / aspect, (end - first) / 3)
     leading, begun = _find_end(spans, first, 1, width, longest_ramp)
     trailing, ended = _find_end(spans, end - 1, -1, width, longest_ramp)
-    deepest, shallow = tolerance * width, 2 + width / 200
+    deepest, shallow = max(tolerance * width, ragged), 2 + width / 200
     y = begun
     while y <= ended:
         if spans[y, 1] - spans[y, 0] < width - deepest:

@@ -55,7 +55,8 @@ def measure_face(source: FaceSource, aspect: float, tints: int, sample: Sample) 
     face = source.read(pixels)
     (rows, columns, _), probes, lights = face.image.pixels.shape, face.readings.probes, face.readings.lights
     spans, edges, inset = face.image.spans, face.image.edges, span_inset(columns)
-    (width, _, _, leading, trailing), gaps = fit_edges(spans, edges, inset, probes, aspect, _LEAST_GAP / 2, math.inf)
+    limits = _LEAST_GAP / 2, 0.0, math.inf
+    (width, _, _, leading, trailing), gaps = fit_edges(spans, edges, inset, probes, aspect, *limits)
     # Under a tint a channel may clip, which gives glare other looks.
     random = np.random.default_rng(int(pixels[::16, ::16].sum()))
     gains = 1 + MOST_GAIN_CHANGE * random.choice([-1, 0, 1, 1], (tints, source.channels))
