@@ -51,7 +51,9 @@ def with_unusual(evidence: Evidence, unusual: Recipe, passes: Passes) -> Evidenc
             for each in evidence.samples
             if each.fully_labelled
         )
-        if not scores.defects or scores.escape > _MOST_ESCAPES or scores.false_alarm > _MOST_FALSE_ALARMS:
+        # False alarms come in clusters, so a few images can show far too many. This allows two standard errors.
+        false_alarm = scores.false_alarm - 100 / max(scores.detections, 1) ** 0.5
+        if not scores.defects or scores.escape > _MOST_ESCAPES or false_alarm > _MOST_FALSE_ALARMS:
             return evidence
         proposals = {address: [_nameless(label) for label in labels] for address, labels in proposals.items()}
     unlabelled = {sample.address for sample in evidence.unlabelled}
