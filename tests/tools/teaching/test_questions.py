@@ -34,7 +34,7 @@ def test_answers_name_the_defects_and_it_shows_when_they_stop_helping(recipe, sa
         taught = show(taught, samples[pool.image_of[candidate]].read(), "", answer, pool).recipe
         benefits.append(questioner.benefit(taught))
     assert len(set(asked)) == len(asked) < len(pool.sightings)
-    assert benefits[8].recent_change is None and benefits[9].recent_change > 0.5
+    assert benefits[9].recent_change > 0.5 and questioner.benefit(unnamed(recipe)).answers == 0
     inspector = Inspector(taught)
     assert (
         score(match_inspection(each.labels, inspector.inspect_face(each.read())) for each in samples).wrong_class < 15

@@ -66,6 +66,7 @@ class CandidateKeeper:
         """The same, but wait for a first pool if there is none."""
         while (candidates := self.look(painting, library)) is None:
             if self.job and self.job.wait(0.02) and not self._holding(painting.recipe, library):
+                self._subject = ()
                 raise OksaError("the images could not be searched for candidates; try again")
         return candidates
 

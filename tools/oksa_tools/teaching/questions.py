@@ -16,7 +16,8 @@ from oksa_tools.training.passes import spread_over
 
 _TURNS = "class", "border", "class", "doubt"  # what the questions are about, in turn
 _NEIGHBOURS, _DENSITY_SAMPLE = 10, 1500
-RECENT, _FEWEST, _SETTLED = 10, 40, 0.05  # answers; answers; the share of findings that the recent ones changed
+# Over fewer recent answers, a lucky run on real lumber looks like the end of learning.
+_RECENT, _FEWEST, _SETTLED = 30, 40, 0.06  # answers; answers; the share of findings that the recent ones changed
 _BENEFIT_SAMPLE = 3000  # candidates
 
 
@@ -32,7 +33,8 @@ class Benefit(NamedTuple):
     """What the answers since the last learning have taught."""
 
     answers: int
-    recent_change: float | None  # the share of the findings whose guess the last RECENT have changed
+    recent: int  # of them
+    recent_change: float  # the share of the findings whose guess the recent ones have changed
     settled: bool  # More answers have stopped helping, so it is time to learn.
 
 
@@ -86,13 +88,13 @@ class Questioner:
         """Return how much the latest answers have taught. It depends on the recipe alone, so Undo takes it back too."""
         examples, pool = recipe.examples, self._pool
         answers = sum(not each.learned for each in examples.shown) if examples else 0
-        if not examples or answers < RECENT:
-            return Benefit(answers, None, settled=False)
-        earlier = recipe.replace(examples=structs.replace(examples, shown=examples.shown[:-RECENT]))
+        if not (examples and (recent := min(answers, _RECENT))):
+            return Benefit(0, 0, 0.0, settled=False)
+        earlier = recipe.replace(examples=structs.replace(examples, shown=examples.shown[:-recent]))
         some = spread_over(range(len(pool.looks)), _BENEFIT_SAMPLE)
         was, now = (self._opinion(each, some).guesses for each in (earlier, recipe))
         change = float((was != now).sum() / max(((was != SOUND) | (now != SOUND)).sum(), 1))
-        return Benefit(answers, change, settled=answers >= _FEWEST and change < _SETTLED)
+        return Benefit(answers, recent, change, settled=answers >= _FEWEST and change < _SETTLED)
 
     def _opinion(self, recipe: Recipe, among: Sequence[int]) -> _Opinion:
         pool = self._pool

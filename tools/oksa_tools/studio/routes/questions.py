@@ -49,7 +49,7 @@ def ask(workbench: Workbench, request: AskRequest) -> JsonObject:
     candidates = workbench.await_candidates()
     recipe, pool = workbench.painting.recipe, candidates.pool
     question, benefit = candidates.questioner.ask(recipe, request.passed), candidates.questioner.benefit(recipe)
-    answer: JsonObject = {"answers": benefit.answers, "change": benefit.recent_change, "settled": benefit.settled}
+    answer: JsonObject = benefit._asdict()
     if question:
         guess = None if question.guess in (UNKNOWN, UNNAMED) else question.guess
         (asked,) = _described(pool, recipe, [question.candidate])

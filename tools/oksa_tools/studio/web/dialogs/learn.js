@@ -49,7 +49,7 @@ export async function openLearnDialog() {
         ),
       ),
       networks && field("Effort", effort),
-      data?.labelled && h("label.check", {}, labels, "Learn from the folder's labels too"),
+      data?.hasLabels && h("label.check", {}, labels, "Learn from the folder's labels too"),
       networks &&
         features !== "learned" &&
         h("label.check", {}, keep, `Keep the ${features} features, and train no networks`),

@@ -146,7 +146,12 @@ function mountSlider() {
 
 function drawRates() {
   const { data, score, painting } = store;
-  byId("rates").hidden = !data?.labelled;
+  byId("rates").hidden = !data?.hasLabels;
+  if (!data) return;
+  if (!data.labelled) {
+    const note = h("small", {}, "These images are labelled only in part, so there are no rates.");
+    return fill(byId("rates"), heading("Labels"), note, labelActions(data));
+  }
   byId("rates").ariaBusy = score?.version !== painting.version;
   fill(
     byId("rates"),

@@ -6,6 +6,7 @@ import { set, store } from "../store.js";
 import { describeEffects, describeOutcome, describeVerdicts } from "./wording.js";
 
 const EFFECTS_DELAY_MS = 200; // so that a run of quick answers waits for none of them
+const MANY_FINDINGS = 15; // from which marking an image as complete takes a second or more
 
 /** Shows a board of the folder or of the line, and points out a box on it. */
 export async function visit(board, spot = null) {
@@ -63,6 +64,7 @@ export async function forget(keys) {
 export async function toggleComplete() {
   if (!store.board) return;
   const complete = !store.board.complete;
+  if (complete && store.board.defects.length > MANY_FINDINGS) toast("Making examples of its findings…");
   const { confirmed } = await command("teach/complete", { board: store.board.key, complete });
   set({ outcome: { version: store.painting.version, complete, confirmed }, effects: null });
 }

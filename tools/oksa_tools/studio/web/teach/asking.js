@@ -5,7 +5,7 @@ import { count, percent } from "../format.js";
 import { set, store, watch } from "../store.js";
 import { passed, visit } from "./actions.js";
 
-const FULL_METER = 0.3; // the share of changed guesses at which the meter is full
+const FULL_METER = 0.4; // the share of changed guesses at which the meter is full
 const answered = []; // each question that was answered, with the hash of the examples before that
 
 async function present(question) {
@@ -51,12 +51,12 @@ export function followUndo() {
 /** Returns what says whether more answers are worth giving. */
 export function describeBenefit() {
   if (!store.benefit) return null;
-  const { answers, change, settled } = store.benefit;
+  const { answers, recent, recent_change: change, settled } = store.benefit;
   const verdict = settled
     ? "More answers have stopped helping. It is time to Learn."
-    : change === null
-      ? "After ten answers, this shows how much they help."
-      : `The last ten changed its guess on ${percent(change, 0)} of the findings.`;
+    : !recent
+      ? "This will show how much your answers help."
+      : `The last ${recent} changed its guess on ${percent(change, 0)} of the findings.`;
   return h(
     `div.benefit${settled ? ".settled" : ""}`,
     {},
@@ -64,7 +64,7 @@ export function describeBenefit() {
       "div.row",
       {},
       h("strong", {}, count(answers, "new example")),
-      h("span.meter.grow", { "--share": Math.min((change ?? 0) / FULL_METER, 1) }),
+      h("span.meter.grow", { "--share": Math.min(change / FULL_METER, 1) }),
     ),
     h("small", {}, verdict),
   );

@@ -76,13 +76,10 @@ function choices({ guess, example, place }) {
 
 function question({ guess, reason, now, example }) {
   const present = now === "sound" ? "Oksa passes it." : `Oksa calls it ${now}.`;
+  const advice = guess && guess !== now ? `The labels say ${guess}.` : "Drag to correct the outline.";
   return [
     h("h2", {}, guess ? `Is this ${guess}?` : "What is this?"),
-    h(
-      "small",
-      {},
-      reason ? `It is ${reason}.` : `${example ? "An example. " : ""}${present} Drag to correct the outline.`,
-    ),
+    h("small", {}, reason ? `It is ${reason}.` : `${example ? "An example. " : ""}${present} ${advice}`),
   ];
 }
 
