@@ -342,6 +342,11 @@ def test_a_class_in_another_letter_case_is_the_same_class(tmp_path):
     assert dataset.notes == ["took the class Knot for knot"]
 
 
+def test_a_no_break_space_in_a_class_is_a_space(tmp_path):
+    files = {"2.xml": voc().replace("knot", "dead&#160;knot"), "2.jpg": None}
+    assert load_dataset(folder_of(tmp_path, files)).classes == ["dead knot"]
+
+
 @pytest.mark.parametrize(
     ("encoding", "name"),
     [("gb2312", "裂纹"), ("Shift_JIS", "節"), ("utf8", "ä"), ("windows-1252", "ä"), ("utf-16", "節")],

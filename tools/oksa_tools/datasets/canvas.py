@@ -50,7 +50,7 @@ def _diagonal(box: Box) -> Polygon:
 
 
 def _checked(label: Label, size: tuple[int, int]) -> Label:
-    name, box = label.class_name.strip(), label.bbox
+    name, box = label.class_name.replace("\xa0", " ").strip(), label.bbox
     if not math.isfinite(sum(box) + sum(sum(map(sum, polygon)) for polygon in label.polygons)):
         raise ValueError("a coordinate is not a number")
     if 0 < max(box) < 1:
