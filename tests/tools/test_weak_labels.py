@@ -118,6 +118,7 @@ def test_training_over_a_recipe_keeps_what_people_made_unless_told_not_to(oksa, 
     )
     oksa(*command, "--fresh")
     assert Recipe.load(path).pixel_size is None and Recipe.load(path).grading.rules != old.grading.rules
+    assert [Recipe.load(f"{path}.{end}").revision for end in ("bak", "bak2")] == [old.revision, new.revision]
 
 
 def test_each_result_has_a_score_and_evaluate_gives_its_auroc(oksa, recipe_file, sorted_pieces):

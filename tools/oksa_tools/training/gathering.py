@@ -8,31 +8,61 @@ from msgspec import structs
 from oksa_fastpath import Recipe
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features.learned_settings import LearnedSettings
-from oksa_fastpath.result import UNKNOWN
+from oksa_fastpath.result import SOUND, UNKNOWN
 from oksa_tools.datasets import Dataset, Label, Sample, load_dataset
+from oksa_tools.datasets.dataset import UNNAMED
 from oksa_tools.evaluation import match, score
 from oksa_tools.training.evidence import Evidence, Start
-from oksa_tools.training.memory import remembered_samples
+from oksa_tools.training.memory import knows_only_good, remembered_samples
+from oksa_tools.training.options import TrainingOptions
 from oksa_tools.training.passes import Passes
-from oksa_tools.training.proposals import NAMELESS, as_painted, propose, todays_names
+from oksa_tools.training.proposals import NAMELESS, as_painted, propose, repainted_nodes, todays_names
 from oksa_tools.training.snapshots import SnapshotSample, image_hash
 
 _MOST_ESCAPES, _MOST_FALSE_ALARMS = 40, 50  # percent, for what is unusual to count as a guess of what is labelled
 
 
+def without_doubtful(dataset: Dataset, options: TrainingOptions, passes: Passes) -> tuple[Dataset, list[str]]:
+    """Return the images to train on, and a note of any that are left out.
+
+    A recipe of good pieces would learn every unlabelled image as good. So it learns on only from those that it passes.
+    """
+    if not (options.start and knows_only_good(options.start)) or options.good_only:
+        return dataset, []
+    unlabelled = [each for each in dataset.samples if not (each.good or each.defective)]
+    found = propose(options.start, unlabelled, [], passes)
+    if not (doubtful := {each.address for each in unlabelled if found.get(each.address) != []}):
+        return dataset, []
+    note = (
+        f"{len(doubtful)} unlabelled images were left out, as the recipe knows only good pieces and does not pass "
+        "them; if they are good, say so with --good or a folder named good"
+    )
+    return replace(dataset, samples=[each for each in dataset.samples if each.address not in doubtful]), [note]
+
+
 def with_start(evidence: Evidence, recipe: Recipe, dataset: Dataset, passes: Passes) -> Evidence:
-    """Return the evidence together with all that a recipe has learned."""
+    """Return the evidence together with all that a recipe has learned.
+
+    The painting is later than the labels of the images that the recipe was trained on, so it holds over those.
+    """
+    own, own_held = evidence.samples, evidence.held
     if recipe.memory is None:
         fit, held, start = _from_its_folder(recipe, dataset), [], Start(recipe.features, {}, [], frozenset())
+        painted = _nodes_that_no_label_named(recipe, fit or dataset.samples)
     else:
         as_stored = {name: name for name in recipe.memory.boundaries.class_names}
         names = todays_names(recipe, passes, remembered_samples(recipe.memory, as_stored)[0])
         fit, held = (_not_among(each, dataset.samples) for each in remembered_samples(recipe.memory, names))
-        fit, features = as_painted(recipe, fit, passes), recipe.features
+        painted, features = repainted_nodes(recipe), recipe.features
         classes = [names.get(name, name) for name in features.classes] if isinstance(features, LearnedSettings) else []
         counts = {names.get(name, name): count for name, count in recipe.memory.class_counts.items()}
         start = Start(features, recipe.memory.weights, classes, frozenset(sample.address for sample in fit), counts)
-    return replace(evidence, samples=[*fit, *evidence.samples], held=[*held, *evidence.held], start=start)
+    fit, held = (as_painted(recipe, painted, each, passes) for each in (fit, held))
+    if _is_its_folder(recipe, dataset):
+        images = [each for each in (*own, *own_held) if not isinstance(each, SnapshotSample)]
+        changed = {each.address: each for each in as_painted(recipe, painted, images, passes)}
+        own, own_held = ([changed.get(each.address, each) for each in samples] for samples in (own, own_held))
+    return replace(evidence, samples=[*fit, *own], held=[*held, *own_held], start=start)
 
 
 def with_proposals(evidence: Evidence, recipe: Recipe, passes: Passes) -> Evidence:
@@ -64,18 +94,29 @@ def _nameless(label: Label) -> Label:
     return label if label.class_name == UNKNOWN else structs.replace(label, class_name=NAMELESS)
 
 
+def _is_its_folder(recipe: Recipe, dataset: Dataset) -> bool:
+    return dataset.source is not None and dataset.source.resolve() == Path(recipe.trained_on)
+
+
+def _nodes_that_no_label_named(recipe: Recipe, samples: list[Sample]) -> set[int]:
+    """Return the recognition nodes of the classes that no label has. Of a recipe of Oksa 0.1, no more is known."""
+    named, names = {label.class_name for each in samples for label in each.labels or []}, recipe.boundaries.class_names
+    painted = set(names) - {SOUND, UNNAMED, *named} if named else set()
+    return {node for node, number in enumerate(recipe.boundaries.recognition) if names[number] in painted}
+
+
 def _from_its_folder(recipe: Recipe, dataset: Dataset) -> list[Sample]:
     """A recipe of Oksa 0.1 has no memory, so the images that it was trained on must be at hand."""
     folder = Path(recipe.trained_on)
-    if dataset.source and dataset.source.resolve() == folder:
+    if _is_its_folder(recipe, dataset):
         return []
     if not recipe.trained_on or not folder.exists():
         raise OksaError(
             f"the recipe is from Oksa 0.1 and remembers no images, and those it was trained on are not at "
             f"'{recipe.trained_on}'; put them back, or train on many images with --labels-from instead"
         )
-    known = recipe.boundaries.class_names
-    samples = load_dataset(folder, True, recipe.bit_depth, "training").samples
+    known, trained_on = recipe.boundaries.class_names, load_dataset(folder, True, recipe.bit_depth, "training")
+    samples = trained_on.good_pieces() if knows_only_good(recipe) else trained_on.samples
     return [
         each if all(label.class_name in known for label in each.labels or []) else each.without_labels()
         for each in samples

@@ -42,6 +42,11 @@ def remember(recipe: Recipe, evidence: Evidence, weights: dict[str, bytes], pass
     )
 
 
+def knows_only_good(recipe: Recipe) -> bool:
+    """Tell whether a recipe was trained on good pieces alone. In one of Oksa 0.1, every node is then sound."""
+    return recipe.memory.good_only if recipe.memory else not any(recipe.boundaries.recognition)
+
+
 def remembered_samples(memory: Memory, names: Mapping[str, str]) -> tuple[list[Sample], list[Sample]]:
     """Return the samples to fit and those held aside. `names` gives each class's name now, or SOUND if it is gone."""
     fit: list[Sample] = []

@@ -12,7 +12,9 @@ from oksa_fastpath.networks.dense import DenseNetwork
 from oksa_fastpath.recipe.boundaries import Boundaries
 from oksa_fastpath.recipe.maps import Map
 from oksa_fastpath.recipe.recipe import CrackJoining
+from oksa_fastpath.result import SOUND
 from oksa_tools.datasets import Dataset
+from oksa_tools.datasets.dataset import UNNAMED
 from oksa_tools.evaluation import Scores
 from oksa_tools.evaluation.curves import zones_at
 from oksa_tools.training import detection, gathering, operating_point, recognition
@@ -48,8 +50,11 @@ def train(dataset: Dataset, options: TrainingOptions | None = None, progress: Pr
 
 def run_training(dataset: Dataset, options: TrainingOptions | None = None, progress: Progress = silent) -> Training:
     """The same as `train`, with notes and the error rates to expect."""
-    plan = make_plan(dataset, options or TrainingOptions())
-    options, passes, start = plan.options, Passes(progress, plan.options.cluster), plan.options.start
+    options = options or TrainingOptions()
+    passes = Passes(progress, options.cluster)
+    dataset, left_out = gathering.without_doubtful(dataset, options, passes)
+    plan = make_plan(dataset, options)
+    options, start = plan.options, plan.options.start
     evidence = gathering.with_start(plan.evidence, start, dataset, passes) if start else plan.evidence
     scene = study_scene(evidence.samples, options.find_belt, passes)
     if start:
@@ -73,7 +78,7 @@ def run_training(dataset: Dataset, options: TrainingOptions | None = None, progr
     else:
         recipe = with_norms(recipe, evidence.samples, passes)
     notes, expected, held = (
-        [*plan.notes, *trainer.notes],
+        [*left_out, *plan.notes, *trainer.notes],
         None,
         [each for each in plan.evidence.held if each.fully_labelled],
     )
@@ -87,11 +92,20 @@ def run_training(dataset: Dataset, options: TrainingOptions | None = None, progr
     recipe = recipe.replace(memory=remember(recipe, evidence, trainer.weights, passes))
     if options.inherits and options.inherits.examples:
         recipe = with_learned_examples(recipe, options.inherits.examples, passes)
+    if options.inherits and (lost := _reported_classes(options.inherits) - _reported_classes(recipe) - {UNNAMED}):
+        notes.append(f"the new maps have no place for {', '.join(sorted(lost))}; paint or show that before you push")
     if evidence.proposals and evidence.label_count and not options.proposer:
         # The networks now propose better than the context features did, and gain from a round on their own proposals.
         second = run_training(dataset, replace(options, start=recipe), progress)
         return replace(second, notes=list(dict.fromkeys([*notes, *second.notes])))
     return Training(recipe, notes, expected, len(trainer.validation)) if held and expected else Training(recipe, notes)
+
+
+def _reported_classes(recipe: Recipe) -> set[str]:
+    """Return the defect classes that have a node on the recognition map, or an example that acts."""
+    names, shown = recipe.boundaries.class_names, recipe.examples.shown if recipe.examples else ()
+    painted = {names[number] for number in recipe.boundaries.recognition}
+    return (painted | {each.label.class_name for each in shown if not each.waits}) - {SOUND}
 
 
 def _unusual_finder(evidence: Evidence, scene: Scene, options: TrainingOptions, passes: Passes) -> Recipe:

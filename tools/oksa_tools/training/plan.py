@@ -12,7 +12,7 @@ from oksa_fastpath.result import SOUND, UNKNOWN
 from oksa_tools.datasets import Dataset, Sample
 from oksa_tools.datasets.dataset import UNNAMED
 from oksa_tools.training.evidence import Evidence
-from oksa_tools.training.memory import example_samples
+from oksa_tools.training.memory import example_samples, knows_only_good
 from oksa_tools.training.operating_point import hold_aside
 from oksa_tools.training.options import TrainingOptions
 from oksa_tools.training.trainers import TRAINERS, Trainer
@@ -48,14 +48,16 @@ def make_plan(dataset: Dataset, options: TrainingOptions) -> Plan:
     shown, fresh = example_samples(earlier.examples if earlier else None)
     samples, good_only = dataset.samples, options.good_only or all(sample.good for sample in dataset.samples)
     if start:
-        good_only = bool(start.memory and start.memory.good_only)
+        _check_scale(start, options)
+        good_only = knows_only_good(start)
     labelled = not good_only and any(sample.labels for sample in (*samples, *shown))
     features = _features(options, labelled or bool(options.labels_from), notes)
     trainer = TRAINERS[features]
     if not (trainer.learns_from_little or labelled or options.proposer) and _sorted_by_verdicts(samples):
         good_only = True
-    if good_only and (options.good_only or not start):
+    if options.good_only or (good_only and not start):
         samples = _only(dataset.good_pieces(), samples, "have defects, or were not sorted among the good", notes)
+        samples = [replace(each, labels=[], complete=True) for each in samples] if start else samples
     elif labelled and not (trainer.learns_from_little or options.proposer):
         whole = [sample for sample in samples if sample.fully_labelled]
         samples = _only(whole, samples, "are not labelled in full, nor as good", notes)
@@ -68,6 +70,14 @@ def make_plan(dataset: Dataset, options: TrainingOptions) -> Plan:
     pixel_size = options.pixel_size or (earlier.pixel_size if earlier else None)
     options = replace(options, features=features, pixel_size=pixel_size)
     return Plan(trainer, options, evidence, _grading(options, classes), notes)
+
+
+def _check_scale(start: Recipe, options: TrainingOptions) -> None:
+    """The remembered images, the networks and the norms keep the scale that they were learned at."""
+    try:
+        start.check_pixel_size(options.pixel_size)
+    except OksaError as error:
+        raise OksaError(f"{error} without --from") from error
 
 
 def _features(options: TrainingOptions, labelled: bool, notes: list[str]) -> str:
@@ -98,7 +108,7 @@ def _split(samples: list[Sample], good_only: bool) -> tuple[list[Sample], list[S
     whole, flawed = [each for each in samples if each.fully_labelled], [each for each in samples if each.flawed]
     few_labels = sum(len(each.labels or []) for each in whole) < _WORTH_HOLDING
     if good_only:
-        held = hold_aside(samples)[1]
+        held = hold_aside([each for each in samples if not each.defective])[1]
     elif few_labels and len(whole) + len(flawed) < len(samples) / 2:
         held = []
     else:

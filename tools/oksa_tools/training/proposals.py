@@ -94,7 +94,7 @@ def propose(recipe: Recipe, samples: list[Sample], labelled: list[Sample], passe
     in_full = [label.class_name for sample in labelled if sample.fully_labelled for label in sample.labels or []]
     if len(in_full) >= _WELL_SHOWN and UNNAMED not in in_full:  # Then every kind of defect is taken to have a name.
         well_shown.add(UNNAMED)
-    painted, named = _repainted_nodes(recipe), iter(names)
+    painted, named = repainted_nodes(recipe), iter(names)
     proposals: dict[Path, list[Label]] = {}
     for sample, own in zip(samples, seen, strict=True):
         marked = [] if sample.fully_labelled else [*(sample.labels or []), *sample.sound]
@@ -133,9 +133,9 @@ def todays_names(recipe: Recipe, passes: Passes, samples: list[Sample]) -> dict[
     return names
 
 
-def as_painted(recipe: Recipe, samples: list[Sample], passes: Passes) -> list[Sample]:
-    """Return the samples with the labels that lie on repainted recognition nodes changed to what was painted."""
-    if not (nodes := _repainted_nodes(recipe)):
+def as_painted(recipe: Recipe, nodes: set[int], samples: list[Sample], passes: Passes) -> list[Sample]:
+    """Return the samples with the labels that lie on these recognition nodes changed to what is painted there."""
+    if not (nodes and any(sample.fully_labelled for sample in samples)):
         return samples
     changed = []
     for sample, own in zip(
@@ -151,7 +151,7 @@ def as_painted(recipe: Recipe, samples: list[Sample], passes: Passes) -> list[Sa
     return changed
 
 
-def _repainted_nodes(recipe: Recipe) -> set[int]:
+def repainted_nodes(recipe: Recipe) -> set[int]:
     """Return the recognition nodes that were painted since training, but for those that a moved slider explains."""
     trained, now = recipe.memory and recipe.memory.boundaries, recipe.boundaries
     if not trained or trained.recognition_map != now.recognition_map:
@@ -172,7 +172,7 @@ def _by_the_answers(recipe: Recipe, sightings: list[Sighting]) -> list[str]:
     kept = _likeliest(model.chance_of_defect(looks, np.array([each.confidence for each in sightings])), sightings)
     alike = model.distances(looks, defects_only=True) < _LIKE_AN_EXAMPLE
     likeliest = model.class_chances(looks).argmax(axis=1) if model.classes else np.zeros(len(looks), int)
-    has_unnamed, painted, names = UNNAMED in recipe.boundaries.class_names, _repainted_nodes(recipe), []
+    has_unnamed, painted, names = UNNAMED in recipe.boundaries.class_names, repainted_nodes(recipe), []
     for sighting, is_kept, near, best in zip(sightings, kept, alike, likeliest, strict=True):
         name = sighting.label.class_name
         open_to_answers = sighting.by_map in (name, UNNAMED) and sighting.node not in painted

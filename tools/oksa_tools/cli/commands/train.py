@@ -1,3 +1,4 @@
+import itertools
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -80,7 +81,6 @@ def train(
     """Build a recipe from a folder of images."""
     from oksa_fastpath import Recipe
     from oksa_fastpath.grading import load_rules
-    from oksa_fastpath.storage import write_durably
     from oksa_tools.cli.values import check_recipe_output, parse_map_size, parse_pixel_size
     from oksa_tools.datasets import load_dataset
     from oksa_tools.progress import progress_bar
@@ -120,8 +120,7 @@ def train(
     with progress_bar() as progress:
         training = run_training(dataset, options, progress)
     if output.is_file():  # it may hold hours of painting
-        write_durably(kept := output.with_name(f"{output.name}.bak"), output.read_bytes())
-        note(f"the earlier {output.name} is kept as {kept.name}")
+        note(f"the earlier {output.name} is kept as {_set_aside(output).name}")
     training.recipe.save(output)
     for text in training.notes:
         note(text)
@@ -136,6 +135,16 @@ def _replaced(output: Path) -> "Recipe | None":
         return Recipe.load(output) if output.is_file() and output.stat().st_size else None
     except OksaError as error:
         raise OksaError(f"{error}. To train over it and keep nothing of its rules and classes, add --fresh") from error
+
+
+def _set_aside(output: Path) -> Path:
+    """Copy a file to NAME.bak, or else to the first of NAME.bak2, NAME.bak3 and so on that is free, and return that."""
+    from oksa_fastpath.storage import write_durably
+
+    names = (output.with_name(f"{output.name}.bak{number if number > 1 else ''}") for number in itertools.count(1))
+    kept = next(path for path in names if not path.exists())
+    write_durably(kept, output.read_bytes())
+    return kept
 
 
 def _interval(count: int, total: int) -> str:

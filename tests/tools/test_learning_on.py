@@ -1,0 +1,73 @@
+"""What learning on must not lose or let pass. The boards are generated, and the features quick to train."""
+
+from dataclasses import replace
+
+import pytest
+from msgspec import structs
+
+from oksa_daemon.boards import generate_board
+from oksa_fastpath import Inspector, OksaError
+from oksa_fastpath.result import PixelSize
+from oksa_tools.datasets import Dataset, load_dataset
+from oksa_tools.datasets.generated import write_boards
+from oksa_tools.training import TrainingOptions, run_training, train
+from oksa_tools.training.plan import make_plan
+
+QUICK = TrainingOptions(features="context", detection_size=(12, 9), recognition_size=(8, 6))
+
+
+@pytest.fixture(scope="module")
+def of_good_pieces(tmp_path_factory):
+    good = write_boards(tmp_path_factory.mktemp("pieces"), 10, length=160, defects=0)
+    return train(good.without_labels(), replace(QUICK, good_only=True))
+
+
+def found_by_the_maps(recipe):
+    inspector = Inspector(recipe.replace(norms=None))
+    boards = (generate_board(seed, length=480, defects=4) for seed in range(300, 308))
+    return [each.class_name for board in boards for each in inspector.inspect(board.pixels).defects]
+
+
+def with_a_painted_class(recipe):
+    """Paint every node of `resin` as the new class `pitch`."""
+    old = recipe.boundaries
+    resin = old.class_names.index("resin")
+    classes = *old.classes, structs.replace(old.classes[resin], name="pitch")
+    nodes = old.recognition.replace(bytes([resin]), bytes([len(old.classes)]))
+    return recipe.replace(boundaries=structs.replace(old, classes=classes, recognition=nodes))
+
+
+@pytest.mark.parametrize("known", ["nothing", "labels", "nothing, by Oksa 0.1"])
+def test_a_recipe_of_good_pieces_learns_no_defect_as_good(of_good_pieces, boards_folder, known):
+    start = of_good_pieces.replace(memory=None, norms=None) if "0.1" in known else of_good_pieces
+    bad = load_dataset(boards_folder, known == "labels")
+    training = run_training(bad, replace(QUICK, start=start))
+    assert len(found_by_the_maps(training.recipe)) > 0.7 * len(found_by_the_maps(start)) > 20
+    assert any("were left out" in note for note in training.notes) == (known != "labels")
+
+
+def test_good_says_that_the_new_images_are_good(recipe, of_good_pieces, boards_folder):
+    for start in recipe, of_good_pieces:
+        evidence = make_plan(load_dataset(boards_folder, False), replace(QUICK, start=start, good_only=True)).evidence
+        assert evidence.samples and all(each.good for each in (*evidence.samples, *evidence.held))
+        assert evidence.good_only == (start is of_good_pieces)
+
+
+@pytest.mark.parametrize("remembers", [True, False])
+def test_painting_holds_over_the_labels_that_it_corrects(recipe, boards_folder, remembers):
+    painted = with_a_painted_class(recipe)
+    dataset = load_dataset(boards_folder)
+    if not remembers:  # Oksa 0.1 does not say what was painted, so only a class without labels is known to be.
+        painted, dataset = painted.replace(memory=None, norms=None), Dataset([], [])
+    learned = train(dataset, replace(QUICK, start=painted))
+    assert found_by_the_maps(learned).count("pitch") > 0.6 * found_by_the_maps(painted).count("pitch") > 1
+
+
+def test_training_over_a_painted_class_says_that_it_is_gone(recipe, boards_folder):
+    notes = run_training(load_dataset(boards_folder), replace(QUICK, replaces=with_a_painted_class(recipe))).notes
+    assert [note for note in notes if "no place for pitch;" in note]
+
+
+def test_learning_on_refuses_another_scale(recipe, boards_folder):
+    with pytest.raises(OksaError, match="train on its images without --from"):
+        train(load_dataset(boards_folder), replace(QUICK, start=recipe, pixel_size=PixelSize(1, 1)))
