@@ -8,9 +8,13 @@ from msgspec import structs
 from oksa_daemon.boards import generate_board
 from oksa_fastpath import Inspector, OksaError
 from oksa_fastpath.result import PixelSize
-from oksa_tools.datasets import Dataset, load_dataset
+from oksa_tools.datasets import Dataset, Label, load_dataset
 from oksa_tools.datasets.generated import write_boards
+from oksa_tools.teaching import CandidatePool, PoolImage, show
 from oksa_tools.training import TrainingOptions, run_training, train
+from oksa_tools.training.examples import with_learned_examples
+from oksa_tools.training.options import silent
+from oksa_tools.training.passes import Passes
 from oksa_tools.training.plan import make_plan
 
 QUICK = TrainingOptions(features="context", detection_size=(12, 9), recognition_size=(8, 6))
@@ -71,3 +75,13 @@ def test_training_over_a_painted_class_says_that_it_is_gone(recipe, boards_folde
 def test_learning_on_refuses_another_scale(recipe, boards_folder):
     with pytest.raises(OksaError, match="train on its images without --from"):
         train(load_dataset(boards_folder), replace(QUICK, start=recipe, pixel_size=PixelSize(1, 1)))
+
+
+@pytest.mark.parametrize("name", ["sound", "live_knot"])
+def test_an_example_that_training_did_not_learn_stays_clear_of_the_labelled_defects(recipe, boards_folder, name):
+    samples = load_dataset(boards_folder).samples
+    sample, knot = next((one, each) for one in samples for each in one.labels if each.class_name == "dead_knot")
+    pool = CandidatePool(recipe, [PoolImage.of(sample)])
+    examples = show(recipe, sample.read(), "knot", Label(name, knot.bbox), pool).recipe.examples
+    settled = with_learned_examples(recipe, examples, Passes(silent)).examples
+    assert 0 < settled.shown[0].radius < 2 * examples.shown[0].radius

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from msgspec import structs
@@ -17,11 +18,13 @@ from oksa_fastpath.regions.region import Outline
 from oksa_fastpath.regions.zones import Zone
 from oksa_fastpath.result import SOUND, UNKNOWN, Defect
 from oksa_tools.datasets.dataset import UNNAMED
+from oksa_tools.evaluation.file_inspector import FileInspector
 from oksa_tools.evaluation.matching import box_fits
 from oksa_tools.training.answers import look_distances
+from oksa_tools.training.memory import remembered_samples
 from oksa_tools.training.norms import widen_norms
 from oksa_tools.training.passes import Passes
-from oksa_tools.training.proposals import box_outline
+from oksa_tools.training.proposals import box_outline, sightings_of
 from oksa_tools.training.side_effects import side_effects
 from oksa_tools.training.snapshots import labels_within, snapshot_pixels
 
@@ -131,7 +134,11 @@ def same_things(boxes: Sequence[Sequence[float]], label: Label, least_fit: float
 def with_learned_examples(recipe: Recipe, examples: Examples, passes: Passes) -> Recipe:
     """Return a newly trained recipe with its examples. Only those that it still gets wrong become nodes."""
     recipe, waiting = recipe.replace(examples=structs.replace(examples, shown=())), list(examples.shown)
-    settled, known = {}, _looks_of(examples)
+    settled, shown_looks, remembered = {}, _looks_of(examples), _remembered_looks(recipe, passes)
+    known = KnownLooks(
+        np.vstack([shown_looks.looks, remembered.looks]),
+        np.concatenate([shown_looks.labelled_as, remembered.labelled_as]),
+    )
     for done, snapshot in enumerate(examples.snapshots):
         passes.progress("Checking the examples", done / len(examples.snapshots))
         pixels = snapshot_pixels(snapshot)
@@ -150,6 +157,26 @@ def with_learned_examples(recipe: Recipe, examples: Examples, passes: Passes) ->
         for each in examples.shown
     )
     return recipe.replace(examples=structs.replace(examples, shown=shown))
+
+
+def labelled_as(thing: Label, labels: list[Label] | None) -> str:
+    """Return the class that all of an image's labels give a thing on it, or "" if it has none."""
+    if labels is None:
+        return ""
+    there = same_things([label.bbox for label in labels], thing)
+    return labels[there[0]].class_name if there else SOUND
+
+
+def _remembered_looks(recipe: Recipe, passes: Passes) -> KnownLooks:
+    """Return the candidates on the labelled images in a newly trained recipe's memory."""
+    if recipe.memory is None:
+        return KnownLooks.none()
+    fit, held = remembered_samples(recipe.memory, {name: name for name in recipe.memory.boundaries.class_names})
+    samples = [each for each in (*fit, *held) if each.fully_labelled]
+    seen = passes.run("Checking the examples", partial(sightings_of, FileInspector(recipe)), samples)
+    found = [(each, sample.labels) for sample, own in zip(samples, seen, strict=True) for each in own or []]
+    looks = np.array([each.look for each, _ in found], np.float32).reshape(-1, LOOK_SIZE)
+    return KnownLooks(looks, np.array([labelled_as(each.label, labels) for each, labels in found], str))
 
 
 def _looks_of(examples: Examples) -> KnownLooks:

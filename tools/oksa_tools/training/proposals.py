@@ -85,7 +85,7 @@ def propose(recipe: Recipe, samples: list[Sample], labelled: list[Sample], passe
 
     The recipe's examples correct them. A class that the `labelled` samples show well is left NAMELESS, unless painted.
     """
-    seen = list(passes.run("Proposing defects", partial(_sightings_of, FileInspector(recipe)), samples))
+    seen = list(passes.run("Proposing defects", partial(sightings_of, FileInspector(recipe)), samples))
     margin = 0 if isinstance(recipe.features, LearnedSettings) else max(1, recipe.features.block // 16)
     every = [sighting for own in seen for sighting in own or []]
     names = _by_the_answers(recipe, every) if recipe.examples and every else [each.label.class_name for each in every]
@@ -124,7 +124,7 @@ def todays_names(recipe: Recipe, passes: Passes, samples: list[Sample]) -> dict[
         votes = Counter[str]()
         for sample, own in zip(
             showing,
-            passes.run("Following the painting", partial(_sightings_of, FileInspector(recipe)), showing),
+            passes.run("Following the painting", partial(sightings_of, FileInspector(recipe)), showing),
             strict=True,
         ):
             labels = [label for label in sample.labels or [] if label.class_name == gone]
@@ -140,7 +140,7 @@ def as_painted(recipe: Recipe, nodes: set[int], samples: list[Sample], passes: P
     changed = []
     for sample, own in zip(
         samples,
-        passes.run("Following the painting", partial(_sightings_of, FileInspector(recipe)), samples),
+        passes.run("Following the painting", partial(sightings_of, FileInspector(recipe)), samples),
         strict=True,
     ):
         if sample.fully_labelled:
@@ -213,7 +213,8 @@ def _grown(label: Label, margin: int) -> Label:
     )
 
 
-def _sightings_of(inspector: FileInspector, sample: Sample) -> list[Sighting] | None:
+def sightings_of(inspector: FileInspector, sample: Sample) -> list[Sighting] | None:
+    """The same as `find_sightings`, for a pass over samples."""
     return find_sightings(inspector.inspector, sample.read())
 
 
