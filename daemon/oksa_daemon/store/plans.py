@@ -79,8 +79,8 @@ class Planner:
         earlier = dict.fromkeys([copy.revision for copy in files + pushed] + [change.revision for change in ran])
         if file.revision in earlier or self._history.last(number=self.number, revision=file.revision, after=since):
             return ChangePlan(self.running, self.running)
-        bases = [base for revision in earlier if (base := self._store.get(revision))] or [self.running]
-        return self.taking_in(file, min(bases, key=lambda base: distance(base, file)))
+        bases = filter(None, map(self._store.get, earlier))  # one at a time, as each may take tens of MB
+        return self.taking_in(file, min(bases, key=lambda base: distance(base, file), default=self.running))
 
     def was_pushed_last(self, copy: Recipe) -> bool:
         """Whether this copy was the last to be pushed, and nobody has made an edit since."""
