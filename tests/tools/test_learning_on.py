@@ -16,6 +16,7 @@ from oksa_tools.training.examples import with_learned_examples
 from oksa_tools.training.options import silent
 from oksa_tools.training.passes import Passes
 from oksa_tools.training.plan import make_plan
+from oksa_tools.training.retraining import rebuild_recognition
 
 QUICK = TrainingOptions(features="context", detection_size=(12, 9), recognition_size=(8, 6))
 
@@ -57,11 +58,12 @@ def test_good_says_that_the_new_images_are_good(recipe, of_good_pieces, boards_f
         assert evidence.good_only == (start is of_good_pieces)
 
 
-@pytest.mark.parametrize("remembers", [True, False])
-def test_painting_holds_over_the_labels_that_it_corrects(recipe, boards_folder, remembers):
-    painted = with_a_painted_class(recipe)
-    dataset = load_dataset(boards_folder)
-    if not remembers:  # Oksa 0.1 does not say what was painted, so only a class without labels is known to be.
+@pytest.mark.parametrize("history", ["painted", "painted and retrained", "painted in Oksa 0.1"])
+def test_painting_holds_over_the_labels_that_it_corrects(recipe, boards_folder, history):
+    painted, dataset = with_a_painted_class(recipe), load_dataset(boards_folder)
+    if "retrained" in history:
+        painted = rebuild_recognition(painted, dataset, seed=1)
+    if "0.1" in history:
         painted, dataset = painted.replace(memory=None, norms=None), Dataset([], [])
     learned = train(dataset, replace(QUICK, start=painted))
     assert found_by_the_maps(learned).count("pitch") > 0.6 * found_by_the_maps(painted).count("pitch") > 1

@@ -48,12 +48,14 @@ def with_start(evidence: Evidence, recipe: Recipe, dataset: Dataset, passes: Pas
     own, own_held = evidence.samples, evidence.held
     if recipe.memory is None:
         fit, held, start = _from_its_folder(recipe, dataset), [], Start(recipe.features, {}, [], frozenset())
-        painted = _nodes_that_no_label_named(recipe, fit or dataset.samples)
+        named = {label.class_name for each in fit or dataset.samples for label in each.labels or []}
+        painted = _nodes_of_other_classes(recipe, named) if named else set()
     else:
         as_stored = {name: name for name in recipe.memory.boundaries.class_names}
         names = todays_names(recipe, passes, remembered_samples(recipe.memory, as_stored)[0])
         fit, held = (_not_among(each, dataset.samples) for each in remembered_samples(recipe.memory, names))
-        painted, features = repainted_nodes(recipe), recipe.features
+        painted = repainted_nodes(recipe) | _nodes_of_other_classes(recipe, set(names.values()))
+        features = recipe.features
         classes = [names.get(name, name) for name in features.classes] if isinstance(features, LearnedSettings) else []
         counts = {names.get(name, name): count for name, count in recipe.memory.class_counts.items()}
         start = Start(features, recipe.memory.weights, classes, frozenset(sample.address for sample in fit), counts)
@@ -98,11 +100,10 @@ def _is_its_folder(recipe: Recipe, dataset: Dataset) -> bool:
     return dataset.source is not None and dataset.source.resolve() == Path(recipe.trained_on)
 
 
-def _nodes_that_no_label_named(recipe: Recipe, samples: list[Sample]) -> set[int]:
-    """Return the recognition nodes of the classes that no label has. Of a recipe of Oksa 0.1, no more is known."""
-    named, names = {label.class_name for each in samples for label in each.labels or []}, recipe.boundaries.class_names
-    painted = set(names) - {SOUND, UNNAMED, *named} if named else set()
-    return {node for node, number in enumerate(recipe.boundaries.recognition) if names[number] in painted}
+def _nodes_of_other_classes(recipe: Recipe, trained: set[str]) -> set[int]:
+    """Return the recognition nodes that must have been painted, even if the map as it was trained is not known."""
+    names, unpainted = recipe.boundaries.class_names, {SOUND, UNNAMED, *trained}
+    return {node for node, number in enumerate(recipe.boundaries.recognition) if names[number] not in unpainted}
 
 
 def _from_its_folder(recipe: Recipe, dataset: Dataset) -> list[Sample]:
