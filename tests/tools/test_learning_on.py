@@ -87,3 +87,10 @@ def test_an_example_that_training_did_not_learn_stays_clear_of_the_labelled_defe
     examples = show(recipe, sample.read(), "knot", Label(name, knot.bbox), pool).recipe.examples
     settled = with_learned_examples(recipe, examples, Passes(silent)).examples
     assert 0 < settled.shown[0].radius < 2 * examples.shown[0].radius
+
+
+def test_learning_on_tells_of_bad_pieces_that_it_could_not_learn_from(recipe, tmp_path):
+    plain = write_boards(tmp_path, 2, length=160, defects=0)
+    samples = [replace(each, labels=None, flawed=True) for each in plain.samples]
+    notes = run_training(replace(plain, samples=samples), replace(QUICK, start=recipe)).notes
+    assert [note for note in notes if "nothing is found on 2 of the bad pieces" in note]

@@ -27,6 +27,7 @@ from oksa_tools.training.norms import with_inherited_norms, with_norms
 from oksa_tools.training.options import Progress, TrainingOptions, silent
 from oksa_tools.training.passes import Passes, spread_over
 from oksa_tools.training.plan import Plan, make_plan
+from oksa_tools.training.proposals import propose
 from oksa_tools.training.scene import Scene, study_scene
 from oksa_tools.training.trainers.trainer import BlockSpace, DetectionPoint, Trainer
 
@@ -92,6 +93,8 @@ def run_training(dataset: Dataset, options: TrainingOptions | None = None, progr
     recipe = recipe.replace(memory=remember(recipe, evidence, trainer.weights, passes))
     if options.inherits and options.inherits.examples:
         recipe = with_learned_examples(recipe, options.inherits.examples, passes)
+    if start and (missed := _still_passed(recipe, dataset, passes)):
+        notes.append(f"nothing is found on {missed} of the bad pieces; label their defects, or show them in the studio")
     if options.inherits and (lost := _reported_classes(options.inherits) - _reported_classes(recipe) - {UNNAMED}):
         notes.append(f"the new maps have no place for {', '.join(sorted(lost))}; paint or show that before you push")
     if evidence.proposals and evidence.label_count and not options.proposer:
@@ -99,6 +102,12 @@ def run_training(dataset: Dataset, options: TrainingOptions | None = None, progr
         second = run_training(dataset, replace(options, start=recipe), progress)
         return replace(second, notes=list(dict.fromkeys([*notes, *second.notes])))
     return Training(recipe, notes, expected, len(trainer.validation)) if held and expected else Training(recipe, notes)
+
+
+def _still_passed(recipe: Recipe, dataset: Dataset, passes: Passes) -> int:
+    """Count the flawed pieces with no finding. Beside many labels, a verdict alone does not teach a new defect."""
+    flawed = [each for each in dataset.samples if each.flawed]
+    return sum(not found for found in propose(recipe, flawed, [], passes).values()) if flawed else 0
 
 
 def _reported_classes(recipe: Recipe) -> set[str]:
