@@ -10,14 +10,13 @@ from oksa_tools.datasets import Dataset, Label, load_dataset
 from oksa_tools.evaluation import match_inspection, score
 from oksa_tools.teaching import (
     CandidatePool,
-    corrected_by,
     export_examples,
     forget,
     mark_complete,
-    on_new_maps,
     show,
 )
-from oksa_tools.training import rebuild_recognition, retrain
+from oksa_tools.training import TrainingOptions, rebuild_recognition, retrain, train
+from oksa_tools.training.corrections import corrected_by
 from tests.daemon.parts import edits
 from tests.tools.teaching.scenes import classes_at, crayoned, first_label
 
@@ -139,9 +138,19 @@ def test_examples_act_on_new_maps_and_lie_on_their_nodes(recipe, pool, samples):
     for case in cases:
         recipe = shown_as(recipe, pool, *case).recipe
     dataset = Dataset(samples[:10], [])
-    rebuilt = on_new_maps(rebuild_recognition(retrain(recipe, dataset, size=(8, 6)), dataset, size=(4, 3)), pool)
+    rebuilt = pool.place_examples(rebuild_recognition(retrain(recipe, dataset, size=(8, 6)), dataset, size=(4, 3)))
     assert [classes_at(rebuilt, sample.read(), label.bbox) for sample, label, _ in cases] == [["pin"], []]
     assert all(each.node < 12 and each.block_node < 48 and not each.learned for each in rebuilt.examples.shown)
+
+
+def test_a_training_takes_the_examples_for_the_later_word(recipe, pool, samples):
+    sample, label = first_label(samples, "live_knot")
+    taught = shown_as(recipe, pool, sample, label, SOUND).recipe
+    options = TrainingOptions(features="context", detection_size=(8, 6), recognition_size=(6, 4), replaces=taught)
+    trained = train(Dataset([sample, *[each for each in samples if each is not sample][:9]], []), options)
+    [remembered] = [each for each in trained.memory.images if each.snapshot.name == sample.path.name]
+    assert len(remembered.labels) == len(sample.labels) - 1
+    assert classes_at(trained, sample.read(), label.bbox) == [] and trained.examples.shown[0].learned
 
 
 def test_two_people_s_examples_merge_and_keep_a_class_that_one_removed(recipe, pool, samples):

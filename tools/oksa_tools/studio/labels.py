@@ -16,8 +16,8 @@ from oksa_tools.parallel import parallel_map
 from oksa_tools.studio.boards import printable
 from oksa_tools.studio.library import Library
 from oksa_tools.studio.painting import Painting
-from oksa_tools.teaching import corrected_by
 from oksa_tools.training import Progress
+from oksa_tools.training.corrections import corrected_by
 
 # A sample and a label are one defect above this intersection over union, so that a speck renames no large label.
 SAME_DEFECT = 0.25

@@ -24,7 +24,6 @@ from oksa_tools.studio.notices import NoticeBoard
 from oksa_tools.studio.painting import Painting, Timeline
 from oksa_tools.studio.restoring import restore, set_aside
 from oksa_tools.studio.station_link import StationLink
-from oksa_tools.teaching import on_new_maps
 from oksa_tools.training import Progress
 
 _UNDO_STEPS_AFTER_MERGE = 50  # each is merged too, so that no Undo takes someone else's change back
@@ -106,9 +105,8 @@ class Workbench:
         """Return a recipe that is to follow the present one, with its examples acting on its new maps."""
         if recipe.examples is None:
             return recipe
-        return on_new_maps(
-            recipe, self.candidate_keeper.await_all(self.painting, self.library, progress).pool, progress
-        )
+        pool = self.candidate_keeper.await_all(self.painting, self.library, progress).pool
+        return pool.place_examples(recipe, progress)
 
     def open_recipe(self, recipe: Recipe) -> None:
         """Start painting a saved recipe, and bring back the drafts of studios that have ended."""

@@ -1,11 +1,9 @@
 """Teaching by showing: outlining a thing, making it an example, finding its like, and asking what would teach most."""
 
 from oksa_tools.teaching.export import export_examples
-from oksa_tools.teaching.labelling import corrected_by
 from oksa_tools.teaching.outlining import outline_at, outline_within
 from oksa_tools.teaching.pool import CandidatePool, PoolImage
 from oksa_tools.teaching.questions import Question, Questioner
-from oksa_tools.teaching.settling import on_new_maps
 from oksa_tools.teaching.showing import Shown, examples_on, forget, mark_complete, show
 
 __all__ = [
@@ -14,12 +12,10 @@ __all__ = [
     "Question",
     "Questioner",
     "Shown",
-    "corrected_by",
     "examples_on",
     "export_examples",
     "forget",
     "mark_complete",
-    "on_new_maps",
     "outline_at",
     "outline_within",
     "show",

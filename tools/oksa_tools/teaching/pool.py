@@ -14,15 +14,16 @@ from oksa_fastpath.features.learned_settings import LearnedSettings
 from oksa_fastpath.pipeline.example_nodes import ExampleNodes
 from oksa_fastpath.recipe.labels import Box, Label
 from oksa_fastpath.recipe.teaching import LOOK_SIZE
-from oksa_fastpath.result import SOUND, UNKNOWN
+from oksa_fastpath.result import UNKNOWN
 from oksa_tools.datasets import Sample
 from oksa_tools.evaluation.curves import zones_at
 from oksa_tools.training.answers import look_distances
-from oksa_tools.training.examples import KnownLooks, same_things
+from oksa_tools.training.examples import KnownLooks, labelled_as, same_things
 from oksa_tools.training.memory import remembered_samples
 from oksa_tools.training.options import Progress, silent
 from oksa_tools.training.passes import Passes, spread_over
 from oksa_tools.training.proposals import Sighting, find_sightings
+from oksa_tools.training.settling import on_new_maps
 from oksa_tools.training.snapshots import image_hash
 
 MAX_IMAGES, MAX_CANDIDATES = 5000, 50_000  # past these, an even sample is taken
@@ -80,17 +81,21 @@ class CandidatePool:
         self.sightings: list[Sighting] = [each for _, each in found]
         self.looks = np.array([each.look for each in self.sightings], np.float32).reshape(-1, LOOK_SIZE)
         self.confidences = np.array([each.confidence for each in self.sightings])
-        self.labelled_as = np.array([_labelled_as(each, every[index].labels) for index, each in found], str)
+        self.labelled_as = np.array([labelled_as(each.label, every[index].labels) for index, each in found], str)
         # What the recipe has learned keeps an example's node from undoing that, even where no open image has labels.
         learned = [(each, every[index].labels) for index in range(len(seen), len(every)) for each in searched[index][2]]
         self.known = KnownLooks(
             np.vstack([self.looks, *(each.look for each, _ in learned)]),
-            np.array([*self.labelled_as, *(_labelled_as(*each) for each in learned)], str),
+            np.array([*self.labelled_as, *(labelled_as(each.label, labels) for each, labels in learned)], str),
         )
         self._nodes = np.array([-1 if each.by_map == UNKNOWN else each.node for each in self.sightings], int)
         self._by_hash: dict[str, list[int]] = {}
         for index, image in enumerate(self.image_of.tolist()):
             self._by_hash.setdefault(self.hashes[image], []).append(index)
+
+    def place_examples(self, recipe: Recipe, progress: Progress = silent) -> Recipe:
+        """Return the recipe with its examples acting on its maps, which may be newer than the pool's."""
+        return on_new_maps(recipe, self.known, {key: each.read for key, each in self.image_by_hash.items()}, progress)
 
     def holds_for(self, recipe: Recipe) -> bool:
         """Tell whether a recipe has the maps that the pool was made with."""
@@ -147,13 +152,6 @@ class CandidatePool:
             alike.append(int(np.where(open_ones, distances, np.inf).argmin()))
             open_ones &= ~self.at([self.place(alike[-1])])  # The maps and the checks may both have found it.
         return alike
-
-
-def _labelled_as(sighting: Sighting, labels: list[Label] | None) -> str:
-    if labels is None:
-        return ""
-    there = same_things([label.bbox for label in labels], sighting.label)
-    return labels[there[0]].class_name if there else SOUND
 
 
 def _remembered(recipe: Recipe) -> list[PoolImage]:

@@ -16,10 +16,10 @@ from oksa_fastpath.regions.boxes import MOSTLY, share_within
 from oksa_fastpath.result import MISSING, SOUND, UNKNOWN
 from oksa_tools.teaching.outlining import outline_within
 from oksa_tools.teaching.pool import CandidatePool
-from oksa_tools.training.examples import act_on, defects_at, is_honoured, same_things, with_example
+from oksa_tools.training.examples import act_on, defects_at, is_honoured, is_same_thing, with_example
 from oksa_tools.training.proposals import as_label
 from oksa_tools.training.side_effects import taken_back
-from oksa_tools.training.snapshots import image_hash, take_snapshot, window_rows
+from oksa_tools.training.snapshots import holds, image_hash, take_snapshot, window_rows
 
 MAX_BYTES = 40 << 20  # of the examples' pictures, which leaves room for the rest of a recipe
 _QUALITY = 92
@@ -64,14 +64,6 @@ def example_by_key(recipe: Recipe, key: str) -> Example:
     raise OksaError("the recipe has no such example; it may have been removed already")
 
 
-def snapshot_of(example: Example, examples: Examples) -> Snapshot:
-    """Return the picture that an example lies in, or raise OksaError."""
-    for snapshot in examples.snapshots:
-        if snapshot.image == example.image and _holds(snapshot, example.label):
-            return snapshot
-    raise OksaError("the recipe lacks the picture of an example")
-
-
 def forget(recipe: Recipe, key: str) -> Recipe:
     """Return the recipe without an example and its side effects, and without pictures that no longer show anything."""
     gone = example_by_key(recipe, key)
@@ -82,7 +74,7 @@ def forget(recipe: Recipe, key: str) -> Recipe:
     snapshots = tuple(
         structs.replace(each, complete=False) if each.image == gone.image else each
         for each in recipe.examples.snapshots
-        if each.image != gone.image or any(_holds(each, label) for label in others)
+        if each.image != gone.image or any(holds(each, label) for label in others)
     )
     return recipe.replace(examples=structs.replace(recipe.examples, snapshots=snapshots) if snapshots else None)
 
@@ -114,7 +106,7 @@ def mark_complete(recipe: Recipe, pixels: np.ndarray, name: str, pool: Candidate
     labels = [each.label for each in examples.shown if each.image == image]
     for top in range(0, height, rows):
         window = take_snapshot(pixels, name, block, range(min(top, height - rows), top + rows), _QUALITY)
-        if complete or any(_holds(window, label) for label in labels):
+        if complete or any(holds(window, label) for label in labels):
             snapshots += (structs.replace(window, complete=complete),)
     _check_size(snapshots)
     return recipe.replace(examples=structs.replace(examples, snapshots=snapshots) if snapshots else None)
@@ -177,7 +169,7 @@ def _with_snapshot(
     snapshots: tuple[Snapshot, ...], pixels: np.ndarray, name: str, block: int, label: Label
 ) -> tuple[Snapshot, ...]:
     image, height = image_hash(pixels), len(pixels)
-    if any(each.image == image and _holds(each, label) for each in snapshots):
+    if any(each.image == image and holds(each, label) for each in snapshots):
         return snapshots
     rows = window_rows((pixels.shape[1], height), block)
     top = int(np.clip(label.bbox[1] + label.bbox[3] / 2 - rows / 2, 0, height - rows))
@@ -192,13 +184,3 @@ def _check_size(snapshots: tuple[Snapshot, ...]) -> None:
             f"the pictures of a recipe's examples take at most {MAX_BYTES >> 20} MB; export the examples, "
             "train with them among the images, and remove them"
         )
-
-
-def _holds(snapshot: Snapshot, label: Label) -> bool:
-    return snapshot.top <= label.bbox[1] + label.bbox[3] / 2 < snapshot.top + snapshot.rows
-
-
-def is_same_thing(first: Label, second: Label) -> bool:
-    """Tell whether two labels show one thing, and not a small one on a large one."""
-    areas = sorted(each.bbox[2] * each.bbox[3] for each in (first, second))
-    return bool(same_things([first.bbox], second)) and 4 * areas[0] >= areas[1]

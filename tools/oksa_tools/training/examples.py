@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from msgspec import structs
@@ -18,15 +17,11 @@ from oksa_fastpath.regions.region import Outline
 from oksa_fastpath.regions.zones import Zone
 from oksa_fastpath.result import SOUND, UNKNOWN, Defect
 from oksa_tools.datasets.dataset import UNNAMED
-from oksa_tools.evaluation.file_inspector import FileInspector
 from oksa_tools.evaluation.matching import box_fits
 from oksa_tools.training.answers import look_distances
-from oksa_tools.training.memory import remembered_samples
 from oksa_tools.training.norms import widen_norms
-from oksa_tools.training.passes import Passes
-from oksa_tools.training.proposals import box_outline, sightings_of
+from oksa_tools.training.proposals import box_outline
 from oksa_tools.training.side_effects import side_effects
-from oksa_tools.training.snapshots import labels_within, snapshot_pixels
 
 # These are our own choices. A sound example dismisses what may be a defect, so its node is the smaller.
 _ALIKE_SHARE, _SOUND_ALIKE_SHARE = 0.02, 0.004  # of the candidates on other images, that a node may take in
@@ -44,11 +39,6 @@ class KnownLooks:
 
     looks: np.ndarray  # float32 [candidates, LOOK_SIZE]
     labelled_as: np.ndarray  # str [candidates]: what a person's label says that each is, or ""
-
-    @staticmethod
-    def none() -> "KnownLooks":
-        """Return no looks."""
-        return KnownLooks(np.empty((0, LOOK_SIZE), np.float32), np.empty(0, str))
 
 
 def act_on(recipe: Recipe, pixels: np.ndarray, label: Label, image: str, known: KnownLooks) -> tuple[Recipe, Example]:
@@ -131,52 +121,18 @@ def same_things(boxes: Sequence[Sequence[float]], label: Label, least_fit: float
     return [index for index in np.argsort(-fits).tolist() if fits[index] > least_fit or within[index] > 0.6]
 
 
-def with_learned_examples(recipe: Recipe, examples: Examples, passes: Passes) -> Recipe:
-    """Return a newly trained recipe with its examples. Only those that it still gets wrong become nodes."""
-    recipe, waiting = recipe.replace(examples=structs.replace(examples, shown=())), list(examples.shown)
-    settled, shown_looks, remembered = {}, _looks_of(examples), _remembered_looks(recipe, passes)
-    known = KnownLooks(
-        np.vstack([shown_looks.looks, remembered.looks]),
-        np.concatenate([shown_looks.labelled_as, remembered.labelled_as]),
-    )
-    for done, snapshot in enumerate(examples.snapshots):
-        passes.progress("Checking the examples", done / len(examples.snapshots))
-        pixels = snapshot_pixels(snapshot)
-        for old in [each for each in waiting if each.image == snapshot.image]:
-            _, y, _, height = old.label.bbox
-            if not snapshot.top <= y + height / 2 < snapshot.top + snapshot.rows:
-                continue
-            waiting.remove(old)
-            try:
-                recipe, new = act_on(recipe, pixels, labels_within([old.label], snapshot)[0], old.image, known)
-            except OksaError:  # It does not lie on what the new recipe takes for the piece.
-                continue
-            settled[old.key] = structs.replace(new, label=old.label, learned=True)
-    shown = tuple(
-        settled.get(each.key) or structs.replace(each, radius=0, node=None, block_node=None, side_effects=None)
-        for each in examples.shown
-    )
-    return recipe.replace(examples=structs.replace(examples, shown=shown))
+def is_same_thing(first: Label, second: Label) -> bool:
+    """Tell whether two labels show one thing, and not a small one on a large one."""
+    areas = sorted(each.bbox[2] * each.bbox[3] for each in (first, second))
+    return bool(same_things([first.bbox], second)) and 4 * areas[0] >= areas[1]
 
 
-def labelled_as(thing: Label, labels: list[Label] | None) -> str:
-    """Return the class that all of an image's labels give a thing on it, or "" if it has none."""
+def labelled_as(found: Label, labels: list[Label] | None) -> str:
+    """Return what an image's full labels say that a candidate on it is, or "" if it has none."""
     if labels is None:
         return ""
-    there = same_things([label.bbox for label in labels], thing)
+    there = same_things([label.bbox for label in labels], found)
     return labels[there[0]].class_name if there else SOUND
-
-
-def _remembered_looks(recipe: Recipe, passes: Passes) -> KnownLooks:
-    """Return the candidates on the labelled images in a newly trained recipe's memory."""
-    if recipe.memory is None:
-        return KnownLooks.none()
-    fit, held = remembered_samples(recipe.memory, {name: name for name in recipe.memory.boundaries.class_names})
-    samples = [each for each in (*fit, *held) if each.fully_labelled]
-    seen = passes.run("Checking the examples", partial(sightings_of, FileInspector(recipe)), samples)
-    found = [(each, sample.labels) for sample, own in zip(samples, seen, strict=True) for each in own or []]
-    looks = np.array([each.look for each, _ in found], np.float32).reshape(-1, LOOK_SIZE)
-    return KnownLooks(looks, np.array([labelled_as(each.label, labels) for each, labels in found], str))
 
 
 def _looks_of(examples: Examples) -> KnownLooks:

@@ -20,7 +20,6 @@ from oksa_tools.evaluation.curves import zones_at
 from oksa_tools.training import detection, gathering, operating_point, recognition
 from oksa_tools.training.candidates import Candidates, OutlineFinder, collect_candidates
 from oksa_tools.training.evidence import Evidence
-from oksa_tools.training.examples import with_learned_examples
 from oksa_tools.training.mapping import Layout, share_with_the_rare
 from oksa_tools.training.memory import remember
 from oksa_tools.training.norms import with_inherited_norms, with_norms
@@ -29,6 +28,7 @@ from oksa_tools.training.passes import Passes, spread_over
 from oksa_tools.training.plan import Plan, make_plan
 from oksa_tools.training.proposals import propose
 from oksa_tools.training.scene import Scene, study_scene
+from oksa_tools.training.settling import with_learned_examples
 from oksa_tools.training.trainers.trainer import BlockSpace, DetectionPoint, Trainer
 
 _UNUSUAL_IMAGES = 500  # that say what is usual
@@ -92,7 +92,7 @@ def run_training(dataset: Dataset, options: TrainingOptions | None = None, progr
             notes.append(f"no boundary lets as few as {most:g} % escape; this is the nearest")
     recipe = recipe.replace(memory=remember(recipe, evidence, trainer.weights, passes))
     if options.inherits and options.inherits.examples:
-        recipe = with_learned_examples(recipe, options.inherits.examples, passes)
+        recipe = with_learned_examples(recipe, options.inherits.examples, [*evidence.samples, *evidence.held], passes)
     if start and (missed := _still_passed(recipe, dataset, passes)):
         notes.append(f"nothing is found on {missed} of the bad pieces; label their defects, or show them in the studio")
     if options.inherits and (lost := _reported_classes(options.inherits) - _reported_classes(recipe) - {UNNAMED}):

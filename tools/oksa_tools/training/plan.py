@@ -11,6 +11,7 @@ from oksa_fastpath.recipe.boundaries import MAX_CLASSES, PALETTE, SurfaceClass
 from oksa_fastpath.result import SOUND, UNKNOWN
 from oksa_tools.datasets import Dataset, Sample
 from oksa_tools.datasets.dataset import UNNAMED
+from oksa_tools.training.corrections import corrected_by
 from oksa_tools.training.evidence import Evidence
 from oksa_tools.training.memory import example_samples, knows_only_good
 from oksa_tools.training.operating_point import hold_aside
@@ -45,7 +46,8 @@ def make_plan(dataset: Dataset, options: TrainingOptions) -> Plan:
     """Settle what the options leave open, or raise OksaError."""
     earlier, start = options.inherits, options.start
     notes: list[str] = []
-    shown, fresh = example_samples(earlier.examples if earlier else None)
+    examples = earlier.examples if earlier else None
+    (shown, fresh), dataset = example_samples(examples), corrected_by(examples, dataset)
     samples, good_only = dataset.samples, options.good_only or all(sample.good for sample in dataset.samples)
     if start:
         _check_scale(start, options)

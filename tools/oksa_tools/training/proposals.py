@@ -214,7 +214,7 @@ def _grown(label: Label, margin: int) -> Label:
 
 
 def sightings_of(inspector: FileInspector, sample: Sample) -> list[Sighting] | None:
-    """The same as `find_sightings`, for a pass over samples."""
+    """Return what `find_sightings` does for a sample."""
     return find_sightings(inspector.inspector, sample.read())
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import structs
 
 from oksa_fastpath.errors import OksaError
-from oksa_fastpath.recipe.teaching import Snapshot
+from oksa_fastpath.recipe.teaching import Example, Examples, Snapshot
 from oksa_tools.datasets import Label, Sample
 
 _LEAST_WIDTH = 640  # px; a snapshot is not shrunk below this
@@ -86,3 +86,16 @@ def labels_within(labels: Iterable[Label], snapshot: Snapshot) -> list[Label]:
 
 def _scale(width: int, block: int) -> int:
     return max(min(block // 8, width // _LEAST_WIDTH), 1)
+
+
+def snapshot_of(example: Example, examples: Examples) -> Snapshot:
+    """Return the picture that an example lies in, or raise OksaError."""
+    for snapshot in examples.snapshots:
+        if snapshot.image == example.image and holds(snapshot, example.label):
+            return snapshot
+    raise OksaError("the recipe lacks the picture of an example")
+
+
+def holds(snapshot: Snapshot, label: Label) -> bool:
+    """Tell whether the middle of a label on the whole image lies in a snapshot of it."""
+    return snapshot.top <= label.bbox[1] + label.bbox[3] / 2 < snapshot.top + snapshot.rows

@@ -18,9 +18,8 @@ from oksa_tools.studio.routes.api import Api, JsonObject, PathRequest
 from oksa_tools.studio.snapshots import snapshot_key
 from oksa_tools.studio.workbench import Workbench
 from oksa_tools.teaching import export_examples
-from oksa_tools.teaching.showing import snapshot_of
 from oksa_tools.training import Progress
-from oksa_tools.training.snapshots import labels_within
+from oksa_tools.training.snapshots import labels_within, snapshot_of
 
 api = Api()
 

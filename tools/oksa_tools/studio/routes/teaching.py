@@ -15,8 +15,7 @@ from oksa_tools.studio.routes.api import Api, JsonObject
 from oksa_tools.studio.workbench import Workbench
 from oksa_tools.teaching import examples_on, forget, mark_complete, outline_at, outline_within, show
 from oksa_tools.teaching.outlining import on_the_image
-from oksa_tools.teaching.showing import is_same_thing
-from oksa_tools.training.examples import defects_at
+from oksa_tools.training.examples import defects_at, is_same_thing
 
 api = Api()
 Coordinate = Annotated[float, Meta(ge=-(1 << 30), le=1 << 30)]  # px

@@ -8,7 +8,7 @@ from oksa_fastpath.errors import OksaError
 from oksa_fastpath.recipe.teaching import Examples
 from oksa_fastpath.result import SOUND
 from oksa_tools.datasets import Dataset, Sample
-from oksa_tools.teaching.showing import is_same_thing
+from oksa_tools.training.examples import is_same_thing
 from oksa_tools.training.snapshots import image_hash
 
 
