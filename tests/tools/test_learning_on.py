@@ -12,11 +12,11 @@ from oksa_tools.datasets import Dataset, Label, load_dataset
 from oksa_tools.datasets.generated import write_boards
 from oksa_tools.teaching import CandidatePool, PoolImage, show
 from oksa_tools.training import TrainingOptions, run_training, train
-from oksa_tools.training.examples import with_learned_examples
 from oksa_tools.training.options import silent
 from oksa_tools.training.passes import Passes
 from oksa_tools.training.plan import make_plan
 from oksa_tools.training.retraining import rebuild_recognition
+from oksa_tools.training.settling import with_learned_examples
 
 QUICK = TrainingOptions(features="context", detection_size=(12, 9), recognition_size=(8, 6))
 
@@ -85,7 +85,7 @@ def test_an_example_that_training_did_not_learn_stays_clear_of_the_labelled_defe
     sample, knot = next((one, each) for one in samples for each in one.labels if each.class_name == "dead_knot")
     pool = CandidatePool(recipe, [PoolImage.of(sample)])
     examples = show(recipe, sample.read(), "knot", Label(name, knot.bbox), pool).recipe.examples
-    settled = with_learned_examples(recipe, examples, Passes(silent)).examples
+    settled = with_learned_examples(recipe, examples, samples, Passes(silent)).examples
     assert 0 < settled.shown[0].radius < 2 * examples.shown[0].radius
 
 
