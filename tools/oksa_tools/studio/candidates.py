@@ -23,7 +23,7 @@ _FIRST_PIXELS, _FIRST_IMAGES = 16e6, (4, 100)  # of a first pool, which serves u
 _LINE_SECONDS = 15  # after which the line is asked for new images, if the pool is used
 
 
-class Candidates:
+class FoundCandidates:
     """A pool, and what asks questions from it."""
 
     def __init__(self, pool: CandidatePool, library: Library | None) -> None:
@@ -41,13 +41,13 @@ class CandidateKeeper:
     def __init__(self, link: StationLink | None, complain: Callable[[str], None]) -> None:
         self._link, self._complain = link, complain
         self.job: Job | None = None
-        self._latest: Candidates | None = None
+        self._latest: FoundCandidates | None = None
         self._subject: tuple[object, ...] = ()  # the maps and the folder that the job is for
         self._details: tuple[object, ...] = ()  # and what else makes a pool out of date, though still of use
         self._started = -np.inf
         self._lock = threading.Lock()
 
-    def look(self, painting: Painting, library: Library | None) -> Candidates | None:
+    def look(self, painting: Painting, library: Library | None) -> FoundCandidates | None:
         """Return the latest candidates that hold for the painting, if any, and bring them up to date."""
         recipe = painting.recipe
         subject = recipe.detection.hash, recipe.recognition.hash, library
@@ -62,7 +62,7 @@ class CandidateKeeper:
                 )
         return self._holding(recipe, library)
 
-    def await_first(self, painting: Painting, library: Library | None) -> Candidates:
+    def await_first(self, painting: Painting, library: Library | None) -> FoundCandidates:
         """The same, but wait for a first pool if there is none."""
         while (candidates := self.look(painting, library)) is None:
             if self.job and self.job.wait(0.02) and not self._holding(painting.recipe, library):
@@ -70,7 +70,7 @@ class CandidateKeeper:
                 raise OksaError("the images could not be searched for candidates; try again")
         return candidates
 
-    def await_all(self, painting: Painting, library: Library | None, progress: Progress) -> Candidates:
+    def await_all(self, painting: Painting, library: Library | None, progress: Progress) -> FoundCandidates:
         """The same, but wait until all images are searched, and pass on the progress."""
         candidates = self.await_first(painting, library)
         while (job := self.job) and not job.wait(0.1):
@@ -89,14 +89,14 @@ class CandidateKeeper:
             self.job.stop()
             self.job.wait()
 
-    def _holding(self, recipe: Recipe, library: Library | None) -> Candidates | None:
+    def _holding(self, recipe: Recipe, library: Library | None) -> FoundCandidates | None:
         latest = self._latest
         return latest if latest and latest.library is library and latest.pool.holds_for(recipe) else None
 
     def _gather(self, painting: Painting, library: Library | None, progress: Progress) -> None:
         def search(images: list[PoolImage]) -> None:
             earlier = self._latest.pool if self._latest else None
-            self._latest = Candidates(CandidatePool(painting.recipe, images, progress, earlier), library)
+            self._latest = FoundCandidates(CandidatePool(painting.recipe, images, progress, earlier), library)
 
         in_folder = _folder_images(library, painting) if library else []
         if library and not self._holding(painting.recipe, library):

@@ -12,7 +12,7 @@ from oksa_fastpath.errors import OksaError
 from oksa_fastpath.geometry import Mounting
 from oksa_tools.datasets import load_dataset
 from oksa_tools.studio.boards import Board
-from oksa_tools.studio.candidates import CandidateKeeper, Candidates
+from oksa_tools.studio.candidates import CandidateKeeper, FoundCandidates
 from oksa_tools.studio.corrections import Corrections, CorrectionStore
 from oksa_tools.studio.drafts import Draft, DraftKeeper
 from oksa_tools.studio.earlier_work import note_visit
@@ -93,11 +93,11 @@ class Workbench:
         """Return the held images of the line and of the folder."""
         return [*(self.link.held if self.link else []), *(self.library.held.values() if self.library else [])]
 
-    def candidates(self) -> Candidates | None:
+    def candidates(self) -> FoundCandidates | None:
         """Return the candidates of the images, if some have been found for these maps."""
         return self.candidate_keeper.look(self.painting, self.library)
 
-    def await_candidates(self) -> Candidates:
+    def await_candidates(self) -> FoundCandidates:
         """The same, after waiting for the first. Never call it under `lock`."""
         return self.candidate_keeper.await_first(self.painting, self.library)
 
