@@ -21,7 +21,7 @@ GalleryItem = dict[str, Any]
 PAGE_SIZE = 48
 
 
-class GalleryItem(NamedTuple):
+class Discrepancy(NamedTuple):
     """An error against the labels."""
 
     bbox: Box
@@ -179,15 +179,15 @@ def _area(bbox: Box) -> float:
     return width * height
 
 
-def mistakes(matching: Matching, kind: ErrorKind) -> list[GalleryItem]:
+def mistakes(matching: Matching, kind: ErrorKind) -> list[Discrepancy]:
     """Return an image's errors of one kind. The matching is of `Label`s."""
     labels, defects = cast(Sequence[Label], matching.labels), matching.defects
     if kind == "escapes":
-        return [GalleryItem(labels[index].bbox, labels[index].class_name, labels[index]) for index in matching.escapes]
+        return [Discrepancy(labels[index].bbox, labels[index].class_name, labels[index]) for index in matching.escapes]
     if kind == "falseAlarms":
         alarms = (defects[index] for index in matching.false_alarms)
-        return [GalleryItem(each.bbox, each.class_name, Label(SOUND, each.bbox)) for each in alarms]
+        return [Discrepancy(each.bbox, each.class_name, Label(SOUND, each.bbox)) for each in alarms]
     return [
-        GalleryItem(defects[defect].bbox, f"{labels[label].class_name} as {defects[defect].class_name}", labels[label])
+        Discrepancy(defects[defect].bbox, f"{labels[label].class_name} as {defects[defect].class_name}", labels[label])
         for label, defect in matching.wrong_class
     ]
