@@ -31,7 +31,7 @@ _CLEARLY_SOUND = 0.02  # below this suspicion a block's class shares are not wor
 _LARGEST_LOGIT = np.float32(40)  # its exponential must stay finite
 LARGEST_LOG_SIDE = np.float32(4.2)
 _UNCHANGED = CLASSES - QUARTERS  # outputs that are features as they are
-_CACHED_VALUES = 600_000  # of input that are prepared at a time, so that they stay in the processor's cache
+_CACHED_VALUES = 1_200_000  # of input that are prepared at a time, so that they stay in the processor's cache
 
 
 def feature_names(classes: tuple[str, ...], by_centres: bool = False) -> list[str]:
@@ -125,16 +125,21 @@ def _pass_gate(
     """
     rows, columns, channels = plane.shape
     blocks, count, size = np.empty((last - first) * columns, np.int64), 0, features.shape[2]
-    for block in range(first * columns, last * columns):
+    logits = np.empty(len(blocks), np.float32)
+    for index in range(len(logits)):
+        block = first * columns + index
         sums = splat(np.float32(0), LANES)
         for k in range(0, channels, LANES):
             values = convert(load(plane, block * channels + k, LANES), np.float32)
             sums = multiply_add(values, load(weights, k, LANES), sums)
-        logit = total(sums) + np.float32(bias)
-        _clear(features, block * size, size)
-        store(features, block * size + DEFECT, splat(_small_chance(logit), 1))
+        logits[index] = total(sums) + np.float32(bias)
         blocks[count] = block
-        count += logit > level
+        count += logits[index] > level
+    for index in range(len(logits)):  # A loop of its own runs in vectors.
+        logits[index] = _small_chance(logits[index])
+    for index in range(len(logits)):
+        _clear(features, (first * columns + index) * size, size)
+        store(features, (first * columns + index) * size + DEFECT, splat(logits[index], 1))
     surroundings = np.zeros((count, 9 * channels), np.float32)
     for index in range(count):
         row, column = blocks[index] // columns, blocks[index] % columns

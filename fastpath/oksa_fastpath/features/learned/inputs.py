@@ -8,6 +8,7 @@ import numpy as np
 from oksa_fastpath.features.learned.light import measure_light, scale_row, tile_gains
 from oksa_fastpath.features.learned_settings import BYTE_INPUT_UNIT, INPUT_UNIT, STEP_ROWS, WORKING_BLOCK
 from oksa_fastpath.kernels.compiled import kernel, small_step
+from oksa_fastpath.kernels.prefetch import prefetch
 from oksa_fastpath.kernels.vectors import convert, load, multiply_add, splat, store, total
 
 APPEARANCE = ("brightness", "red over blue", "green", "roughness")  # plain measures, which end a block's features
@@ -45,7 +46,12 @@ def prepare_rows(
                 scale_row(pixels, min(row, len(pixels) - 1) * len(gains), gains, out, row * pitch)
                 for k in range(row * pitch + len(gains), (row + 1) * pitch):
                     out[k] = out[k - channels]
+            # Measuring needs no memory, so meanwhile the same rows of the next step are fetched.
+            ahead = np.int64(pixels.ctypes.data) + (top + STEP_ROWS) * len(gains)
             for column in range(columns):
+                for _ in range(channels):
+                    prefetch(ahead)
+                    ahead += WORKING_BLOCK * WORKING_BLOCK
                 block = (first_row + top) // WORKING_BLOCK * columns + column
                 corner = top * pitch + column * WORKING_BLOCK * channels
                 _measure_appearance(out, corner, pitch, channels, features, (block + 1) * size - len(APPEARANCE))

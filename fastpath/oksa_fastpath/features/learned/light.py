@@ -84,10 +84,14 @@ def measure_light(pixels: np.ndarray, kept: float, sums: np.ndarray, light: np.n
 @step
 def tile_gains(light: np.ndarray, inputs: np.ndarray, gains: np.ndarray) -> None:
     """Fill `gains` with each channel's factor from grey levels to a network's input of the type of `inputs`."""
+    period = len(light) * _LANES  # values after which both the channels and the vectors repeat
     for channel in range(len(light)):
         gain = np.float32((BYTE_INPUT_UNIT if inputs.itemsize == 1 else INPUT_UNIT) / light[channel])
-        for k in range(channel, len(gains), len(light)):
+        for k in range(channel, min(len(gains), period + _LANES), len(light)):
             gains[k] = gain
+    for k in range(period + _LANES, len(gains), _LANES):
+        at = min(k, len(gains) - _LANES)
+        store(gains, at, load(gains, at - period, _LANES))
 
 
 @small_step
