@@ -6,6 +6,7 @@ import sys
 import time
 from contextlib import ExitStack
 
+import joblib
 import pytest
 from distributed import Client
 
@@ -88,3 +89,26 @@ def test_a_cluster_evaluates_the_same_even_from_another_folder(cluster, oksa, re
     here, there = (oksa(*command, *more, cwd=boards_folder.parent).stdout for more in ([], ["--cluster", cluster]))
     assert here == there
     assert json.loads(here)["detections"] > 50
+
+
+FORKED = """
+import os
+from oksa_fastpath import OksaError
+from oksa_tools.parallel import forked_map
+
+def work(number):
+    if number == 250:
+        raise OksaError("no 250")
+    return number, os.getpid()
+
+answers = []
+try:
+    answers.extend(forked_map(work, range(300)))
+except OksaError as error:
+    print(error, [number for number, _ in answers] == list(range(250)), {pid for _, pid in answers} != {os.getpid()})
+"""
+
+
+def test_forked_workers_answer_in_order_up_to_a_refusal():
+    printed = subprocess.check_output([sys.executable, "-c", FORKED], text=True)
+    assert printed.split() == ["no", "250", "True", str(joblib.cpu_count() > 1)]

@@ -1,10 +1,16 @@
 """One ordered, streaming map: on this machine's cores, or on a Dask cluster."""
 
+import multiprocessing
+import os
+import signal
+import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import joblib
 
@@ -18,6 +24,9 @@ Answer = TypeVar("Answer")
 ITEMS_PER_WORKER, MOST_ITEMS_PER_WORKER = 16, 256
 ROUND_SECONDS = 0.2
 CONNECT_TIMEOUT_S = 10
+WORTH_FORKING = 100  # items
+
+_inherited: list[Callable[[Any], Any]] = []  # in a forked worker, the function that it applies
 
 
 def parallel_map(
@@ -45,6 +54,43 @@ def parallel_map(
                 if refusal:
                     raise refusal
             del batch, finished
+
+
+def forked_map(function: Callable[[Item], Answer], items: Sequence[Item]) -> Iterator[Answer]:
+    """The same as `parallel_map` in forked processes, for many items that are too quick to release the GIL for long.
+
+    Only a command that has started no threads may use it. Items and answers must be picklable.
+    """
+    workers = joblib.cpu_count()
+    if workers == 1 or len(items) < WORTH_FORKING:
+        yield from parallel_map(function, items)
+        return
+    chunks = (list(items[start : start + ITEMS_PER_WORKER]) for start in range(0, len(items), ITEMS_PER_WORKER))
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _inherit, (function,)) as pool:
+        pending = deque(pool.submit(_apply_inherited, chunk) for chunk in islice(chunks, 2 * workers))
+        while pending:
+            answers, refusal = pending.popleft().result()
+            pending.extend(pool.submit(_apply_inherited, chunk) for chunk in islice(chunks, 1))
+            yield from answers
+            if refusal:
+                raise refusal
+
+
+def _inherit(function: Callable[[Any], Any]) -> None:
+    """Set up a forked worker. It leaves Ctrl+C to its parent, and does not outlive that."""
+
+    def end_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    _inherited.append(function)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_parent, daemon=True).start()
+
+
+def _apply_inherited(chunk: list[Any]) -> tuple[list[Any], OksaError | None]:
+    return _apply(_inherited[0], chunk)
 
 
 def _apply(function: Callable[[Item], Answer], chunk: list[Item]) -> tuple[list[Answer], OksaError | None]:

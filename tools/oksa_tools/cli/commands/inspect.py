@@ -43,7 +43,7 @@ def inspect(
     from oksa_fastpath import Recipe
     from oksa_tools.datasets.pieces import list_pieces
     from oksa_tools.evaluation.grouping import group_faces
-    from oksa_tools.parallel import parallel_map
+    from oksa_tools.parallel import forked_map
 
     inspector = open_cameras(Recipe.load(recipe), mm_per_px, station, camera, faces)
     bit_depth = bit_depth or inspector.recipe.bit_depth
@@ -56,7 +56,7 @@ def inspect(
     table = _ResultTable([piece.name for piece in pieces], inspector)
     unread = 0
     for piece, (result, readable) in zip(
-        pieces, parallel_map(partial(_inspect, inspector, overlay), pieces), strict=True
+        pieces, forked_map(partial(_inspect, inspector, overlay), pieces), strict=True
     ):
         if not readable:
             unread += 1
