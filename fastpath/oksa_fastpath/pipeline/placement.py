@@ -41,8 +41,10 @@ class MapLookup:
         The score is the squared distance from the node over the node's threshold. Past 1, the vector is unknown.
         For a face's blocks, `wanted` says which are on the piece; those may be found in the map's table.
         """
-        tabled = self._table and wanted is not None and self._table.nearest(vectors, wanted)
-        nodes, distances = tabled or self._search.nearest(vectors)
+        if self._table and wanted is not None:
+            nodes, distances = self._table.nearest(vectors, wanted)
+        else:
+            nodes, distances = self._search.nearest(vectors)
         return nodes, distances / self._novelty_threshold.take(nodes)
 
 

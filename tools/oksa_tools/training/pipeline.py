@@ -78,11 +78,7 @@ def run_training(dataset: Dataset, options: TrainingOptions | None = None, progr
         recipe = with_inherited_norms(recipe, start, [each for each in plan.evidence.samples if each.labels], passes)
     else:
         recipe = with_norms(recipe, evidence.samples, passes)
-    notes, expected, held = (
-        [*left_out, *plan.notes, *trainer.notes],
-        None,
-        [each for each in plan.evidence.held if each.fully_labelled],
-    )
+    notes, expected = [*left_out, *plan.notes, *trainer.notes], None
     if any(sample.labels for sample in trainer.validation):
         thresholds, most = trainer.recognition_thresholds(), options.max_escape
         recipe, expected = operating_point.place_recognition(
@@ -101,7 +97,9 @@ def run_training(dataset: Dataset, options: TrainingOptions | None = None, progr
         # The networks now propose better than the context features did, and gain from a round on their own proposals.
         second = run_training(dataset, replace(options, start=recipe), progress)
         return replace(second, notes=list(dict.fromkeys([*notes, *second.notes])))
-    return Training(recipe, notes, expected, len(trainer.validation)) if held and expected else Training(recipe, notes)
+    if expected and any(each.fully_labelled for each in plan.evidence.held):
+        return Training(recipe, notes, expected, len(trainer.validation))
+    return Training(recipe, notes)
 
 
 def _still_passed(recipe: Recipe, dataset: Dataset, passes: Passes) -> int:

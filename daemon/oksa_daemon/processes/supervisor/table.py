@@ -104,30 +104,23 @@ def process_table(station: Station) -> list[ProcessSpec]:
             )
             for name, stop_order in ((EJECTOR, _STOPS_SECOND), (EJECTOR_GUARD, _STOPS_LAST))
         ]
-    for name, nice, drain_seconds in (CONTROL, 5, 0), (RECORDER, 10, DISK_SECONDS):
-        table.append(
-            ProcessSpec(
-                name=name,
-                package=name,
-                cores=plan.housekeeping,
-                hang_seconds=max(hang_seconds, _HOUSEKEEPING_HANG_SECONDS),
-                realtime=False,
-                nice=nice,
-                drain_seconds=drain_seconds,
-                required=False,
-            )
-        )
-    table += [
-        ProcessSpec(
+
+    def housekeeper(name: str, nice: int, drain_seconds: float = 0, is_listener: bool = False) -> ProcessSpec:
+        return ProcessSpec(
             name=name,
             package=name,
             cores=plan.housekeeping,
             hang_seconds=max(hang_seconds, _HOUSEKEEPING_HANG_SECONDS),
             realtime=False,
-            nice=10,
+            nice=nice,
+            drain_seconds=drain_seconds,
             required=False,
-            is_listener=True,
+            is_listener=is_listener,
         )
+
+    table += [housekeeper(CONTROL, nice=5), housekeeper(RECORDER, nice=10, drain_seconds=DISK_SECONDS)]
+    table += [
+        housekeeper(name, nice=10, is_listener=True)
         for name, settings in ((STREAM, station.stream), (OPCUA, station.opcua))
         if settings
     ]

@@ -34,8 +34,8 @@ def cut_patch(pixels: np.ndarray, box: tuple[float, ...], slant: float, patch: n
         down = i + 0.5 - PATCH / 2
         for view in range(VIEWS if slant or not i else 0):
             _place_taps(x + width / 2, slant * down, _pitch(width, view), columns, taps[view], shares[view])
-        whole = _rows_at(y + height / 2 + down * _pitch(height, 0), rows)
-        magnified = _rows_at(y + height / 2 + down * _pitch(height, 1), rows)
+        whole = _taps_at(y + height / 2 + down * _pitch(height, 0), rows)
+        magnified = _taps_at(y + height / 2 + down * _pitch(height, 1), rows)
         for j in range(PATCH):  # A store runs into the next value, which is written after it.
             store(line, j * VIEWS * channels, _sample(pixels, whole, taps[0, 0, j], taps[0, 1, j], shares[0, j]))
             value = _sample(pixels, magnified, taps[1, 0, j], taps[1, 1, j], shares[1, j])
@@ -52,19 +52,16 @@ def _pitch(side: float, view: int) -> float:
 
 @step
 def _place_taps(x: float, shift: float, across: float, columns: int, taps: np.ndarray, shares: np.ndarray) -> None:
-    """Give a row's samples the columns left and right of them, and the right one's share. Outside, the left is -1."""
+    """Fill in `_taps_at` for each sample of a row."""
     for j in range(PATCH):
-        at = x + (j + 0.5 - PATCH / 2 + shift) * across
-        left = int(at + 0.5) - 1
-        taps[0, j], taps[1, j] = max(left, 0) if 0 <= at < columns else -1, min(left + 1, columns - 1)
-        shares[j] = at - 0.5 - left
+        taps[0, j], taps[1, j], shares[j] = _taps_at(x + (j + 0.5 - PATCH / 2 + shift) * across, columns)
 
 
 @small_step
-def _rows_at(at: float, rows: int) -> tuple[int, int, np.float32]:
-    """Return the rows above and below a sample, and the lower one's share. Outside the image, the upper is -1."""
-    top = int(at + 0.5) - 1
-    return max(top, 0) if 0 <= at < rows else -1, min(top + 1, rows - 1), np.float32(at - 0.5 - top)
+def _taps_at(at: float, count: int) -> tuple[int, int, np.float32]:
+    """Return the rows or columns before and after a sample, and the second one's share. Outside, the first is -1."""
+    first = int(at + 0.5) - 1
+    return max(first, 0) if 0 <= at < count else -1, min(first + 1, count - 1), np.float32(at - 0.5 - first)
 
 
 @small_step
