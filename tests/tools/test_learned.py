@@ -15,7 +15,8 @@ from oksa_daemon.boards import generate_board
 from oksa_fastpath import Inspector, OksaError, Recipe
 from oksa_fastpath.features import make_extractor
 from oksa_fastpath.features.learned.light import light_of
-from oksa_fastpath.features.learned.patch_classifier import PatchClassifier, cut_patch
+from oksa_fastpath.features.learned.patch_classifier import PatchClassifier
+from oksa_fastpath.features.learned.patches import cut_patch
 from oksa_fastpath.features.learned_settings import DEFECT, PATCH, QUARTERS, SIDES, VIEWS, LearnedSettings
 from oksa_fastpath.kernels.compiled import read_only
 from oksa_fastpath.pipeline.block_features import extract_features

@@ -12,8 +12,8 @@ from oksa_fastpath.storage import Stored
 # The networks see the image at a working scale, at which a block is WORKING_BLOCK px a side.
 WORKING_BLOCK = 8
 MAX_SCALE = 16  # image px to one working px
-STEP_ROWS = 32  # working rows that the detector takes at a time
 PATCH, VIEWS = 40, 2  # px a side of the patches that the patch classifier gets of a candidate, and their number
+HIDDEN = 64  # units of the block head's perceptron
 INPUT_UNIT, UNIT = 1024, 256  # what stands for 1.0 in a 16-bit network's input, and in its layers
 BYTE_INPUT_UNIT = 128  # an 8-bit network's input for a pixel as bright as the light
 
@@ -110,6 +110,8 @@ class LearnedSettings(BlockSettings, frozen=True, kw_only=True, eq=False, tag="l
         if head := self.block_head:
             check_array("the gate", head.gate.weights, np.float32, outputs, 1)
             outputs = check_layers("the block head", head.layers, 9 * outputs)
+            if [len(layer.bias) for layer in head.layers] != [HIDDEN, CLASSES + len(self.classes)]:
+                raise ValueError(f"the block head has one hidden layer of {HIDDEN} units, and a score for each class")
         if any((layers[0].scales is None) != (head is None) for layers in (self.detector, self.patch_body)):
             raise ValueError("networks of 8 bits go with a block head")
         if not self.classes or stride != WORKING_BLOCK or outputs < CLASSES + len(self.classes):

@@ -14,6 +14,7 @@ from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
 _PLAIN: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}  # division by zero is not checked
+_KERNELS = Path(__file__).parent
 _NO_CACHE = "kernels are compiled at each start"
 
 # A step is called from kernels only. Leaving out its Python wrapper halves the time to compile it.
@@ -32,13 +33,12 @@ class _KernelCache(FunctionCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         """Numba would keep the code when a step in another file changes, and fail on a class that has a new name.
 
-        So the cache's version, which it reads first, covers this folder and the kernel's own. Those are where a kernel
-        may take steps and constants from.
+        So the cache's version, which it reads first, covers this folder, `networks` and the kernel's own. Those are
+        where a kernel may take steps and constants from.
         """
         super().__init__(function)
-        self._cache_file._version += _digest(Path(__file__).parent) + _digest(
-            Path(function.__code__.co_filename).parent
-        )
+        folders = _KERNELS, _KERNELS.with_name("networks"), Path(function.__code__.co_filename).parent
+        self._cache_file._version += "".join(map(_digest, folders))
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Return the cached code, or None to have the kernel compiled."""

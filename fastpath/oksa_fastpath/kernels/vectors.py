@@ -289,6 +289,29 @@ def total(code: Code, vector: Any) -> Any:
     return _fold(code, vector, code.builder.fadd)
 
 
+@operation(lambda vector, *_: Vector(vector.dtype, 4))
+def totals(code: Code, *vectors: Any) -> Any:
+    """totals(a, b, c, d) holds the `total` of each, to the last bit, in a third of the instructions."""
+    run = vectors[0].type.count  # lanes that still belong to one of the four
+    while run > 1:
+        pairs = [vectors[k : k + 2] for k in range(0, len(vectors), 2)]
+        lower = [lane for lane in range(len(pairs[0]) * vectors[0].type.count) if lane % run < run // 2]
+        halves = lower, [lane + run // 2 for lane in lower]
+        vectors = tuple(code.builder.fadd(*(code.shuffle(two[0], two[-1], half) for half in halves)) for two in pairs)
+        run //= 2
+    return vectors[0]
+
+
+@operation(lambda array, offsets: Vector(types.uint64, offsets.lanes))
+def gather_words(code: Code, array: Any, offsets: Any) -> Any:
+    """Return the 8 bytes from each offset in a uint8 array, with the first in the lowest bits."""
+    builder, words = code.builder, ir.Constant(code.context.get_value_type(code.result), None)
+    for lane in map(INT32, range(code.result.lanes)):
+        eight = builder.load(code.pointer(0, array, builder.extract_element(offsets, lane), 8), align=1)
+        words = builder.insert_element(words, builder.bitcast(eight, ir.IntType(64)), lane)
+    return words
+
+
 @operation(lambda vector: vector.dtype)
 def greatest(code: Code, vector: Any) -> Any:
     """Return the greatest of the lanes."""

@@ -1,15 +1,17 @@
 """Integer convolutions, which give the same bits on any processor. A network's planes are all uint8 or all int16.
 
-All planes of a network lie in one arena. Each is a ring of rows, and a row has a pixel of zeros at either end.
+All planes of a network lie in one arena. Each is a ring of rows, and a row has a pixel of zeros at either end. The
+network goes down its input in steps. A step's position is the input row at which its output begins, so the first few,
+which only fill the rings, lie below 0.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from oksa_fastpath.kernels.compiled import kernel, small_step, step
 from oksa_fastpath.kernels.vectors import convert, load, maximum, minimum, narrow_for, splat, store, truncate
-from oksa_fastpath.networks.layers import LANES
+from oksa_fastpath.networks.layers import LANES, STEP_ROWS
 from oksa_fastpath.networks.products import REGISTERS_HOLD, add_products, group_size, shift_right
 
 TILE = 5  # pixels whose sums stay in registers together
@@ -26,54 +28,60 @@ def channel_groups(channels: int) -> list[range]:
     return [range(first, min(first + REGISTERS_HOLD, channels)) for first in range(0, channels, REGISTERS_HOLD)]
 
 
+class Program(NamedTuple):
+    """A network as the kernels read it."""
+
+    layers: np.ndarray  # of LAYER
+    weights: np.ndarray  # int32: groups of weights, in the order that they are read
+    biases: np.ndarray
+    scales: np.ndarray
+    planes: np.ndarray  # of PLANE, for one width of input
+    arena: np.ndarray
+
+
 @kernel
-def run_steps(
-    layers: np.ndarray,
-    weights: np.ndarray,
-    biases: np.ndarray,
-    scales: np.ndarray,
-    planes: np.ndarray,
-    arena: np.ndarray,
-    inputs: np.ndarray,
-    start: int,
-    stop: int,
-    rows_a_step: int,
-    height: int,
-    outputs: np.ndarray,
-) -> None:
-    """Move each input's output from row `start` to `stop`. Only inputs that start at row 0 may come in a batch.
-
-    `inputs` is [images, new rows, width * channels], and `outputs` the same for the last plane.
-    """
-    source, last = planes[0], planes[len(layers)]
-    first_input, first_output = _rows_ready(source, start, height), _rows_ready(last, start, height)
+def run_images(fields: tuple[np.ndarray, ...], inputs: np.ndarray, outputs: np.ndarray) -> None:
+    """Run the `Program` with these fields on `inputs` [images, rows, width * channels]. `outputs` is of that form."""
+    program, height = Program(*fields), inputs.shape[1]
+    source, last, arena = program.planes[0], program.planes[len(program.layers)], program.arena
     for image in range(len(inputs)):
-        for before in range(start, stop, rows_a_step):
-            after = before + rows_a_step
-            for row in range(_rows_ready(source, before, height), _rows_ready(source, after, height)):
-                _copy(inputs[image, row - first_input], arena[_row_start(source, row) :], inputs.shape[2])
-            for index in range(len(layers)):
-                channels = planes[index + 1].channels
-                for lane in range(0, channels, REGISTERS_HOLD):
-                    task = layers, planes, weights, biases, scales, arena, index, lane, before, after, height
-                    if channels - lane >= REGISTERS_HOLD:
-                        _convolve_wide(*task)
-                    else:
-                        _convolve(*task)
-            for row in range(_rows_ready(last, before, height), _rows_ready(last, after, height)):
-                _copy(arena[_row_start(last, row) :], outputs[image, row - first_output], outputs.shape[2])
-
-
-@small_step
-def _row_start(plane: Any, row: int) -> int:
-    """Return where a row's first pixel lies in the arena."""
-    return plane.start + (row & plane.wrap) * plane.pitch + plane.channels
+        for position in range(first_position(source), height, STEP_ROWS):
+            for row in range(*new_rows(source, position, height)):
+                _copy(inputs[image, row], arena[row_start(source, row) :], inputs.shape[2])
+            run_layers(program, position, height, 0, source.width)
+            for row in range(*new_rows(last, position, height)):
+                _copy(arena[row_start(last, row) :], outputs[image, row], outputs.shape[2])
 
 
 @step
-def _rows_ready(plane: Any, position: int, height: int) -> int:
-    """Return how many rows of a plane exist once the output has reached row `position` of `height` input rows."""
-    return min(position // plane.stride + plane.lead, -(-height // plane.stride)) if position else 0
+def run_layers(program: Program, position: int, height: int, left: int, right: int) -> None:
+    """Compute one step's new rows of each plane, over the input's columns from `left` to `right`. The rest is zeros."""
+    for index in range(len(program.layers)):
+        channels = program.planes[index + 1].channels
+        for lane in range(0, channels, REGISTERS_HOLD):
+            if channels - lane >= REGISTERS_HOLD:
+                _convolve_wide(program, index, lane, position, height, left, right)
+            else:
+                _convolve(program, index, lane, position, height, left, right)
+
+
+@small_step
+def first_position(source: Any) -> int:
+    """Return the position of the first step, for the plane of the input."""
+    return -source.lead // STEP_ROWS * STEP_ROWS
+
+
+@small_step
+def new_rows(plane: Any, position: int, height: int) -> tuple[int, int]:
+    """Return the first row that a step adds to a plane and the one after its last, for an input of `height` rows."""
+    first, rows = position // plane.stride + plane.lead, -(-height // plane.stride)
+    return min(max(first, 0), rows), min(max(first + STEP_ROWS // plane.stride, 0), rows)
+
+
+@small_step
+def row_start(plane: Any, row: int) -> int:
+    """Return where a row's first pixel lies in the arena."""
+    return plane.start + (row & plane.wrap) * plane.pitch + plane.channels
 
 
 @step
@@ -102,19 +110,8 @@ def _convolution(lanes: int) -> Any:
         store(arena, target, narrow_for(values, arena))
 
     @step
-    def convolve(
-        layers: np.ndarray,
-        planes: np.ndarray,
-        weights: np.ndarray,
-        biases: np.ndarray,
-        scales: np.ndarray,
-        arena: np.ndarray,
-        index: int,
-        lane: int,
-        start: int,
-        stop: int,
-        height: int,
-    ) -> None:
+    def convolve(program: Program, index: int, lane: int, position: int, height: int, left: int, right: int) -> None:
+        layers, weights, biases, scales, planes, arena = program
         layer, target, group = layers[index], planes[index + 1], group_size(arena)
         source, residual = planes[layer.source], planes[max(layer.residual, 0)]
         size, stride, channels, width = layer.size, layer.stride, target.channels, target.width
@@ -128,13 +125,15 @@ def _convolution(lanes: int) -> Any:
             splat(np.int32(layer.shift), lanes),
             splat(np.int32(layer.floor), lanes),
         )
-        for row in range(_rows_ready(target, start, height), _rows_ready(target, stop, height)):
+        left, right = left // target.stride, -(-right // target.stride)
+        zeros = narrow_for(splat(np.int32(0), lanes), arena)
+        for row in range(*new_rows(target, position, height)):
             top = row * stride - pad
             low, high = max(-top, 0), min(size, source_rows - top)
-            out, extra = _row_start(target, row) + lane, _row_start(residual, row >> coarser) + lane
+            out, extra = row_start(target, row) + lane, row_start(residual, row >> coarser) + lane
             first_tap = layer.weights + (lane * size + low * lanes) * (run // group)
             origin, pitch, wrap = source.start + (1 - pad) * source.channels, source.pitch, source.wrap
-            for x in range(0, width, TILE):
+            for x in range(left, right, TILE):
                 a = b = c = d = e = bias
                 tap = first_tap
                 for y in range(top + low, top + high):
@@ -156,8 +155,10 @@ def _convolution(lanes: int) -> Any:
                 finish(c, factors, arena, extra + (x + 2 >> coarser) * channels if adds else -1, at + 2 * channels)
                 finish(d, factors, arena, extra + (x + 3 >> coarser) * channels if adds else -1, at + 3 * channels)
                 finish(e, factors, arena, extra + (x + 4 >> coarser) * channels if adds else -1, at + 4 * channels)
-            # The last tile may have run over the zeros that end the row.
-            store(arena, out + width * channels, narrow_for(splat(np.int32(0), lanes), arena))
+            for x in range(left):
+                store(arena, out + x * channels, zeros)
+            for x in range(right, width + 1):  # The last tile may have run over the zeros that end the row.
+                store(arena, out + x * channels, zeros)
 
     return convolve
 

@@ -6,6 +6,7 @@ from oksa_fastpath.storage import Stored, always_stored
 
 LANES = 16  # a convolution's output channels come in multiples of this
 MAX_LAYERS, MAX_CHANNELS, MAX_STRIDE = 32, 512, 32
+STEP_ROWS = MAX_STRIDE  # rows of its input that a network takes at a time
 BYTE_WEIGHT_LIMIT = 64  # two products of such a weight and a byte fit in 16 bits, as AVX2 needs
 _SHAPES = {(1, 1), (3, 1), (3, 2), (2, 2), (4, 4)}  # kernel size and stride
 

@@ -6,8 +6,7 @@ from msgspec import structs
 from numpy.lib.stride_tricks import sliding_window_view
 
 from oksa_fastpath.features.learned.light import DIMMEST, light_of, shrink
-from oksa_fastpath.features.learned_settings import STEP_ROWS
-from oksa_fastpath.networks.layers import Convolution, plane_shapes
+from oksa_fastpath.networks.layers import STEP_ROWS, Convolution, plane_shapes
 from oksa_fastpath.networks.network import Network
 
 
@@ -54,22 +53,12 @@ def by_definition(layers, image):
     return planes[-1]
 
 
-def in_steps(layers, image):
-    height, width, _ = image.shape
-    stream, rows = Network(layers).stream(width, STEP_ROWS), []
-    while stream.position < height:
-        steps = 1 + len(rows) % 2
-        rows.append(stream.advance(image[stream.wanted_rows(height, steps)], height, steps))
-    return np.concatenate(rows)
-
-
 @given(st.integers(0, 2**32), st.sampled_from([1, 3]), st.integers(1, 30), st.integers(1, 9), st.booleans())
 def test_any_network_run_in_steps_gives_exactly_what_its_definition_does(seed, channels, rows, columns, in_bytes):
     rng = np.random.default_rng(seed)
     layers = random_network(rng, channels, in_bytes)
     image = rng.integers(-1024, 4000, (8 * rows, 8 * columns, channels), np.int16)
     image = image.clip(0, 2040).astype(np.uint8) | 255 * (image > 2040).view(np.uint8) if in_bytes else image
-    assert np.array_equal(in_steps(layers, image), by_definition(layers, image))
     batch = Network(layers).run(np.array([~image, image]))
     assert np.array_equal(batch, [by_definition(layers, ~image), by_definition(layers, image)])
 

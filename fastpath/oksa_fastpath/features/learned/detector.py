@@ -1,37 +1,23 @@
 """The detector network, which runs down a face a step at a time and gives each block its features."""
 
-import math
+from typing import Any
 
 import numpy as np
 
 from oksa_fastpath.features.extractor import BlockFeatures, FeatureStream
-from oksa_fastpath.features.learned.inputs import APPEARANCE, ROW_SLACK, prepare_rows
-from oksa_fastpath.features.learned.light import shrink
-from oksa_fastpath.features.learned_settings import (
-    CLASSES,
-    DEFECT,
-    QUARTERS,
-    SIDES,
-    STEP_ROWS,
-    UNIT,
-    WORKING_BLOCK,
-    BlockHead,
-)
-from oksa_fastpath.kernels.compiled import allocating_kernel, kernel, small_step, step
+from oksa_fastpath.features.learned.block_head import PackedHead, pack_head, read_row, room_for_row
+from oksa_fastpath.features.learned.inputs import APPEARANCE, prepare_block_row
+from oksa_fastpath.features.learned.light import measure_light, shrink, tile_gains
+from oksa_fastpath.features.learned_settings import WORKING_BLOCK, BlockHead
+from oksa_fastpath.kernels.compiled import kernel, step
 from oksa_fastpath.kernels.row_buffer import RowBuffer
-from oksa_fastpath.kernels.vectors import convert, load, multiply_add, splat, store, total
-from oksa_fastpath.networks.dense import DenseNetwork
-from oksa_fastpath.networks.layers import LANES, Convolution
+from oksa_fastpath.networks.convolution import Program, first_position, new_rows, run_layers
+from oksa_fastpath.networks.layers import STEP_ROWS, Convolution
 from oksa_fastpath.networks.network import Network
 from oksa_fastpath.regions.region import FaceImage
 
 BAND = STEP_ROWS // WORKING_BLOCK  # block rows in a step
-_MEASURES = len(APPEARANCE)
-_CLEARLY_SOUND = 0.02  # below this suspicion a block's class shares are not worth computing, and are 0
-_LARGEST_LOGIT = np.float32(40)  # its exponential must stay finite
-LARGEST_LOG_SIDE = np.float32(4.2)
-_UNCHANGED = CLASSES - QUARTERS  # outputs that are features as they are
-_CACHED_VALUES = 1_200_000  # of input that are prepared at a time, so that they stay in the processor's cache
+_BELT_SEEN = 16  # working px of belt that an 8-bit detector sees on each side of the piece, at least
 
 
 def feature_names(classes: tuple[str, ...], by_centres: bool = False) -> list[str]:
@@ -48,153 +34,79 @@ class Detector:
 
     def __init__(self, layers: list[Convolution], head: BlockHead | None, scale: int, light_memory: float) -> None:
         self.network, self.scale, self.light_memory = Network(layers), scale, light_memory
-        self.channels = layers[0].weights.shape[2]
-        self._head = None
-        if head:
-            self._head = head.gate.weights, float(head.gate.bias[0]), head.gate_level, DenseNetwork(head.layers)
-        self._log_sides = bool(head and head.centres)
-        self.steps_ahead = int(head is not None)  # the block head also reads the block row below
-        self.lookahead = (self.network.lookahead + self.steps_ahead * STEP_ROWS) * scale  # image rows
-
-    def read_outputs(self, plane: np.ndarray, first: int, last: int, features: np.ndarray) -> None:
-        """Fill block rows `first` to `last` of the features, but for their appearance, from the last plane."""
-        if self._head is None:
-            columns = plane.shape[1]
-            outputs = plane[first:last].reshape(-1, plane.shape[2]) * np.float32(1 / UNIT)
-            _write_features(outputs, np.arange(first * columns, last * columns), False, features)
-            return
-        *gate, perceptron = self._head
-        blocks, surroundings = _pass_gate(plane, first, last, *gate, features)
-        if len(blocks):
-            _write_features(perceptron(surroundings), blocks, self._log_sides, features)
+        self.channels, self.head = layers[0].weights.shape[2], tuple(pack_head(head))
+        self.rows_below = int(head is not None)  # block rows that the head reads under a block's own
+        self.lookahead = (self.network.lookahead + self.rows_below * STEP_ROWS) * scale  # image rows
 
 
 class DetectorStream(FeatureStream):
     """One face on its way through the detector."""
 
     def __init__(self, detector: Detector, width: int) -> None:
-        network, channels, columns = detector.network, detector.channels, -(-width // (WORKING_BLOCK * detector.scale))
-        self._detector, self._row_shape = detector, (columns * WORKING_BLOCK, channels)
-        self._network = network.stream(columns * WORKING_BLOCK, STEP_ROWS)
-        self._pitch = columns * WORKING_BLOCK * channels
-        self._most_steps = max(_CACHED_VALUES // (self._pitch * STEP_ROWS), 1)
-        rows = self._most_steps * STEP_ROWS + network.lookahead
-        self._input = np.empty(rows * self._pitch + ROW_SLACK, network.dtype)
-        self._gains = np.empty(-(-width // detector.scale) * channels, np.float32)
-        self._light_sums = np.zeros(channels + 1)
-        self._lights = RowBuffer(np.float32, channels)  # at each step
-        self._plane = np.empty((0, columns, network.channels), network.dtype)  # the last plane's rows still to be read
-        self._plane_top = 0  # the block row at which they begin
+        self._detector, columns = detector, -(-width // (WORKING_BLOCK * detector.scale))
+        self._workspace = detector.network.workspace(columns * WORKING_BLOCK)
+        self._gains = np.empty(-(-width // detector.scale) * detector.channels, np.float32)
+        self._light_sums = np.zeros(detector.channels + 1)
+        self._lights = RowBuffer(np.float32, detector.channels)  # at each step
 
     def extract(self, image: FaceImage, first: int, last: int, values: np.ndarray) -> BlockFeatures:
-        steps = -(-min(last + self._detector.steps_ahead, len(values)) // BAND)
-        while (done := len(self._lights.rows)) < steps:
-            self._take_steps(image.pixels, min(steps - done, self._most_steps), values)
-            waiting = self._detector.steps_ahead if len(self._lights.rows) < steps else 0
-            first = self._read_outputs(first, min(last, self._plane_top + len(self._plane) - waiting), values)
-        if first < last:
-            self._read_outputs(first, last, values)
+        detector, done = self._detector, len(self._lights.rows)
+        steps = -(-min(last + detector.rows_below, len(values)) // BAND)
+        scale, ahead = detector.scale, detector.network.lookahead
+        top = done * STEP_ROWS + ahead if done else 0
+        pixels = shrink(image.pixels[top * scale : (steps * STEP_ROWS + ahead) * scale], scale)
+        light = detector.light_memory, self._light_sums, self._lights.extend_to(steps), self._gains
+        room = np.empty(room_for_row(*values.shape[1:]), np.float32)
+        _take_steps(self._workspace.program, detector.head, pixels, top, image.spans, scale, light, done, room, values)
         return BlockFeatures(values[:last], self._lights.rows)
-
-    def _read_outputs(self, first: int, last: int, values: np.ndarray) -> int:
-        """Fill these block rows, and return `last`. The row above it is kept, as the head reads it again."""
-        top, self._plane_top = self._plane_top, max(last - 1, 0)
-        self._detector.read_outputs(self._plane, first - top, last - top, values[top:])
-        self._plane = self._plane[self._plane_top - top :]
-        return last
-
-    def _take_steps(self, pixels: np.ndarray, steps: int, values: np.ndarray) -> None:
-        detector, height, done = self._detector, len(values) * WORKING_BLOCK, len(self._lights.rows)
-        wanted, lights = self._network.wanted_rows(height, steps), self._lights.extend_to(done + steps)[done:]
-        working = shrink(pixels[wanted.start * detector.scale : wanted.stop * detector.scale], detector.scale)
-        prepare_rows(
-            working, wanted.start, len(self._network.wanted_rows(height)), detector.light_memory, self._light_sums,
-            lights, self._gains, self._input, values,
-        )  # fmt: skip
-        rows = self._input[: len(wanted) * self._pitch].reshape(-1, *self._row_shape)
-        self._plane = np.concatenate([self._plane, self._network.advance(rows, height, steps)])
-
-
-@allocating_kernel
-def _pass_gate(
-    plane: np.ndarray, first: int, last: int, weights: np.ndarray, bias: float, level: float, features: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Give every block the gate's suspicion. Return those that pass, and float32 values of the 3 x 3 around each.
-
-    logit = bias + sum(weights * the block's values)
-    """
-    rows, columns, channels = plane.shape
-    blocks, count, size = np.empty((last - first) * columns, np.int64), 0, features.shape[2]
-    logits = np.empty(len(blocks), np.float32)
-    for index in range(len(logits)):
-        block = first * columns + index
-        sums = splat(np.float32(0), LANES)
-        for k in range(0, channels, LANES):
-            values = convert(load(plane, block * channels + k, LANES), np.float32)
-            sums = multiply_add(values, load(weights, k, LANES), sums)
-        logits[index] = total(sums) + np.float32(bias)
-        blocks[count] = block
-        count += logits[index] > level
-    for index in range(len(logits)):  # A loop of its own runs in vectors.
-        logits[index] = _small_chance(logits[index])
-    for index in range(len(logits)):
-        _clear(features, (first * columns + index) * size, size)
-        store(features, (first * columns + index) * size + DEFECT, splat(logits[index], 1))
-    surroundings = np.zeros((count, 9 * channels), np.float32)
-    for index in range(count):
-        row, column = blocks[index] // columns, blocks[index] % columns
-        for y in range(max(row - 1, 0), min(row + 2, rows)):
-            for x in range(max(column - 1, 0), min(column + 2, columns)):
-                source, target = (y * columns + x) * channels, (9 * index + 3 * (y - row) + x - column + 4) * channels
-                for k in range(0, channels, LANES):
-                    store(surroundings, target + k, convert(load(plane, source + k, LANES), np.float32))
-    return blocks[:count], surroundings
-
-
-@small_step
-def _small_chance(logit: np.float32) -> np.float32:
-    """Return nearly sigmoid(logit), for a logit well below 0, as (1 - logit / 64) ** -64."""
-    power = np.float32(1) / (np.float32(1) - min(logit, np.float32(0)) * np.float32(1 / 64))
-    for _ in range(6):
-        power *= power
-    return np.float32(power)
-
-
-@small_step
-def _clear(features: np.ndarray, start: int, size: int) -> None:
-    """Set `size` features to 0, but for the appearance that ends them."""
-    appearance = load(features, start + size - _MEASURES, _MEASURES)
-    for k in range(0, size - _MEASURES, _MEASURES):  # whole vectors, of which the last runs into the appearance
-        store(features, start + k, splat(np.float32(0), _MEASURES))
-    store(features, start + size - _MEASURES, appearance)
 
 
 @kernel
-def _write_features(outputs: np.ndarray, blocks: np.ndarray, log_sides: bool, features: np.ndarray) -> None:
-    """Turn the outputs for these blocks, float32 [blocks, outputs], into features.
+def _take_steps(
+    program_fields: tuple[np.ndarray, ...],
+    head_fields: tuple[Any, ...],
+    pixels: np.ndarray,
+    top: int,
+    spans: np.ndarray,
+    scale: int,
+    light: tuple[float, np.ndarray, np.ndarray, np.ndarray],
+    done: int,
+    room: np.ndarray,
+    features: np.ndarray,
+) -> None:
+    """Take the steps that follow the `done` ones, until each has a light. `pixels` starts at the working row `top`.
 
-    suspicion = sigmoid(defect logit); like class k = suspicion * softmax(class logits)[k]
+    A step's new rows update the light, are divided by it, and pass the layers and the head while they are in the cache.
+    The steps below position 0 share the light of the one at 0.
     """
-    size = features.shape[2]
-    for index in range(len(blocks)):
-        at = blocks[index] * size
-        suspicion = np.float32(1) / (np.float32(1) + math.exp(min(-outputs[index, DEFECT], _LARGEST_LOGIT)))
-        store(features, at + DEFECT, splat(suspicion, 1))
-        store(features, at + QUARTERS, load(outputs, index * outputs.shape[1] + QUARTERS, _UNCHANGED))
-        for side in range(SIDES, CLASSES if log_sides else 0):
-            features.flat[at + side] = math.exp(min(outputs[index, side], LARGEST_LOG_SIDE)) - np.float32(1)
-        if suspicion >= _CLEARLY_SOUND:
-            _share_among_classes(suspicion, outputs[index, CLASSES : size - _MEASURES], features, at + CLASSES)
-        else:
-            _clear(features, at + CLASSES, size - CLASSES)
+    program, head, (light_memory, light_sums, lights, gains) = Program(*program_fields), PackedHead(*head_fields), light
+    source, last, height = program.planes[0], program.planes[len(program.layers)], len(features) * WORKING_BLOCK
+    start, below = done * STEP_ROWS if done else first_position(source), int(len(head.gate) > 0)
+    for position in range(start, len(lights) * STEP_ROWS, STEP_ROWS):
+        (first, end), own = new_rows(source, position, height), max(position, 0)
+        if position == start or position > 0:
+            measured = pixels[first - top : own + STEP_ROWS + source.lead - top]
+            measure_light(measured, light_memory, light_sums, lights[own // STEP_ROWS])
+            tile_gains(lights[own // STEP_ROWS], program.arena, gains)
+        left, right = 0, source.width
+        if below:  # A 16-bit network keeps to what it has always seen.
+            rows = spans[max(position - STEP_ROWS, 0) * scale : (own + STEP_ROWS + source.lead) * scale]
+            left, right = _columns_to_see(rows, scale, source.width)
+        for row in range(first, end, WORKING_BLOCK):
+            prepare_block_row(pixels[row - top :], gains, source, program.arena, row, (left, right), features)
+        run_layers(program, position, height, left, right)
+        first, end = new_rows(last, position, height)
+        for row in range(max(first - below, 0), end if end == len(features) else end - below):
+            read_row(program, head, row, left // WORKING_BLOCK, right // WORKING_BLOCK, room, features)
 
 
 @step
-def _share_among_classes(suspicion: float, logits: np.ndarray, features: np.ndarray, at: int) -> None:
-    highest, whole = logits[0], 0.0
-    for logit in logits:
-        highest = max(highest, logit)
-    for logit in logits:
-        whole += math.exp(np.float64(logit - highest))
-    for k in range(len(logits)):
-        features.flat[at + k] = suspicion * math.exp(np.float64(logits[k] - highest)) / whole
+def _columns_to_see(spans: np.ndarray, scale: int, width: int) -> tuple[int, int]:
+    """Return the working columns that hold the piece in these rows and some belt, in whole pixels of every plane."""
+    left, right = np.int32(1 << 30), np.int32(0)
+    for y in range(len(spans)):
+        left, right = min(left, spans[y, 0] if spans[y, 1] else np.int32(1 << 30)), max(right, spans[y, 1])
+    if not right:
+        return 0, 0
+    first, end = (left // scale - _BELT_SEEN) // STEP_ROWS, -((-right // scale - _BELT_SEEN) // STEP_ROWS)
+    return max(first * STEP_ROWS, 0), min(end * STEP_ROWS, width)

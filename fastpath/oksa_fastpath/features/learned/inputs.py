@@ -1,89 +1,90 @@
 """The detector's input rows, and the plain measures of each block that are taken from them."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from oksa_fastpath.features.learned.light import measure_light, scale_row, tile_gains
-from oksa_fastpath.features.learned_settings import BYTE_INPUT_UNIT, INPUT_UNIT, STEP_ROWS, WORKING_BLOCK
-from oksa_fastpath.kernels.compiled import kernel, small_step
+from oksa_fastpath.features.learned.light import scale_row
+from oksa_fastpath.features.learned_settings import BYTE_INPUT_UNIT, INPUT_UNIT, WORKING_BLOCK
+from oksa_fastpath.kernels.compiled import small_step, step
 from oksa_fastpath.kernels.prefetch import prefetch
-from oksa_fastpath.kernels.vectors import convert, load, multiply_add, splat, store, total
+from oksa_fastpath.kernels.vectors import (
+    convert,
+    load,
+    maximum,
+    multiply_add,
+    picking,
+    splat,
+    square_root,
+    store,
+    totals,
+)
+from oksa_fastpath.networks.convolution import row_start
+from oksa_fastpath.networks.layers import STEP_ROWS
 
 APPEARANCE = ("brightness", "red over blue", "green", "roughness")  # plain measures, which end a block's features
-ROW_SLACK = 32  # values that are read at a time: enough for a row of a block
-# Which values in a block's row are red, green and blue; and which are grey.
-_COLOUR_LANES = np.zeros((4, ROW_SLACK), np.float32)
-_COLOUR_LANES[:3, : 3 * WORKING_BLOCK], _COLOUR_LANES[3, :WORKING_BLOCK] = np.tile(np.eye(3), WORKING_BLOCK), 1
+_MEASURES = len(APPEARANCE)
+_LANES = 32  # values that are read at a time: enough for a row of a block
+# Which values in a block's row are red, green and blue, in a colour image and in a grey one.
+_COLOUR_LANES = np.zeros((2, 3, _LANES), np.float32)
+_COLOUR_LANES[0, :, : 3 * WORKING_BLOCK], _COLOUR_LANES[1, :, :WORKING_BLOCK] = np.tile(np.eye(3), WORKING_BLOCK), 1
+_HALF_THIRD = np.float32([1, 1, 0.5, 1])
+
+_greens, _colours_and_last = picking(1, 1, 1, 1), picking(0, 1, 2, 7)
+_green_red_green, _one_blue_red, _blue_third = picking(1, 0, 1, 7), picking(4, 2, 0, 7), picking(7, 7, 2, 7)
+_ONE_FIRST = np.float32([1.001, 0, 0, 0])
 
 
-@kernel
-def prepare_rows(
-    pixels: np.ndarray,
-    first_row: int,
-    first_step_rows: int,
-    light_memory: float,
-    light_sums: np.ndarray,
-    lights: np.ndarray,
-    gains: np.ndarray,
-    out: np.ndarray,
+@step
+def prepare_block_row(
+    pixels: np.ndarray, gains: np.ndarray, source: Any, arena: np.ndarray, top: int, span: tuple[int, int],
     features: np.ndarray,
-) -> None:
-    """Write the input rows of one step for each row of `lights` to `out`, and fill in their blocks' appearance.
+) -> None:  # fmt: skip
+    """Write the input for the block row at working row `top`, and start its features with the blocks' appearance.
 
-    `pixels` starts at the face's working row `first_row`. Each step's rows first update the light, and are then
-    divided by it. The last row and column are repeated to fill their blocks.
+    `pixels` holds the rows from there on, `source` is the input's plane, and `span` the columns that are wanted, in
+    whole blocks. The image's last row and column are repeated to fill their blocks.
     """
-    channels, (block_rows, columns, size) = lights.shape[1], features.shape
-    pitch, rows, start = columns * WORKING_BLOCK * channels, block_rows * WORKING_BLOCK - first_row, 0
-    for index in range(len(lights)):
-        end = min(first_step_rows + index * STEP_ROWS, rows)
-        measure_light(pixels[start:end], light_memory, light_sums, lights[index])
-        tile_gains(lights[index], out, gains)
-        for top in range(start, end, WORKING_BLOCK):
-            for row in range(top, top + WORKING_BLOCK):
-                scale_row(pixels, min(row, len(pixels) - 1) * len(gains), gains, out, row * pitch)
-                for k in range(row * pitch + len(gains), (row + 1) * pitch):
-                    out[k] = out[k - channels]
-            # Measuring needs no memory, so meanwhile the same rows of the next step are fetched.
-            ahead = np.int64(pixels.ctypes.data) + (top + STEP_ROWS) * len(gains)
-            for column in range(columns):
-                for _ in range(channels):
-                    prefetch(ahead)
-                    ahead += WORKING_BLOCK * WORKING_BLOCK
-                block = (first_row + top) // WORKING_BLOCK * columns + column
-                corner = top * pitch + column * WORKING_BLOCK * channels
-                _measure_appearance(out, corner, pitch, channels, features, (block + 1) * size - len(APPEARANCE))
-        start = end
+    (rows, width, channels), (left, right), (_, columns, size) = pixels.shape, span, features.shape
+    start, seen, first = left * channels, min(right, width) * channels, top // WORKING_BLOCK * columns
+    corner, own_gains = row_start(source, top), gains[start:seen]
+    for row in range(WORKING_BLOCK if left < right else 0):
+        out = corner + row * source.pitch
+        scale_row(pixels, min(row, rows - 1) * width * channels + start, own_gains, arena, out + start)
+        for k in range(out + seen, out + right * channels):
+            arena[k] = arena[k - channels]
+    for k in range(np.uint64(first * size), np.uint64((first + columns) * size)):
+        features.flat[k] = 0
+    for column in range(left // WORKING_BLOCK, right // WORKING_BLOCK):
+        at = column * WORKING_BLOCK * channels
+        # Measuring needs no memory, so meanwhile the same rows of the next step are fetched.
+        ahead = np.int64(pixels.ctypes.data) + STEP_ROWS * width * channels + column // 8 * 8 * WORKING_BLOCK * channels
+        for line in range(channels):
+            prefetch(ahead + column % 8 * width * channels + line * 8 * WORKING_BLOCK)
+        measures = _appearance(arena, corner + at, source.pitch, channels)
+        store(features, (first + column + 1) * size - _MEASURES, measures)
 
 
 @small_step
-def _measure_appearance(
-    rows: np.ndarray, corner: int, pitch: int, channels: int, features: np.ndarray, at: int
-) -> None:
-    """Store a block's APPEARANCE, which orders the sound part of the map and tells a colour that no label showed.
+def _appearance(rows: np.ndarray, corner: int, pitch: int, channels: int) -> Any:
+    """Return a block's APPEARANCE, which orders the sound part of the map and tells a colour that no label showed.
 
     With r, g, b the square roots of its mean levels against the light: g - 1, r - b, g - (r + b) / 2, variance ** 0.25
+    Every other row is read. In a grey image the three colours are the same.
     """
-    sums = squares = splat(np.float32(0), ROW_SLACK)
+    sums = squares = splat(np.float32(0), _LANES)
     for y in range(1, WORKING_BLOCK, 2):
-        levels = convert(load(rows, corner + y * pitch, ROW_SLACK), np.float32)
+        levels = convert(load(rows, corner + y * pitch, _LANES), np.float32)
         if rows.itemsize == 1:
-            unit = splat(np.float32(INPUT_UNIT / BYTE_INPUT_UNIT), ROW_SLACK)
-            levels = levels * unit - splat(np.float32(INPUT_UNIT), ROW_SLACK)
+            unit = splat(np.float32(INPUT_UNIT / BYTE_INPUT_UNIT), _LANES)
+            levels = multiply_add(levels, unit, splat(np.float32(-INPUT_UNIT), _LANES))
         sums, squares = sums + levels, multiply_add(levels, levels, squares)
-    red, green, blue = _mean(sums, channels, 0), _mean(sums, channels, 1), _mean(sums, channels, 2)
-    variance = _mean(squares, channels, 1) * np.float32(1 / INPUT_UNIT) - green * green
-    one = np.float32(1.001)
-    red, green, blue = math.sqrt(red + one), math.sqrt(green + one), math.sqrt(blue + one)
-    measures = green - one, red - blue, green - (red + blue) * np.float32(0.5), math.sqrt(math.sqrt(abs(variance)))
-    for k in range(len(measures)):
-        store(features, at + k, splat(measures[k], 1))
-
-
-@small_step
-def _mean(sums: Any, channels: int, colour: int) -> float:
-    """Return the mean of one colour, from sums over every other row of a block. In a grey image all are the same."""
-    chosen = load(_COLOUR_LANES, (3 if channels == 1 else colour) * ROW_SLACK, ROW_SLACK)
-    return total(sums * chosen) * np.float32(2 / (WORKING_BLOCK * WORKING_BLOCK * INPUT_UNIT))
+    lanes, zero = 3 * _LANES * (channels == 1), splat(np.float32(0), _MEASURES)
+    red, green = load(_COLOUR_LANES, lanes, _LANES), load(_COLOUR_LANES, lanes + _LANES, _LANES)
+    means = totals(sums * red, sums * green, sums * load(_COLOUR_LANES, lanes + 2 * _LANES, _LANES), squares * green)
+    means *= splat(np.float32(2 / (WORKING_BLOCK * WORKING_BLOCK * INPUT_UNIT)), _MEASURES)
+    variance = means * splat(np.float32(1 / INPUT_UNIT), _MEASURES) - _greens(means, means) * _greens(means, means)
+    shifted = means + splat(np.float32(1.001), _MEASURES)
+    roots = square_root(_colours_and_last(shifted, maximum(variance, zero - variance)))
+    taken = (_one_blue_red(roots, load(_ONE_FIRST, 0, _MEASURES)) + _blue_third(roots, zero)) * load(_HALF_THIRD, 0, 4)
+    return _green_red_green(roots, square_root(roots)) - taken

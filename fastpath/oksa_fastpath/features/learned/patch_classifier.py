@@ -1,86 +1,19 @@
 """The patch classifier, which sees each candidate stretched to a fixed size, names it and corrects its box."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from oksa_fastpath.features.learned.light import scale_row, shrink_window, tile_gains
-from oksa_fastpath.features.learned_settings import PATCH, STEP_ROWS, UNIT, VIEWS, WORKING_BLOCK, LearnedSettings
-from oksa_fastpath.kernels.compiled import allocating_kernel, kernel, small_step, step
-from oksa_fastpath.kernels.vectors import convert, load, load_some, splat, store
+from oksa_fastpath.features.learned.patches import MOST_CONTEXT, cut_patch
+from oksa_fastpath.features.learned_settings import PATCH, UNIT, VIEWS, WORKING_BLOCK, LearnedSettings
+from oksa_fastpath.kernels.compiled import allocating_kernel, kernel, step
+from oksa_fastpath.kernels.vectors import load, store
 from oksa_fastpath.networks.dense import DenseNetwork
+from oksa_fastpath.networks.layers import STEP_ROWS
 from oksa_fastpath.networks.network import Network
 
-MOST_CONTEXT = 2.25 * WORKING_BLOCK  # working px beside a box, which stays within the rows that have arrived
-_USUAL_SIDE = 24  # working px
-_PIXEL = 4  # lanes that hold a pixel's channels
-_INPUT_PIXEL = 8  # and those of both views
-
-
-@allocating_kernel
-def cut_patch(pixels: np.ndarray, box: tuple[float, ...], slant: float, patch: np.ndarray, size: np.ndarray) -> None:
-    """Fill the patch of a box (x, y, width, height), and the logarithms of its `size`. A negative side mirrors it.
-
-    `patch` is float32 [rows, columns, views, channels]. One view holds the box and its surroundings. The other
-    magnifies its middle, where a hairline would otherwise fall between the samples.
-    """
-    x, y, width, height = box
-    size[0], size[1] = math.log(abs(width) / _USUAL_SIDE), math.log(abs(height) / _USUAL_SIDE)
-    rows, columns, channels = pixels.shape
-    line, row_size = np.empty((PATCH + 1) * VIEWS * _PIXEL, np.float32), PATCH * VIEWS * channels
-    taps, shares = np.empty((VIEWS, 2, PATCH), np.int64), np.empty((VIEWS, PATCH), np.float32)
-    for i in range(PATCH):
-        down = i + 0.5 - PATCH / 2
-        for view in range(VIEWS if slant or not i else 0):
-            _place_taps(x + width / 2, slant * down, _pitch(width, view), columns, taps[view], shares[view])
-        whole = _taps_at(y + height / 2 + down * _pitch(height, 0), rows)
-        magnified = _taps_at(y + height / 2 + down * _pitch(height, 1), rows)
-        for j in range(PATCH):  # A store runs into the next value, which is written after it.
-            store(line, j * VIEWS * channels, _sample(pixels, whole, taps[0, 0, j], taps[0, 1, j], shares[0, j]))
-            value = _sample(pixels, magnified, taps[1, 0, j], taps[1, 1, j], shares[1, j])
-            store(line, (j * VIEWS + 1) * channels, value)
-        for k in range(0, row_size, PATCH):
-            store(patch, i * row_size + k, load(line, k, PATCH))
-
-
-@step
-def _pitch(side: float, view: int) -> float:
-    whole = (abs(side) + 2 * min(10 + 0.2 * abs(side), MOST_CONTEXT)) / PATCH
-    return math.copysign(max(0.4 * whole, 0.5) if view else whole, side)
-
-
-@step
-def _place_taps(x: float, shift: float, across: float, columns: int, taps: np.ndarray, shares: np.ndarray) -> None:
-    """Fill in `_taps_at` for each sample of a row."""
-    for j in range(PATCH):
-        taps[0, j], taps[1, j], shares[j] = _taps_at(x + (j + 0.5 - PATCH / 2 + shift) * across, columns)
-
-
-@small_step
-def _taps_at(at: float, count: int) -> tuple[int, int, np.float32]:
-    """Return the rows or columns before and after a sample, and the second one's share. Outside, the first is -1."""
-    first = int(at + 0.5) - 1
-    return max(first, 0) if 0 <= at < count else -1, min(first + 1, count - 1), np.float32(at - 0.5 - first)
-
-
-@small_step
-def _sample(pixels: np.ndarray, rows: tuple[int, int, np.float32], left: int, right: int, share: np.float32) -> Any:
-    """Interpolate one pixel bilinearly. Outside the image it is black."""
-    above, below, lower = rows
-    if above < 0 or left < 0:
-        return splat(np.float32(0), _PIXEL)
-    a, b = _pixel(pixels, above, left), _pixel(pixels, above, right)
-    c, d = _pixel(pixels, below, left), _pixel(pixels, below, right)
-    a, c = a + (b - a) * splat(share, _PIXEL), c + (d - c) * splat(share, _PIXEL)
-    return a + (c - a) * splat(lower, _PIXEL)
-
-
-@small_step
-def _pixel(pixels: np.ndarray, row: int, column: int) -> Any:
-    at = (row * pixels.shape[1] + column) * pixels.shape[2]
-    whole = at + _PIXEL <= pixels.size
-    return convert(load(pixels, at, _PIXEL) if whole else load_some(pixels, at, pixels.size - at, _PIXEL), np.float32)
+_INPUT_PIXEL = 8  # lanes that hold a pixel's channels in both views
 
 
 class PatchClassifier:

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, SIDES, BlockHead, CentreDecoding
+from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, HIDDEN, SIDES, BlockHead, CentreDecoding
 from oksa_fastpath.networks.layers import Convolution
 from oksa_tools.training.distance import affine
 from oksa_tools.training.learned.curriculum import Curriculum
@@ -30,7 +30,6 @@ WIDE = (
 CENTRES = CentreDecoding(
     longest=30, agreement=0.5, same=0.3, within=0.7, least_centredness=0.35, least_support=0.3, centredness_power=0.6
 )
-_HIDDEN = 64
 _GATE_LEVEL = -3.5  # the logit from which a block gets the head's closer look
 
 
@@ -55,8 +54,8 @@ class DetectorModel(nn.Module):
         super().__init__()
         self.body = ConvolutionalNetwork(WIDE if curriculum.wide else NARROW, example)
         width, self._curriculum = self.body.specs[-1].channels, curriculum
-        self.gate, self.hidden = nn.Linear(width, 1), nn.Linear(9 * width, _HIDDEN)
-        self.head = nn.Linear(_HIDDEN, CLASSES + class_count)
+        self.gate, self.hidden = nn.Linear(width, 1), nn.Linear(9 * width, HIDDEN)
+        self.head = nn.Linear(HIDDEN, CLASSES + class_count)
         self.gate.weight.data *= 0.3
         self.head.weight.data *= 0.3
         self.gate.bias.data[:], self.head.bias.data[:SIDES], self.head.bias.data[SIDES:CLASSES] = -3, -2, 1

@@ -3,7 +3,7 @@
 import torch
 from torch.nn import functional
 
-from oksa_fastpath.features.learned.detector import LARGEST_LOG_SIDE
+from oksa_fastpath.features.learned.block_head import LARGEST_LOG_SIDE
 from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, QUARTERS, SIDES
 from oksa_tools.training.learned.crops import CropBatch
 from oksa_tools.training.learned.curriculum import Curriculum

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from oksa_fastpath.features.learned.patch_classifier import cut_patch
+from oksa_fastpath.features.learned.patches import cut_patch
 from oksa_fastpath.features.learned_settings import PATCH, UNIT, VIEWS
 from oksa_fastpath.kernels.compiled import read_only
 from oksa_fastpath.networks.layers import Convolution, Layer
