@@ -12,6 +12,7 @@ import numpy as np
 from numba import njit
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
+from numba.extending import overload
 
 _PLAIN: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}  # division by zero is not checked
 _KERNELS = Path(__file__).parent
@@ -72,6 +73,12 @@ def kernel(function: Callable[..., Any], allocates: bool = False) -> Any:
     except RuntimeError:  # numba finds no folder that it can write to
         _warn_once(f"the kernel cache has no writable folder; {_NO_CACHE}. Set NUMBA_CACHE_DIR to one")
     return compiled
+
+
+def by_types(choose: Callable[..., Any]) -> Any:
+    """Make a small step from a function that takes the arguments' numba types and returns the step's Python code."""
+    overload(choose, jit_options={**_PLAIN, "_nrt": False, "forceinline": True}, prefer_literal=True)(choose)
+    return choose
 
 
 def allocating_kernel(function: Callable[..., Any]) -> Any:

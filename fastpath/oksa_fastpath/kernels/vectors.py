@@ -222,6 +222,14 @@ def multiply_add(code: Code, a: Any, b: Any, c: Any) -> Any:
 
 
 @operation(_first)
+def high_product(code: Code, a: Any, b: Any) -> Any:
+    """Return a * b >> 16 for lanes of uint16."""
+    builder, wide = code.builder, ir.VectorType(INT32, a.type.count)
+    product = builder.mul(builder.zext(a, wide), builder.zext(b, wide))
+    return builder.trunc(builder.lshr(product, ir.Constant(wide, [16] * wide.count)), a.type)
+
+
+@operation(_first)
 def square_root(code: Code, vector: Any) -> Any:
     """Return the square root of each lane."""
     return code.call("sqrt", vector)

@@ -35,6 +35,7 @@ class Detector:
     def __init__(self, layers: list[Convolution], head: BlockHead | None, scale: int, light_memory: float) -> None:
         self.network, self.scale, self.light_memory = Network(layers), scale, light_memory
         self.channels, self.head = layers[0].weights.shape[2], tuple(pack_head(head))
+        self.gain_type = np.uint16 if head else np.float32
         self.rows_below = int(head is not None)  # block rows that the head reads under a block's own
         self.lookahead = (self.network.lookahead + self.rows_below * STEP_ROWS) * scale  # image rows
 
@@ -45,7 +46,7 @@ class DetectorStream(FeatureStream):
     def __init__(self, detector: Detector, width: int) -> None:
         self._detector, columns = detector, -(-width // (WORKING_BLOCK * detector.scale))
         self._workspace = detector.network.workspace(columns * WORKING_BLOCK)
-        self._gains = np.empty(-(-width // detector.scale) * detector.channels, np.float32)
+        self._gains = np.empty(-(-width // detector.scale) * detector.channels, detector.gain_type)
         self._light_sums = np.zeros(detector.channels + 1)
         self._lights = RowBuffer(np.float32, detector.channels)  # at each step
 

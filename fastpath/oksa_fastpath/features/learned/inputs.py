@@ -6,7 +6,7 @@ import numpy as np
 
 from oksa_fastpath.features.learned.light import scale_row
 from oksa_fastpath.features.learned_settings import BYTE_INPUT_UNIT, INPUT_UNIT, WORKING_BLOCK
-from oksa_fastpath.kernels.compiled import small_step, step
+from oksa_fastpath.kernels.compiled import CACHE_LINE, small_step
 from oksa_fastpath.kernels.prefetch import prefetch
 from oksa_fastpath.kernels.vectors import (
     convert,
@@ -35,7 +35,7 @@ _green_red_green, _one_blue_red, _blue_third = picking(1, 0, 1, 7), picking(4, 2
 _ONE_FIRST = np.float32([1.001, 0, 0, 0])
 
 
-@step
+@small_step
 def prepare_block_row(
     pixels: np.ndarray, gains: np.ndarray, source: Any, arena: np.ndarray, top: int, span: tuple[int, int],
     features: np.ndarray,
@@ -55,23 +55,24 @@ def prepare_block_row(
             arena[k] = arena[k - channels]
     for k in range(np.uint64(first * size), np.uint64((first + columns) * size)):
         features.flat[k] = 0
+    # Measuring needs no memory, so meanwhile the same rows of the next step are fetched.
+    ahead, line_row, line = np.int64(pixels.ctypes.data) + STEP_ROWS * width * channels, 0, start
     for column in range(left // WORKING_BLOCK, right // WORKING_BLOCK):
         at = column * WORKING_BLOCK * channels
-        # Measuring needs no memory, so meanwhile the same rows of the next step are fetched.
-        ahead = np.int64(pixels.ctypes.data) + STEP_ROWS * width * channels + column // 8 * 8 * WORKING_BLOCK * channels
-        for line in range(channels):
-            prefetch(ahead + column % 8 * width * channels + line * 8 * WORKING_BLOCK)
-        measures = _appearance(arena, corner + at, source.pitch, channels)
-        store(features, (first + column + 1) * size - _MEASURES, measures)
+        for _ in range(channels):
+            prefetch(ahead + line_row * width * channels + line)
+            line_row, line = (0, line + CACHE_LINE) if line_row == WORKING_BLOCK - 1 else (line_row + 1, line)
+        store(features, (first + column + 1) * size - _MEASURES, _means(arena, corner + at, source.pitch, channels))
+    for column in range(
+        left // WORKING_BLOCK, right // WORKING_BLOCK
+    ):  # apart, or the roots hold up the sums
+        at = (first + column + 1) * size - _MEASURES
+        store(features, at, _appearance(load(features, at, _MEASURES)))
 
 
 @small_step
-def _appearance(rows: np.ndarray, corner: int, pitch: int, channels: int) -> Any:
-    """Return a block's APPEARANCE, which orders the sound part of the map and tells a colour that no label showed.
-
-    With r, g, b the square roots of its mean levels against the light: g - 1, r - b, g - (r + b) / 2, variance ** 0.25
-    Every other row is read. In a grey image the three colours are the same.
-    """
+def _means(rows: np.ndarray, corner: int, pitch: int, channels: int) -> Any:
+    """Return the means of red, green, blue and squared green over every other row of a block, against the light."""
     sums = squares = splat(np.float32(0), _LANES)
     for y in range(1, WORKING_BLOCK, 2):
         levels = convert(load(rows, corner + y * pitch, _LANES), np.float32)
@@ -79,10 +80,19 @@ def _appearance(rows: np.ndarray, corner: int, pitch: int, channels: int) -> Any
             unit = splat(np.float32(INPUT_UNIT / BYTE_INPUT_UNIT), _LANES)
             levels = multiply_add(levels, unit, splat(np.float32(-INPUT_UNIT), _LANES))
         sums, squares = sums + levels, multiply_add(levels, levels, squares)
-    lanes, zero = 3 * _LANES * (channels == 1), splat(np.float32(0), _MEASURES)
+    lanes = 3 * _LANES * (channels == 1)
     red, green = load(_COLOUR_LANES, lanes, _LANES), load(_COLOUR_LANES, lanes + _LANES, _LANES)
     means = totals(sums * red, sums * green, sums * load(_COLOUR_LANES, lanes + 2 * _LANES, _LANES), squares * green)
-    means *= splat(np.float32(2 / (WORKING_BLOCK * WORKING_BLOCK * INPUT_UNIT)), _MEASURES)
+    return means * splat(np.float32(2 / (WORKING_BLOCK * WORKING_BLOCK * INPUT_UNIT)), _MEASURES)
+
+
+@small_step
+def _appearance(means: Any) -> Any:
+    """Return a block's APPEARANCE, which orders the sound part of the map and tells a colour that no label showed.
+
+    With r, g, b the square roots of its mean levels against the light: g - 1, r - b, g - (r + b) / 2, variance ** 0.25
+    """
+    zero = splat(np.float32(0), _MEASURES)
     variance = means * splat(np.float32(1 / INPUT_UNIT), _MEASURES) - _greens(means, means) * _greens(means, means)
     shifted = means + splat(np.float32(1.001), _MEASURES)
     roots = square_root(_colours_and_last(shifted, maximum(variance, zero - variance)))

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from oksa_fastpath.features.learned_settings import BYTE_INPUT_UNIT, INPUT_UNIT
-from oksa_fastpath.kernels.compiled import allocating_kernel, kernel, read_only, small_step, step
-from oksa_fastpath.kernels.vectors import convert, load, minimum, narrow_for, splat, store, truncate
+from oksa_fastpath.kernels.compiled import allocating_kernel, by_types, kernel, read_only, small_step, step
+from oksa_fastpath.kernels.vectors import convert, high_product, load, minimum, narrow_for, splat, store, truncate
 
 DIMMEST = 8.0  # grey levels: light below this is not amplified further
 _LANES = 32
+_GAIN_UNIT = 2048
 _SAMPLING = 4  # px between the pixels that measure the light
 
 
@@ -83,12 +84,15 @@ def measure_light(pixels: np.ndarray, kept: float, sums: np.ndarray, light: np.n
 
 @step
 def tile_gains(light: np.ndarray, inputs: np.ndarray, gains: np.ndarray) -> None:
-    """Fill `gains` with each channel's factor from grey levels to a network's input of the type of `inputs`."""
+    """Fill `gains` with each channel's factor from grey levels to a network's input of the type of `inputs`.
+
+    They are float32, or uint16 in steps of 1 / _GAIN_UNIT, which from bytes to bytes is twice as fast.
+    """
     period = len(light) * _LANES  # values after which both the channels and the vectors repeat
     for channel in range(len(light)):
         gain = np.float32((BYTE_INPUT_UNIT if inputs.itemsize == 1 else INPUT_UNIT) / light[channel])
         for k in range(channel, min(len(gains), period + _LANES), len(light)):
-            gains[k] = gain
+            gains[k] = gain * _GAIN_UNIT + 0.5 if gains.itemsize == 2 else gain
     for k in range(period + _LANES, len(gains), _LANES):
         at = min(k, len(gains) - _LANES)
         store(gains, at, load(gains, at - period, _LANES))
@@ -109,9 +113,19 @@ def scale_row(levels: np.ndarray, source: int, gains: np.ndarray, inputs: np.nda
         store(inputs, target + at, scaled)
 
 
-@small_step
-def _relative(levels: Any, gains: Any, inputs: np.ndarray, lanes: int) -> Any:
+@by_types
+def _relative(levels: Any, gains: Any, inputs: Any, lanes: Any) -> Any:
+    return _relative_by_floats if gains.is_float else _relative_by_words
+
+
+def _relative_by_floats(levels: Any, gains: Any, inputs: Any, lanes: Any) -> Any:
     scaled = truncate(convert(levels, np.float32) * gains + splat(np.float32(0.5), lanes))
     if inputs.itemsize == 1:
         return narrow_for(minimum(scaled, splat(np.int32(255), lanes)), inputs)
     return narrow_for(scaled - splat(np.int32(INPUT_UNIT), lanes), inputs)
+
+
+def _relative_by_words(levels: Any, gains: Any, inputs: Any, lanes: Any) -> Any:
+    one = splat(np.uint16(1), lanes)
+    twice = high_product(convert(levels, np.uint16) * splat(np.uint16((2 << 16) // _GAIN_UNIT), lanes), gains)
+    return narrow_for(minimum(twice + one >> one, splat(np.uint16(255), lanes)), inputs)

@@ -120,11 +120,12 @@ def _find_boxes(
                     unseen[i, j] = False
             group = find_root(owner, n)
             peaks[group] = max(peaks[group], suspicion[n])
+            sureness = 4 * math.log(suspicion[n])
             for side in range(4):
                 outward = (n // columns if side % 2 else n % columns) * (1 if side > 1 else -1)
-                score = outward + 4 * math.log(suspicion[n])
-                best = max(nearest[group, side], score)
-                kept, weight = math.exp(nearest[group, side] - best), math.exp(score - best)
+                score, before = outward + sureness, nearest[group, side]
+                best, lesser = max(before, score), math.exp(-abs(score - before))
+                kept, weight = (lesser, 1.0) if score > before else (1.0, lesser)
                 sums[group, side] = sums[group, side] * kept + votes[n, side] * weight
                 weights[group, side] = weights[group, side] * kept + weight
                 nearest[group, side] = best

@@ -8,11 +8,13 @@ from oksa_fastpath.features.learned.light import scale_row, shrink_window, tile_
 from oksa_fastpath.features.learned.patches import MOST_CONTEXT, cut_patch
 from oksa_fastpath.features.learned_settings import PATCH, UNIT, VIEWS, WORKING_BLOCK, LearnedSettings
 from oksa_fastpath.kernels.compiled import allocating_kernel, kernel, step
+from oksa_fastpath.kernels.prefetch import prefetch_pixels
 from oksa_fastpath.kernels.vectors import load, store
 from oksa_fastpath.networks.dense import DenseNetwork
 from oksa_fastpath.networks.layers import STEP_ROWS
 from oksa_fastpath.networks.network import Network
 
+_FETCHED = 56  # px a side
 _INPUT_PIXEL = 8  # lanes that hold a pixel's channels in both views
 
 
@@ -56,6 +58,7 @@ def _prepare_inputs(
     gains = np.empty(PATCH * inputs.shape[3], np.float32)
     for n in range(len(boxes)):
         left, top, right, bottom = boxes[n] * WORKING_BLOCK
+        _prefetch_box(pixels, boxes[min(n + 1, len(boxes) - 1)], WORKING_BLOCK * scale)
         own, size = inputs[looks * n], pooled[looks * n, -2:]
         if scale == 1:
             cut_patch(pixels, (left, top, right - left, bottom - top), 0.0, patch, size)
@@ -70,6 +73,14 @@ def _prepare_inputs(
         if looks == 2:
             _turn(own, inputs[2 * n + 1])
             pooled[2 * n + 1, -2], pooled[2 * n + 1, -1] = size[0], size[1]
+
+
+@step
+def _prefetch_box(pixels: np.ndarray, box: np.ndarray, block: int) -> None:
+    """Fetch the middle of a box, which on a long face has left the cache."""
+    x, y = int((box[0] + box[2]) * block / 2), int((box[1] + box[3]) * block / 2)
+    for row in range(y - _FETCHED // 2, y + _FETCHED // 2):
+        prefetch_pixels(pixels, row, x - _FETCHED // 2, x + _FETCHED // 2, 1)
 
 
 @step
