@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 
-from oksa_fastpath.kernels.vectors import Code, nothing, operation
+from oksa_fastpath.kernels.vectors import REGISTER_BYTES, Code, nothing, operation
 
-LANES = 32  # blocks that are worked on at once, one in each byte of a vector
+LANES = REGISTER_BYTES  # blocks that are worked on at once, one in each byte of a vector
 CHUNK = 16  # bytes that are read from each of them at a time
 
 
-def _transpose_halves(code: Code, read: Callable[[int], Any], rows: range, bits: int) -> Iterator[Any]:
-    """Transpose the square in the first 16 bytes of the rows, and that in the last, since x86 shuffles keep to halves.
+def _transpose_squares(code: Code, read: Callable[[int], Any], rows: range, bits: int) -> Iterator[Any]:
+    """Transpose the square in each 16 bytes of the rows by itself, since the quick shuffles of x86 keep to those.
 
     An element has `bits` bits. Rows are read, and columns yielded, as late as can be, which keeps few registers in use.
     """
@@ -21,17 +21,21 @@ def _transpose_halves(code: Code, read: Callable[[int], Any], rows: range, bits:
         yield read(rows[0])
         return
     half = len(rows) // 2
-    upper, lower = (list(_transpose_halves(code, read, some, bits)) for some in (rows[:half], rows[half:]))
+    upper, lower = (list(_transpose_squares(code, read, some, bits)) for some in (rows[:half], rows[half:]))
     count = 128 // (bits * half)
-    wide = ir.VectorType(ir.IntType(bits * half), 2 * count)
-    zipped = np.arange(4 * count).reshape(2, 2, 2, count // 2).transpose(2, 1, 3, 0).reshape(2, -1)
+    squares = upper[0].type.count * bits // 128
+    wide = ir.VectorType(ir.IntType(bits * half), squares * count)
+    zipped = np.arange(2 * squares * count).reshape(2, squares, 2, count // 2).transpose(2, 1, 3, 0).reshape(2, -1)
     for a, b in zip(upper, lower, strict=True):
         for order in zipped:
             both = code.shuffle(code.builder.bitcast(a, wide), code.builder.bitcast(b, wide), order)
             yield code.builder.bitcast(both, a.type)
 
 
-def _join(code: Code, low: Any, high: Any) -> Any:
+def _join(code: Code, *vectors: Any) -> Any:
+    if len(vectors) == 1:
+        return vectors[0]
+    low, high = _join(code, *vectors[: len(vectors) // 2]), _join(code, *vectors[len(vectors) // 2 :])
     return code.shuffle(low, high, range(2 * low.type.count))
 
 
@@ -52,7 +56,7 @@ def bytes_to_lanes(code: Code, addresses: Any, offset: Any, tile: Any, start: An
     # A store whose address waits for a load can stall the loads after it. Places repeat every 3 bytes, so read just 4.
     *bases, fourth = (code.item(4, places, builder.add(offset, integer(k))) for k in range(4))
     advance = builder.sub(fourth, bases[0])
-    columns = _transpose_halves(code, lambda lane: _join(code, read(lane), read(lane + CHUNK)), range(CHUNK), 8)
+    columns = _transpose_squares(code, lambda lane: _join(code, *map(read, range(lane, LANES, CHUNK))), range(CHUNK), 8)
     for k, column in enumerate(columns):
         place = builder.add(builder.add(start, bases[k % 3]), builder.mul(advance, integer(k // 3)))
         builder.store(builder.xor(column, sign), code.pointer(2, tile, place, LANES), align=1)
@@ -67,5 +71,5 @@ def transpose_floats(code: Code, source: Any, start: Any, stride: Any, target: A
         return builder.add(first, builder.mul(step, step.type(count)))
 
     rows = [builder.load(code.pointer(0, source, at(start, stride, i), 4), align=1) for i in range(8)]
-    for k, column in enumerate(_transpose_halves(code, lambda i: _join(code, rows[i], rows[i + 4]), range(4), 32)):
+    for k, column in enumerate(_transpose_squares(code, lambda i: _join(code, rows[i], rows[i + 4]), range(4), 32)):
         builder.store(column, code.pointer(3, target, at(place, pitch, k), 8), align=1)

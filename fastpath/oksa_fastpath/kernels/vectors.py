@@ -10,11 +10,14 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 INT32 = ir.IntType(32)
+CPU_FEATURES = set((get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(","))
+REGISTER_BYTES = 64 if "+avx512bw" in CPU_FEATURES else 32  # NEON takes two registers for these
 
 
 class Vector(types.Type):

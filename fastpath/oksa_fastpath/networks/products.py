@@ -6,14 +6,12 @@ All forms give the same sums. AVX2's saturates at 16 bits, which weights within 
 from typing import Any
 
 from llvmlite import ir
-from numba import config, types
+from numba import types
 from numba.core.cgutils import get_or_insert_function
-from numba.core.codegen import get_host_cpu_features
 
-from oksa_fastpath.kernels.vectors import INT32, Code, operation
+from oksa_fastpath.kernels.vectors import CPU_FEATURES, INT32, REGISTER_BYTES, Code, operation
 
-_FEATURES = set((get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(","))
-REGISTERS_HOLD = 32 if "+avx512bw" in _FEATURES else 16  # output channels whose sums fit in registers for a tile
+REGISTERS_HOLD = REGISTER_BYTES // 2  # output channels whose sums fit in registers for a tile
 
 
 @operation(lambda array: types.int64)
@@ -32,9 +30,9 @@ def add_products(code: Code, sums: Any, weights: Any, array: Any, index: Any) ->
     address = builder.bitcast(code.pointer(2, array, index, 1), ir.VectorType(INT32, 1).as_pointer())
     group = builder.load(address, align=1)
     values = code.shuffle(group, group, [0] * lanes)
-    if bits == 16 or "+avx2" not in _FEATURES:
+    if bits == 16 or "+avx2" not in CPU_FEATURES:
         return builder.add(sums, _plain_products(code, weights, values, bits))
-    size = 16 if "+avx512bw" in _FEATURES else 8  # lanes of a register
+    size = REGISTER_BYTES // 4  # lanes of a register
     registers = [
         _byte_products(
             code, *(code.shuffle(each, each, range(first, first + size)) for each in (sums, weights, values))
@@ -76,7 +74,7 @@ def _byte_products(code: Code, sums: Any, weights: Any, values: Any) -> Any:
         signature = ir.FunctionType(result, [argument.type for argument in arguments])
         return builder.call(get_or_insert_function(builder.module, signature, f"llvm.x86.{name}"), arguments)
 
-    if ("+avx512vnni" if lanes == 16 else "+avxvnni") in _FEATURES:
+    if ("+avx512vnni" if lanes == 16 else "+avxvnni") in CPU_FEATURES:
         return call(f"avx512.vpdpbusd.{32 * lanes}", sums.type, sums, *operands)
     of_bytes, of_words = (
         ("avx512.pmaddubs.w.512", "avx512.pmaddw.d.512") if lanes == 16 else ("avx2.pmadd.ub.sw", "avx2.pmadd.wd")

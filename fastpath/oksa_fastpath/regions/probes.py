@@ -161,8 +161,13 @@ def _repeats(pixels: np.ndarray, start: int, end: int, stride: int) -> bool:
 
 @small_step
 def _curvature(pixels: np.ndarray, at: int, lag: int, own: np.ndarray) -> np.ndarray:
-    around = convert(load(pixels, at - lag, _LANES), np.float32) + convert(load(pixels, at + lag, _LANES), np.float32)
+    around = convert(load(pixels, at - lag, _LANES), np.int16) + convert(load(pixels, at + lag, _LANES), np.int16)
     return maximum(around - own - own, own + own - around)
+
+
+@small_step
+def _sum(lanes: np.ndarray) -> float:
+    return total(convert(lanes, np.float32))
 
 
 @step
@@ -176,16 +181,16 @@ def _measure_detail(pixels: np.ndarray, start: int, end: int, probe: np.ndarray)
     start, half = start + PROBE_ROW * channels, (end - start) // 2 - PROBE_ROW * channels
     count = min(half // _LANES, _DETAIL_VECTORS)
     for side in range(2):
-        levels = near_across = far_across = near_along = far_along = splat(np.float32(0), _LANES)
+        levels = near_across = far_across = near_along = far_along = splat(np.int16(0), _LANES)
         for k in range(count):
             at = start + side * half + k * (half // count)
-            own = convert(load(pixels, at, _LANES), np.float32)
+            own = convert(load(pixels, at, _LANES), np.int16)
             levels += own
             near_across += _curvature(pixels, at, channels, own)
             far_across += _curvature(pixels, at, 3 * channels, own)
             near_along += _curvature(pixels, at, width * channels, own)
             far_along += _curvature(pixels, at, 3 * width * channels, own)
-        scale = 0.5 / (total(levels) + 8 * count * _LANES)
-        probe[DETAIL + side] = (scale * total(far_across)) ** 2 - (scale * total(near_across)) ** 2
-        probe[DETAIL + 2 + side] = (scale * total(far_along)) ** 2 - (scale * total(near_along)) ** 2
+        scale = 0.5 / (_sum(levels) + 8 * count * _LANES)
+        probe[DETAIL + side] = (scale * _sum(far_across)) ** 2 - (scale * _sum(near_across)) ** 2
+        probe[DETAIL + 2 + side] = (scale * _sum(far_along)) ** 2 - (scale * _sum(near_along)) ** 2
     probe[HAS_DETAIL] = 1

@@ -63,9 +63,7 @@ def prepare_block_row(
             prefetch(ahead + line_row * width * channels + line)
             line_row, line = (0, line + CACHE_LINE) if line_row == WORKING_BLOCK - 1 else (line_row + 1, line)
         store(features, (first + column + 1) * size - _MEASURES, _means(arena, corner + at, source.pitch, channels))
-    for column in range(
-        left // WORKING_BLOCK, right // WORKING_BLOCK
-    ):  # apart, or the roots hold up the sums
+    for column in range(left // WORKING_BLOCK, right // WORKING_BLOCK):  # apart, or the roots hold up the sums
         at = (first + column + 1) * size - _MEASURES
         store(features, at, _appearance(load(features, at, _MEASURES)))
 
