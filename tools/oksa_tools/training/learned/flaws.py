@@ -11,12 +11,13 @@ import numpy as np
 
 from oksa_tools.training.learned import flaw_shapes
 from oksa_tools.training.learned.flaw_shapes import log_uniform
-from oksa_tools.training.learned.pictures import BELT, FIRST_DEFECT, Mark, Picture
+from oksa_tools.training.learned.pictures import BELT, FIRST_DEFECT, UNSURE, Mark, Picture
 
 # Blots, lines and chips darken or brighten the surface. Regions and patches change its texture. Objects cover it.
 EVERY_KIND = {"blot": 0.35, "line": 0.2, "chip": 0.15, "region": 0.15, "patch": 0.1, "object": 0.05}
 _NOISE_SIDE = 512  # px, more than any crop
 _VISIBLE, _VISIBLE_SIDE = 0.03, 30  # a flaw's least RMS change against the light; it doubles at this size in px
+_SEAM = np.ones((17, 17), np.uint8)
 
 Borders = tuple[bool, bool, bool, bool]  # whether a crop's left, top, right and bottom are those of its image
 
@@ -54,6 +55,11 @@ class FlawPainter:
             return crop
         crop.pixels[window] = flawed + 0.5
         mask = np.zeros(crop.owners.shape, bool)
+        if kind == "region":
+            owners[inside] = UNSURE
+            inside = _seam(inside, owners != BELT)
+            if not (area := int(np.count_nonzero(inside))):
+                return crop
         mask[window] = inside
         return crop.with_mark(mask, Mark(cv2.boundingRect(mask.view(np.uint8)), area, self._number, "made"))
 
@@ -113,6 +119,16 @@ class FlawPainter:
         other = cv2.warpAffine(source, matrix, (columns, rows), flags=flags, borderMode=cv2.BORDER_REFLECT)
         other = other.reshape(levels.shape) + np.float32(2)
         return np.asarray(shading * other / _shading(other, 27))
+
+
+def _seam(inside: np.ndarray, on_piece: np.ndarray) -> np.ndarray:
+    """Return the px near both a region and the surface around it.
+
+    Only there does a region surely show. To tell its middle, a network would learn every good piece by heart, and then
+    take a new good piece for a region.
+    """
+    near = [cv2.dilate((side & on_piece).view(np.uint8), _SEAM).view(bool) for side in (inside, ~inside)]
+    return np.asarray(near[0] & near[1] & on_piece)
 
 
 def _shading(levels: np.ndarray, side: int) -> np.ndarray:
