@@ -14,7 +14,7 @@ from oksa_tools.teaching.pool import CandidatePool, Place
 from oksa_tools.training.answers import AnswerModel, look_distances
 from oksa_tools.training.passes import spread_over
 
-_TURNS = "class", "border", "class", "doubt"  # what the questions are about, in turn
+_TURNS = "class", "border", "doubt", "class", "border"  # what the questions are about, in turn
 _NEIGHBOURS, _DENSITY_SAMPLE = 10, 1500
 # Over fewer recent answers, a lucky run on real lumber looks like the end of learning.
 _RECENT, _FEWEST, _SETTLED = 30, 40, 0.06  # answers; answers; the share of findings that the recent ones changed

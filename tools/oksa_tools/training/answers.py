@@ -8,13 +8,17 @@ from oksa_fastpath.result import SOUND
 
 _FEWEST = 8  # answers of both kinds, before they say where sound ends
 _LOOK_WEIGHT = 0.12  # of a scaled look against the recipe's logit, which sets how much each is regularised
+_VIEW_WEIGHT = 0.33  # the same for a teacher's view, which tells more
 _CLASS_STRENGTH = 0.1  # scikit-learn's C
 
 
 class AnswerModel:
-    """Two logistic regressions on the examples: is a candidate a defect, and of which class."""
+    """Two logistic regressions on the examples: is a candidate a defect, and of which class.
 
-    def __init__(self, examples: Examples) -> None:
+    With a teacher's `views` of the examples, float32 [examples, features], the candidates must come with theirs.
+    """
+
+    def __init__(self, examples: Examples, views: np.ndarray | None = None) -> None:
         from sklearn.linear_model import LogisticRegression
 
         self.scale, shown = np.frombuffer(examples.look_scale, np.float32), examples.shown
@@ -31,12 +35,12 @@ class AnswerModel:
         if min((asked & defects).sum(), (asked & ~defects).sum()) >= _FEWEST:
             confidences = np.array([each.confidence or 0 for each in shown])
             self._finding = LogisticRegression(max_iter=300).fit(
-                _evidence(self.looks, confidences)[asked], defects[asked]
+                _evidence(self.looks, views, confidences)[asked], defects[asked]
             )
         self.classes = sorted(set(self.names[defects].tolist()))
         if len(self.classes) > 1:
             self._naming = LogisticRegression(C=_CLASS_STRENGTH, max_iter=300).fit(
-                self.looks[defects], self.names[defects]
+                _with_views(self.looks, views)[defects], self.names[defects]
             )
 
     @property
@@ -47,17 +51,19 @@ class AnswerModel:
     def _scaled(self, looks: np.ndarray) -> np.ndarray:
         return np.asarray(looks * self.scale - self._mean)
 
-    def chance_of_defect(self, looks: np.ndarray, confidences: np.ndarray) -> np.ndarray:
+    def chance_of_defect(
+        self, looks: np.ndarray, confidences: np.ndarray, views: np.ndarray | None = None
+    ) -> np.ndarray:
         """Return a chance for each candidate. `looks` is float32 [candidates, LOOK_SIZE], not yet scaled."""
         if self._finding is None or not len(looks):
             return confidences
-        return np.asarray(expit(self._finding.decision_function(_evidence(self._scaled(looks), confidences))))
+        return np.asarray(expit(self._finding.decision_function(_evidence(self._scaled(looks), views, confidences))))
 
-    def class_chances(self, looks: np.ndarray) -> np.ndarray:
+    def class_chances(self, looks: np.ndarray, views: np.ndarray | None = None) -> np.ndarray:
         """Return [candidates, `classes`]."""
         if self._naming is None or not len(looks):
             return np.ones((len(looks), len(self.classes)))
-        return np.asarray(self._naming.predict_proba(self._scaled(looks)))
+        return np.asarray(self._naming.predict_proba(_with_views(self._scaled(looks), views)))
 
     def distances(self, looks: np.ndarray, defects_only: bool = False) -> np.ndarray:
         """Return each candidate's distance from the nearest example, which is infinite without one."""
@@ -71,5 +77,10 @@ def look_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.asarray(np.sqrt(squares.clip(0)))
 
 
-def _evidence(looks: np.ndarray, confidences: np.ndarray) -> np.ndarray:
-    return np.column_stack([logit(confidences.clip(1e-3, 1 - 1e-3)), _LOOK_WEIGHT * looks])
+def _with_views(looks: np.ndarray, views: np.ndarray | None, weight: float = 1.0) -> np.ndarray:
+    return looks if views is None else np.hstack([looks, weight * views])
+
+
+def _evidence(looks: np.ndarray, views: np.ndarray | None, confidences: np.ndarray) -> np.ndarray:
+    appearance = _with_views(_LOOK_WEIGHT * looks, views, _VIEW_WEIGHT)
+    return np.column_stack([logit(confidences.clip(1e-3, 1 - 1e-3)), appearance])

@@ -1,6 +1,8 @@
 """Completes a plan's evidence with what an earlier recipe remembers, and with proposals where labels are missing."""
 
 from dataclasses import replace
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 from msgspec import structs
@@ -12,11 +14,12 @@ from oksa_fastpath.result import SOUND, UNKNOWN
 from oksa_tools.datasets import Dataset, Label, Sample, load_dataset
 from oksa_tools.datasets.dataset import UNNAMED
 from oksa_tools.evaluation import match, score
+from oksa_tools.training.answers import AnswerModel
 from oksa_tools.training.evidence import Evidence, Start
 from oksa_tools.training.memory import knows_only_good, remembered_samples
 from oksa_tools.training.options import TrainingOptions
 from oksa_tools.training.passes import Passes
-from oksa_tools.training.proposals import NAMELESS, as_painted, propose, repainted_nodes, todays_names
+from oksa_tools.training.proposals import NAMELESS, Viewer, as_painted, propose, repainted_nodes, todays_names
 from oksa_tools.training.snapshots import SnapshotSample, image_hash
 
 _MOST_ESCAPES, _MOST_FALSE_ALARMS = 40, 50  # percent, for what is unusual to count as a guess of what is labelled
@@ -67,11 +70,25 @@ def with_start(evidence: Evidence, recipe: Recipe, dataset: Dataset, passes: Pas
     return replace(evidence, samples=[*fit, *own], held=[*held, *own_held], start=start)
 
 
-def with_proposals(evidence: Evidence, recipe: Recipe, passes: Passes) -> Evidence:
-    """Return the evidence with a recipe's findings on its unlabelled samples, and on those held aside from a start."""
+def with_proposals(evidence: Evidence, options: TrainingOptions, notes: list[str], passes: Passes) -> Evidence:
+    """Return the evidence with the proposer's findings on its unlabelled samples, and on those held from a start."""
+    recipe = options.proposer
+    assert recipe
     samples = [each for each in evidence.samples if not each.fully_labelled and not evidence.good_only]
     samples += [each for each in evidence.held if isinstance(each, SnapshotSample)]
-    return replace(evidence, proposals=propose(recipe, samples, evidence.samples, passes))
+    viewer = _viewer(recipe, options.teacher, notes, passes) if samples else None
+    return replace(evidence, proposals=propose(recipe, samples, evidence.samples, passes, viewer))
+
+
+def _viewer(recipe: Recipe, name: str | None, notes: list[str], passes: Passes) -> Viewer | None:
+    """A teacher is worth its time where there are enough answers to move the border of sound."""
+    if not (recipe.examples and find_spec("torch") and AnswerModel(recipe.examples).knows_sound):
+        return None
+    from oksa_tools.training.learned.teacher import find_teacher  # which imports PyTorch
+    from oksa_tools.training.learned.views import view_all
+
+    teacher = find_teacher(name, "spreading the answers", notes, passes)
+    return teacher and partial(view_all, teacher, recipe.examples, passes)
 
 
 def with_unusual(evidence: Evidence, unusual: Recipe, passes: Passes) -> Evidence:

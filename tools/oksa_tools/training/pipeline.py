@@ -1,5 +1,6 @@
 """The steps of `oksa train`, in order."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -53,23 +54,14 @@ def run_training(dataset: Dataset, options: TrainingOptions | None = None, progr
     """The same as `train`, with notes and the error rates to expect."""
     options = options or TrainingOptions()
     passes = Passes(progress, options.cluster)
-    dataset, left_out = gathering.without_doubtful(dataset, options, passes)
+    dataset, notes = gathering.without_doubtful(dataset, options, passes)
     plan = make_plan(dataset, options)
     options, start = plan.options, plan.options.start
-    evidence = gathering.with_start(plan.evidence, start, dataset, passes) if start else plan.evidence
-    scene = study_scene(evidence.samples, options.find_belt, passes)
-    if start:
-        scene = replace(scene, channels=start.channels, belt=start.belt, exposure=start.exposure)
-    if options.proposer:
-        evidence = gathering.with_proposals(evidence, options.proposer, passes)
-    elif (
-        plan.trainer.learns_from_little
-        and not evidence.good_only
-        and len(evidence.unlabelled) > len(evidence.samples) / 2
-    ):
-        evidence = gathering.with_unusual(evidence, _unusual_finder(evidence, scene, options, passes), passes)
+    notes += plan.notes
+    evidence, scene = _gather(plan, dataset, notes, passes)
     trainer = plan.trainer(options, evidence, passes)
     recipe, shares = _fit(replace(plan, evidence=evidence), trainer, scene, passes)
+    notes += trainer.notes
     recipe = recipe.replace(
         trained_on=start.trained_on if start else str(dataset.source.resolve()) if dataset.source else "",
         bit_depth=dataset.bit_depth or (start.bit_depth if start else None),
@@ -78,21 +70,15 @@ def run_training(dataset: Dataset, options: TrainingOptions | None = None, progr
         recipe = with_inherited_norms(recipe, start, [each for each in plan.evidence.samples if each.labels], passes)
     else:
         recipe = with_norms(recipe, evidence.samples, passes)
-    notes, expected = [*left_out, *plan.notes, *trainer.notes], None
+    expected = None
     if any(sample.labels for sample in trainer.validation):
-        thresholds, most = trainer.recognition_thresholds(), options.max_escape
         recipe, expected = operating_point.place_recognition(
-            trainer.validation, recipe, shares, thresholds, most, passes
+            trainer.validation, recipe, shares, trainer.recognition_thresholds(), options.max_escape, passes
         )
-        if most is not None and expected.escape > most:
-            notes.append(f"no boundary lets as few as {most:g} % escape; this is the nearest")
     recipe = recipe.replace(memory=remember(recipe, evidence, trainer.weights, passes))
     if options.inherits and options.inherits.examples:
         recipe = with_learned_examples(recipe, options.inherits.examples, [*evidence.samples, *evidence.held], passes)
-    if start and (missed := _still_passed(recipe, dataset, passes)):
-        notes.append(f"nothing is found on {missed} of the bad pieces; label their defects, or show them in the studio")
-    if options.inherits and (lost := _reported_classes(options.inherits) - _reported_classes(recipe) - {UNNAMED}):
-        notes.append(f"the new maps have no place for {', '.join(sorted(lost))}; paint or show that before you push")
+    notes += _shortfalls(recipe, expected, dataset, options, passes)
     if evidence.proposals and evidence.label_count and not options.proposer:
         # The networks now propose better than the context features did, and gain from a round on their own proposals.
         second = run_training(dataset, replace(options, start=recipe), progress)
@@ -100,6 +86,33 @@ def run_training(dataset: Dataset, options: TrainingOptions | None = None, progr
     if expected and any(each.fully_labelled for each in plan.evidence.held):
         return Training(recipe, notes, expected, len(trainer.validation))
     return Training(recipe, notes)
+
+
+def _gather(plan: Plan, dataset: Dataset, notes: list[str], passes: Passes) -> tuple[Evidence, Scene]:
+    """Return the plan's evidence with what its start remembers and what a model proposes, and the images' scene."""
+    options, start = plan.options, plan.options.start
+    evidence = gathering.with_start(plan.evidence, start, dataset, passes) if start else plan.evidence
+    scene = study_scene(evidence.samples, options.find_belt, passes)
+    if start:
+        scene = replace(scene, channels=start.channels, belt=start.belt, exposure=start.exposure)
+    mostly_unlabelled = len(evidence.unlabelled) > len(evidence.samples) / 2
+    if options.proposer:
+        evidence = gathering.with_proposals(evidence, options, notes, passes)
+    elif plan.trainer.learns_from_little and mostly_unlabelled and not evidence.good_only:
+        evidence = gathering.with_unusual(evidence, _unusual_finder(evidence, scene, options, passes), passes)
+    return evidence, scene
+
+
+def _shortfalls(
+    recipe: Recipe, expected: Scores | None, dataset: Dataset, options: TrainingOptions, passes: Passes
+) -> Iterator[str]:
+    """Yield a note for each thing that the recipe was meant to do, and does not."""
+    if expected and options.max_escape is not None and expected.escape > options.max_escape:
+        yield f"no boundary lets as few as {options.max_escape:g} % escape; this is the nearest"
+    if options.start and (missed := _still_passed(recipe, dataset, passes)):
+        yield f"nothing is found on {missed} of the bad pieces; label their defects, or show them in the studio"
+    if options.inherits and (lost := _reported_classes(options.inherits) - _reported_classes(recipe) - {UNNAMED}):
+        yield f"the new maps have no place for {', '.join(sorted(lost))}; paint or show that before you push"
 
 
 def _still_passed(recipe: Recipe, dataset: Dataset, passes: Passes) -> int:

@@ -1,6 +1,7 @@
 """What a recipe finds where nobody has labelled, as labels for the next training. This is how painting teaches."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -42,6 +43,10 @@ class Sighting(NamedTuple):
     by_map: str  # its class before the examples had their say
 
 
+# Returns a teacher's views of a recipe's examples, and of these candidates.
+Viewer = Callable[[list[tuple[Sample, Sighting]]], tuple[np.ndarray, np.ndarray]]
+
+
 def find_sightings(inspector: Inspector, pixels: np.ndarray) -> list[Sighting] | None:
     """Return the candidates of an image and what its checks find unknown, or None if it cannot be inspected."""
     inspection, recogniser = inspector.inspect_face(pixels), inspector.stages.recogniser
@@ -80,15 +85,18 @@ def label_of_mask(name: str, mask: np.ndarray, x: int, y: int) -> Label:
     return Label(name, (float(x), float(y), float(mask.shape[1]), float(mask.shape[0])), polygons)
 
 
-def propose(recipe: Recipe, samples: list[Sample], labelled: list[Sample], passes: Passes) -> dict[Path, list[Label]]:
+def propose(
+    recipe: Recipe, samples: list[Sample], labelled: list[Sample], passes: Passes, viewer: Viewer | None = None
+) -> dict[Path, list[Label]]:
     """Return the proposals for each sample that can be inspected, by its address. They keep off what people marked.
 
     The recipe's examples correct them. A class that the `labelled` samples show well is left NAMELESS, unless painted.
     """
     seen = list(passes.run("Proposing defects", partial(sightings_of, FileInspector(recipe)), samples))
     margin = 0 if isinstance(recipe.features, LearnedSettings) else max(1, recipe.features.block // 16)
-    every = [sighting for own in seen for sighting in own or []]
-    names = _by_the_answers(recipe, every) if recipe.examples and every else [each.label.class_name for each in every]
+    found = [(sample, sighting) for sample, own in zip(samples, seen, strict=True) for sighting in own or []]
+    answered = recipe.examples and found
+    names = _by_the_answers(recipe, found, viewer) if answered else [each.label.class_name for _, each in found]
     counts = Counter(label.class_name for sample in labelled for label in sample.labels or [])
     well_shown = {name for name, count in counts.items() if count >= _WELL_SHOWN}
     in_full = [label.class_name for sample in labelled if sample.fully_labelled for label in sample.labels or []]
@@ -165,13 +173,15 @@ def repainted_nodes(recipe: Recipe) -> set[int]:
     return nodes
 
 
-def _by_the_answers(recipe: Recipe, sightings: list[Sighting]) -> list[str]:
+def _by_the_answers(recipe: Recipe, found: list[tuple[Sample, Sighting]], viewer: Viewer | None) -> list[str]:
     """Return each sighting's class, once the examples have moved the border of sound and named what is like them."""
     assert recipe.examples
-    model, looks = AnswerModel(recipe.examples), np.array([each.look for each in sightings])
-    kept = _likeliest(model.chance_of_defect(looks, np.array([each.confidence for each in sightings])), sightings)
+    (shown, views), sightings = viewer(found) if viewer else (None, None), [each for _, each in found]
+    model, looks = AnswerModel(recipe.examples, shown), np.array([each.look for each in sightings])
+    chances = model.chance_of_defect(looks, np.array([each.confidence for each in sightings]), views)
+    kept = _likeliest(chances, sightings)
     alike = model.distances(looks, defects_only=True) < _LIKE_AN_EXAMPLE
-    likeliest = model.class_chances(looks).argmax(axis=1) if model.classes else np.zeros(len(looks), int)
+    likeliest = model.class_chances(looks, views).argmax(axis=1) if model.classes else np.zeros(len(looks), int)
     has_unnamed, painted, names = UNNAMED in recipe.boundaries.class_names, repainted_nodes(recipe), []
     for sighting, is_kept, near, best in zip(sightings, kept, alike, likeliest, strict=True):
         name = sighting.label.class_name

@@ -12,22 +12,22 @@ import torch
 from msgspec import structs
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features.learned_settings import FORMAT_1_TUNING, WORKING_BLOCK, LearnedSettings
 from oksa_tools.training.evidence import FRESH_SHARE, Evidence
 from oksa_tools.training.learned.crops import Crops
 from oksa_tools.training.learned.curriculum import Curriculum, after_relabelling, plan_curriculum
 from oksa_tools.training.learned.detector import WIDE, DetectorModel
 from oksa_tools.training.learned.findings import PictureFinder, with_proposal_weight
+from oksa_tools.training.learned.hardware import device, threads
 from oksa_tools.training.learned.losses import detector_loss
 from oksa_tools.training.learned.optimiser import optimise
 from oksa_tools.training.learned.patch_classifier import BATCH, PatchBatch, PatchModel, draw_patches, patch_loss
 from oksa_tools.training.learned.patch_samples import PatchSamples, collect_patch_samples
 from oksa_tools.training.learned.pictures import Picture
 from oksa_tools.training.learned.reading import choose_scale, load_pictures
-from oksa_tools.training.learned.teacher import load_teacher, with_tokens
+from oksa_tools.training.learned.teacher import find_teacher, with_tokens
 from oksa_tools.training.learned.weights import load_weights, pack_weights
-from oksa_tools.training.options import DEFAULT_TEACHER, TrainingOptions
+from oksa_tools.training.options import TrainingOptions
 from oksa_tools.training.passes import Passes
 from oksa_tools.training.scene import Scene
 
@@ -50,21 +50,18 @@ def learn_networks(evidence: Evidence, scene: Scene, options: TrainingOptions, p
     """Train the detector, and then the patch classifier on its candidates."""
     start = evidence.start if evidence.start and evidence.start.weights else None
     scale = start.features.block // WORKING_BLOCK if start else choose_scale(evidence, scene.width, options.block)
-    pictures, notes = load_pictures(evidence, scene, scale, passes), []
+    pictures, notes = load_pictures(evidence, scene, scale, passes), list[str]()
     curriculum = plan_curriculum(evidence, pictures, options.effort)
     if start and isinstance(start.features, LearnedSettings) and start.features.block_head:
         head, wide = start.features.block_head, len(start.features.detector[0].bias) == WIDE[0].channels
         curriculum = replace(curriculum, wide=wide, large_defects=bool(head.centres), peak_blocks=head.peak_blocks)
-    try:
-        pictures, curriculum = _with_teacher(pictures, curriculum, options.teacher, passes)
-    except OksaError as error:
-        if options.teacher != DEFAULT_TEACHER:
-            raise
-        notes.append(f"trained without a pretrained teacher, which would help with faint flaws: {error}")
+    if curriculum.teacher_weight and (teacher := find_teacher(options.teacher, "faint flaws", notes, passes)):
+        pictures = with_tokens(pictures, teacher, passes)
+    else:
         curriculum = replace(curriculum, teacher_weight=0.0)
     prior = _class_prior(evidence, pictures)
     # One core draws the batches, and the others train.
-    with _threads(max(joblib.cpu_count() - 1, 1)), ThreadPoolExecutor(1) as drawer:
+    with threads(max(joblib.cpu_count() - 1, 1)), ThreadPoolExecutor(1) as drawer:
         with _seeded(options.seed, 0) as rng:
             crops = Crops(pictures, curriculum, rng)
             detector, drawn, curriculum = _train_detector(evidence, crops, curriculum, drawer, passes)
@@ -74,7 +71,7 @@ def learn_networks(evidence: Evidence, scene: Scene, options: TrainingOptions, p
             draw = partial(draw_patches, samples, variety=curriculum.variety, rng=rng)
             classifier = _train_patch_classifier(evidence, draw, curriculum, drawer, passes)
             body, class_head, box_head = classifier.export(
-                draw(8 * BATCH).patches.to(_device()), _unbalancing(prior, _drawn_patches(samples, len(prior)))
+                draw(8 * BATCH).patches.to(device()), _unbalancing(prior, _drawn_patches(samples, len(prior)))
             )
     settings = LearnedSettings(
         block=WORKING_BLOCK * scale,
@@ -88,16 +85,6 @@ def learn_networks(evidence: Evidence, scene: Scene, options: TrainingOptions, p
         describes_look=len(evidence.classes) == 1 or evidence.label_count < _FEW_LABELS,
     )
     return Networks(settings, pack_weights("detector", detector) | pack_weights("patch", classifier), notes)
-
-
-def _with_teacher(
-    pictures: list[Picture], curriculum: Curriculum, name: str | None, passes: Passes
-) -> tuple[list[Picture], Curriculum]:
-    if not (curriculum.teacher_weight and name):
-        return pictures, replace(curriculum, teacher_weight=0.0)
-    passes.progress(f"Loading the teacher {name}", 0)
-    with _threads(1):  # for each of the threads that share the images
-        return with_tokens(pictures, load_teacher(name).to(_device()), passes), curriculum
 
 
 def _train_detector(
@@ -165,12 +152,12 @@ def _resumed(name: str, model: torch.nn.Module, evidence: Evidence) -> torch.nn.
     """Return the model on its device, with the weights of the start if there is one."""
     if (start := evidence.start) and start.weights:
         load_weights(name, model, start.weights, start.classes, evidence.classes)
-    return model.to(_device())
+    return model.to(device())
 
 
 def _sample(crops: Crops) -> torch.Tensor:
     """Return a batch that shows the range of the detector's values."""
-    return crops.draw(96, 128, 128).pixels.to(_device())
+    return crops.draw(96, 128, 128).pixels.to(device())
 
 
 def _class_prior(evidence: Evidence, pictures: list[Picture]) -> np.ndarray:
@@ -196,20 +183,6 @@ def _unbalancing(prior: np.ndarray, drawn: np.ndarray) -> np.ndarray:
     if not prior.any() or not drawn.any():
         return np.zeros(len(prior))
     return np.asarray(np.log((prior + 1e-4) / (drawn / drawn.sum() + 1e-4)))
-
-
-def _device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
-@contextmanager
-def _threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 @contextmanager
