@@ -9,7 +9,9 @@ from pathlib import Path
 from oksa_fastpath.features.settings import FeatureSettings
 from oksa_fastpath.result import UNKNOWN
 from oksa_tools.datasets import Label, Sample
+from oksa_tools.datasets.dataset import UNNAMED
 
+_FEW_FRESH = 100  # labels; more of them can also improve the classes that are known
 FRESH_SHARE = 0.25  # of all defects that are drawn in training, the least that goes to labels which are new to it
 
 
@@ -22,6 +24,7 @@ class Start:
     classes: list[str]  # those of its features, under today's names
     remembered: frozenset[Path]  # the addresses of the samples whose labels it has learned already
     class_counts: Mapping[str, int] = field(default_factory=dict)  # of all the labels that it has learned
+    repainted: bool = False  # Its painting says otherwise than its networks do.
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,14 @@ class Evidence:
     def by_verdicts(self) -> bool:
         """Whether more is known of which pieces are bad than of where their defects are."""
         return sum(sample.flawed for sample in self.samples) > self.label_count + self.proposal_count
+
+    @cached_property
+    def only_adds_classes(self) -> bool:
+        """Whether a few labels bring new classes to trained networks, whose opinion of all else is to stay."""
+        start = self.start
+        if not (start and start.weights) or start.repainted or UNNAMED in start.classes or self.by_verdicts:
+            return False
+        return self.fresh_count <= _FEW_FRESH and bool(set(+self.class_counts) - set(start.classes))
 
     def weight_of(self, sample: Sample) -> float:
         """Return how often a sample's labels are drawn, against a proposal or a remembered label."""

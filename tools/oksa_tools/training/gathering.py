@@ -61,7 +61,8 @@ def with_start(evidence: Evidence, recipe: Recipe, dataset: Dataset, passes: Pas
         features = recipe.features
         classes = [names.get(name, name) for name in features.classes] if isinstance(features, LearnedSettings) else []
         counts = {names.get(name, name): count for name, count in recipe.memory.class_counts.items()}
-        start = Start(features, recipe.memory.weights, classes, frozenset(sample.address for sample in fit), counts)
+        learned, merged = frozenset(sample.address for sample in fit), len(set(names.values())) < len(names)
+        start = Start(features, recipe.memory.weights, classes, learned, counts, bool(painted) or merged)
     fit, held = (as_painted(recipe, painted, each, passes) for each in (fit, held))
     if _is_its_folder(recipe, dataset):
         images = [each for each in (*own, *own_held) if not isinstance(each, SnapshotSample)]

@@ -47,6 +47,10 @@ def choose_offset(evidence: Evidence, finder: OutlineFinder, zones: bytes, passe
 
     held, proposals = evidence.held, evidence.proposals
     good, bad = [each for each in held if each.good], [each for each in held if each.defective]
+    start = evidence.start and evidence.start.features
+    before = start.block_head.certainty_offset if isinstance(start, LearnedSettings) and start.block_head else 0.0
+    if evidence.only_adds_classes:
+        return before
     if evidence.good_only or (evidence.by_verdicts and not (good and bad)):
         trained = spread_over([each for each in evidence.samples if not each.defective], _MOST_IMAGES)
         unseen, least = [each for each in held if not each.defective], _above_good_pieces(_highest(logits_of(trained)))
@@ -60,8 +64,7 @@ def choose_offset(evidence: Evidence, finder: OutlineFinder, zones: bytes, passe
         return _between(_highest(logits_of(good)), _highest(logits_of(bad)))
     if bad:
         return _cheapest(logits_of([each for each in held if each.fully_labelled]))
-    start = evidence.start and evidence.start.features
-    return start.block_head.certainty_offset if isinstance(start, LearnedSettings) and start.block_head else 0.0
+    return before
 
 
 def _cheapest(images: list[Logits]) -> float:

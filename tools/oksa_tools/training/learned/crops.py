@@ -39,6 +39,7 @@ class CropBatch(NamedTuple):
     targets: Targets
     origins: list[Origin]
     certain: torch.Tensor  # bool, for each block: some of these blocks of the crop surely show a real defect
+    fresh: torch.Tensor  # bool, for each crop: its picture `is_fresh`
     tokens: torch.Tensor | None  # the teacher's features; NaN where it has none, or did not see a made defect
 
 
@@ -84,7 +85,8 @@ class Crops:
             tokens = torch.from_numpy(
                 np.array([self._tokens(*each) for each in zip(crops, owners, origins, strict=True)])
             )
-        return CropBatch(pixels, targets, origins, torch.from_numpy(certain), tokens)
+        fresh = torch.tensor([self.pictures[origin.picture].is_fresh for origin in origins])
+        return CropBatch(pixels, targets, origins, torch.from_numpy(certain), fresh, tokens)
 
     def cut(self, origin: Origin, rows: int, columns: int) -> Picture:
         """Return one crop, with its share of transplants and generated flaws."""

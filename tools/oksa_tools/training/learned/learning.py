@@ -18,6 +18,7 @@ from oksa_tools.training.learned.crops import Crops
 from oksa_tools.training.learned.curriculum import Curriculum, after_relabelling, plan_curriculum
 from oksa_tools.training.learned.detector import WIDE, DetectorModel
 from oksa_tools.training.learned.findings import PictureFinder, with_proposal_weight
+from oksa_tools.training.learned.former import Former
 from oksa_tools.training.learned.hardware import device, threads
 from oksa_tools.training.learned.losses import detector_loss
 from oksa_tools.training.learned.optimiser import optimise
@@ -64,15 +65,16 @@ def learn_networks(evidence: Evidence, scene: Scene, options: TrainingOptions, p
     with threads(max(joblib.cpu_count() - 1, 1)), ThreadPoolExecutor(1) as drawer:
         with _seeded(options.seed, 0) as rng:
             crops = Crops(pictures, curriculum, rng)
-            detector, drawn, curriculum = _train_detector(evidence, crops, curriculum, drawer, passes)
-            layers, head = detector.export(_sample(crops), _unbalancing(prior, drawn))
+            detector, class_bias, curriculum = _train_detector(evidence, crops, curriculum, prior, drawer, passes)
+            layers, head = detector.export(_sample(crops), class_bias)
         with _seeded(options.seed, 1) as rng:
             samples = collect_patch_samples(crops, PictureFinder(layers, head, _TUNING), curriculum, rng, passes)
             draw = partial(draw_patches, samples, variety=curriculum.variety, rng=rng)
-            classifier = _train_patch_classifier(evidence, draw, curriculum, drawer, passes)
-            body, class_head, box_head = classifier.export(
-                draw(8 * BATCH).patches.to(device()), _unbalancing(prior, _drawn_patches(samples, len(prior)))
-            )
+            classifier, former = _train_patch_classifier(evidence, draw, curriculum, drawer, passes)
+            class_bias = _unbalancing(prior, _drawn_patches(samples, len(prior)))
+            if former and start:
+                class_bias = former.class_bias(start.features.class_head[-1], class_bias)
+            body, class_head, box_head = classifier.export(draw(8 * BATCH).patches.to(device()), class_bias)
     settings = LearnedSettings(
         block=WORKING_BLOCK * scale,
         classes=tuple(evidence.classes),
@@ -88,14 +90,21 @@ def learn_networks(evidence: Evidence, scene: Scene, options: TrainingOptions, p
 
 
 def _train_detector(
-    evidence: Evidence, crops: Crops, curriculum: Curriculum, drawer: ThreadPoolExecutor, passes: Passes
+    evidence: Evidence,
+    crops: Crops,
+    curriculum: Curriculum,
+    prior: np.ndarray,
+    drawer: ThreadPoolExecutor,
+    passes: Passes,
 ) -> tuple[DetectorModel, np.ndarray, Curriculum]:
-    """Return the detector, how often it was shown each class, and the curriculum that it ended with.
+    """Return the detector, what to add to its classes' logits, and the curriculum that it ended with.
 
     All that touches the crops runs in the drawer's thread, in a fixed order, so that a seed gives one result.
     """
     class_count, steps = len(evidence.classes), curriculum.steps
-    model = _resumed("detector", DetectorModel(class_count, curriculum, crops.draw(64, 96, 128).pixels), evidence)
+    model, former = _resumed(
+        "detector", DetectorModel(class_count, curriculum, crops.draw(64, 96, 128).pixels), evidence
+    )
     relabel_at = {int(share * steps) for share in curriculum.relabel_at}
     averaged = AveragedModel(model, multi_avg_fn=get_ema_multi_avg_fn(0.85)) if relabel_at else None
     drawn, upcoming = np.zeros(class_count), drawer.submit(crops.draw, *curriculum.batches[0])
@@ -111,7 +120,7 @@ def _train_detector(
             curriculum = after_relabelling(curriculum)
             crops.use(_relabelled(averaged.module, crops, class_count, passes), curriculum)
         upcoming = drawer.submit(crops.draw, *curriculum.batches[(step + 1) % len(curriculum.batches)])
-        loss, on_sound = detector_loss(model, batch, curriculum)
+        loss, on_sound = detector_loss(model, batch, curriculum, former)
         noted = drawer.submit(crops.note_alarms, batch.origins, on_sound.numpy(force=True))
         drawn += batch.targets.class_counts(class_count)
         return loss
@@ -119,7 +128,10 @@ def _train_detector(
     progress = partial(passes.progress, "Training the detector")
     optimise(model, model.matrices(), loss_at, steps, curriculum.rate, _DETECTOR_DECAY, progress)
     noted.result()
-    return model, drawn, curriculum
+    class_bias = _unbalancing(prior, drawn)
+    if former and evidence.start:
+        class_bias = former.class_bias(evidence.start.features.block_head.layers[-1], class_bias)
+    return model, class_bias, curriculum
 
 
 def _relabelled(model: DetectorModel, crops: Crops, class_count: int, passes: Passes) -> list[Picture]:
@@ -133,26 +145,26 @@ def _train_patch_classifier(
     curriculum: Curriculum,
     drawer: ThreadPoolExecutor,
     passes: Passes,
-) -> PatchModel:
-    model = _resumed("patch", PatchModel(len(evidence.classes), draw(4 * BATCH).patches), evidence)
+) -> tuple[PatchModel, Former | None]:
+    model, former = _resumed("patch", PatchModel(len(evidence.classes), draw(4 * BATCH).patches), evidence)
     upcoming = drawer.submit(draw, BATCH)
 
     def loss_at(_: int) -> torch.Tensor:
         nonlocal upcoming
         batch, upcoming = upcoming.result(), drawer.submit(draw, BATCH)
-        return patch_loss(model, batch)
+        return patch_loss(model, batch, former)
 
     progress = partial(passes.progress, "Training the patch classifier")
     optimise(model, model.matrices(), loss_at, curriculum.patch_steps, curriculum.rate, _PATCH_DECAY, progress)
     upcoming.result()
-    return model
+    return model, former
 
 
-def _resumed(name: str, model: torch.nn.Module, evidence: Evidence) -> torch.nn.Module:
-    """Return the model on its device, with the weights of the start if there is one."""
+def _resumed(name: str, model: torch.nn.Module, evidence: Evidence) -> tuple[torch.nn.Module, Former | None]:
+    """Return the model on its device, with the weights of the start if there is one, and what it is to keep of them."""
     if (start := evidence.start) and start.weights:
         load_weights(name, model, start.weights, start.classes, evidence.classes)
-    return model.to(device())
+    return model.to(device()), Former(model, evidence) if evidence.only_adds_classes else None
 
 
 def _sample(crops: Crops) -> torch.Tensor:

@@ -8,13 +8,16 @@ from oksa_fastpath.features.learned_settings import CLASSES, DEFECT, QUARTERS, S
 from oksa_tools.training.learned.crops import CropBatch
 from oksa_tools.training.learned.curriculum import Curriculum
 from oksa_tools.training.learned.detector import CENTRES, DetectorModel
+from oksa_tools.training.learned.former import Former
 from oksa_tools.training.learned.pictures import NO_CLASS, UNLABELLED, UNSURE
 from oksa_tools.training.learned.targets import Targets
 
 _FARTHEST = 5.0  # blocks: of a small defect, no more is asked of a block than that a side lies at least this far
 
 
-def detector_loss(model: DetectorModel, batch: CropBatch, curriculum: Curriculum) -> tuple[torch.Tensor, torch.Tensor]:
+def detector_loss(
+    model: DetectorModel, batch: CropBatch, curriculum: Curriculum, former: Former | None
+) -> tuple[torch.Tensor, torch.Tensor]:
     """Return the loss, and each block's logit where the surface is known to be sound, with -20 elsewhere."""
     device = model.gate.weight.device
     targets = Targets(*(each.to(device) for each in batch.targets))
@@ -24,13 +27,21 @@ def detector_loss(model: DetectorModel, batch: CropBatch, curriculum: Curriculum
     logits = outputs.logits
     weights = 1 + inside * (curriculum.emphasis * targets.weights + curriculum.inside_weight - 1)
     weights = weights * (targets.owners != UNSURE) * ~_doubted(logits.detach(), targets, near, curriculum.doubted)
-    finding = 0.5 * _cross_entropy(outputs.gate, inside, weights)
-    finding += _cross_entropy(outputs.head[:, DEFECT], inside[outputs.passed], weights[outputs.passed])
     own, wanted = outputs.head[near[outputs.passed]], Targets(*(each[near] for each in targets))
     shares = inside[near] * wanted.weights
     naming = functional.cross_entropy(
         own[:, CLASSES:], wanted.classes, reduction="none", label_smoothing=0.03, ignore_index=NO_CLASS
     )
+    for_gate = for_head = inside
+    if former:
+        before = former.model(batch.pixels.to(device), outputs.passed)
+        new = functional.max_pool2d((former.is_new(targets.classes) & (inside > 0)).float(), 3, 1, 1) > 0
+        kept = ~new & ~batch.fresh.to(device)[:, None, None]
+        for_gate, for_head = (torch.where(kept, each.sigmoid(), inside) for each in (before.gate, before.logits))
+        chances = former.chances(before.head[near[before.passed]][:, CLASSES:])
+        naming = torch.where(kept[near], functional.cross_entropy(own[:, CLASSES:], chances, reduction="none"), naming)
+    finding = 0.5 * _cross_entropy(outputs.gate, for_gate, weights)
+    finding += _cross_entropy(outputs.head[:, DEFECT], for_head[outputs.passed], weights[outputs.passed])
     total = finding / 8 + 0.7 * naming @ (shares + 0.01 * inside[near])
     if curriculum.large_defects:
         total += _centre_loss(own, wanted, shares)
@@ -38,7 +49,7 @@ def detector_loss(model: DetectorModel, batch: CropBatch, curriculum: Curriculum
         total += _side_loss(own, wanted, shares, around[near])
     clear = functional.max_pool2d((targets.owners >= UNSURE).float(), 5, 1, 2) == 0
     on_sound = logits.masked_fill(~clear | (targets.owners == UNLABELLED), -20)
-    if curriculum.peak_weight:
+    if curriculum.peak_weight and not former:
         total += curriculum.peak_weight * _peak_loss(logits, on_sound, batch.certain.to(device))
     loss = total * 200 / near.numel()
     if model.pupil and batch.tokens is not None:

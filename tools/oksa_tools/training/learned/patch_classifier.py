@@ -11,6 +11,7 @@ from oksa_fastpath.features.learned_settings import PATCH, UNIT, VIEWS
 from oksa_fastpath.kernels.compiled import read_only
 from oksa_fastpath.networks.layers import Convolution, Layer
 from oksa_tools.training.distance import affine
+from oksa_tools.training.learned.former import Former
 from oksa_tools.training.learned.lighting import relight
 from oksa_tools.training.learned.network import ConvolutionalNetwork, LayerSpec, dense_parameters
 from oksa_tools.training.learned.patch_samples import NO_DEFECT, PatchSamples
@@ -39,6 +40,7 @@ class PatchBatch(NamedTuple):
     sizes: torch.Tensor  # the logarithms of each box's width and height
     classes: torch.Tensor  # as in `PatchSamples`
     corrections: torch.Tensor  # how far each side should move out, as a share of the box's size
+    fresh: torch.Tensor  # bool: its picture `is_fresh`
 
 
 class PatchModel(nn.Module):
@@ -74,16 +76,19 @@ class PatchModel(nn.Module):
         return body, class_head, box_head
 
 
-def patch_loss(model: PatchModel, batch: PatchBatch) -> torch.Tensor:
+def patch_loss(model: PatchModel, batch: PatchBatch, former: Former | None) -> torch.Tensor:
     """Return the loss of a batch. A defect that has no class only has to be some class of defect."""
-    patches, sizes, classes, corrections = (each.to(model.head.weight.device) for each in batch)
+    patches, sizes, classes, corrections, fresh = (each.to(model.head.weight.device) for each in batch)
     logits, corrected = model(patches, sizes)
     chances = logits.log_softmax(dim=1)
     named = chances.gather(1, (classes + 1).clamp(min=0)[:, None])[:, 0]
     right = torch.where(classes == NO_CLASS, chances[:, 1:].logsumexp(dim=1), named)
-    naming = -((1 - _SMOOTHING) * right + _SMOOTHING * chances.mean(dim=1)).mean()
+    naming = -((1 - _SMOOTHING) * right + _SMOOTHING * chances.mean(dim=1))
+    if former:
+        as_before = -(former.chances(former.model(patches, sizes)[0]) * chances).sum(dim=1)
+        naming = torch.where(fresh | former.is_new(classes), naming, as_before)
     fits = (classes != NO_DEFECT) & (corrections.abs().amax(dim=1) < 1)
-    return naming + 1.5 * ((corrected - corrections).abs().sum(dim=1) * fits).mean()
+    return naming.mean() + 1.5 * ((corrected - corrections).abs().sum(dim=1) * fits).mean()
 
 
 def draw_patches(samples: PatchSamples, count: int, variety: float, rng: np.random.Generator) -> PatchBatch:
@@ -104,5 +109,7 @@ def draw_patches(samples: PatchSamples, count: int, variety: float, rng: np.rand
     lights = np.array([picture.light for picture in shown])
     # Contrast tells classes apart, so it is changed less than for the detector.
     relit = relight(patches.reshape(count, PATCH, PATCH * VIEWS, -1), lights, variety / 3, rng)
-    others = map(torch.from_numpy, (sizes, samples.classes[drawn], corrections))
+    others = map(
+        torch.from_numpy, (sizes, samples.classes[drawn], corrections, np.array([each.is_fresh for each in shown]))
+    )
     return PatchBatch(relit.view(count, PATCH, PATCH, -1), *others)

@@ -37,6 +37,11 @@ class Picture:
     flaw_number: int | None = None  # for a piece that is known to have a defect somewhere: its class, or NO_CLASS
     tokens: np.ndarray | None = None  # the pretrained teacher's features, float32 [rows, columns, dimensions]
 
+    @property
+    def is_fresh(self) -> bool:
+        """Whether it has labels or examples that networks which learn on may not know yet."""
+        return bool(self.shown_sound) or any(mark.weight > 1 for mark in self.marks)
+
     def with_mark(self, mask: np.ndarray, mark: Mark) -> "Picture":
         """Return the picture with another defect. It takes over this one's `owners`, in which `mask` is drawn."""
         number = FIRST_DEFECT + len(self.marks)
