@@ -15,10 +15,10 @@ _SUSPECT = int(Zone.SUSPECT)
 class RegionFinder:
     """Finds the regions of one face. `painted` holds a Zone for each node of the detection map."""
 
-    def __init__(self, painted: bytes, columns: int) -> None:
+    def __init__(self, painted: bytes, columns: int, room: int) -> None:
         self._zone_of = np.frombuffer(painted + bytes([Zone.SOUND]), np.uint8)  # BELT indexes the last
-        self._zones = RowBuffer(np.uint8, columns)
-        self._forest = RowBuffer(np.int32, columns, FOREST_FIELDS)
+        self._zones = RowBuffer(np.uint8, columns, room=room)
+        self._forest = RowBuffer(np.int32, columns, FOREST_FIELDS, room=room)
 
     def advance(self, blocks: PlacedBlocks, ended: bool) -> list[Region]:
         """Return the regions that have closed since the last call, and whose surroundings have arrived."""
@@ -32,7 +32,7 @@ class RegionFinder:
 
 def find_regions(blocks: PlacedBlocks, painted: bytes) -> list[Region]:
     """Run this stage on a whole face."""
-    return RegionFinder(painted, blocks.nodes.shape[1]).advance(blocks, ended=True)
+    return RegionFinder(painted, *blocks.nodes.shape[::-1]).advance(blocks, ended=True)
 
 
 @kernel

@@ -1,5 +1,6 @@
 """The one inspector behind the line, the command line, evaluation and the studio."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -32,7 +33,7 @@ class Inspector:
         self.recipe = recipe
         self.pixel_size = pixel_size or recipe.pixel_size or PixelSize(1.0, 1.0)
         self.stages = Stages(recipe, pixel_size or recipe.pixel_size, calibration)
-        self._face_size = FaceSizeEstimate()
+        self._face_sizes = defaultdict[int, FaceSizeEstimate](FaceSizeEstimate)  # An edge is smaller than a top.
 
     def inspect(self, image: np.ndarray) -> Result:
         """Grade a piece from one image: uint8, H x W x 3 (RGB) or H x W, with the piece travelling down it."""
@@ -48,7 +49,7 @@ class Inspector:
 
     def begin(self, face: int = 0) -> Scan:
         """Begin a face whose rows are still to arrive. It gives the same result as `inspect_face`."""
-        return Scan(self.stages, face, self._face_size)
+        return Scan(self.stages, face, self._face_sizes[face])
 
     def grade(self, faces: Sequence[Face]) -> Result:
         """Grade a piece from all of its faces."""

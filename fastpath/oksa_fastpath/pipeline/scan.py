@@ -82,7 +82,7 @@ class Scan:
         self._silhouette = SilhouetteStream(spec.belt, spec.channels, width, room)
         self._features = BlockFeatureStream(spec.extractor, width, room)
         self._placer = BlockPlacer(stages.detection, block, width, room)
-        self._regions = RegionFinder(stages.zones, -(-width // block))
+        self._regions = RegionFinder(stages.zones, -(-width // block), -(-room // block))
         self._readings = ReadingStream(stages.reader, width, room)
         self._started = True
 

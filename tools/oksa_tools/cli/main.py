@@ -1,5 +1,8 @@
 """The entry point of `oksa`."""
 
+import atexit
+import gc
+
 import typer
 
 from oksa_tools.cli.assembly import assemble, named_command, run
@@ -13,4 +16,7 @@ def build_app(wanted: str | None = None) -> typer.Typer:
 
 def main() -> None:
     """Run the command that `sys.argv` names."""
+    # Searching the libraries' objects for garbage, as they are imported and at the end, is a fifth of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     run(build_app(named_command()), "oksa")

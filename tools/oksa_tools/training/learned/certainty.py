@@ -19,6 +19,7 @@ from oksa_tools.training.passes import Passes, spread_over
 _OFFSETS = np.linspace(-4, 10, 281)
 _NOTHING = -6.0  # the logit of a piece or a label without a candidate
 _ESCAPE_PRICE = 4.5  # the false alarms that are worth having to spare one escape
+_PART_PRICE = 2.5  # the same for large defects, where most escapes are further parts of an area that is found
 _SMOOTHING = 0.35  # logits. Counts are blurred so, since a few defects would put the least cost anywhere.
 _GOOD_FLAGGED, _GOOD_SPREADS = 0.03, 1.9  # the share of good pieces that may be flagged, and the same in spreads
 # Logits by which new good pieces may exceed those that were trained on. Some of it stays where pieces were held aside,
@@ -63,17 +64,20 @@ def choose_offset(evidence: Evidence, finder: OutlineFinder, zones: bytes, passe
     if good and bad and (len(good) >= len(bad) or evidence.by_verdicts):
         return _between(_highest(logits_of(good)), _highest(logits_of(bad)))
     if bad:
-        return _cheapest(logits_of([each for each in held if each.fully_labelled]))
+        settings = finder.spec.settings
+        large = isinstance(settings, LearnedSettings) and settings.block_head and settings.block_head.centres
+        labelled = logits_of([each for each in held if each.fully_labelled])
+        return _cheapest(labelled, _PART_PRICE if large else _ESCAPE_PRICE)
     return before
 
 
-def _cheapest(images: list[Logits]) -> float:
+def _cheapest(images: list[Logits], price: float) -> float:
     """Return the offset with the least cost in escapes and false alarms. Few defects do not pull it far from 0."""
     by_label, false = (
         np.concatenate([each.by_label for each in images]),
         np.concatenate([each.false for each in images]),
     )
-    costs = _ESCAPE_PRICE * (len(by_label) - _count_above(by_label)) + _count_above(false)
+    costs = price * (len(by_label) - _count_above(by_label)) + _count_above(false)
     return float(_OFFSETS[np.argmin(costs + np.square(_OFFSETS))])
 
 

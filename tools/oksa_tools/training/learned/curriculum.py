@@ -62,7 +62,9 @@ def plan_curriculum(evidence: Evidence, pictures: list[Picture], effort: float) 
     else:
         curriculum = _labelled(len(marks), area, plenty)
     if len(marks) > 10 and np.median([min(mark.box[2:]) for mark in marks]) >= _LARGE_SIDE:
-        curriculum = replace(curriculum, large_defects=True, batches=_LARGE_CROPS, inside_weight=1.0, flaws=0.0)
+        curriculum = replace(
+            curriculum, large_defects=True, wide=True, batches=_LARGE_CROPS, inside_weight=1.0, flaws=0.0
+        )
     if evidence.start and evidence.start.weights:
         curriculum = _learning_on(curriculum, evidence)
     steps, patch_steps = (1 + int(effort * each) for each in (curriculum.steps, curriculum.patch_steps))

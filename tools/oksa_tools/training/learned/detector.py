@@ -28,7 +28,7 @@ WIDE = (
 )
 # These are our own choices, made on a part of the steel training set that was held aside.
 CENTRES = CentreDecoding(
-    longest=30, agreement=0.5, same=0.3, within=0.7, least_centredness=0.35, least_support=0.3, centredness_power=0.6
+    longest=30, agreement=0.5, same=0.45, within=0.7, least_centredness=0.35, least_support=0.3, centredness_power=0.6
 )
 _GATE_LEVEL = -3.5  # the logit from which a block gets the head's closer look
 

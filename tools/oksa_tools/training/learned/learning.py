@@ -13,6 +13,7 @@ from msgspec import structs
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from oksa_fastpath.features.learned_settings import FORMAT_1_TUNING, WORKING_BLOCK, LearnedSettings
+from oksa_tools.datasets.dataset import UNNAMED
 from oksa_tools.training.evidence import FRESH_SHARE, Evidence
 from oksa_tools.training.learned.crops import Crops
 from oksa_tools.training.learned.curriculum import Curriculum, after_relabelling, plan_curriculum
@@ -33,6 +34,7 @@ from oksa_tools.training.passes import Passes
 from oksa_tools.training.scene import Scene
 
 _TUNING = structs.replace(FORMAT_1_TUNING)  # a copy, which a recipe then holds in full
+_LARGE_TUNING = structs.replace(_TUNING, least_vote=0.35, box_correction=0.8, patch_weight=0.35)
 _DETECTOR_DECAY, _PATCH_DECAY = 0.03, 0.2
 _FEW_LABELS = 300  # with fewer, the classes alone do not order the recognition map well enough for painting
 _LEAST_PRIOR = 0.12  # the share of all defects that a class is taken to have, if it is new to trained networks
@@ -60,7 +62,7 @@ def learn_networks(evidence: Evidence, scene: Scene, options: TrainingOptions, p
         pictures = with_tokens(pictures, teacher, passes)
     else:
         curriculum = replace(curriculum, teacher_weight=0.0)
-    prior = _class_prior(evidence, pictures)
+    prior, tuning = _class_prior(evidence, pictures), _LARGE_TUNING if curriculum.large_defects else _TUNING
     # One core draws the batches, and the others train.
     with threads(max(joblib.cpu_count() - 1, 1)), ThreadPoolExecutor(1) as drawer:
         with _seeded(options.seed, 0) as rng:
@@ -68,7 +70,7 @@ def learn_networks(evidence: Evidence, scene: Scene, options: TrainingOptions, p
             detector, class_bias, curriculum = _train_detector(evidence, crops, curriculum, prior, drawer, passes)
             layers, head = detector.export(_sample(crops), class_bias)
         with _seeded(options.seed, 1) as rng:
-            samples = collect_patch_samples(crops, PictureFinder(layers, head, _TUNING), curriculum, rng, passes)
+            samples = collect_patch_samples(crops, PictureFinder(layers, head, tuning), curriculum, rng, passes)
             draw = partial(draw_patches, samples, variety=curriculum.variety, rng=rng)
             classifier, former = _train_patch_classifier(evidence, draw, curriculum, drawer, passes)
             class_bias = _unbalancing(prior, _drawn_patches(samples, len(prior)))
@@ -83,7 +85,7 @@ def learn_networks(evidence: Evidence, scene: Scene, options: TrainingOptions, p
         patch_body=body,
         class_head=class_head,
         box_head=box_head,
-        tuning=structs.replace(_TUNING, patch_weight=0.7) if curriculum.large_defects else _TUNING,
+        tuning=tuning,
         describes_look=len(evidence.classes) == 1 or evidence.label_count < _FEW_LABELS,
     )
     return Networks(settings, pack_weights("detector", detector) | pack_weights("patch", classifier), notes)
@@ -179,7 +181,7 @@ def _class_prior(evidence: Evidence, pictures: list[Picture]) -> np.ndarray:
     # Proposals without a class are taken to be of the labelled classes, in the labels' proportions.
     counts = labelled * (1 + (proposed < 0).sum() / max(labelled.sum(), 1))
     counts += np.bincount(proposed[proposed >= 0], minlength=len(counts))
-    if evidence.start:
+    if evidence.start and UNNAMED not in evidence.start.classes:  # There the proposals have been named, and tell.
         new = np.array([name not in evidence.start.classes for name in evidence.classes]) & (counts > 0)
         counts[new] = counts[new].clip(_LEAST_PRIOR * counts.sum())
     return counts / counts.sum() if counts.any() else counts
