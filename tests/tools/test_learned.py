@@ -21,6 +21,7 @@ from oksa_fastpath.features.learned_settings import DEFECT, PATCH, QUARTERS, SID
 from oksa_fastpath.kernels.compiled import read_only
 from oksa_fastpath.pipeline.block_features import extract_features
 from oksa_fastpath.pipeline.silhouette import find_silhouette
+from oksa_fastpath.regions.silhouette import blocks_on_piece
 from oksa_fastpath.regions.zones import Zone
 from oksa_fastpath.result import UNKNOWN
 from oksa_tools.datasets import Dataset, Label, Sample, load_dataset
@@ -82,6 +83,22 @@ def test_any_cutting_into_strips_gives_the_same_face(inspector, long_board, heig
     assert [each.description.tolist() for each in scan.candidates] == [
         each.description.tolist() for each in whole.candidates
     ]
+
+
+@pytest.mark.parametrize("block", [8, 16])
+def test_the_detector_skips_the_belt_and_sees_the_piece_as_before(inspector, long_board, block):
+    recipe = inspector.recipe
+    extractor = make_extractor(structs.replace(recipe.features, block=block), 3)
+    belt = (300, 300), (330, 450), (0, 0)
+    image = find_silhouette(recipe.belt, read_only(np.pad(long_board, belt, constant_values=long_board[0, 0].min())))
+    skipping, whole = (
+        extract_features(extractor, each).values for each in (image, find_silhouette(None, image.pixels))
+    )
+    on_piece = blocks_on_piece(image.spans, block, whole.shape[1], 0, len(whole))
+    assert 0.2 < on_piece.mean() < 0.5 and (~skipping.any(axis=2)).mean() > 0.35
+    assert np.array_equal(skipping[on_piece][:, -4:], whole[on_piece][:, -4:])
+    changes = np.abs(skipping - whole)[on_piece][:, DEFECT]
+    assert whole[on_piece][:, DEFECT].max() > 0.5 and changes.mean() < 0.01 and changes.max() < 0.4
 
 
 def test_painting_decides(inspector, boards):

@@ -1,12 +1,13 @@
 """What learning on must not lose or let pass. The boards are generated, and the features quick to train."""
 
+from collections import Counter
 from dataclasses import replace
 
 import pytest
 from msgspec import structs
 
 from oksa_daemon.boards import generate_board
-from oksa_fastpath import Inspector, OksaError
+from oksa_fastpath import Inspector, OksaError, Recipe
 from oksa_fastpath.result import PixelSize
 from oksa_tools.datasets import Dataset, Label, load_dataset
 from oksa_tools.datasets.generated import write_boards
@@ -15,6 +16,7 @@ from oksa_tools.training import TrainingOptions, run_training, train
 from oksa_tools.training.options import silent
 from oksa_tools.training.passes import Passes
 from oksa_tools.training.plan import make_plan
+from oksa_tools.training.repainted import as_repainted
 from oksa_tools.training.retraining import rebuild_recognition
 from oksa_tools.training.settling import with_learned_examples
 
@@ -67,6 +69,30 @@ def test_painting_holds_over_the_labels_that_it_corrects(recipe, boards_folder, 
         painted, dataset = painted.replace(memory=None, norms=None), Dataset([], [])
     learned = train(dataset, replace(QUICK, start=painted))
     assert found_by_the_maps(learned).count("pitch") > 0.6 * found_by_the_maps(painted).count("pitch") > 1
+
+
+def test_painting_holds_through_further_learning_until_the_label_file_changes(recipe, boards_folder):
+    painted, dataset = with_a_painted_class(recipe), load_dataset(boards_folder)
+    learned = train(dataset, replace(QUICK, start=train(dataset, replace(QUICK, start=painted))))
+    assert found_by_the_maps(learned).count("pitch") > 0.6 * found_by_the_maps(painted).count("pitch") > 1
+
+    def classes(data):
+        return Counter(label.class_name for each in as_repainted(data, learned).samples for label in each.labels)
+
+    def relabelled(sample):
+        return replace(sample, labels=[structs.replace(each, class_name="checked") for each in sample.labels])
+
+    assert classes(dataset)["pitch"] > 3 * classes(dataset)["resin"]
+    assert classes(replace(dataset, samples=list(map(relabelled, dataset.samples))))["pitch"] <= 1
+    assert not classes(replace(dataset, source=boards_folder.parent))["pitch"]
+
+
+def test_learning_on_keeps_the_limit_on_escapes(boards_folder, tmp_path):
+    dataset = load_dataset(boards_folder)
+    train(dataset, replace(QUICK, max_escape=1)).save(tmp_path / "strict.oksa")
+    options = replace(QUICK, start=Recipe.load(tmp_path / "strict.oksa"))
+    assert make_plan(dataset, options).options.max_escape == 1
+    assert make_plan(dataset, replace(options, max_escape=0)).options.max_escape == 0
 
 
 def test_training_over_a_painted_class_says_that_it_is_gone(recipe, boards_folder):

@@ -4,19 +4,33 @@ import json
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 from msgspec import structs
+from scipy.ndimage import distance_transform_edt
 
+from benchmarks.engineer import answer_questions
+from benchmarks.stamps import STAMP, with_stamps
 from oksa_daemon.boards import PIXEL_SIZE, generate_board
 from oksa_fastpath import Inspector, OksaError, Recipe
+from oksa_fastpath.features.learned_settings import DEFECT
 from oksa_fastpath.result import UNKNOWN
 from oksa_tools.datasets import load_dataset
 from oksa_tools.datasets.generated import write_boards
 from oksa_tools.evaluation import match, score
 from oksa_tools.evaluation.evaluation import evaluate
 from oksa_tools.evaluation.file_inspector import FileInspector
+from oksa_tools.teaching import CandidatePool, PoolImage, show
 from oksa_tools.training import TrainingOptions, run_training, train
+from oksa_tools.training.answers import look_distances
+from oksa_tools.training.learned.flaws import FlawPainter
+from oksa_tools.training.learned.pictures import FIRST_DEFECT, SOUND, Picture
+from oksa_tools.training.learned.teacher import find_teacher
+from oksa_tools.training.learned.views import view_all
+from oksa_tools.training.options import silent
+from oksa_tools.training.passes import Passes
+from oksa_tools.training.proposals import sightings_of
 
 SMALL = TrainingOptions(detection_size=(12, 9), recognition_size=(8, 6), teacher=None)
 COMMAND = "--map", "12x9", "--recognition-map", "8x6"
@@ -55,13 +69,20 @@ def test_verdicts_alone_rank_bad_pieces_above_good_ones(sorted_pieces):
     assert evaluate(FileInspector(recipe), scoring.samples).auroc > 85
 
 
-def test_good_pieces_alone_learn_from_a_teacher_in_a_folder(sorted_pieces, tmp_path):
+@pytest.fixture(scope="module")
+def teacher(tmp_path_factory):
+    """The folder of a tiny DINOv2 with random weights."""
     from transformers import Dinov2Config, Dinov2Model
 
     torch.manual_seed(0)
-    Dinov2Model(Dinov2Config(hidden_size=24, num_hidden_layers=1, num_attention_heads=2)).save_pretrained(tmp_path)
+    folder = tmp_path_factory.mktemp("teacher")
+    Dinov2Model(Dinov2Config(hidden_size=24, num_hidden_layers=1, num_attention_heads=2)).save_pretrained(folder)
+    return str(folder)
+
+
+def test_good_pieces_alone_learn_from_a_teacher_in_a_folder(sorted_pieces, teacher, tmp_path):
     training, scoring = sorted_pieces
-    options = replace(SMALL, effort=0.06, good_only=True, teacher=str(tmp_path))
+    options = replace(SMALL, effort=0.06, good_only=True, teacher=teacher)
     stages = set()
     recipe = train(training, options, lambda stage, _: stages.add(stage))
     evaluation = evaluate(FileInspector(recipe), scoring.samples)
@@ -83,6 +104,63 @@ def test_learning_on_needs_only_the_new_images_and_forgets_nothing(oksa, learned
     assert len(learned.memory.images) == len(start.memory.images) + 2
     before, after = scores_of(start, new_boards), scores_of(learned, new_boards)
     assert after.escape <= before.escape + 4 and after.wrong_class <= before.wrong_class + 6
+
+
+def test_a_new_class_leaves_the_networks_opinion_of_all_else_as_it_was(learned_file, new_boards, tmp_path):
+    start, plain = Recipe.load(learned_file), write_boards(tmp_path / "plain", 13, seed=400, length=240, defects=0)
+    stamped = with_stamps(plain.samples, tmp_path / "stamped", 0)
+    shown = [replace(each, complete=False) for each in stamped[:5]]
+    learned = train(replace(plain, samples=shown), replace(SMALL, start=start))
+    count, escapes, misnamed = evaluate(FileInspector(learned), stamped[5:]).scores.per_class[STAMP]
+    assert count - escapes - misnamed >= 6
+    assert learned.features.block_head.certainty_offset == start.features.block_head.certainty_offset
+    before, after = (
+        np.array([inspector.inspect_face(each.pixels).blocks.features.values[..., DEFECT] for each in new_boards])
+        for inspector in map(Inspector, (start, learned))
+    )
+    assert np.abs(after - before)[np.maximum(before, after) > 0.1].mean() < 0.06
+    assert scores_of(learned, new_boards).wrong_class <= scores_of(start, new_boards).wrong_class + 4
+
+
+def test_a_teacher_spreads_the_answers_and_learning_goes_on_without_one(boards_folder, teacher, monkeypatch):
+    dataset, options = load_dataset(boards_folder), replace(SMALL, features="context")
+    samples = [
+        replace(one, labels=[each for each in one.labels if each.class_name != "live_knot"]) for one in dataset.samples
+    ]
+    dataset, unlabelled = replace(dataset, samples=samples), dataset.without_labels()  # This mill allows live knots.
+    answered = answer_questions(train(unlabelled, options), dataset, 70, seed=0)
+    stages = set()
+    learned = train(unlabelled, replace(options, start=answered, teacher=teacher), lambda stage, _: stages.add(stage))
+    scores = evaluate(FileInspector(learned), dataset.samples).scores
+    assert "Asking the teacher" in stages and scores.escape < 30 and scores.false_alarm < 25
+    monkeypatch.setattr("oksa_tools.training.learned.teacher.DEFAULT_TEACHER", teacher + "/absent")
+    notes = run_training(unlabelled, replace(options, start=answered, teacher=teacher + "/absent")).notes
+    assert [note for note in notes if "without a pretrained teacher" in note]
+
+
+def test_each_candidate_and_example_gets_its_own_view(recipe, boards_folder, teacher):
+    samples, passes = load_dataset(boards_folder).samples[:6], Passes(silent)
+    found = [(one, each) for one in samples for each in sightings_of(FileInspector(recipe), one)]
+    pool, picked = CandidatePool(recipe, [PoolImage.of(each) for each in samples]), [len(found) - 1, 0, len(found) // 2]
+    for sample, sighting in (found[index] for index in picked):
+        label = structs.replace(sighting.label, class_name="resin")
+        recipe = show(recipe, sample.read(), sample.address.name, label, pool).recipe
+    of_examples, views = view_all(find_teacher(teacher, "", [], passes), recipe.examples, passes, found)
+    assert look_distances(of_examples, views).argmin(axis=1).tolist() == picked
+
+
+def test_a_generated_region_is_marked_along_its_seam_alone():
+    rng = np.random.default_rng(0)
+    picture = Picture(
+        rng.integers(60, 180, (200, 200, 1), np.uint8), np.float32([120]), np.full((200, 200), SOUND, "u1")
+    )
+    painter, depths = FlawPainter({"region": 1}, 0, [picture], rng), []
+    for _ in range(30):
+        crop = painter.paint(replace(picture, pixels=picture.pixels.copy(), owners=picture.owners.copy()), (False,) * 4)
+        depths += [distance_transform_edt(np.pad(crop.owners == FIRST_DEFECT, 1)).max()] * len(crop.marks)
+        # Nothing that was changed much is taught as sound.
+        assert (np.abs(crop.pixels[..., 0].astype(int) - picture.pixels[..., 0]) > 60)[crop.owners == SOUND].sum() < 20
+    assert len(depths) > 15 and max(depths) < 22
 
 
 def test_labelled_images_name_what_a_recipe_without_labels_found(boards_folder, new_boards):

@@ -170,6 +170,22 @@ def splat(code: Code, value: Any, _: Any) -> Any:
     return code.splat(value, code.result.lanes)
 
 
+@operation(lambda *values: Vector(values[0], len(values)))
+def pack(code: Code, *values: Any) -> Any:
+    """Return the vector of these numbers, which are of one type."""
+    vector = ir.Constant(code.context.get_value_type(code.result), None)
+    for lane, value in enumerate(values):
+        vector = code.builder.insert_element(vector, value, INT32(lane))
+    return vector
+
+
+@operation(lambda vector: types.UniTuple(vector.dtype, vector.lanes))
+def unpack(code: Code, vector: Any) -> Any:
+    """Return the tuple of a vector's lanes."""
+    lanes = [code.builder.extract_element(vector, INT32(lane)) for lane in range(vector.type.count)]
+    return code.context.make_tuple(code.builder, code.result, lanes)
+
+
 @operation(lambda vector, dtype: Vector(dtype.instance_type, vector.lanes))
 def reinterpret(code: Code, vector: Any, _: Any) -> Any:
     """reinterpret(vector, dtype) has the same bits, as elements of another type of the same size."""

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Annotated
 
 import numpy as np
-from msgspec import Meta, structs
+from msgspec import Meta, field, structs
 
 from oksa_fastpath.recipe.boundaries import Boundaries
 from oksa_fastpath.recipe.labels import Label
@@ -109,6 +109,13 @@ class Remembered(Stored, frozen=True, kw_only=True):
     held: bool = False  # It was held aside from training, and stays so.
 
 
+class Repainted(Stored, frozen=True, kw_only=True):
+    """What painting has made of an image's labels, in the folder that the recipe was trained on."""
+
+    removed: tuple[Label, ...]  # as the label file has them
+    added: tuple[Label, ...]
+
+
 class Memory(Stored, frozen=True, kw_only=True, dict=True):
     """What it takes to learn on without the training images. The line does not use it."""
 
@@ -117,6 +124,8 @@ class Memory(Stored, frozen=True, kw_only=True, dict=True):
     good_only: bool
     class_counts: dict[str, Count]  # labels of each class in all that was learned; the images here favour rare ones
     weights: dict[str, bytes]  # of the networks, in float32; none for other features
+    repainted: dict[str, Repainted] = field(default_factory=dict)  # by the image's path in that folder
+    max_escape: Annotated[float, Meta(ge=0, le=100)] | None = None  # percent, if training was given one
 
     @cached_property
     def hash(self) -> str:

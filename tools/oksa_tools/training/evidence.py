@@ -7,11 +7,13 @@ from functools import cached_property
 from pathlib import Path
 
 from oksa_fastpath.features.settings import FeatureSettings
+from oksa_fastpath.recipe.teaching import Repainted
 from oksa_fastpath.result import UNKNOWN
 from oksa_tools.datasets import Label, Sample
 from oksa_tools.datasets.dataset import UNNAMED
+from oksa_tools.training.snapshots import SnapshotSample
 
-_FEW_FRESH = 100  # labels; more of them can also improve the classes that are known
+_FEW_LABELS, _FEW_CORRECTIONS = 100, 15  # With more, the classes that are known can improve too.
 FRESH_SHARE = 0.25  # of all defects that are drawn in training, the least that goes to labels which are new to it
 
 
@@ -24,7 +26,12 @@ class Start:
     classes: list[str]  # those of its features, under today's names
     remembered: frozenset[Path]  # the addresses of the samples whose labels it has learned already
     class_counts: Mapping[str, int] = field(default_factory=dict)  # of all the labels that it has learned
-    repainted: bool = False  # Its painting says otherwise than its networks do.
+    painted_over: bool = False  # Its painting says otherwise than its networks do.
+
+    @property
+    def names_nothing(self) -> bool:
+        """Whether its networks only find defects, as it has had no labels."""
+        return self.classes == [UNNAMED]
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,7 @@ class Evidence:
     proposals: Mapping[Path, list[Label]] = field(default_factory=dict)
     start: Start | None = None
     shown: frozenset[Path] = frozenset()  # the addresses of the samples with examples that have not been learned yet
+    repainted: Mapping[str, Repainted] = field(default_factory=dict)  # as `Memory` holds them
 
     @cached_property
     def label_count(self) -> int:
@@ -76,9 +84,14 @@ class Evidence:
     def only_adds_classes(self) -> bool:
         """Whether a few labels bring new classes to trained networks, whose opinion of all else is to stay."""
         start = self.start
-        if not (start and start.weights) or start.repainted or UNNAMED in start.classes or self.by_verdicts:
+        if not (start and start.weights) or start.painted_over or start.names_nothing or self.by_verdicts:
             return False
-        return self.fresh_count <= _FEW_FRESH and bool(set(+self.class_counts) - set(start.classes))
+        labelled = sum(len(each.labels or []) for each in self.samples if not isinstance(each, SnapshotSample))
+        shown = [each for each in self.samples if each.address in self.shown]
+        corrections = sum(label.class_name in start.classes for each in shown for label in each.labels or [])
+        corrections += sum(len(each.sound) for each in shown)
+        are_few = labelled <= _FEW_LABELS and corrections <= _FEW_CORRECTIONS
+        return are_few and bool(set(self.class_counts) - set(start.classes))
 
     def weight_of(self, sample: Sample) -> float:
         """Return how often a sample's labels are drawn, against a proposal or a remembered label."""

@@ -20,6 +20,7 @@ from oksa_tools.training.memory import knows_only_good, remembered_samples
 from oksa_tools.training.options import TrainingOptions
 from oksa_tools.training.passes import Passes
 from oksa_tools.training.proposals import NAMELESS, Viewer, as_painted, propose, repainted_nodes, todays_names
+from oksa_tools.training.repainted import corrections_of, is_its_folder, with_changes
 from oksa_tools.training.snapshots import SnapshotSample, image_hash
 
 _MOST_ESCAPES, _MOST_FALSE_ALARMS = 40, 50  # percent, for what is unusual to count as a guess of what is labelled
@@ -64,11 +65,13 @@ def with_start(evidence: Evidence, recipe: Recipe, dataset: Dataset, passes: Pas
         learned, merged = frozenset(sample.address for sample in fit), len(set(names.values())) < len(names)
         start = Start(features, recipe.memory.weights, classes, learned, counts, bool(painted) or merged)
     fit, held = (as_painted(recipe, painted, each, passes) for each in (fit, held))
-    if _is_its_folder(recipe, dataset):
+    repainted = corrections_of(recipe)
+    if is_its_folder(recipe, dataset):
         images = [each for each in (*own, *own_held) if not isinstance(each, SnapshotSample)]
         changed = {each.address: each for each in as_painted(recipe, painted, images, passes)}
+        repainted = with_changes(recipe, images, changed)
         own, own_held = ([changed.get(each.address, each) for each in samples] for samples in (own, own_held))
-    return replace(evidence, samples=[*fit, *own], held=[*held, *own_held], start=start)
+    return replace(evidence, samples=[*fit, *own], held=[*held, *own_held], start=start, repainted=repainted)
 
 
 def with_proposals(evidence: Evidence, options: TrainingOptions, notes: list[str], passes: Passes) -> Evidence:
@@ -114,10 +117,6 @@ def _nameless(label: Label) -> Label:
     return label if label.class_name == UNKNOWN else structs.replace(label, class_name=NAMELESS)
 
 
-def _is_its_folder(recipe: Recipe, dataset: Dataset) -> bool:
-    return dataset.source is not None and dataset.source.resolve() == Path(recipe.trained_on)
-
-
 def _nodes_of_other_classes(recipe: Recipe, trained: set[str]) -> set[int]:
     """Return the recognition nodes that must have been painted, even if the map as it was trained is not known."""
     names, unpainted = recipe.boundaries.class_names, {SOUND, UNNAMED, *trained}
@@ -127,7 +126,7 @@ def _nodes_of_other_classes(recipe: Recipe, trained: set[str]) -> set[int]:
 def _from_its_folder(recipe: Recipe, dataset: Dataset) -> list[Sample]:
     """A recipe of Oksa 0.1 has no memory, so the images that it was trained on must be at hand."""
     folder = Path(recipe.trained_on)
-    if _is_its_folder(recipe, dataset):
+    if is_its_folder(recipe, dataset):
         return []
     if not recipe.trained_on or not folder.exists():
         raise OksaError(

@@ -21,7 +21,9 @@ _QUALITY = 85
 _MEMORY, _EXAMPLES = Path("(memory)"), Path("(examples)")
 
 
-def remember(recipe: Recipe, evidence: Evidence, weights: dict[str, bytes], passes: Passes) -> Memory:
+def remember(
+    recipe: Recipe, evidence: Evidence, weights: dict[str, bytes], max_escape: float | None, passes: Passes
+) -> Memory:
     """Return a memory of the evidence that fits in _BYTES. It leaves out the examples, which a recipe keeps apart."""
     images: list[Remembered] = []
     for samples, held in (evidence.held, True), (evidence.samples, False):
@@ -39,6 +41,8 @@ def remember(recipe: Recipe, evidence: Evidence, weights: dict[str, bytes], pass
         good_only=evidence.good_only,
         class_counts=dict(evidence.class_counts),
         weights=weights,
+        repainted=dict(evidence.repainted),
+        max_escape=max_escape,
     )
 
 

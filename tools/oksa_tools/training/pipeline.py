@@ -28,6 +28,7 @@ from oksa_tools.training.options import Progress, TrainingOptions, silent
 from oksa_tools.training.passes import Passes, spread_over
 from oksa_tools.training.plan import Plan, make_plan
 from oksa_tools.training.proposals import propose
+from oksa_tools.training.repainted import as_repainted
 from oksa_tools.training.scene import Scene, study_scene
 from oksa_tools.training.settling import with_learned_examples
 from oksa_tools.training.trainers.trainer import BlockSpace, DetectionPoint, Trainer
@@ -54,7 +55,7 @@ def run_training(dataset: Dataset, options: TrainingOptions | None = None, progr
     """The same as `train`, with notes and the error rates to expect."""
     options = options or TrainingOptions()
     passes = Passes(progress, options.cluster)
-    dataset, notes = gathering.without_doubtful(dataset, options, passes)
+    dataset, notes = gathering.without_doubtful(as_repainted(dataset, options.start), options, passes)
     plan = make_plan(dataset, options)
     options, start = plan.options, plan.options.start
     notes += plan.notes
@@ -75,7 +76,7 @@ def run_training(dataset: Dataset, options: TrainingOptions | None = None, progr
         recipe, expected = operating_point.place_recognition(
             trainer.validation, recipe, shares, trainer.recognition_thresholds(), options.max_escape, passes
         )
-    recipe = recipe.replace(memory=remember(recipe, evidence, trainer.weights, passes))
+    recipe = recipe.replace(memory=remember(recipe, evidence, trainer.weights, options.max_escape, passes))
     if options.inherits and options.inherits.examples:
         recipe = with_learned_examples(recipe, options.inherits.examples, [*evidence.samples, *evidence.held], passes)
     notes += _shortfalls(recipe, expected, dataset, options, passes)

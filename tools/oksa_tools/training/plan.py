@@ -71,6 +71,8 @@ def make_plan(dataset: Dataset, options: TrainingOptions) -> Plan:
     evidence = Evidence([*fit, *shown], held, classes, good_only, shown=fresh)
     pixel_size = options.pixel_size or (earlier.pixel_size if earlier else None)
     options = replace(options, features=features, pixel_size=pixel_size)
+    if options.max_escape is None and start and start.memory:
+        options = replace(options, max_escape=start.memory.max_escape)
     return Plan(trainer, options, evidence, _grading(options, classes), notes)
 
 

@@ -27,7 +27,7 @@ from oksa_tools.training.passes import Passes
 
 NAMELESS = ""  # the class of a proposal that says only where a defect is
 _WELL_SHOWN = 10  # labels of a class, from which they teach it better than a model's guesses would
-_WORTH_FINDING = 1 / 3  # the chance of a defect. It is under a half, as a false alarm costs less than an escape.
+_WORTH_FINDING = 0.45  # the chance of a defect. It is under a half, as a false alarm costs less than an escape.
 # A distance of scaled looks. Two candidates typically lie sqrt(2 * LOOK_SIZE) apart.
 _LIKE_AN_EXAMPLE = 0.75 * np.sqrt(2 * LOOK_SIZE)
 _SAME_THING = 0.15  # IoU
@@ -107,7 +107,7 @@ def propose(
     for sample, own in zip(samples, seen, strict=True):
         marked = [] if sample.fully_labelled else [*(sample.labels or []), *sample.sound]
         for sighting, name in zip(own or [], named, strict=False):
-            if name != SOUND and not _overlaps(sighting.label, marked):
+            if name != SOUND and not overlaps(sighting.label, marked):
                 name = NAMELESS if name in well_shown and sighting.node not in painted else name
                 proposals.setdefault(sample.address, []).append(
                     structs.replace(_grown(sighting.label, margin), class_name=name)
@@ -136,7 +136,7 @@ def todays_names(recipe: Recipe, passes: Passes, samples: list[Sample]) -> dict[
             strict=True,
         ):
             labels = [label for label in sample.labels or [] if label.class_name == gone]
-            votes.update(each.label.class_name for each in own or [] if _overlaps(each.label, labels))
+            votes.update(each.label.class_name for each in own or [] if overlaps(each.label, labels))
         names[gone] = max(now, key=votes.__getitem__)
     return names
 
@@ -153,7 +153,7 @@ def as_painted(recipe: Recipe, nodes: set[int], samples: list[Sample], passes: P
     ):
         if sample.fully_labelled:
             painted = [each.label for each in own or [] if each.node in nodes and each.label.class_name != UNKNOWN]
-            labels = [label for label in sample.labels or [] if not _overlaps(label, painted)]
+            labels = [label for label in sample.labels or [] if not overlaps(label, painted)]
             sample = replace(sample, labels=labels + [label for label in painted if label.class_name != SOUND])
         changed.append(sample)
     return changed
@@ -228,7 +228,8 @@ def sightings_of(inspector: FileInspector, sample: Sample) -> list[Sighting] | N
     return find_sightings(inspector.inspector, sample.read())
 
 
-def _overlaps(label: Label, others: list[Label]) -> bool:
+def overlaps(label: Label, others: list[Label]) -> bool:
+    """Tell whether a label is of the same thing as any of the others."""
     if not others:
         return False
     return bool(

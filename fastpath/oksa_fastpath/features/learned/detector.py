@@ -104,9 +104,9 @@ def _take_steps(
 @step
 def _columns_to_see(spans: np.ndarray, scale: int, width: int) -> tuple[int, int]:
     """Return the working columns that hold the piece in these rows and some belt, in whole pixels of every plane."""
-    left, right = np.int32(1 << 30), np.int32(0)
+    left, right = 1 << 30, 0
     for y in range(len(spans)):
-        left, right = min(left, spans[y, 0] if spans[y, 1] else np.int32(1 << 30)), max(right, spans[y, 1])
+        left, right = min(left, spans[y, 0] if spans[y, 1] else 1 << 30), max(right, spans[y, 1])
     if not right:
         return 0, 0
     first, end = (left // scale - _BELT_SEEN) // STEP_ROWS, -((-right // scale - _BELT_SEEN) // STEP_ROWS)

@@ -1,5 +1,6 @@
 """The detector's input rows, and the plain measures of each block that are taken from them."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,13 @@ from oksa_fastpath.kernels.prefetch import prefetch
 from oksa_fastpath.kernels.vectors import (
     convert,
     load,
-    maximum,
     multiply_add,
-    picking,
+    pack,
     splat,
     square_root,
     store,
     totals,
+    unpack,
 )
 from oksa_fastpath.networks.convolution import row_start
 from oksa_fastpath.networks.layers import STEP_ROWS
@@ -28,18 +29,18 @@ _LANES = 32  # values that are read at a time: enough for a row of a block
 # Which values in a block's row are red, green and blue, in a colour image and in a grey one.
 _COLOUR_LANES = np.zeros((2, 3, _LANES), np.float32)
 _COLOUR_LANES[0, :, : 3 * WORKING_BLOCK], _COLOUR_LANES[1, :, :WORKING_BLOCK] = np.tile(np.eye(3), WORKING_BLOCK), 1
-_HALF_THIRD = np.float32([1, 1, 0.5, 1])
-
-_greens, _colours_and_last = picking(1, 1, 1, 1), picking(0, 1, 2, 7)
-_green_red_green, _one_blue_red, _blue_third = picking(1, 0, 1, 7), picking(4, 2, 0, 7), picking(7, 7, 2, 7)
-_ONE_FIRST = np.float32([1.001, 0, 0, 0])
 
 
 @small_step
 def prepare_block_row(
-    pixels: np.ndarray, gains: np.ndarray, source: Any, arena: np.ndarray, top: int, span: tuple[int, int],
+    pixels: np.ndarray,
+    gains: np.ndarray,
+    source: Any,
+    arena: np.ndarray,
+    top: int,
+    span: tuple[int, int],
     features: np.ndarray,
-) -> None:  # fmt: skip
+) -> None:
     """Write the input for the block row at working row `top`, and start its features with the blocks' appearance.
 
     `pixels` holds the rows from there on, `source` is the input's plane, and `span` the columns that are wanted, in
@@ -90,9 +91,7 @@ def _appearance(means: Any) -> Any:
 
     With r, g, b the square roots of its mean levels against the light: g - 1, r - b, g - (r + b) / 2, variance ** 0.25
     """
-    zero = splat(np.float32(0), _MEASURES)
-    variance = means * splat(np.float32(1 / INPUT_UNIT), _MEASURES) - _greens(means, means) * _greens(means, means)
-    shifted = means + splat(np.float32(1.001), _MEASURES)
-    roots = square_root(_colours_and_last(shifted, maximum(variance, zero - variance)))
-    taken = (_one_blue_red(roots, load(_ONE_FIRST, 0, _MEASURES)) + _blue_third(roots, zero)) * load(_HALF_THIRD, 0, 4)
-    return _green_red_green(roots, square_root(roots)) - taken
+    (red, green, blue, squares), one = unpack(means), np.float32(1.001)
+    variance = squares * np.float32(1 / INPUT_UNIT) - green * green
+    red, green, blue, spread = unpack(square_root(pack(red + one, green + one, blue + one, abs(variance))))
+    return pack(green - one, red - blue, green - (red + blue) * np.float32(0.5), math.sqrt(spread))

@@ -19,7 +19,7 @@ from oksa_tools.training.passes import Passes, spread_over
 _OFFSETS = np.linspace(-4, 10, 281)
 _NOTHING = -6.0  # the logit of a piece or a label without a candidate
 _ESCAPE_PRICE = 4.5  # the false alarms that are worth having to spare one escape
-_PART_PRICE = 2.5  # the same for large defects, where most escapes are further parts of an area that is found
+_PART_PRICE = 2.0  # the same for large defects, where most escapes are further parts of an area that is found
 _SMOOTHING = 0.35  # logits. Counts are blurred so, since a few defects would put the least cost anywhere.
 _GOOD_FLAGGED, _GOOD_SPREADS = 0.03, 1.9  # the share of good pieces that may be flagged, and the same in spreads
 # Logits by which new good pieces may exceed those that were trained on. Some of it stays where pieces were held aside,

@@ -41,7 +41,7 @@ class Curriculum:
     transplants: float = 0.0  # in a crop
     transplanted: str = "label"  # the kind of marks
     turned: float = 0.0  # the share of transplants that may lie in any direction
-    stretch: float = 0.2  # of transplants
+    stretch: float = 0.2  # of transplants: the most by which the logarithm of one side changes against the other's
     emphasis: float = 16.0  # the weight of a defect, in sound blocks
     inside_weight: float = 0.5  # and of each of its blocks
     peak_weight: float = 0.0  # of the loss on each crop's surest blocks, which is what a piece is sorted by
@@ -123,8 +123,10 @@ def _without_places(evidence: Evidence, plenty: float) -> Curriculum:
 def _learning_on(curriculum: Curriculum, evidence: Evidence) -> Curriculum:
     """Trained networks need few steps, and small ones, or they would learn the few remembered images by heart."""
     plenty = min(evidence.fresh_count / 300, 1) ** 0.5
-    return replace(
+    curriculum = replace(
         curriculum, steps=int(150 + 2350 * plenty), patch_steps=int(250 + 1250 * plenty), rate=0.08 + 0.34 * plenty,
         stretch=0.55 - 0.35 * plenty, variety=1.3, transplants=max(curriculum.transplants, 0.7), transplanted="label",
         teacher_weight=0.0,
     )  # fmt: skip
+    # Where the known classes are held as they were, a few examples can safely stand for many shapes and sizes.
+    return replace(curriculum, stretch=0.8, transplants=1.2) if evidence.only_adds_classes else curriculum

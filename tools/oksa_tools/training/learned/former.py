@@ -17,11 +17,15 @@ from oksa_tools.training.evidence import Evidence
 class Former:
     """A frozen copy of a network that has just been given the start's weights. Its last outputs are the classes."""
 
-    def __init__(self, model: nn.Module, evidence: Evidence) -> None:
-        """The model itself keeps its batch statistics from now on, so that it begins as the copy's equal."""
+    def __init__(self, model: nn.Module, exported: Layer, evidence: Evidence) -> None:
+        """`exported` is its last layer in the start's recipe.
+
+        The model itself keeps its batch statistics from now on, so that it begins as the copy's equal.
+        """
         assert evidence.start
         self.model = deepcopy(model.eval()).requires_grad_(False)
-        self._old, self._classes = evidence.start.classes, evidence.classes
+        old, self._classes = evidence.start.classes, evidence.classes
+        self._old = dict(zip(old, exported.bias[-len(old) :].tolist(), strict=True))  # each class's exported bias
         self._new = torch.tensor([name not in self._old for name in self._classes], device=model.head.weight.device)
 
     def is_new(self, numbers: torch.Tensor) -> torch.Tensor:
@@ -33,8 +37,7 @@ class Former:
         new = nn.functional.pad(self._new, (logits.shape[1] - len(self._new), 0))
         return logits.masked_fill(new, -torch.inf).softmax(dim=1)
 
-    def class_bias(self, exported: Layer, fresh: np.ndarray) -> np.ndarray:
-        """Return what export added to each old class's logit in the start's `exported` layer, and `fresh` elsewhere."""
-        own = self.model.head.bias[-len(self._classes) :].numpy(force=True)
-        stored = dict(zip(self._old, exported.bias[-len(self._old) :].tolist(), strict=True))
-        return np.array([stored[name] - own[k] if name in stored else fresh[k] for k, name in enumerate(self._classes)])
+    def class_bias(self, fresh: np.ndarray) -> np.ndarray:
+        """Return what the start's export added to each old class's logit, and `fresh` for the new classes."""
+        own, old = self.model.head.bias[-len(self._classes) :].numpy(force=True), self._old
+        return np.array([old[name] - own[k] if name in old else fresh[k] for k, name in enumerate(self._classes)])

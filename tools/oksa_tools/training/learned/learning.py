@@ -13,7 +13,6 @@ from msgspec import structs
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from oksa_fastpath.features.learned_settings import FORMAT_1_TUNING, WORKING_BLOCK, LearnedSettings
-from oksa_tools.datasets.dataset import UNNAMED
 from oksa_tools.training.evidence import FRESH_SHARE, Evidence
 from oksa_tools.training.learned.crops import Crops
 from oksa_tools.training.learned.curriculum import Curriculum, after_relabelling, plan_curriculum
@@ -37,7 +36,9 @@ _TUNING = structs.replace(FORMAT_1_TUNING)  # a copy, which a recipe then holds 
 _LARGE_TUNING = structs.replace(_TUNING, least_vote=0.35, box_correction=0.8, patch_weight=0.35)
 _DETECTOR_DECAY, _PATCH_DECAY = 0.03, 0.2
 _FEW_LABELS = 300  # with fewer, the classes alone do not order the recognition map well enough for painting
-_LEAST_PRIOR = 0.12  # the share of all defects that a class is taken to have, if it is new to trained networks
+# How common a class is taken to be that is new to trained networks, against all others together. A few examples leave
+# most of its looks in doubt, and where the others are held as they were, the doubt can be settled in its favour.
+_NEW_PRIOR, _ADDED_PRIOR = 0.12, 0.7
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,7 @@ def learn_networks(evidence: Evidence, scene: Scene, options: TrainingOptions, p
             draw = partial(draw_patches, samples, variety=curriculum.variety, rng=rng)
             classifier, former = _train_patch_classifier(evidence, draw, curriculum, drawer, passes)
             class_bias = _unbalancing(prior, _drawn_patches(samples, len(prior)))
-            if former and start:
-                class_bias = former.class_bias(start.features.class_head[-1], class_bias)
+            class_bias = former.class_bias(class_bias) if former else class_bias
             body, class_head, box_head = classifier.export(draw(8 * BATCH).patches.to(device()), class_bias)
     settings = LearnedSettings(
         block=WORKING_BLOCK * scale,
@@ -131,9 +131,7 @@ def _train_detector(
     optimise(model, model.matrices(), loss_at, steps, curriculum.rate, _DETECTOR_DECAY, progress)
     noted.result()
     class_bias = _unbalancing(prior, drawn)
-    if former and evidence.start:
-        class_bias = former.class_bias(evidence.start.features.block_head.layers[-1], class_bias)
-    return model, class_bias, curriculum
+    return model, former.class_bias(class_bias) if former else class_bias, curriculum
 
 
 def _relabelled(model: DetectorModel, crops: Crops, class_count: int, passes: Passes) -> list[Picture]:
@@ -164,9 +162,13 @@ def _train_patch_classifier(
 
 def _resumed(name: str, model: torch.nn.Module, evidence: Evidence) -> tuple[torch.nn.Module, Former | None]:
     """Return the model on its device, with the weights of the start if there is one, and what it is to keep of them."""
-    if (start := evidence.start) and start.weights:
-        load_weights(name, model, start.weights, start.classes, evidence.classes)
-    return model.to(device()), Former(model, evidence) if evidence.only_adds_classes else None
+    start, model = evidence.start, model.to(device())
+    if not (start and start.weights):
+        return model, None
+    load_weights(name, model, start.weights, start.classes, evidence.classes)
+    assert isinstance(start.features, LearnedSettings) and start.features.block_head
+    layers = start.features.block_head.layers if name == "detector" else start.features.class_head
+    return model, Former(model, layers[-1], evidence) if evidence.only_adds_classes else None
 
 
 def _sample(crops: Crops) -> torch.Tensor:
@@ -181,9 +183,9 @@ def _class_prior(evidence: Evidence, pictures: list[Picture]) -> np.ndarray:
     # Proposals without a class are taken to be of the labelled classes, in the labels' proportions.
     counts = labelled * (1 + (proposed < 0).sum() / max(labelled.sum(), 1))
     counts += np.bincount(proposed[proposed >= 0], minlength=len(counts))
-    if evidence.start and UNNAMED not in evidence.start.classes:  # There the proposals have been named, and tell.
+    if evidence.start and not evidence.start.names_nothing:  # Else the named proposals tell.
         new = np.array([name not in evidence.start.classes for name in evidence.classes]) & (counts > 0)
-        counts[new] = counts[new].clip(_LEAST_PRIOR * counts.sum())
+        counts[new] = counts[new].clip((_ADDED_PRIOR if evidence.only_adds_classes else _NEW_PRIOR) * counts.sum())
     return counts / counts.sum() if counts.any() else counts
 
 

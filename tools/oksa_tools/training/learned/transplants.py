@@ -29,7 +29,7 @@ class Transplanter:
     ) -> None:
         """It takes the marks of this `kind`, and draws each as often as its weight says.
 
-        `stretch` is the most by which the logarithm of one side changes against the other's.
+        `stretch` is the most by which the logarithm of one side changes against the other's, or both shrink.
         """
         places = [(each, index) for each in pictures for index, mark in enumerate(each.marks) if mark.kind == kind]
         places.sort(key=lambda place: -place[0].marks[place[1]].weight)
@@ -58,7 +58,9 @@ class Transplanter:
     def _placing(self, stamp: _Stamp, size: tuple[int, ...]) -> np.ndarray:
         """Return a matrix that mirrors, stretches and turns the stamp, and puts it anywhere."""
         rng = self._rng
-        scales = np.exp(rng.uniform(*_LOG_SIZE) + rng.uniform(-self._stretch, self._stretch, 2))
+        scales = np.exp(
+            rng.uniform(min(_LOG_SIZE[0], -self._stretch), _LOG_SIZE[1]) + rng.uniform(-self._stretch, self._stretch, 2)
+        )
         scales *= 2 * rng.integers(2, size=2) - 1
         angle = rng.uniform(0, np.pi) if rng.random() < self._turned else rng.normal(0, 0.06)
         turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * scales
