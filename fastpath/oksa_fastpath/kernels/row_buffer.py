@@ -16,7 +16,9 @@ class RowBuffer:
 
     def __init__(self, dtype: type, *row_shape: int, room: int = 0) -> None:
         # A face that is a few rows longer than foreseen would be copied whole, just when its result is awaited.
-        self._store = _reserve((room + room // 8, *row_shape), np.dtype(dtype))
+        self._store = np.empty((room + room // 8, *row_shape), dtype)
+        if self._store.nbytes >= _WORTH_KEEPING:
+            self._store = _reserve(self._store.shape, self._store.dtype)
         self.rows = self._store[:0]
 
     def extend_to(self, count: int) -> np.ndarray:
@@ -31,8 +33,6 @@ class RowBuffer:
 def _reserve(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     """Large arrays are used again once nothing refers to them: fresh pages cost more than inspecting their pixels."""
     count = math.prod(shape)
-    if count * dtype.itemsize < _WORTH_KEEPING:
-        return np.empty(shape, dtype)
     memory = _take_memory(count * dtype.itemsize)
     flat = np.frombuffer(memory.data, dtype, count)  # every view refers to this, as its own base is not an array
     weakref.finalize(flat, _spare.append, memory)

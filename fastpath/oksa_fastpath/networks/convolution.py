@@ -57,8 +57,11 @@ def run_images(fields: tuple[np.ndarray, ...], inputs: np.ndarray, outputs: np.n
 def run_layers(program: Program, position: int, height: int, left: int, right: int) -> None:
     """Compute one step's new rows of each plane, over the input's columns from `left` to `right`. The rest is zeros."""
     for index in range(len(program.layers)):
-        channels = program.planes[index + 1].channels
-        for lane in range(0, channels, REGISTERS_HOLD):
+        channels, (first, end) = (
+            program.planes[index + 1].channels,
+            new_rows(program.planes[index + 1], position, height),
+        )
+        for lane in range(0, channels if first < end else 0, REGISTERS_HOLD):
             if channels - lane >= REGISTERS_HOLD:
                 _convolve_wide(program, index, lane, position, height, left, right)
             else:
@@ -109,7 +112,7 @@ def _convolution(lanes: int) -> Any:
             values = minimum(maximum(values, floor), splat(np.int32(32767), lanes))
         store(arena, target, narrow_for(values, arena))
 
-    @step
+    @small_step
     def convolve(program: Program, index: int, lane: int, position: int, height: int, left: int, right: int) -> None:
         layers, weights, biases, scales, planes, arena = program
         layer, target, group = layers[index], planes[index + 1], group_size(arena)

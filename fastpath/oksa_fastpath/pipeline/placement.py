@@ -6,7 +6,7 @@ import numpy as np
 
 from oksa_fastpath.errors import OksaError
 from oksa_fastpath.features.extractor import BlockFeatures
-from oksa_fastpath.kernels.compiled import kernel
+from oksa_fastpath.kernels.compiled import kernel, read_only
 from oksa_fastpath.kernels.row_buffer import RowBuffer
 from oksa_fastpath.networks.dense import DenseNetwork
 from oksa_fastpath.recipe.maps import Map
@@ -26,7 +26,7 @@ class MapLookup:
         self._search = make_search(trained.search, trained.codebook, trained.columns, trained.rows, trained.cells)
         table = trained.table
         self._table = table and TableSearch(self._search, trained.codebook, table.box, table.nodes)
-        self._novelty_threshold = trained.novelty_threshold
+        self._novelty_threshold = read_only(trained.novelty_threshold, np.float32)
         self.dimensions = trained.codebook.shape[1]
 
     def embed(self, features: np.ndarray) -> np.ndarray:
@@ -45,7 +45,14 @@ class MapLookup:
             nodes, distances = self._table.nearest(vectors, wanted)
         else:
             nodes, distances = self._search.nearest(vectors)
-        return nodes, distances / self._novelty_threshold.take(nodes)
+        _divide_by_thresholds(distances, nodes, self._novelty_threshold)
+        return nodes, distances
+
+
+@kernel
+def _divide_by_thresholds(distances: np.ndarray, nodes: np.ndarray, thresholds: np.ndarray) -> None:
+    for index in range(len(nodes)):
+        distances[index] /= thresholds[np.uint32(nodes[index])]
 
 
 class PlacedBlocks(NamedTuple):
@@ -84,9 +91,8 @@ def _keep_on_piece(
     on_piece: np.ndarray, nodes: np.ndarray, novelty: np.ndarray, all_nodes: np.ndarray, all_novelty: np.ndarray
 ) -> None:
     """Fill the last rows of the face's grids with the new blocks' values, or with those of the belt."""
-    rows, columns = on_piece.shape
-    for row in range(rows):
-        for column in range(columns):
-            kept, block = on_piece[row, column], row * columns + column
-            all_nodes[row - rows, column] = nodes[block] if kept else BELT
-            all_novelty[row - rows, column] = novelty[block] if kept else 0
+    first = np.uint64(all_nodes.size - on_piece.size)
+    for block in range(np.uint64(on_piece.size)):
+        kept, node, score = on_piece.flat[block], nodes[block], novelty[block]
+        all_nodes.flat[first + block] = node if kept else BELT
+        all_novelty.flat[first + block] = score if kept else np.float32(0)

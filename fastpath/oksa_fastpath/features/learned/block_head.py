@@ -49,7 +49,7 @@ def pack_head(head: BlockHead | None) -> PackedHead:
 
 def room_for_row(columns: int, features: int) -> int:
     """Return the size of the float32 working memory that `read_row` needs."""
-    return columns + HIDDEN + padded(features, _OUTPUTS_AT_ONCE)
+    return 2 * features + columns + HIDDEN + padded(features, _OUTPUTS_AT_ONCE)
 
 
 @step
@@ -61,12 +61,13 @@ def read_row(
     Each block gets the gate's suspicion, with logit = bias + sum(weights * its values). Those that pass get the head's.
     """
     plane, arena, (rows, columns, size) = program.planes[len(program.layers)], program.arena, features.shape
+    odds, room = room[: 2 * size].view(np.float64), room[2 * size :]
     start, channels, outputs = row_start(plane, row), plane.channels, room[columns + HIDDEN :]
     if arena.itemsize > 1:
         for column in range(left, right):
             for k in range(size - _MEASURES):
                 outputs[k] = arena[start + column * channels + k] * np.float32(1 / UNIT)
-            _write_features(outputs, False, features[row, column])
+            _write_features(outputs, False, odds, features[row, column])
         return
     for column in range(np.uint64(left), np.uint64(right)):
         sums = splat(np.float32(0), LANES)
@@ -79,7 +80,7 @@ def read_row(
         store(features, (row * columns + column) * size + DEFECT, splat(_small_chance(logit), 1))
         if logit > head.gate[channels + 1]:
             _look_closer(program, head, row, column, rows, room[columns:], outputs)
-            _write_features(outputs, head.log_sides, features[row, column])
+            _write_features(outputs, head.log_sides, odds, features[row, column])
 
 
 @small_step
@@ -117,8 +118,8 @@ def _look_closer(
 
 
 @step
-def _write_features(outputs: np.ndarray, log_sides: bool, features: np.ndarray) -> None:
-    """Turn the outputs for a block into its features.
+def _write_features(outputs: np.ndarray, log_sides: bool, odds: np.ndarray, features: np.ndarray) -> None:
+    """Turn the outputs for a block into its features. `odds` is float64 working memory.
 
     suspicion = sigmoid(defect logit); like class k = suspicion * softmax(class logits)[k]
     """
@@ -133,7 +134,8 @@ def _write_features(outputs: np.ndarray, log_sides: bool, features: np.ndarray) 
     highest, whole = logits[0], 0.0
     for logit in logits:
         highest = max(highest, logit)
-    for logit in logits:
-        whole += math.exp(np.float64(logit - highest))
     for k in range(len(logits)):
-        features[CLASSES + k] = suspicion * math.exp(np.float64(logits[k] - highest)) / whole
+        odds[k] = math.exp(np.float64(logits[k] - highest))
+        whole += odds[k]
+    for k in range(len(logits)):
+        features[CLASSES + k] = suspicion * odds[k] / whole

@@ -34,14 +34,15 @@ def find_boxes(
     """
     voting = tuning.least_vote, tuning.agreement, tuning.agreement_range
     shaping = tuning.least_peak, tuning.merge_overlap, tuning.overhang, tuning.growth
-    boxes, unseen = _find_boxes(features, region.zones, region.row, region.column, voting, shaping)
+    boxes, unseen = np.empty((region.zones.size, 4)), np.empty(region.zones.shape, np.bool_)
+    count, any_unseen = _find_boxes(features, region.zones, region.row, region.column, voting, shaping, boxes, unseen)
     if centres and max(region.zones.shape) <= centres.longest:
         limits = structs.astuple(centres)[1:]
         centred = boxes_by_centres(features, region.zones, region.row, region.column, tuning.least_vote, limits)
         found = [FoundBox(tuple(box[:4]), None, box[4]) for box in centred.tolist()]
     else:
-        found = [FoundBox(tuple(box)) for box in boxes.tolist()]
-    if not found or np.count_nonzero(unseen):
+        found = [FoundBox(tuple(box)) for box in boxes[:count].tolist()]
+    if not found or any_unseen:
         mask = unseen if found else region.zones > 0
         ys, xs = np.nonzero(mask)
         top, left, bottom, right = int(ys.min()), int(xs.min()), int(ys.max()) + 1, int(xs.max()) + 1
@@ -81,18 +82,19 @@ def _find_boxes(
     column: int,
     voting: tuple[float, float, float],
     shaping: tuple[float, float, float, float],
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the boxes, and which suspect blocks belong to none.
+    votes: np.ndarray,
+    unseen: np.ndarray,
+) -> tuple[int, bool]:
+    """Leave the boxes at the start of `votes`. Return their count, and whether any suspect block is `unseen`.
 
     side = sum(w * vote) / sum(w) over a group of agreeing blocks, with w = suspicion ** 4 * exp(blocks outwards)
     """
     least_vote, agreement, agreement_range = voting
     least_peak, merge_overlap, overhang, growth = shaping
     rows, columns = zones.shape
-    votes = np.zeros((rows * columns, 4))
     suspicion = np.zeros(rows * columns)  # 0 for a block that has no vote
     owner = np.empty(rows * columns, np.int64)
-    unseen, highest = np.empty((rows, columns), np.bool_), 0.0
+    highest = 0.0
     for i in range(rows):
         for j in range(columns):
             n, vector = i * columns + j, features[row + i, column + j]
@@ -137,7 +139,7 @@ def _find_boxes(
                 at = min(max(at, -overhang), (rows if side % 2 else columns) + overhang)
                 votes[count, side] = at + (row if side % 2 else column)
             count = _join_last(votes, count, merge_overlap)
-    return votes[:count], unseen
+    return count, unseen.any()
 
 
 @step
