@@ -85,10 +85,10 @@ def _labelled(count: int, area: int, plenty: float) -> Curriculum:
     )  # fmt: skip
     if count >= _PLENTY_OF_DEFECTS or count >= _RARE * area:
         return curriculum
-    # The few real defects are moved about, and generated flaws stand in for the kinds that they do not show.
+    # Generated flaws would only add false alarms here, and the few real defects are worth moving about.
     return replace(
-        curriculum, steps=int(13_000 * plenty), wide=True, batches=_MIXED_CROPS, on_defects=0.25, flaws=1.0,
-        flaw_kinds=EVERY_KIND, transplants=0.6, turned=0.5, inside_weight=0.15, peak_weight=0.5,
+        curriculum, wide=True, batches=_MIXED_CROPS, on_defects=0.25, flaws=0.0, transplants=1.0, turned=0.5,
+        inside_weight=0.15, peak_weight=0.5,
     )  # fmt: skip
 
 
