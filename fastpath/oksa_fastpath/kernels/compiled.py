@@ -102,7 +102,7 @@ CACHE_LINE = 64
 def read_only(array: np.ndarray, dtype: type = np.uint8) -> np.ndarray:
     """Return a read-only view in C order. Numba would compile a kernel again for each other kind of array."""
     view: np.ndarray = np.ascontiguousarray(array, dtype).view()
-    view.setflags(False)  # `write`, which as a keyword takes longer than all the rest
+    view.setflags(write=False)
     return view
 
 

@@ -16,7 +16,7 @@ class RowBuffer:
 
     def __init__(self, dtype: type, *row_shape: int, room: int = 0) -> None:
         # A face that is a few rows longer than foreseen would be copied whole, just when its result is awaited.
-        self._store = np.empty((room + room // 8, *row_shape), dtype)
+        self._store: np.ndarray = np.empty((room + room // 8, *row_shape), dtype)
         if self._store.nbytes >= _WORTH_KEEPING:
             self._store = _reserve(self._store.shape, self._store.dtype)
         self.rows = self._store[:0]

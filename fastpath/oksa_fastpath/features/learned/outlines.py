@@ -139,7 +139,7 @@ def _find_boxes(
                 at = min(max(at, -overhang), (rows if side % 2 else columns) + overhang)
                 votes[count, side] = at + (row if side % 2 else column)
             count = _join_last(votes, count, merge_overlap)
-    return count, unseen.any()
+    return count, bool(unseen.any())
 
 
 @step
