@@ -24,13 +24,17 @@ from oksa_tools.evaluation.file_inspector import FileInspector
 from oksa_tools.teaching import CandidatePool, PoolImage, show
 from oksa_tools.training import TrainingOptions, run_training, train
 from oksa_tools.training.answers import look_distances
+from oksa_tools.training.gathering import with_start
 from oksa_tools.training.learned.flaws import FlawPainter
 from oksa_tools.training.learned.pictures import FIRST_DEFECT, SOUND, Picture
+from oksa_tools.training.learned.reading import load_pictures
 from oksa_tools.training.learned.teacher import find_teacher
 from oksa_tools.training.learned.views import view_all
 from oksa_tools.training.options import silent
 from oksa_tools.training.passes import Passes
+from oksa_tools.training.plan import make_plan
 from oksa_tools.training.proposals import sightings_of
+from oksa_tools.training.scene import study_scene
 
 SMALL = TrainingOptions(detection_size=(12, 9), recognition_size=(8, 6), teacher=None)
 COMMAND = "--map", "12x9", "--recognition-map", "8x6"
@@ -120,6 +124,18 @@ def test_a_new_class_leaves_the_networks_opinion_of_all_else_as_it_was(learned_f
     )
     assert np.abs(after - before)[np.maximum(before, after) > 0.1].mean() < 0.06
     assert scores_of(learned, new_boards).wrong_class <= scores_of(start, new_boards).wrong_class + 4
+
+
+def test_labels_and_good_pieces_that_come_with_a_new_class_are_learned_too(learned_file, tmp_path):
+    start, passes = Recipe.load(learned_file), Passes(silent)
+    new = write_boards(tmp_path / "new", 16, seed=400, length=480, defects=4).samples
+    good = write_boards(tmp_path / "good", 1, seed=500, length=240, defects=0)
+    samples = [*with_stamps(new[:1], tmp_path / "stamped", 0), *new[1:], *good.samples]
+    dataset = replace(good, samples=samples)
+    evidence = with_start(make_plan(dataset, replace(SMALL, start=start)).evidence, start, dataset, passes)
+    pictures = load_pictures(evidence, study_scene(evidence.samples, True, passes), 1, passes)
+    assert evidence.only_adds_classes and len(pictures) > len(samples)
+    assert sum(each.is_fresh for each in pictures) == len(samples)
 
 
 def test_a_teacher_spreads_the_answers_and_learning_goes_on_without_one(boards_folder, teacher, monkeypatch):

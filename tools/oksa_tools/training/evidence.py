@@ -93,6 +93,11 @@ class Evidence:
         are_few = labelled <= _FEW_LABELS and corrections <= _FEW_CORRECTIONS
         return are_few and bool(set(self.class_counts) - set(start.classes))
 
+    def is_fresh(self, sample: Sample) -> bool:
+        """Tell whether people have said something of a sample that is not among those that the start remembers."""
+        is_known = sample.good or sample.defective or bool(sample.sound)
+        return is_known and not (self.start and sample.address in self.start.remembered)
+
     def weight_of(self, sample: Sample) -> float:
         """Return how often a sample's labels are drawn, against a proposal or a remembered label."""
         if self.start and sample.address in self.start.remembered:

@@ -36,11 +36,7 @@ class Picture:
     background: int = SOUND  # of the piece, where nothing is marked
     flaw_number: int | None = None  # for a piece that is known to have a defect somewhere: its class, or NO_CLASS
     tokens: np.ndarray | None = None  # the pretrained teacher's features, float32 [rows, columns, dimensions]
-
-    @property
-    def is_fresh(self) -> bool:
-        """Whether it has labels or examples that networks which learn on may not know yet."""
-        return bool(self.shown_sound) or any(mark.weight > 1 for mark in self.marks)
+    is_fresh: bool = False  # People have said something of it that the start's networks may not know.
 
     def with_mark(self, mask: np.ndarray, mark: Mark) -> "Picture":
         """Return the picture with another defect. It takes over this one's `owners`, in which `mask` is drawn."""

@@ -82,4 +82,4 @@ def _load(evidence: Evidence, scene: Scene, scale: int, sample: Sample) -> Pictu
     for label in sample.sound:
         picture.owners[label_mask(label, scale, owners.shape) & (picture.owners < FIRST_DEFECT)] = SOUND
     boxes = [(x / scale, y / scale, w / scale, h / scale) for x, y, w, h in (label.bbox for label in sample.sound)]
-    return replace(picture, shown_sound=boxes)
+    return replace(picture, shown_sound=boxes, is_fresh=evidence.is_fresh(sample))
