@@ -14,7 +14,7 @@ from oksa_tools.teaching.pool import CandidatePool, Place
 from oksa_tools.training.answers import AnswerModel, look_distances
 from oksa_tools.training.passes import spread_over
 
-_TURNS = "class", "border", "doubt", "class", "border"  # what the questions are about, in turn
+_TURNS = "class", "border", "doubt", "border"  # what the questions are about, in turn
 _NEIGHBOURS, _DENSITY_SAMPLE = 10, 1500
 # Over fewer recent answers, a lucky run on real lumber looks like the end of learning.
 _RECENT, _FEWEST, _SETTLED = 30, 40, 0.06  # answers; answers; the share of findings that the recent ones changed
@@ -69,7 +69,7 @@ class Questioner:
             return None
         model, classes, chances, class_chances, guesses = self._opinion(recipe, range(len(pool.looks)))
         # A candidate counts as covered when an example lies as near to it as its own neighbours do.
-        uncovered = np.minimum(model.distances(pool.looks) / self._spacing, 1.5) ** 4
+        uncovered = np.minimum(model.distances(pool.looks) / self._spacing, 1.5)
         ranked = np.sort(np.pad(class_chances, [(0, 0), (2, 0)]), axis=1)
         turn = _TURNS[len(model.names) % len(_TURNS)]
         worth, reason = {
@@ -77,6 +77,8 @@ class Questioner:
             "border": ((4 * chances * (1 - chances)) ** 3, "on the border of sound"),
             "doubt": (chances**2 * (1.02 - ranked[:, -1] + ranked[:, -2]) ** 3, "between two classes"),
         }[turn if len(model.classes) > 1 or turn != "doubt" else "class"]
+        # The border is to be drawn where most candidates lie, so there an odd one is favoured less.
+        uncovered **= 2 if turn == "border" else 4
         weights = (np.where(classes == UNKNOWN, worth.max(), worth) * uncovered + 1e-12) * open_ones
         chosen = int(self._rng.choice(len(weights), p=weights / weights.sum()))
         guess = str(guesses[chosen])

@@ -7,8 +7,8 @@ from oksa_fastpath.recipe.teaching import LOOK_SIZE, Examples
 from oksa_fastpath.result import SOUND
 
 _FEWEST = 8  # answers of both kinds, before they say where sound ends
-_LOOK_WEIGHT = 0.12  # of a scaled look against the recipe's logit, which sets how much each is regularised
-_VIEW_WEIGHT = 0.33  # the same for a teacher's view, which tells more
+_LOOK_WEIGHT = 0.16  # of a scaled look against the recipe's logit, which sets how much each is regularised
+_VIEW_WEIGHT = 0.3  # the same for a teacher's view, which tells more
 _CLASS_STRENGTH = 0.1  # scikit-learn's C
 
 

@@ -27,7 +27,7 @@ from oksa_tools.training.passes import Passes
 
 NAMELESS = ""  # the class of a proposal that says only where a defect is
 _WELL_SHOWN = 10  # labels of a class, from which they teach it better than a model's guesses would
-_WORTH_FINDING = 0.45  # the chance of a defect. It is under a half, as a false alarm costs less than an escape.
+_WORTH_FINDING = 0.3  # the chance of a defect. It is under a half, as a false alarm costs less than an escape.
 # A distance of scaled looks. Two candidates typically lie sqrt(2 * LOOK_SIZE) apart.
 _LIKE_AN_EXAMPLE = 0.75 * np.sqrt(2 * LOOK_SIZE)
 _SAME_THING = 0.15  # IoU
@@ -200,11 +200,11 @@ def _by_the_answers(recipe: Recipe, found: list[tuple[Sample, Sighting]], viewer
 def _likeliest(chances: np.ndarray, sightings: list[Sighting]) -> np.ndarray:
     """Return bool [sightings]: those to take for defects.
 
-    A few answers rank candidates well, but say only roughly how many are defects. So the recipe's own count has a
-    third of the say.
+    A few answers rank candidates well, but say only roughly how many are defects. So the count is halfway between the
+    one that they suggest and the recipe's own.
     """
     reported = sum(each.label.class_name != SOUND for each in sightings)
-    count = round((reported + 2 * np.count_nonzero(chances > _WORTH_FINDING)) / 3)
+    count = round((reported + np.count_nonzero(chances > _WORTH_FINDING)) / 2)
     return np.isin(np.arange(len(chances)), np.argsort(-chances, kind="stable")[:count])
 
 

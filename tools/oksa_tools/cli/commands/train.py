@@ -61,7 +61,7 @@ def train(
         str,
         Option(
             metavar="MODEL",
-            help="A DINOv2 for training on good pieces alone: its name on the hub, its folder, or none.",
+            help="A DINOv2 for good pieces alone and for answers: its name on the hub, its folder, or none.",
             rich_help_panel=FEATURES,
         ),
     ] = "facebook/dinov2-small",
