@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -30,10 +31,11 @@ from oksa_tools.training.learned.pictures import FIRST_DEFECT, SOUND, Picture
 from oksa_tools.training.learned.reading import load_pictures
 from oksa_tools.training.learned.teacher import find_teacher
 from oksa_tools.training.learned.views import view_all
+from oksa_tools.training.memory import example_samples
 from oksa_tools.training.options import silent
 from oksa_tools.training.passes import Passes
 from oksa_tools.training.plan import make_plan
-from oksa_tools.training.proposals import sightings_of
+from oksa_tools.training.proposals import propose, sightings_of
 from oksa_tools.training.scene import study_scene
 
 SMALL = TrainingOptions(detection_size=(12, 9), recognition_size=(8, 6), teacher=None)
@@ -152,6 +154,15 @@ def test_a_teacher_spreads_the_answers_and_learning_goes_on_without_one(boards_f
     monkeypatch.setattr("oksa_tools.training.learned.teacher.DEFAULT_TEACHER", teacher + "/absent")
     notes = run_training(unlabelled, replace(options, start=answered, teacher=teacher + "/absent")).notes
     assert [note for note in notes if "without a pretrained teacher" in note]
+
+
+def test_the_answers_name_the_proposals_of_common_classes_too(boards_folder):
+    dataset = load_dataset(boards_folder)
+    unlabelled = dataset.without_labels()
+    answered = answer_questions(train(unlabelled, replace(SMALL, features="context")), dataset, 70, seed=0)
+    ((common, count),) = Counter(each.label.class_name for each in answered.examples.shown).most_common(1)
+    found = propose(answered, unlabelled.samples, example_samples(answered.examples)[0], Passes(silent))
+    assert count >= 10 and sum(each.class_name == common for own in found.values() for each in own) >= count
 
 
 def test_each_candidate_and_example_gets_its_own_view(recipe, boards_folder, teacher):

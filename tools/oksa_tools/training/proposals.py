@@ -90,7 +90,8 @@ def propose(
 ) -> dict[Path, list[Label]]:
     """Return the proposals for each sample that can be inspected, by its address. They keep off what people marked.
 
-    The recipe's examples correct them. A class that the `labelled` samples show well is left NAMELESS, unless painted.
+    The recipe's examples correct them. A class that the `labelled` samples show well is left NAMELESS, unless it
+    was painted, or examples gave it where few images are labelled in full.
     """
     seen = list(passes.run("Proposing defects", partial(sightings_of, FileInspector(recipe)), samples))
     margin = 0 if isinstance(recipe.features, LearnedSettings) else max(1, recipe.features.block // 16)
@@ -108,7 +109,9 @@ def propose(
         marked = [] if sample.fully_labelled else [*(sample.labels or []), *sample.sound]
         for sighting, name in zip(own or [], named, strict=False):
             if name != SOUND and not overlaps(sighting.label, marked):
-                name = NAMELESS if name in well_shown and sighting.node not in painted else name
+                # Were the answers' names kept only for rare classes, those would seem the common ones.
+                is_answered = name not in (sighting.by_map, UNNAMED) and len(in_full) < _WELL_SHOWN
+                name = NAMELESS if name in well_shown and sighting.node not in painted and not is_answered else name
                 proposals.setdefault(sample.address, []).append(
                     structs.replace(_grown(sighting.label, margin), class_name=name)
                 )
