@@ -29,15 +29,20 @@ def viky(serial, scan, **more):
     return {"source": "genicam", "producer": VIKY, "serial": serial, "scan": scan, "features": SMALL} | more
 
 
+def sort_in_colour(plc, piece):
+    """In about one frame of sixty, all that is probed is grey, and the piece is rightly not inspected."""
+    return eventually(lambda: (result := plc.sort(piece)).reason != Reason.BAD_IMAGE and result)
+
+
 def test_two_area_cameras_give_one_grade_and_come_back_after_dying(any_picture, tmp_path):
     with RunningStation(tmp_path, any_picture, [viky("0", "area"), viky("1", "area")]) as station, station.plc() as plc:
-        first = plc.sort(1)
+        first = sort_in_colour(plc, 1)
         assert (first.reason, first["length_mm"], first["width_mm"]) == (Reason.GRADED, 36, 60)
         killed = station.pids()["camera-2"]
         os.kill(killed, signal.SIGKILL)
         plc.wait(lambda: station.pids().get("camera-2", killed) != killed, "a new camera process")
         plc.wait_for(StatusBit.ONLINE)
-        assert plc.sort(2).reason == Reason.GRADED
+        assert sort_in_colour(plc, 2).reason == Reason.GRADED
 
 
 def test_a_piece_is_cut_from_a_line_cameras_frames(any_picture, tmp_path):
