@@ -10,7 +10,7 @@ from oksa_fastpath.kernels.vectors import convert, high_product, load, minimum, 
 
 DIMMEST = 8.0  # grey levels: light below this is not amplified further
 _LANES = 32
-_GAIN_UNIT = 2048
+_GAIN_UNIT = 2048  # a gain of 1 in 16 bits. The greatest, BYTE_INPUT_UNIT / DIMMEST, still fits.
 _SAMPLING = 4  # px between the pixels that measure the light
 
 

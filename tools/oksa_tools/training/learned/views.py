@@ -14,7 +14,7 @@ from oksa_tools.training.passes import Passes
 from oksa_tools.training.proposals import Sighting
 from oksa_tools.training.snapshots import SnapshotSample, labels_within, snapshot_of
 
-_MOST_VIEWS = 8000  # of candidates, at about 12 ms each. Those that the recipe is least sure of come first.
+_MOST_VIEWS = 8000  # of candidates, at 4 to 13 ms each. Those that the recipe is least sure of come first.
 
 
 def view_all(
