@@ -69,7 +69,7 @@ def with_start(evidence: Evidence, recipe: Recipe, dataset: Dataset, passes: Pas
     if is_its_folder(recipe, dataset):
         images = [each for each in (*own, *own_held) if not isinstance(each, SnapshotSample)]
         changed = {each.address: each for each in as_painted(recipe, painted, images, passes)}
-        repainted = with_changes(recipe, images, changed)
+        repainted = with_changes(repainted, recipe, images, changed)
         own, own_held = ([changed.get(each.address, each) for each in samples] for samples in (own, own_held))
     return replace(evidence, samples=[*fit, *own], held=[*held, *own_held], start=start, repainted=repainted)
 

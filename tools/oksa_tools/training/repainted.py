@@ -52,9 +52,11 @@ def as_repainted(dataset: Dataset, recipe: Recipe | None) -> Dataset:
     return replace(dataset, samples=list(map(corrected, dataset.samples)))
 
 
-def with_changes(recipe: Recipe, before: list[Sample], after: Mapping[Path, Sample]) -> dict[str, Repainted]:
-    """Return a recipe's corrections, together with what its latest painting has made of these samples."""
-    corrections = corrections_of(recipe)
+def with_changes(
+    known: Mapping[str, Repainted], recipe: Recipe, before: list[Sample], after: Mapping[Path, Sample]
+) -> dict[str, Repainted]:
+    """Return a recipe's `known` corrections, together with what its latest painting has made of these samples."""
+    corrections = dict(known)
     for sample in before:
         was, now, key = sample.labels or [], after[sample.address].labels or [], _key(sample, recipe)
         if was != now:

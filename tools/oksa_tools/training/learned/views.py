@@ -36,9 +36,9 @@ def view_all(
     images = [(things[own[0]][0], [things[index][1] for index in own]) for own in by_image.values()]
     with threads(1):  # for each of the threads that share the images
         seen = np.concatenate(list(passes.run("Asking the teacher", partial(_view, teacher), images)))
-    reduced = principal_features(seen[:: 1 + len(seen) // 3000])(
-        seen[np.argsort(np.concatenate(list(by_image.values())))]
-    )
+    reduce = principal_features(seen[:: 1 + len(seen) // 3000])
+    as_listed = np.argsort(np.concatenate(list(by_image.values())))  # from the order by image to that of `things`
+    reduced = reduce(seen[as_listed])
     reduced *= np.sqrt(LOOK_SIZE / DIMENSIONS)
     views = np.zeros((len(found), DIMENSIONS), np.float32)
     views[chosen] = reduced[: len(chosen)]
